@@ -1,0 +1,24 @@
+# Needs only Python 3.11+ and make: without a uv on the PATH, one is installed into .uv/.
+PYTHON ?= python3
+UV ?= $(or $(shell command -v uv),.uv/bin/uv)
+
+.PHONY: run ui test lint
+
+run: $(UV)
+	$(UV) run --locked evalplatform run
+
+ui: $(UV)
+	$(UV) run --locked evalplatform ui
+
+test: $(UV)
+	$(UV) run --locked pytest -n auto --dist loadfile
+
+lint: $(UV)
+	$(UV) run --locked ruff check .
+	$(UV) run --locked ruff format --check .
+	$(UV) run --locked mypy --strict
+	$(UV) run --locked lint-imports
+
+.uv/bin/uv:
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet uv

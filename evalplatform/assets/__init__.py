@@ -1,0 +1,1 @@
+"""The Dagster side: assets, jobs, the sensor and the schedule. Thin, over `resources`."""

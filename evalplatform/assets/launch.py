@@ -1,0 +1,122 @@
+"""Running studies through Dagster from the command line, so that the UI shows the runs."""
+
+import uuid
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import dagster as dg
+
+from evalplatform.assets.instance import open_instance
+from evalplatform.assets.sensor import study_kinds, sync_partitions
+from evalplatform.assets.session import (
+    LABEL_TAG,
+    REUSE_TAG,
+    ComputeResource,
+    WorkspaceResource,
+    attempt_resource,
+)
+from evalplatform.assets.studies import job_name, kind_definitions
+from evalplatform.pipeline.kinds import load_kind
+from evalplatform.resources.attempt import explain_failure, record_unreadable
+from evalplatform.resources.compute import available_cores, process_pool
+from evalplatform.resources.store import StudyStore
+from evalplatform.workspace import Workspace
+
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+# Partitioned asset checks are a preview feature, and say so at every definition.
+warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+warnings.filterwarnings("ignore", category=dg.BetaWarning)
+
+
+def wiring(workspace: Workspace, compute: ComputeResource) -> dg.Definitions:
+    """What every job needs. In-process steps take 0.1 s to start; separate processes take 5."""
+    resources: dict[str, Any] = {
+        "workspace": WorkspaceResource(folder=str(workspace.root)),
+        "compute": compute,
+        "attempt": attempt_resource,
+    }
+    return dg.Definitions(resources=resources, executor=dg.in_process_executor)
+
+
+@dataclass(frozen=True)
+class Launch:
+    workspace: Workspace
+    force: bool
+    label: str | None
+    threads: int | None
+    scheduler: str | None
+
+    @property
+    def compute(self) -> ComputeResource:
+        return ComputeResource(threads=self.threads, scheduler=self.scheduler)
+
+
+@cache
+def _job(launch: Launch, kind: str) -> dg.JobDefinition:
+    parts = kind_definitions(load_kind(kind)), wiring(launch.workspace, launch.compute)
+    return dg.Definitions.merge(*parts).resolve_job_def(job_name(kind))
+
+
+def _execute(launch: Launch, study: str, kind: str, run_id: str) -> str | None:
+    tags = {} if launch.force else {REUSE_TAG: "true"}
+    if launch.label:
+        tags[LABEL_TAG] = launch.label
+    launch.compute.for_study(study).progress("computing")
+    with open_instance(launch.workspace) as instance:
+        result = _job(launch, kind).execute_in_process(
+            QUIET, instance, study, raise_on_error=False, run_id=run_id, tags=tags
+        )
+    for event in result.all_events:
+        error = getattr(event.event_specific_data, "error", None)
+        if error is not None:
+            while error.cause:
+                error = error.cause
+            return f"The run failed: {error.message.strip()}"
+    return None if result.success else "The run was interrupted. Run the study again."
+
+
+def _run_study(launch: Launch, study_and_kind: tuple[str, str | None]) -> str | None:
+    """Why the study failed, or None."""
+    study, kind = study_and_kind
+    run_id, failure = str(uuid.uuid4()), None
+    try:
+        if kind is None:
+            record_unreadable(launch.workspace, study, run_id, launch.compute.for_study(study))
+        else:
+            failure = _execute(launch, study, kind, run_id)
+        attempts = StudyStore(launch.workspace, study).ledger()["attempts"]
+    except Exception as error:
+        return explain_failure(error)
+    return next((a["message"] for a in attempts if a["run_id"] == run_id), None) or failure
+
+
+def run_studies(launch: Launch, studies: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    """Run each study as a Dagster run of its own, and yield why it failed, or None."""
+    kinds = study_kinds(launch.workspace)
+    with open_instance(launch.workspace) as instance:
+        sync_partitions(instance, kinds)
+    work = [(study, kinds.get(study)) for study in studies]
+    run = partial(_run_study, launch)
+    # A worker takes seconds to start, which a few studies don't repay.
+    workers = min(launch.threads or available_cores(), len(work) // 2)
+    done = 0
+    if workers > 1:
+        try:
+            with process_pool(workers) as pool:
+                for failure in pool.map(run, work):
+                    yield studies[done], failure
+                    done += 1
+        except BrokenExecutor:
+            # A worker was killed, perhaps for its memory. One study must not stop the others.
+            for item in work[done:]:
+                with process_pool(1) as pool:
+                    future = pool.submit(run, item)
+                    yield item[0], StudyStore.KILLED if future.exception() else future.result()
+        return
+    for item in work:
+        yield item[0], run(item)

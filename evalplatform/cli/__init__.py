@@ -1,0 +1,45 @@
+"""The `evalplatform` command. Each command imports what is heavy only when it runs."""
+
+import errno
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import evalplatform
+from evalplatform.cli import export, init, run, sql, ui
+from evalplatform.cli.common import FAILED, say
+from evalplatform.errors import InputError
+
+app = typer.Typer(
+    help="Measured results that you can defend: from a study's files to tables and a report.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (init.init, run.run, ui.ui, sql.sql, export.export):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(f"evalplatform {evalplatform.__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    try:
+        app(prog_name="evalplatform")
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(FAILED)
+    except OSError as error:
+        fix = "Free some space" if error.errno == errno.ENOSPC else "Mend that"
+        place = os.fsdecode(error.filename) if error.filename else "a file"
+        say(f"error: {place}: {error.strerror or error}. {fix} and try again.")
+        sys.exit(FAILED)

@@ -1,0 +1,74 @@
+"""The options, exit codes and ways of printing that the commands share."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from evalplatform.errors import quote, suggest
+from evalplatform.inputs.studies import study_names
+from evalplatform.reports.escaping import for_terminal
+from evalplatform.workspace import Workspace
+
+FAILED, WRONG_USAGE, GATE_FAILED = 1, 2, 3
+HERE = Path()
+
+WorkspaceOption = Annotated[
+    Path, typer.Option("--workspace", metavar="DIR", help="The folder that holds data/.")
+]
+ThreadsOption = Annotated[
+    int | None,
+    typer.Option(min=1, envvar="EVALPLATFORM_THREADS", help="Cores to use. Default: all."),
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        envvar="EVALPLATFORM_SCHEDULER",
+        help="Run blocks of work on this Dask scheduler.",
+    ),
+]
+
+
+def show(text: str) -> None:
+    """A result, on standard output."""
+    print(for_terminal(text), flush=True)
+
+
+def say(text: str) -> None:
+    """Progress or an error, on standard error."""
+    print(for_terminal(text), file=sys.stderr, flush=True)
+
+
+def wrong_usage(message: str) -> NoReturn:
+    say(f"error: {message}")
+    raise typer.Exit(WRONG_USAGE)
+
+
+def short_path(path: Path) -> str:
+    """Relative to the current folder, where it lies below that."""
+    here = Path.cwd().resolve()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def open_workspace(folder: Path) -> Workspace:
+    workspace = Workspace.at(folder)
+    if not workspace.data.is_dir():
+        wrong_usage(
+            f"{workspace.root} has no data/ folder. Make a workspace with `evalplatform init DIR`, "
+            "or name one with --workspace."
+        )
+    return workspace
+
+
+def choose_studies(workspace: Workspace, named: Sequence[str] | None) -> list[str]:
+    """The named studies, or all. `data/name/`, as a shell completes it, is the study `name`."""
+    known = study_names(workspace)
+    chosen = list(dict.fromkeys(Path(name).name for name in named or ()))
+    for name in chosen:
+        if name not in known:
+            fix = suggest(name, known) if known else "Add one with `evalplatform add`."
+            wrong_usage(f"there is no study {quote(name)} in {workspace.data}. {fix}")
+    return chosen or known

@@ -1,0 +1,42 @@
+"""The error that users see, and the phrases that such errors share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Input that can't be used: where it is, what is wrong, and how to put it right."""
+
+    def __init__(self, place: str, cause: str, fix: str) -> None:
+        super().__init__(place, cause, fix)  # kept in args, so that it survives pickling
+        self.place = place
+        self.cause = cause
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause.rstrip('.')}. {self.fix}"
+
+
+def quote(value: object, most_characters: int = 80) -> str:
+    """A user's value for a message: quoted, on one line, with control characters spelled out."""
+    text = str(value)
+    if len(text) > most_characters:
+        text = text[:most_characters] + "…"
+    return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) + '"'
+
+
+def quote_list(values: Iterable[object], most: int = 12) -> str:
+    """`"a", "b" and 3 more`."""
+    items = list(values)
+    shown = ", ".join(quote(item) for item in items[:most])
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown or "none"
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A fix for an unknown name: the nearest known one, or else all of them."""
+    names = list(known)
+    by_folded = {name.casefold(): name for name in names}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {quote(by_folded[nearest[0]])}?"
+    return f"Use one of {quote_list(names, most=30)}."

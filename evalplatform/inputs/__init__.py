@@ -1,0 +1,1 @@
+"""Finding studies, and reading their settings and tables as people save them."""

@@ -1,0 +1,44 @@
+"""Limits on input: far above real use, so that a runaway file is refused at once."""
+
+from evalplatform.errors import InputError
+
+MIB = 2**20
+MAX_FILE_BYTES = 64 * 1024 * MIB
+MAX_IN_MEMORY_BYTES = 4 * 1024 * MIB
+MAX_SETTINGS_BYTES = 8 * MIB
+MAX_EXPANSION_RATIO = 500
+EXPANSION_ALLOWANCE_BYTES = 256 * MIB
+MAX_ARCHIVE_MEMBERS = 1_000_000
+MAX_JSON_DEPTH = 100
+MAX_COLUMNS = 50_000
+
+
+def check_size(place: str, size_bytes: int, limit_bytes: int) -> None:
+    if size_bytes > limit_bytes:
+        raise InputError(
+            place,
+            f"it holds {size_bytes // MIB:,} MiB, over the limit of {limit_bytes // MIB:,} MiB",
+            "Split it into several files.",
+        )
+
+
+def check_expansion(place: str, packed_bytes: int, expanded_bytes: int) -> None:
+    """Refuse a compressed file that expands beyond what real data does."""
+    limit_bytes = min(
+        MAX_IN_MEMORY_BYTES, max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * packed_bytes)
+    )
+    if expanded_bytes > limit_bytes:
+        raise InputError(
+            place,
+            f"it expands to more than {limit_bytes // MIB:,} MiB, the limit for its size",
+            "If it is real data, unpack it and name the unpacked files.",
+        )
+
+
+def check_member_count(place: str, members: int) -> None:
+    if members > MAX_ARCHIVE_MEMBERS:
+        raise InputError(
+            place,
+            f"it holds more than {MAX_ARCHIVE_MEMBERS:,} files, the limit for an archive",
+            "Unpack it and name the unpacked files.",
+        )

@@ -1,0 +1,81 @@
+"""The files that a study's sources name, each with its constant columns."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalplatform.errors import InputError, quote
+from evalplatform.inputs.settings import Source, StudySettings
+from evalplatform.inputs.studies import display_path, match_files, settings_place
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: Path
+    name: str
+    """The file as messages and `source_file` columns call it."""
+    source: Source
+    labels: dict[str, str] = field(default_factory=dict)
+    """Constant columns: the source's `labels`, and what its `path_pattern` found."""
+
+    @classmethod
+    def at(cls, path: Path | str) -> "SourceFile":
+        """A file outside any study, with default settings."""
+        return cls(Path(path), str(path), Source(path=str(path)))
+
+
+def _labels_from_path(pattern: str, path: Path, name: str) -> dict[str, str]:
+    pieces = re.split(r"\{([^{}]+)\}", pattern)
+    fixed = [re.escape(piece).replace(r"\*", "[^/]*") for piece in pieces[::2]]
+    found = re.search(f"(?:^|/){'([^/]+?)'.join(fixed)}$", path.as_posix())
+    if found is None:
+        raise InputError(
+            name,
+            f"its path doesn't end like path_pattern {quote(pattern)}",
+            "Change the pattern, or narrow the source's path so that it leaves this file out.",
+        )
+    return dict(zip(pieces[1::2], found.groups(), strict=True))
+
+
+def require_files(folder: Path, pattern: str) -> list[Path]:
+    """The files that a path or glob of the settings names; none is an error."""
+    paths = match_files(folder, pattern)
+    if not paths:
+        raise InputError(
+            settings_place(folder),
+            f"no file matches {quote(pattern)}",
+            "Paths are relative to the study's folder, or absolute.",
+        )
+    return paths
+
+
+def source_files(folder: Path, settings: StudySettings) -> list[SourceFile]:
+    """Every source's files, in order. Empty only if none is named and the folder has none."""
+    others = {path for pattern in settings.other_inputs() for path in match_files(folder, pattern)}
+    files: dict[tuple[Path, str | None], SourceFile] = {}
+    for source in settings.all_sources():
+        if settings.names_sources:
+            paths = require_files(folder, source.path)
+        else:
+            paths = [path for path in match_files(folder, source.path) if path not in others]
+        for path in paths:
+            name = display_path(folder, path)
+            if (path.resolve(), source.sheet) in files:
+                raise InputError(
+                    settings_place(folder),
+                    f"two sources name {quote(name)}, so its rows would count twice",
+                    "Narrow one of the paths.",
+                )
+            labels = dict(source.labels)
+            if source.path_pattern:
+                labels |= _labels_from_path(source.path_pattern, path, name)
+            files[path.resolve(), source.sheet] = SourceFile(path, name, source, labels)
+    return list(files.values())
+
+
+def no_data_error(folder: Path) -> InputError:
+    return InputError(
+        settings_place(folder),
+        "the study has no data file",
+        'Put one in its folder, or name one, as in files = ["runs.csv"].',
+    )

@@ -1,0 +1,217 @@
+"""The one table reader: CSV, TSV, spreadsheets, Parquet, JSON, JSON Lines and gzip."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol
+
+import polars as pl
+
+from evalplatform.errors import InputError, quote
+from evalplatform.inputs import text
+from evalplatform.inputs.delimited import DelimitedCells, find_dialect
+from evalplatform.inputs.headers import find_column, find_header_row, missing_column, name_columns
+from evalplatform.inputs.numbers import ROW, cell_error, parse_numbers
+from evalplatform.inputs.records import read_records
+from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.workbooks import first_rows, read_sheet
+
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]\[])')
+
+
+class Cells(Protocol):
+    """A file's cells below its header. Frames have `source_row`, and columns named by index."""
+
+    def as_text(self, indices: Collection[int]) -> pl.DataFrame: ...
+
+    def as_typed(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame | None:
+        """The cells as `types`, if that needs no interpretation."""
+
+
+class FrameCells:
+    """Cells that Polars holds, or can scan."""
+
+    def __init__(self, frame: pl.LazyFrame, place: str) -> None:
+        self._frame = frame
+        self._place = place
+        self._schema = frame.collect_schema()
+
+    def _collect(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame:
+        def column(index: int) -> pl.Expr:
+            if self._schema[str(index)].is_nested():
+                return pl.struct(value=str(index)).struct.json_encode().alias(str(index))
+            return pl.col(str(index)).cast(types[index])
+
+        try:
+            return self._frame.select(ROW, *map(column, types)).collect()
+        except pl.exceptions.PolarsError as error:
+            cause = f"its cells can't be read ({str(error).splitlines()[0]})"
+            raise InputError(self._place, cause, "Export the file again.") from error
+
+    def as_text(self, indices: Collection[int]) -> pl.DataFrame:
+        return self._collect(dict.fromkeys(indices, pl.String()))
+
+    def as_typed(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame | None:
+        for index, wanted in types.items():
+            held = self._schema[str(index)]
+            if not (wanted in (pl.String, held) or held.is_integer()):
+                return None
+        return self._collect(types)
+
+
+class TableFile:
+    """An opened table. `notes` collects what was skipped or assumed, for the report."""
+
+    def __init__(
+        self, file: SourceFile, header: Sequence[str], cells: Cells, notes: Sequence[str] = ()
+    ) -> None:
+        self.file = file
+        self.header = name_columns(header)
+        self.notes = [f"{file.name}: {note}." for note in notes]
+        self.empty_rows = 0
+        self._cells = cells
+
+    def find(self, *names: str, setting: str) -> str | None:
+        """The header that is one of `names`, whatever its case and spacing; None if none is."""
+        return find_column(self.header, names, self.file.name, setting)
+
+    def require(self, *names: str, setting: str) -> str:
+        if (column := self.find(*names, setting=setting)) is None:
+            raise missing_column(self.header, names[0], self.file.name, setting)
+        return column
+
+    def _without_empty_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
+        def is_empty(frame: pl.DataFrame) -> pl.Expr:
+            return pl.all_horizontal(
+                pl.col(name).str.strip_chars().fill_null("") == ""
+                if kind == pl.String
+                else pl.col(name).is_null()
+                for name, kind in frame.drop(ROW).schema.items()
+            )
+
+        if any(cells[n].dtype.is_numeric() and not cells[n].has_nulls() for n in cells.columns[1:]):
+            return cells
+        if cells.width > 1 and not cells.select(is_empty(cells).any()).item():
+            return cells
+        # A row is empty only if the columns that weren't asked for are empty too.
+        whole = self._cells.as_text(range(len(self.header)))
+        kept = cells.filter(~whole.select(is_empty(whole)).to_series())
+        if not self.empty_rows and kept.height < cells.height:
+            self.empty_rows = cells.height - kept.height
+            self.notes.append(f"{self.file.name}: skipped empty rows ({self.empty_rows:,}).")
+        return kept
+
+    def read(
+        self,
+        *,
+        text: Mapping[str, str] | None = None,
+        numbers: Mapping[str, str] | None = None,
+        whole_if_possible: Collection[str] = (),
+        allow_infinite: bool = False,
+    ) -> pl.DataFrame:
+        """Columns, given as {name in the result: header}, and `source_row`.
+
+        Text is as written, with null for an empty cell. Numbers are Float64 with null for
+        missing and NaN; a name in `whole_if_possible` is Int64 if all its values are integers.
+        """
+        text, numbers = text or {}, numbers or {}
+        position = {header: index for index, header in enumerate(self.header)}
+        headers = list(dict.fromkeys(numbers.values()))
+        whole = [numbers[name] for name in whole_if_possible]
+        as_text = {position[header]: pl.String() for header in text.values()}
+        cells = None
+        if numbers and self.file.source.decimal != "," and not set(headers) & set(text.values()):
+            for integers in (whole, []) if whole else ([],):
+                types = {
+                    position[h]: pl.Int64() if h in integers else pl.Float64() for h in headers
+                }
+                if (cells := self._cells.as_typed(types | as_text)) is not None:
+                    break
+        typed = cells is not None
+        if cells is None:
+            cells = self._cells.as_text({*as_text, *(position[header] for header in headers)})
+        cells = self._without_empty_rows(cells)
+        if cells.is_empty():
+            raise InputError(self.file.name, "it has a header but no rows", "Export it again.")
+
+        # Errors name a column by its header, so number columns carry it until they are parsed.
+        label = {header: f"{header} " if header == ROW else header for header in headers}
+        values = cells.select(ROW, **{label[h]: pl.col(str(position[h])) for h in headers})
+        if not typed:
+            values = parse_numbers(
+                values,
+                list(label.values()),
+                self.file.name,
+                decimal=self.file.source.decimal,
+                whole_if_possible=[label[header] for header in whole],
+            )
+        result = [cells[ROW].cast(pl.Int64)]
+        result += [
+            cells[str(position[header])].replace("", None).alias(name)
+            for name, header in text.items()
+        ]
+        for name, header in numbers.items():
+            result.append(self._finite(values, label[header], allow_infinite).alias(name))
+        return pl.DataFrame(result)
+
+    def _finite(self, values: pl.DataFrame, column: str, allow_infinite: bool) -> pl.Series:
+        series = values[column]
+        if not series.dtype.is_float() or series.is_finite().all():
+            return series
+        fix = "Correct it, or leave the cell empty if the value is missing."
+        error = cell_error(
+            values, column, series.is_infinite(), self.file.name, "is not a finite number", fix
+        )
+        if error and not allow_infinite:
+            raise error
+        return series.fill_nan(None)
+
+
+def _title_note(header_row: int) -> list[str]:
+    return [f"the header is row {header_row}; rows above it were skipped"] * (header_row > 1)
+
+
+def _open_workbook(file: SourceFile, expected: Collection[str]) -> TableFile:
+    sheet, notes = read_sheet(file, expected)
+    row = file.source.header_row or find_header_row(first_rows(sheet), expected)[0] + 1
+    if row > sheet.height:
+        raise InputError(file.name, f"its sheet has no row {row}", "Check sheet and header_row.")
+    sheet.columns = [str(index) for index in range(sheet.width)]
+    body = sheet.with_row_index(ROW, offset=1).slice(row)
+    header = [cell or "" for cell in sheet.row(row - 1)]
+    return TableFile(file, header, FrameCells(body.lazy(), file.name), notes + _title_note(row))
+
+
+def frame_table(file: SourceFile, frame: pl.LazyFrame) -> TableFile:
+    """A frame as a table, for Parquet files, notebooks and readers of other formats."""
+    header = frame.collect_schema().names()
+    body = frame.select(pl.nth(index).alias(str(index)) for index in range(len(header)))
+    return TableFile(file, header, FrameCells(body.with_row_index(ROW, offset=1), file.name))
+
+
+def _open_parquet(file: SourceFile) -> TableFile:
+    source = text.read_bytes(file.path, file.name) if text.is_gzip(file.path) else file.path
+    try:
+        return frame_table(file, pl.scan_parquet(source, glob=False, hive_partitioning=False))
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            file.name, "this Parquet file is damaged or cut off", "Copy it again."
+        ) from error
+
+
+def open_table(file: SourceFile, expected: Collection[str] = ()) -> TableFile:
+    """Recognise a table by its content. `expected` names help to find the header and sheet."""
+    magic = text.read_head(file.path, file.name, 4)
+    if magic == b"PAR1":
+        return _open_parquet(file)
+    if magic in _WORKBOOK_MAGIC:
+        return _open_workbook(file, expected)
+    if _JSON_START.match(text.head_text(file.path, file.name, 4096)):
+        header, body = read_records(file)
+        return TableFile(file, header, FrameCells(body.lazy(), file.name))
+    dialect = find_dialect(file, expected)
+    cells = DelimitedCells(file, dialect)
+    notes = _title_note(dialect.header_row)
+    if cells.encoding == "cp1252" and not file.source.encoding:
+        notes.append(f"it is not UTF-8, so it was read as {quote('Windows-1252')}")
+    return TableFile(file, dialect.header, cells, notes)

@@ -1,0 +1,116 @@
+"""A step computes some of a kind's tables from the study's files or from other tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+import polars as pl
+
+from evalplatform.inputs.exclusions import Exclusion
+from evalplatform.inputs.settings import StudySettings
+from evalplatform.inputs.sources import SourceFile, source_files
+from evalplatform.pipeline.schema import Table
+from evalplatform.pipeline.storage import StoredFile, TableWriter, scan_stored
+from evalplatform.stats.blocks import BlockMap
+
+Settings = TypeVar("Settings", bound=StudySettings)
+Severity = Literal["gate", "warning"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A row of the `checks` table. A `gate` is the user's own limit; a `warning` a diagnostic."""
+
+    asset_check: str
+    name: str
+    severity: Severity
+    passed: bool
+    message: str
+
+
+@dataclass(frozen=True)
+class AssetCheck:
+    """A Dagster asset check. It passes if all of a study's checks under it do."""
+
+    name: str
+    description: str
+
+    def result(
+        self, passed: bool, message: str, *, severity: Severity = "warning", name: str | None = None
+    ) -> Check:
+        """One check; give a `name` where a study can have several, such as the user's gates."""
+        return Check(self.name, name or self.name, severity, bool(passed), message)
+
+
+@dataclass(frozen=True)
+class StepOutput:
+    tables: Mapping[Table, pl.DataFrame | pl.LazyFrame | list[StoredFile]]
+    """Every table that the step writes: its rows, or parts from `StepContext.writer`."""
+    checks: Sequence[Check] = ()
+    exclusions: Sequence[Exclusion] = ()
+    rows_read: int | None = None
+    """The rows before exclusion, from a step that loads them."""
+    notes: Sequence[str] = ()
+    """What was skipped or assumed in reading. The report and the `notes` table show them."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """Small JSON values for later steps and the report. An `evidence` or `seed` here is what
+    the input itself declares, and goes on record in place of the setting's default."""
+
+
+@dataclass(frozen=True)
+class Results(Generic[Settings]):
+    """A study and what has been computed for it: all that a report may use."""
+
+    study: str
+    settings: Settings
+    facts: Mapping[str, Any]
+    checks: Sequence[Check]
+    store: Path
+    stored: Mapping[str, Sequence[StoredFile]]
+
+    def scan(self, table: Table) -> pl.LazyFrame:
+        return scan_stored(table, self.store, self.stored[table.name])
+
+    def read(self, table: Table) -> pl.DataFrame:
+        return self.scan(table).collect()
+
+    def parts(self, table: Table) -> list[Path]:
+        """The table's Parquet files, in order, for work that takes them one at a time."""
+        return [self.store / file["name"] for file in self.stored[table.name]]
+
+
+@dataclass(frozen=True)
+class StepContext(Results[Settings]):
+    """What a step may use. Its tables, facts and checks are those of the steps that it reads."""
+
+    folder: Path
+    map_blocks: BlockMap
+    scratch: Path
+    """A folder that outlasts a failed or killed run, for work that can resume. It is the same
+    while the step's inputs and settings are, and is emptied when the study is published."""
+    earlier_facts: Mapping[str, Any]
+    """The facts of the study's published results; empty before its first."""
+
+    def source_files(self) -> list[SourceFile]:
+        return source_files(self.folder, self.settings)
+
+    def writer(self, table: Table) -> TableWriter:
+        return TableWriter(table, self.study, self.store, tuple(self.settings.columns.keep))
+
+
+@dataclass(frozen=True)
+class Step(Generic[Settings]):
+    """Becomes one Dagster step, with an asset for each table that it writes."""
+
+    name: str
+    compute: Callable[[StepContext[Settings]], StepOutput]
+    writes: tuple[Table, ...]
+    reads: tuple[Table, ...] = ()
+    checks: tuple[AssetCheck, ...] = ()
+    """They hang on the first table of `writes`."""
+    ignores: tuple[str, ...] = ()
+    """Top-level settings that can't change its output. When only those were edited, and the
+    tables that it reads are the same, `run` and the sensor keep its last output."""
+    observes: bool = False
+    """It records new observations (it runs a simulator), so `verify` keeps its last output."""

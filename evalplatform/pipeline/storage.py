@@ -1,0 +1,64 @@
+"""Writing a table's rows as Parquet files that are never changed afterwards."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict
+
+import polars as pl
+
+from evalplatform.inputs.fingerprint import file_sha256
+from evalplatform.pipeline.atomic import replacing
+from evalplatform.pipeline.schema import STUDY, Table
+
+
+class StoredFile(TypedDict):
+    name: str
+    rows: int
+    columns: list[str]
+    sha256: str
+
+
+@dataclass(frozen=True)
+class TableWriter:
+    """Writes one table of one study. It pickles, so that workers can each write their part."""
+
+    table: Table
+    study: str
+    folder: Path
+    keep: tuple[str, ...] = ()
+
+    def write(self, rows: pl.DataFrame | pl.LazyFrame) -> StoredFile:
+        """Store the declared columns, and kept ones. NaN becomes null: undefined is null."""
+        schema = self.table.polars_schema
+        kept = self.keep if self.table.keeps_columns else ()
+        declared = [
+            pl.col(name).cast(kind).fill_nan(None) if kind.is_float() else pl.col(name).cast(kind)
+            for name, kind in schema.items()
+        ]
+        present = rows.collect_schema().names()
+        # By position: pl.col would read a user's "^x$" or "*" as a pattern.
+        extra = [pl.nth(present.index(name)).cast(pl.String) for name in kept if name in present]
+        frame = rows.lazy().select(*declared, *extra).with_columns(study=pl.lit(self.study))
+        path = self.folder / f"{self.table.name}-{uuid.uuid4().hex}.parquet"
+        with replacing(path) as temporary:
+            frame.sink_parquet(temporary, compression="zstd", compression_level=1)
+        return StoredFile(
+            name=path.name,
+            rows=_scan(path).select(pl.len()).collect().item(),
+            columns=frame.collect_schema().names(),
+            sha256=file_sha256(path),
+        )
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def scan_stored(table: Table, folder: Path, files: Sequence[StoredFile]) -> pl.LazyFrame:
+    """A table's stored rows, in order, without `study`."""
+    if not files:
+        return table.frame([]).lazy()
+    parts = [_scan(folder / file["name"]).drop(STUDY.name) for file in files]
+    return pl.concat(parts, how="diagonal")

@@ -1,0 +1,1 @@
+"""The report page, its tables and its figure style."""

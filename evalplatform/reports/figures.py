@@ -1,0 +1,66 @@
+"""One style for every figure, and drawing a figure as SVG."""
+
+import io
+import re
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from evalplatform.reports.blocks import Plot
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
+
+# Okabe and Ito's palette, which stays distinct with every common colour deficiency.
+BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
+PALETTE = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", "#6b5b00", "#000000")
+INK, GREY, LIGHT = "#1c2430", "#667085", "#d9dee5"
+
+_STYLE: Any = {
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.size": 9,
+    "text.parse_math": False,  # a user's "$x$" is a name, not a formula
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.prop_cycle": f"cycler(color={[colour[1:] for colour in PALETTE]})",
+    "axes.axisbelow": True,
+    "grid.color": LIGHT,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "evalplatform",
+}
+
+
+def plain_log_ticks(axis: "Axis") -> None:
+    """Label a log axis with plain numbers; the default labels need maths, which is off."""
+    from matplotlib import ticker
+
+    low, high = sorted(axis.get_view_interval())
+    steps = (1.0,) if high > 300 * low else (1.0, 2.0, 5.0)
+    axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:.4g}"))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def render_svg(plot: Plot) -> str:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    out = io.StringIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # Text stays text in the SVG, so the reader's browser supplies glyphs that we lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=(plot.width_inches, plot.height_inches), layout="constrained")
+        plot.draw(figure)
+        figure.savefig(out, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    # XML can't hold most control characters.
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", out.getvalue())

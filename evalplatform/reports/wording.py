@@ -1,0 +1,77 @@
+"""Numbers and lists as a report writes them."""
+
+import math
+from collections.abc import Callable, Sequence
+
+UNDEFINED = "–"
+
+
+def _signed(text: str, *, plus: bool = False) -> str:
+    if not text.strip("-0.,"):
+        return text.removeprefix("-")
+    return "−" + text[1:] if text.startswith("-") else "+" * plus + text
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """To `digits` significant digits, without an exponent between 0.0001 and a million."""
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if value == 0 or math.isinf(value):
+        return _signed("∞" if value > 0 else "-∞" if value else "0")
+    magnitude = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    if not -4 <= magnitude < 6:
+        return _signed(f"{value:.{digits - 1}e}".replace("e+0", "e").replace("e-0", "e-"))
+    return _signed(f"{value:,.{max(0, digits - 1 - magnitude)}f}")
+
+
+def _hundredths(share: float, decimals: int) -> str:
+    # Rounding must not turn "rare" into "never", nor "nearly all" into "all".
+    while decimals < 6 and share not in (0, 1) and round(100 * share, decimals) in (0, 100):
+        decimals += 1
+    return f"{100 * share:.{decimals}f}"
+
+
+def percent(share: float | None, decimals: int = 1) -> str:
+    return UNDEFINED if share is None else _signed(_hundredths(share, decimals)) + "%"
+
+
+def points(difference: float | None, decimals: int = 1) -> str:
+    """A difference of two shares in percentage points, with its sign and without a unit."""
+    if difference is None:
+        return UNDEFINED
+    return _signed(_hundredths(difference, decimals), plus=True)
+
+
+def level_percent(level: float) -> str:
+    return f"{100 * level:.8g}%"
+
+
+def p_value(p: float | None) -> str:
+    return UNDEFINED if p is None else f"{p:.1e}" if 0 < p < 1e-4 else number(p, 2)
+
+
+def span(
+    low: float | None, high: float | None, write: Callable[[float | None], str] = number
+) -> str:
+    """`1.2 to 3.4`, or a dash where there is no interval."""
+    return UNDEFINED if low is None and high is None else f"{write(low)} to {write(high)}"
+
+
+def count(amount: int, noun: str, plural: str | None = None) -> str:
+    """`1 task`, `2,000 tasks`."""
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def listing(items: Sequence[str], most: int = 8) -> str:
+    """`a, b and c`, or `a, b and 5 more`."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def shorten(text: str, most_characters: int = 36) -> str:
+    """A label for a figure: on one line, with its middle cut out if it is long."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    if len(text) <= most_characters:
+        return text
+    half = (most_characters - 1) // 2
+    return f"{text[:half]}…{text[-half:]}"

@@ -1,0 +1,1 @@
+"""The warehouse, provenance and compute. None of it needs Dagster."""

@@ -1,0 +1,165 @@
+"""One attempt at a study, from taking its lock to recording how it ended."""
+
+import errno
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+from evalplatform.errors import InputError
+from evalplatform.pipeline.steps import Step
+from evalplatform.resources import warehouse
+from evalplatform.resources.compute import Compute
+from evalplatform.resources.publishing import Candidate
+from evalplatform.resources.records import Attempt, Manifest, StepRecord, now
+from evalplatform.resources.staging import Stager
+from evalplatform.resources.store import StudyStore, locked
+from evalplatform.resources.study import Study, kind_of
+from evalplatform.workspace import Workspace
+
+
+def explain_failure(error: BaseException) -> str:
+    """What the user is told. Never a traceback: that is in the run's log in the UI."""
+    if isinstance(error, InputError):
+        return str(error)
+    if not isinstance(error, Exception) and "Panic" not in type(error).__name__:
+        return "The run was interrupted. Run the study again."
+    if getattr(error, "errno", None) == errno.ENOSPC or "No space left" in str(error):
+        return "The disk is full. Free some space and run the study again."
+    if isinstance(error, OSError):
+        return f"A file could not be read or written: {error}. Mend that and run the study again."
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Split the input into several files or studies."
+    first_line = str(error).partition("\n")[0]
+    return (
+        f"evalplatform itself failed ({type(error).__name__}: {first_line}). Please report it, "
+        "with the traceback from the run's log in `evalplatform ui`."
+    )
+
+
+class StudyAttempt:
+    """Use `open_attempt`. A failure in any method is recorded, and raised again."""
+
+    def __init__(
+        self, workspace: Workspace, study: str, run_id: str, label: str | None, compute: Compute
+    ) -> None:
+        self.workspace = workspace
+        self.store = StudyStore(workspace, study)
+        self._compute = compute
+        self.record = Attempt(
+            run_id=run_id,
+            label=label,
+            kind=kind_of(workspace.data / study),
+            started_at=now(),
+            finished_at=None,
+            status="staged",
+            message=None,
+            provenance=None,
+            assets=[],
+            drift=False,
+            differences=None,
+        )
+
+    @cached_property
+    def stager(self) -> Stager:
+        published = self.store.ledger()["manifest"]
+        folder = self.workspace.data / self.store.study
+        study = Study.load(folder, published["files"] if published else {})
+        return Stager(study, self.store, published, self._compute, self.record["run_id"])
+
+    @contextmanager
+    def recording_failure(self) -> Iterator[None]:
+        try:
+            try:
+                yield
+            except Exception:
+                # A file that is being written gives errors that would only mislead.
+                if "stager" in vars(self):
+                    self.stager.study.refuse_if_changed()
+                raise
+        except BaseException as error:
+            if self.record["status"] != "failed":
+                self.record["status"] = "failed"
+                self.record["message"] = explain_failure(error)
+            raise
+
+    def _made(self, record: StepRecord) -> StepRecord:
+        if record["run_id"] == self.record["run_id"]:
+            self.record["provenance"] = record["provenance"]
+            self.record["assets"] += record["assets"]
+        return record
+
+    def run_step(self, step: Step[Any], *, reuse: bool) -> StepRecord:
+        with self.recording_failure():
+            kind = self.stager.study.plan.kind
+            if step not in kind.steps:
+                cause = f"it is now a study of the kind {kind.name}"
+                raise InputError(self.store.study, cause, "Materialise that kind's assets.")
+            return self._made(self.stager.stage_step(step, reuse=reuse))
+
+    def run_report(self) -> StepRecord:
+        with self.recording_failure():
+            return self._made(self.stager.stage_report())
+
+    def compare(self, *, accept_drift: bool = False) -> Candidate:
+        """Compare the staged results with the published ones. Drift fails the attempt."""
+        with self.recording_failure():
+            candidate = Candidate.gather(self.stager)
+            self.record["differences"] = candidate.store_differences()
+            if candidate.drifted and not accept_drift:
+                self.record["drift"] = True
+            return candidate
+
+    def publish(self, candidate: Candidate) -> Manifest:
+        with self.recording_failure():
+            if self.record["drift"]:
+                raise candidate.drift_error()
+            ledger = self.store.ledger()
+            manifest = candidate.enter(ledger)
+            self.record["provenance"] = manifest["provenance"]
+            self.record["assets"].append(f"{manifest['kind']}_publish")
+            self.record["status"] = "ok"
+            self.store.commit(self.record, ledger)
+            shutil.rmtree(self.store.scratch, ignore_errors=True)
+            warehouse.refresh(self.workspace)
+            return manifest
+
+    def confirm(self) -> None:
+        """The published results were reproduced, and stay as they are."""
+        self.record["status"] = "ok"
+
+    def close(self) -> None:
+        attempts = (ledger := self.store.ledger())["attempts"]
+        if not attempts or attempts[-1]["started_at"] != self.record["started_at"]:
+            # First free what this attempt wrote: the disk may be too full to record its failure.
+            if self.record["status"] == "failed" and not self.record["differences"]:
+                self.store.sweep()
+            self.store.commit(self.record, ledger)
+        self.store.sweep()
+
+
+@contextmanager
+def open_attempt(
+    workspace: Workspace, study: str, run_id: str, label: str | None, compute: Compute
+) -> Iterator[StudyAttempt]:
+    """Hold the study's lock for an attempt, and record it however it ends."""
+    warehouse.ensure_format(workspace)
+    with ExitStack() as stack:
+        lock = StudyStore(workspace, study).lock
+        if not stack.enter_context(locked(lock, wait=False)):
+            compute.progress("waiting for another run of this study")
+            stack.enter_context(locked(lock))
+        attempt = StudyAttempt(workspace, study, run_id, label, compute)
+        attempt.store.begin(attempt.record)
+        try:
+            with attempt.recording_failure():
+                yield attempt
+        finally:
+            attempt.close()
+
+
+def record_unreadable(workspace: Workspace, study: str, run_id: str, compute: Compute) -> None:
+    """Record why a study whose kind can't be told fails; it belongs to no Dagster job."""
+    with suppress(InputError), open_attempt(workspace, study, run_id, None, compute) as attempt:
+        _ = attempt.stager

@@ -1,0 +1,105 @@
+"""A study as one run sees it: valid settings, and its files as they were at the start."""
+
+import glob
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evalplatform.errors import InputError, quote, quote_list, suggest
+from evalplatform.inputs.fingerprint import FileState, file_states, input_sha256, stamp
+from evalplatform.inputs.settings import StudySettings
+from evalplatform.inputs.studies import (
+    check_study_name,
+    display_path,
+    read_settings_document,
+    settings_place,
+    settings_sha256,
+    watched_files,
+)
+from evalplatform.inputs.validation import refuse_undecided, validate
+from evalplatform.pipeline.kinds import KIND_NAMES, Kind, load_kind
+
+
+def declared_kind(folder: Path, document: Mapping[str, Any]) -> str:
+    place = f"{settings_place(folder)}, key kind"
+    if "kind" not in document:
+        fix = f"Add one of {quote_list(KIND_NAMES)}, above the first table."
+        raise InputError(place, "it is required but missing", fix)
+    name = str(document["kind"]).strip().lower()
+    if name not in KIND_NAMES:
+        raise InputError(place, f"there is no kind {quote(name)}", suggest(name, KIND_NAMES))
+    return name
+
+
+def kind_of(folder: Path) -> str | None:
+    """The study's kind, or None if its `study.toml` is too broken to tell."""
+    try:
+        check_study_name(folder.name)
+        return declared_kind(folder, read_settings_document(folder))
+    except InputError:
+        return None
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    """A study's settings, and the patterns of every file that they name."""
+
+    folder: Path
+    kind: Kind[Any]
+    document: dict[str, Any]
+    settings: StudySettings
+    patterns: list[str]
+
+    @classmethod
+    def load(cls, folder: Path) -> "StudyPlan":
+        check_study_name(folder.name)
+        document = read_settings_document(folder)
+        kind = load_kind(declared_kind(folder, document))
+        refuse_undecided(document, settings_place(folder))
+        settings = validate(kind.settings, document | {"kind": kind.name}, settings_place(folder))
+        patterns = settings.input_patterns()
+        companions = [
+            glob.escape(display_path(folder, companion))
+            for path in watched_files(folder, patterns).values()
+            for companion in kind.companions(path)
+        ]
+        return cls(folder, kind, document, settings, patterns + companions)
+
+    def stamps(self) -> dict[str, str]:
+        stamps = {}
+        for name, path in watched_files(self.folder, self.patterns).items():
+            try:
+                stamps[name] = stamp(path)
+            except FileNotFoundError:
+                continue
+        return stamps
+
+
+@dataclass(frozen=True)
+class Study:
+    plan: StudyPlan
+    files: dict[str, FileState]
+
+    @classmethod
+    def load(cls, folder: Path, earlier_files: Mapping[str, FileState]) -> "Study":
+        plan = StudyPlan.load(folder)
+        return cls(plan, file_states(folder, plan.patterns, earlier_files))
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {
+            "input_sha256": input_sha256(self.files),
+            "settings_sha256": settings_sha256(self.plan.document),
+        }
+
+    def refuse_if_changed(self) -> None:
+        """Results must come from the files that the recorded hash stands for."""
+        now = self.plan.stamps()
+        for name in sorted(now.keys() | self.files.keys()):
+            if name not in self.files or now.get(name) != self.files[name]["stamp"]:
+                raise InputError(
+                    name,
+                    "it changed while the study was running",
+                    "Run the study again once its files are complete.",
+                )

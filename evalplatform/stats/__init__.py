@@ -1,0 +1,1 @@
+"""Statistics that two or more kinds share. Pure functions on arrays."""

@@ -1,0 +1,38 @@
+"""Intervals for the mean of one number per independent unit. Units lie along the last axis."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+Floats = NDArray[np.float64]
+
+
+def t_quantile(level: float, degrees_of_freedom: ArrayLike) -> Floats:
+    """The two-sided critical value of Student's t."""
+    return np.asarray(special.stdtrit(np.asarray(degrees_of_freedom, float), 0.5 + level / 2))
+
+
+def t_interval(values: Floats, level: float) -> tuple[Floats, Floats]:
+    """Student's interval. Needs two units."""
+    units = values.shape[-1]
+    mean = values.mean(axis=-1)
+    half = t_quantile(level, units - 1) * values.std(axis=-1, ddof=1) / np.sqrt(units)
+    return mean - half, mean + half
+
+
+def with_pseudo_units(values: Floats, least: float, greatest: float) -> Floats:
+    """The values, and one more unit at each end of their possible range."""
+    ends = np.broadcast_to([least, greatest], (*values.shape[:-1], 2))
+    return np.concatenate([values, ends], axis=-1)
+
+
+def guarded_interval(
+    values: Floats, level: float, least: float, greatest: float
+) -> tuple[Floats, Floats]:
+    """The t interval with two pseudo-units, clipped to the possible range.
+
+    This project's adaptation of Agresti and Caffo's (2000) "add two" idea: the pseudo-units
+    stand for the extreme units that a small sample is likely to miss.
+    """
+    low, high = t_interval(with_pseudo_units(values, least, greatest), level)
+    return np.clip(low, least, greatest), np.clip(high, least, greatest)
