@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from evalplatform.errors import quote_list
+from evalplatform.inputs.headers import fold, without_unit
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -26,3 +29,21 @@ class Proposal:
     certainty: int
     """3: a format of this kind alone. 2: a table with this kind's usual headers. 1: a table
     that could be. 0: nothing fits, so the columns are choices; used only under `--kind`."""
+
+
+def fitting_headers(header: Sequence[str], aliases: Sequence[str]) -> list[str]:
+    """The columns that go by one of these names, whatever their case, spacing or unit."""
+    wanted = {fold(alias) for alias in aliases}
+    return [column for column in header if {fold(column), fold(without_unit(column))} & wanted]
+
+
+def column_setting(
+    header: Sequence[str], name: str, aliases: Sequence[str], *, required: bool
+) -> str | Choice | None:
+    """The value of `columns.<name>`: the one column that fits, a choice, or None to omit it."""
+    fits = fitting_headers(header, [name]) or fitting_headers(header, aliases)
+    if len(fits) == 1:
+        return fits[0]
+    if fits or required:
+        return Choice(f"the column that holds the {name}, one of {quote_list(fits or header, 30)}")
+    return None

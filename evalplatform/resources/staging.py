@@ -83,7 +83,7 @@ class Stager:
                 return record
         return None
 
-    def _results(self, records: Iterable[StepRecord]) -> Results[Any]:
+    def results(self, records: Iterable[StepRecord]) -> Results[Any]:
         records = list(records)
         return Results(
             study=self.store.study,
@@ -113,7 +113,7 @@ class Stager:
 
     def _compute(self, step: Step[Any], upstream: dict[str, StepRecord]) -> StepRecord:
         context: StepContext[Any] = StepContext(
-            **vars(self._results(upstream.values())),
+            **vars(self.results(upstream.values())),
             folder=self.study.plan.folder,
             map_blocks=self.compute.map_blocks,
             scratch=self.store.scratch / self._reuse_key(step)[:24],
@@ -151,7 +151,7 @@ class Stager:
     def stage_report(self) -> StepRecord:
         kind = self.study.plan.kind
         upstream = self.staged([step.name for step in kind.steps])
-        results = self._results(upstream.values())
+        results = self.results(upstream.values())
         report = kind.report(results)
         own_checks = exclusion_checks(self.study, upstream.values())
         record = self._record(upstream, StepOutput({}, own_checks))

@@ -1,0 +1,1 @@
+"""The grouped-rates contract, format probity-task-grouped-rates-v1."""

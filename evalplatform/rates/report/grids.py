@@ -1,0 +1,118 @@
+"""The tables of a rates report."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from evalplatform.rates import methods
+from evalplatform.rates.findings import Finding, Row
+from evalplatform.rates.report.answer import writer
+from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
+from evalplatform.reports.blocks import Badge, Cell, Grid
+from evalplatform.reports.wording import level_percent, number, percent, shorten, span
+
+_ESTIMANDS = {
+    TASK_WEIGHTED: "by task",
+    EPISODE_WEIGHTED: "by episode",
+    TASK_WEIGHTED_COMPLETE: "by complete task (sensitivity)",
+}
+_STATUSES = {
+    methods.DEGENERATE: "degenerate",
+    methods.MISSING_DRAWS: "undefined draws",
+    methods.ONE_TASK: "one task",
+    methods.NO_ESTIMATE: "no estimate",
+    methods.NO_BCA: "BCa undefined",
+}
+_COUNTS = ("total", "failure", "success", "unresolved")
+
+
+def _count_cells(row: Row) -> list[Cell]:
+    worst = span(row["worst_case_low"], row["worst_case_high"], percent)
+    return [*(row[name] for name in _COUNTS), percent(row["rate"]), worst]
+
+
+_COUNT_HEADER = ["Episodes", "Failed", "Succeeded", "Unresolved", "Failure rate", "Worst case"]
+
+
+def arm_grid(arms: pl.DataFrame) -> Grid:
+    rows = [[row["arm"], *_count_cells(row)] for row in arms.iter_rows(named=True)]
+    caption = "The worst case counts every unresolved episode as a success, then as a failure."
+    return Grid(["Arm", *_COUNT_HEADER], rows, caption, all_rows_in="rate_arms")
+
+
+def task_grid(tasks: pl.DataFrame, caption: str, *, folded: bool) -> Grid:
+    rows = [[r["task"], r["arm"], *_count_cells(r)] for r in tasks.head(200).iter_rows(named=True)]
+    header = ["Task", "Arm", *_COUNT_HEADER]
+    return Grid(header, rows, caption, 200 if folded else 30, "rate_tasks", tasks.height, folded)
+
+
+def _reading(finding: Finding, row: Row) -> Badge:
+    if row["status"] != methods.COMPUTED:
+        return Badge(_STATUSES[row["status"]], "warning")
+    if finding.is_trusted(row["method"]):
+        return Badge(f"approximate {level_percent(row['level'])}", "good")
+    return Badge("nominal only", "neutral")
+
+
+def interval_grid(findings: Sequence[Finding], caption: str, *, folded: bool = False) -> Grid:
+    sampled = any(finding.lead["mode"] == "monte-carlo" for finding in findings)
+    rows: list[list[Cell]] = []
+    for finding in findings:
+        for method, row in finding.methods.items():
+            first, write = row is finding.lead, writer(row)
+            errors = [row["low_mc_error"], row["high_mc_error"]]
+            error = None if None in errors else number(100 * max(errors), 2)
+            rows.append(
+                [
+                    finding.name if first else "",
+                    _ESTIMANDS[row["estimand"]] if first else "",
+                    write(row["estimate"]),
+                    method,
+                    span(row["low"], row["high"], write),
+                    *[error] * sampled,
+                    percent(row["worst_coverage"]),
+                    _reading(finding, row),
+                ]
+            )
+    header = ["", "Weighted", "Estimate", "Method", "Interval"]
+    header += ["Monte Carlo error"] * sampled + ["Coverage", "Reading"]
+    return Grid(header, rows, caption, 120, "rate_intervals", folded=folded)
+
+
+def exact_grid(findings: Sequence[Finding]) -> Grid:
+    def exact(row: Row, name: str) -> str | None:
+        return shorten(row[f"{name}_exact"], 40) if row[f"{name}_exact"] else None
+
+    def decimal(value: float | None) -> str:
+        return number(None) if value is None else f"{value:.4f}".replace("-", "−")
+
+    rows = [
+        [
+            finding.name,
+            _ESTIMANDS[finding.lead["estimand"]],
+            decimal(finding.lead["estimate"]),
+            span(finding.lead["low"], finding.lead["high"], decimal),
+            *(exact(finding.lead, name) for name in ("estimate", "low", "high")),
+        ]
+        for finding in findings
+    ]
+    header = ["", "Weighted", "Estimate", "Interval", "Exact estimate", "Exact low", "Exact high"]
+    caption = "Estimates and percentile intervals as shares and exact fractions"
+    return Grid(header, rows, caption, 120, "rate_intervals", folded=True)
+
+
+def coverage_grid(coverage: pl.DataFrame) -> Grid:
+    rows = [
+        [
+            row["arm"] if row["baseline"] is None else f"{row['arm']} − {row['baseline']}",
+            _ESTIMANDS[row["estimand"]],
+            row["method"],
+            row["scenario"],
+            percent(row["coverage"]),
+            span(row["wilson_low"], row["wilson_high"], percent),
+            None if row["mean_width"] is None else number(100 * row["mean_width"], 3),
+        ]
+        for row in coverage.head(120).iter_rows(named=True)
+    ]
+    header = ["", "Weighted", "Method", "Scenario", "Coverage", "95% Wilson", "Mean width (points)"]
+    return Grid(header, rows, "Coverage by scenario", 120, "rate_coverage", coverage.height, True)
