@@ -54,7 +54,7 @@ class Population:
         paired, correlation = rates[resolved.all(axis=1)], 0.0
         if paired.shape[1] == 2 and len(paired) > 2 and np.ptp(paired, axis=0).all():
             # Binomial noise weakens the observed correlation; few tasks exaggerate it.
-            observed = np.corrcoef(paired.T).item(1) * (len(paired) - 2) / len(paired)
+            observed = float(np.ravel(np.corrcoef(paired.T))[1]) * (len(paired) - 2) / len(paired)
             correlation = min(max(observed / float(np.sqrt(np.prod(reliabilities))), -0.99), 0.99)
         # Rounded, so that a last-digit difference between processors changes no simulated count.
         return cls(np.array(quantiles).round(9), round(correlation, 9))
