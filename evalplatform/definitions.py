@@ -3,6 +3,7 @@
 import dagster as dg
 
 from evalplatform.assets.launch import wiring
+from evalplatform.assets.oracles import oracle_definitions
 from evalplatform.assets.sensor import study_sensor
 from evalplatform.assets.session import ComputeResource
 from evalplatform.assets.studies import kind_definitions
@@ -18,6 +19,7 @@ def _definitions() -> dg.Definitions:
     return dg.Definitions.merge(
         studies,
         dg.Definitions(sensors=[study_sensor(studies)]),
+        oracle_definitions(),
         wiring(Workspace.from_environment(), ComputeResource.from_environment()),
     )
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -99,7 +100,8 @@ class Lab:
         target = self.root / "data" / study / "study.toml"
         drafted = text = target.read_text(encoding="utf-8")
         for choice in choices:
-            assert '"CHOOSE"' in text, drafted
-            text = text.replace('"CHOOSE"', choice, 1)
+            marked = re.search(r'^[^#\n]*("CHOOSE")', text, re.MULTILINE)
+            assert marked, drafted
+            text = text[: marked.start(1)] + choice + text[marked.end(1) :]
         target.write_text(text, encoding="utf-8")
         return drafted

@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 import dagster as dg
+import polars as pl
 
 from evalplatform.assets.instance import open_instance
 from evalplatform.assets.sensor import study_kinds, sync_partitions
@@ -20,13 +21,15 @@ from evalplatform.assets.session import (
     attempt_resource,
 )
 from evalplatform.assets.studies import job_name, kind_definitions
+from evalplatform.errors import InputError
 from evalplatform.pipeline.kinds import load_kind
+from evalplatform.resources import warehouse
 from evalplatform.resources.attempt import explain_failure, record_unreadable
 from evalplatform.resources.compute import available_cores, process_pool
 from evalplatform.resources.store import StudyStore
 from evalplatform.workspace import Workspace
 
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+QUIET: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 # Partitioned asset checks are a preview feature, and say so at every definition.
 warnings.filterwarnings("ignore", category=dg.PreviewWarning)
@@ -71,6 +74,10 @@ def _execute(launch: Launch, study: str, kind: str, run_id: str) -> str | None:
         result = _job(launch, kind).execute_in_process(
             QUIET, instance, study, raise_on_error=False, run_id=run_id, tags=tags
         )
+    return _failure_of(result)
+
+
+def _failure_of(result: dg.ExecuteInProcessResult) -> str | None:
     for event in result.all_events:
         error = getattr(event.event_specific_data, "error", None)
         if error is not None:
@@ -120,3 +127,19 @@ def run_studies(launch: Launch, studies: Sequence[str]) -> Iterator[tuple[str, s
         return
     for item in work:
         yield item[0], run(item)
+
+
+def run_verify(launch: Launch, studies: Sequence[str], *, accept: bool) -> pl.DataFrame:
+    """Run the nightly job now, and return its `oracle_checks`."""
+    from evalplatform.assets.oracles import JOB_NAME, oracle_checks, oracle_definitions
+
+    warehouse.ensure_format(launch.workspace)
+    parts = oracle_definitions(), wiring(launch.workspace, launch.compute)
+    config = {"ops": {oracle_checks.op.name: {"config": {"accept": accept, "studies": [*studies]}}}}
+    job = dg.Definitions.merge(*parts).resolve_job_def(JOB_NAME)
+    with open_instance(launch.workspace) as instance:
+        result = job.execute_in_process(QUIET | config, instance, raise_on_error=False)
+    for path in warehouse.rebuild_files(launch.workspace):
+        if path.stem.endswith(result.run_id):
+            return pl.read_parquet(path.read_bytes())
+    raise InputError("verify", str(_failure_of(result)), "Its log is in `evalplatform ui`.")

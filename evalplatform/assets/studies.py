@@ -41,7 +41,7 @@ def _attempt_of(context: dg.AssetExecutionContext) -> Iterator[StudyAttempt]:
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
-def _materialised(asset: str, provenance: Provenance, **shown: Any) -> dg.MaterializeResult[Any]:
+def materialised(asset: str, provenance: Provenance, **shown: Any) -> dg.MaterializeResult[Any]:
     """The only way in which an asset is reported, and it takes the provenance."""
     return dg.MaterializeResult(
         asset_key=asset, metadata=shown | metadata.provenance_metadata(provenance)
@@ -101,7 +101,7 @@ def _step_assets(kind: Kind[Any], step: Step[Any]) -> dg.AssetsDefinition:
                 table, attempt.store.files, record["tables"][table.name]
             )
             shown["computed_in_run"] = dg.MetadataValue.dagster_run(record["run_id"])
-            yield _materialised(table.name, record["provenance"], **shown)
+            yield materialised(table.name, record["provenance"], **shown)
         checks = [Check(**row) for row in record["checks"]]
         for check in step.checks:
             yield metadata.check_result(check, step.writes[0].name, checks)
@@ -136,7 +136,7 @@ def _report_asset(kind: Kind[Any]) -> dg.AssetsDefinition:
         if facts["main_figure"]:
             figure = attempt.store.files / facts["folder"] / facts["main_figure"]
             shown["main_figure"] = metadata.figure_metadata(figure.read_text(encoding="utf-8"))
-        yield _materialised(key, record["provenance"], **shown)
+        yield materialised(key, record["provenance"], **shown)
         checks = [Check(**row) for row in record["checks"]]
         yield metadata.check_result(EXCLUSIONS_MATCH, key, checks)
 
@@ -152,15 +152,13 @@ def _publish_asset(kind: Kind[Any]) -> dg.AssetsDefinition:
 
     def events(context: dg.AssetExecutionContext, attempt: StudyAttempt) -> Events:
         candidate = attempt.compare()
-        if attempt.record["drift"]:
-            attempt.record["message"] = str(candidate.drift_error())
         check = metadata.check_result(NO_DRIFT, key, [drift_check(attempt.record)])
         if not check.passed:
             yield check  # first, since publishing then fails
         manifest = attempt.publish(candidate)
         page = attempt.workspace.reports / attempt.store.study / PAGE_FILE
         shown = {"headline": manifest["headline"], "report": dg.MetadataValue.path(page)}
-        yield _materialised(key, manifest["provenance"], **shown)
+        yield materialised(key, manifest["provenance"], **shown)
         yield check
 
     return _asset(kind, "publish", [spec], [NO_DRIFT], events)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import evalplatform
-from evalplatform.cli import add, export, init, rates, run, sql, ui
+from evalplatform.cli import add, export, init, rates, run, sql, ui, verify
 from evalplatform.cli.common import FAILED, say
 from evalplatform.errors import InputError
 
@@ -19,7 +19,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init.init, add.add, run.run, ui.ui, sql.sql, export.export, rates.rates):
+for command in (
+    init.init,
+    add.add,
+    run.run,
+    ui.ui,
+    sql.sql,
+    verify.verify,
+    export.export,
+    rates.rates,
+):
     app.command()(command)
 
 

@@ -67,8 +67,9 @@ def add(
         if not found:
             common.wrong_usage(f"there is no data file at {quote(given, 200)}. Check the path.")
         patterns = [_as_pattern(file, folder, space) for file in found]
+        source = Source(path=_as_pattern(path, folder, space), sheet=sheet)
         for file, pattern in zip(found, patterns, strict=True):
-            files[pattern] = SourceFile(file, pattern, Source(path=pattern, sheet=sheet))
+            files[pattern] = SourceFile(file, pattern, source)
         if path.is_dir():
             folders[_as_pattern(path, folder, space)] = patterns
     recognised, proposal = recognise(list(files.values()), kind)
@@ -84,7 +85,7 @@ def add(
     common.show(f"Wrote {common.short_path(target)}")
     for required, heading in (
         (True, "These choices are yours. Replace CHOOSE on each line before you run it:"),
-        (False, "These are optional, and commented out:"),
+        (False, "These choices are yours too. They are commented out, and it runs without them:"),
     ):
         lines = [
             f"line {line}, {key}: {choice.question}"

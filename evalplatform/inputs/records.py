@@ -21,7 +21,7 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, st
             yield prefix + key, value if isinstance(value, str | None) else json.dumps(value)
 
 
-def _is_json_lines(content: str) -> bool:
+def is_json_lines(content: str) -> bool:
     first, _, rest = content.strip().partition("\n")
     return first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip()[:1] == "{"
 
@@ -61,7 +61,7 @@ def records_frame(
 
 def read_records(file: SourceFile) -> tuple[list[str], pl.DataFrame]:
     content = read_text(file.path, file.name, file.source.encoding)
-    if _is_json_lines(content):
+    if is_json_lines(content):
         lines = parse_json_lines(content, file.name, numbers_as_text=True)
         return records_frame(list(lines), file.name)
     records = _records_in(parse_json(content, file.name, numbers_as_text=True))

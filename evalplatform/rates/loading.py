@@ -8,8 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.errors import InputError, quote, suggest
+from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
+from evalplatform.inputs.headers import fold
 from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.rows import (
     Field,
@@ -22,7 +23,7 @@ from evalplatform.inputs.rows import (
 )
 from evalplatform.inputs.sources import no_data_error, source_files
 from evalplatform.rates.outcomes import classify, has_error
-from evalplatform.rates.readers.log import Log
+from evalplatform.rates.readers.log import NOT_MEASURED, Log
 from evalplatform.rates.readers.recognition import open_logs
 from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED, Measure, RatesSettings
 
@@ -51,14 +52,22 @@ def _header(settings: RatesSettings, name: str, measure: Measure) -> str:
     return measure.column or (name == DEFAULT_MEASURE and settings.columns.outcome) or name
 
 
-def _read(log: Log, measures: Mapping[str, Measure], settings: RatesSettings) -> pl.DataFrame:
-    """A log's rows, with a column of values for each measure that it has."""
-    fields = _id_fields(settings)
+def _read(
+    log: Log, measures: Mapping[str, Measure], harness_measures: set[str], settings: RatesSettings
+) -> pl.DataFrame:
+    """A log's rows, with a column of values for each measure."""
+    fields, lacking = _id_fields(settings), []
     for name, measure in measures.items():
-        if settings.measures or not log.measures or name in log.measures:
-            header, setting = _header(settings, name, measure), f"measures.{name}.column"
-            fields.append(Field(_value_column(name), header, setting=setting))
-    rows = read_rows(log.table, fields, settings)
+        header = _header(settings, name, measure)
+        if log.measures and header in harness_measures and header not in log.measures:
+            lacking.append(pl.lit(NOT_MEASURED).alias(_value_column(name)))
+        else:
+            fields.append(Field(_value_column(name), header, setting=f"measures.{name}.column"))
+    rows = read_rows(log.table, fields, settings).with_columns(lacking)
+    if not log.measures:
+        used = {fold(header) for header in expected_headers(fields, settings)}
+        if unused := [header for header in log.table.header if fold(header) not in used]:
+            log.table.notes.append(f"Columns that the analysis doesn't use: {quote_list(unused)}.")
     for name in ("group", "arm"):
         absent = not getattr(settings.columns, name) and not log.table.find(name, setting=name)
         if absent:
@@ -78,8 +87,10 @@ def _measure_rows(
             raise InputError(
                 f"study.toml, key measures.{name}.arms", cause, suggest(arm, known_arms)
             )
-    if arms := measure.arms or (defaults and defaults.arms):
-        rows = rows.filter(pl.col("arm").is_in(arms))
+    if measure.arms:
+        rows = rows.filter(pl.col("arm").is_in(measure.arms))
+    if defaults:
+        rows = rows.filter(pl.col(column).ne_missing(NOT_MEASURED))
     value = pl.when(~pl.col("error")).then(pl.col(column))
     meanings = classify(
         rows.select(value.unique()).to_series(),
@@ -102,7 +113,8 @@ def _measure_rows(
 def _valid_rows(
     logs: Sequence[Log], measures: Mapping[str, Measure], settings: RatesSettings
 ) -> tuple[pl.DataFrame, list[Exclusion], list[str]]:
-    rows = concat_rows([_read(log, measures, settings) for log in logs])
+    harness_measures = {name for log in logs for name in log.measures}
+    rows = concat_rows([_read(log, measures, harness_measures, settings) for log in logs])
     rows, exclusions = apply_exclusions(rows, settings.exclude)
     rows, notes = settle_ids(rows, _IDS, settings.ids)
     for name in _IDS[:3]:

@@ -9,10 +9,11 @@ from evalplatform.errors import quote_list
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.rows import Field, concat_rows, read_rows
 from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.validation import UNDECIDED
 from evalplatform.pipeline.proposal import Choice, Proposal, column_setting, fitting_headers
 from evalplatform.rates.outcomes import canonical, has_error, known_meanings
-from evalplatform.rates.readers.log import Log
-from evalplatform.rates.readers.recognition import open_logs
+from evalplatform.rates.readers.log import NOT_MEASURED, Log
+from evalplatform.rates.readers.recognition import TABLE, open_logs
 from evalplatform.rates.settings import DEFAULT_MEASURE, Measure, RatesSettings
 from evalplatform.reports.wording import count
 
@@ -81,39 +82,74 @@ def _understood(rows: pl.DataFrame, logs: Sequence[Log], measures: Mapping[str, 
     return [*lines, f"measures: {quote_list(measures)}"]
 
 
-def _sources(logs: Sequence[Log]) -> dict[str, Any]:
-    return {}
+def _file_arms(logs: Sequence[Log], frames: Sequence[pl.DataFrame]) -> list[str] | None:
+    """An arm for each file, where files share tasks and nothing in them tells them apart."""
+    cells = [frame.select("group", "arm", "task").drop_nulls("task").unique() for frame in frames]
+    if not pl.concat(cells).is_duplicated().any():
+        return None
+    paths = [log.table.file.path for log in logs]
+    for names in (
+        [log.arm_hint or "" for log in logs],
+        [path.name.removesuffix(".gz").rpartition(".")[0] for path in paths],
+        [path.parent.name for path in paths],
+    ):
+        named = [cell.with_columns(arm=pl.lit(n)) for cell, n in zip(cells, names, strict=True)]
+        if all(names) and not pl.concat(named).is_duplicated().any():
+            return names
+    return [log.table.file.name for log in logs]
+
+
+def _measure_settings(
+    rows: pl.DataFrame, names: Sequence[str], defaults: Mapping[str, Measure], arms: Sequence[str]
+) -> dict[str, dict[str, Any]]:
+    scored, measures = rows.filter(~has_error(rows["error"])), {}
+    for name in names:
+        values = scored[f"value of {name}"].drop_nulls().unique().sort().to_list()
+        found = [value for value in values if value != NOT_MEASURED]
+        measures[name] = _measure_setting(name, found, defaults.get(name))
+        if measures[name] and not defaults and len(arms) > 1 and len(names) > 1:
+            question = f"the arms in which {name} means something, from {quote_list(arms)}"
+            measures[name]["arms"] = Choice(question, [UNDECIDED])
+    return measures
 
 
 def propose(files: Sequence[SourceFile]) -> Proposal | None:
     expected = [*_PLAIN_OUTCOMES, *(alias for names in _HEADERS.values() for alias in names)]
     logs, _ = open_logs(files, expected, _DEFAULTS)
-    header, is_table = logs[0].table.header, logs[0].format == "table"
+    header, is_table = logs[0].table.header, logs[0].format == TABLE
     columns = _table_columns(header) if is_table else {}
     defaults = {name: measure for log in logs for name, measure in log.measures.items()}
     names = fitting_headers(header, _PLAIN_OUTCOMES + _OPEN_OUTCOMES) if is_table else [*defaults]
     known = {name: value for name, value in columns.items() if not isinstance(value, Choice)}
+    certainty = 3 if not is_table else ("task" in known) * (1 + bool(names))
     fields = [Field(name, known.get(name), required=False) for name in _HEADERS]
-    fields += [Field(f"value of {name}", name, required=False) for name in names]
-    rows = concat_rows([read_rows(log.table, fields, _DEFAULTS) for log in logs])
-    scored = rows.filter(~has_error(rows["error"]))
-    measures = {
-        name: _measure_setting(
-            name,
-            scored[f"value of {name}"].drop_nulls().unique().sort().to_list(),
-            defaults.get(name),
+    frames = [
+        read_rows(
+            log.table,
+            fields + [Field(f"value of {n}", n) for n in names if n in log.measures or is_table],
+            _DEFAULTS,
         )
-        for name in names
-    }
+        for log in logs
+    ]
     settings: dict[str, Any] = {"files": [file.name for file in files], "columns": columns}
+    told = []
+    if "arm" not in columns and (labels := _file_arms(logs, frames) if len(logs) > 1 else None):
+        frames = [f.with_columns(arm=pl.lit(n)) for f, n in zip(frames, labels, strict=True)]
+        del settings["files"]
+        settings["sources"] = [
+            {"path": log.table.file.name, "labels": {"arm": label}}
+            for log, label in zip(logs, labels, strict=True)
+        ]
+        told.append("the files share tasks, so each is labelled with its arm")
+    rows = concat_rows(frames)
+    arms = rows["arm"].drop_nulls().unique().sort().to_list()
+    measures = _measure_settings(rows, names, defaults, arms)
     if not names:
         question = f"the column that holds each episode's outcome, one of {quote_list(header, 30)}"
         settings["measures"] = {DEFAULT_MEASURE: {"column": Choice(question)}}
-    elif measures != {DEFAULT_MEASURE: {}}:
+    elif any(measures.values()) or (is_table and names != [DEFAULT_MEASURE]):
         settings["measures"] = measures
-    arms = rows["arm"].drop_nulls().unique().sort().to_list()
     if len(arms) > 1 and logs[0].format != "contract":
-        question = f"the arm that the others are compared with, one of {quote_list(arms)}"
-        settings["arms"] = {"baseline": Choice(question)}
-    certainty = ("task" in known) + bool(names) if is_table else 3
-    return Proposal(settings, _understood(rows, logs, measures), certainty)
+        question = f"the arm to contrast the others with, one of {quote_list(arms)}"
+        settings["arms"] = {"baseline": Choice(question, UNDECIDED)}
+    return Proposal(settings, _understood(rows, logs, measures) + told, certainty)

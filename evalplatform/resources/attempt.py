@@ -12,7 +12,7 @@ from evalplatform.pipeline.steps import Step
 from evalplatform.resources import warehouse
 from evalplatform.resources.compute import Compute
 from evalplatform.resources.publishing import Candidate
-from evalplatform.resources.records import Attempt, Manifest, StepRecord, now
+from evalplatform.resources.records import Attempt, Manifest, StepRecord, last_attempt, now
 from evalplatform.resources.staging import Stager
 from evalplatform.resources.store import StudyStore, locked
 from evalplatform.resources.study import Study, kind_of
@@ -79,10 +79,14 @@ class StudyAttempt:
                     self.stager.study.refuse_if_changed()
                 raise
         except BaseException as error:
-            if self.record["status"] != "failed":
-                self.record["status"] = "failed"
-                self.record["message"] = explain_failure(error)
+            self.fail(explain_failure(error))
             raise
+
+    def fail(self, message: str) -> None:
+        """The first failure is the cause; later ones follow from it."""
+        if self.record["status"] != "failed":
+            self.record["status"] = "failed"
+            self.record["message"] = message
 
     def _made(self, record: StepRecord) -> StepRecord:
         if record["run_id"] == self.record["run_id"]:
@@ -96,6 +100,9 @@ class StudyAttempt:
             if step not in kind.steps:
                 cause = f"it is now a study of the kind {kind.name}"
                 raise InputError(self.store.study, cause, "Materialise that kind's assets.")
+            earlier = last_attempt(self.store.ledger())
+            if earlier and earlier["drift"] and not step.observes:
+                reuse = False  # kept outputs would make the drift vanish unexamined
             return self._made(self.stager.stage_step(step, reuse=reuse))
 
     def run_report(self) -> StepRecord:
@@ -109,6 +116,7 @@ class StudyAttempt:
             self.record["differences"] = candidate.store_differences()
             if candidate.drifted and not accept_drift:
                 self.record["drift"] = True
+                self.fail(str(candidate.drift_error()))
             return candidate
 
     def publish(self, candidate: Candidate) -> Manifest:

@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from evalplatform.errors import InputError
 from evalplatform.pipeline.kinds import all_kinds
 from evalplatform.pipeline.schema import POLARS_TYPES, STUDY, Column, Table, View
 from evalplatform.resources import ledger_rows, tables
@@ -158,4 +159,12 @@ def build_catalog(
             statements += _define("main", view, (STUDY, *view.columns), view.sql, view=True)
         # The checkpoint is explicit because the one at closing hides its errors.
         statements += [*build.drift(), *build.oracles(rebuilds), "COMMIT", "CHECKPOINT"]
-        db.execute(";\n".join(statements))
+        try:
+            db.execute(";\n".join(statements))
+        except duckdb.Error as error:
+            raise InputError(
+                str(workspace.warehouse),
+                f"its catalog can't be built ({str(error).splitlines()[0]})",
+                "If the disk is full, free some space. If a study's stored file is lost, restore "
+                "it, or delete that study's folder under warehouse/studies and run it again.",
+            ) from error

@@ -88,13 +88,13 @@ class Draft:
     def _add(self, *texts: str) -> None:
         self.lines += [line for text in texts for line in text.split("\n")]
 
-    def _entry(self, key: str, value: Any) -> None:
+    def _entry(self, path: tuple[str, ...], key: str, value: Any) -> None:
         if not isinstance(value, Choice):
             self._add(f"{_key(key)} = {_value(value)}")
             return
         optional = value.example is not None
-        self._add(*_comment(f"{'Optional' if optional else UNDECIDED}: {value.question}."))
-        self.choices.append((len(self.lines) + 1, key, value))
+        self._add(*_comment(f"{UNDECIDED}{' (optional)' * optional}: {value.question}."))
+        self.choices.append((len(self.lines) + 1, ".".join((*path, key)), value))
         line = f"{_key(key)} = {_value(value.example if optional else UNDECIDED)}"
         self._add(textwrap.indent(line, "# ") if optional else line)
 
@@ -109,7 +109,7 @@ class Draft:
             name = ".".join(map(_key, path))
             self._add("", f"[[{name}]]" if in_array else f"[{name}]")
         for key, value in entries.items():
-            self._entry(key, value)
+            self._entry(path, key, value)
         for key, value in table.items():
             if key not in entries and (value or path):
                 for inner in value if isinstance(value, list) else [value]:

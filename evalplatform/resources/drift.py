@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.pipeline.lineage import OracleCheck
 from evalplatform.pipeline.schema import EXACT, Table, Tolerance
 from evalplatform.pipeline.storage import scan_stored
@@ -156,7 +157,10 @@ def compare_tables(
     result = Comparison()
     for table in (table for table in tables if table.name in old):
         before, after = old[table.name], new[table.name]
-        if [file["sha256"] for file in before] == [file["sha256"] for file in after]:
+        # Hashed anew, so that a published file that was altered on disk shows up too.
+        if [file_sha256(folder / file["name"]) for file in before] == [
+            file["sha256"] for file in after
+        ]:
             result.identical.add(table.name)
             result.note(EXACT, 0.0, None)
             continue

@@ -23,11 +23,13 @@ _X86_LEVELS = {
 
 @cache
 def code_version() -> str:
-    """The release and a hash of its source, so that an edited checkout is told apart."""
+    """The release and a hash of its source and fixtures, which tells an edited checkout apart."""
     root = Path(evalplatform.__file__).parent
     digest = hashlib.sha256()
-    for path in sorted(root.rglob("*.py")):
-        digest.update(path.relative_to(root).as_posix().encode() + b"\0" + path.read_bytes())
+    for path in sorted(root.rglob("*")):
+        name = path.relative_to(root).as_posix()
+        if path.suffix in (".py", ".json", ".R") and not name.startswith("examples/"):
+            digest.update(name.encode() + b"\0" + path.read_bytes())
     return f"{evalplatform.__version__}+{digest.hexdigest()[:12]}"
 
 

@@ -8,6 +8,7 @@ from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import frame_table
 from evalplatform.inputs.text import read_text
 from evalplatform.rates.contract.document import ARMS, parse_document
+from evalplatform.rates.outcomes import USUAL_VALUES
 from evalplatform.rates.readers.log import Log
 from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED
 
@@ -34,4 +35,4 @@ def read_contract_input(file: SourceFile) -> Log:
     if document.resampling.mode == "monte-carlo":
         facts["seed"] = document.resampling.seed
     table = frame_table(file, pl.LazyFrame(rows, schema, orient="row"))
-    return Log("contract", table, {DEFAULT_MEASURE: None}, facts=facts)
+    return Log("contract", table, {DEFAULT_MEASURE: USUAL_VALUES}, facts=facts)

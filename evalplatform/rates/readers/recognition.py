@@ -1,21 +1,107 @@
 """Telling a file's format from its content, and opening it with that format's reader."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 
+from evalplatform.errors import InputError, quote, quote_list, suggest
+from evalplatform.inputs.archives import ZipArchive, is_tar
+from evalplatform.inputs.headers import fold
+from evalplatform.inputs.records import is_json_lines
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import open_table
 from evalplatform.inputs.text import head_text
+from evalplatform.rates.readers import inspect_ai
+from evalplatform.rates.readers.agentdojo import read_agentdojo
 from evalplatform.rates.readers.contract_input import read_contract_input
+from evalplatform.rates.readers.lerobot import read_lerobot
+from evalplatform.rates.readers.libero import read_libero
+from evalplatform.rates.readers.lm_eval import read_lm_eval
 from evalplatform.rates.readers.log import Log
+from evalplatform.rates.readers.swe_bench import read_swe_bench
 from evalplatform.rates.settings import RatesSettings
+
+Reader = Callable[[Sequence[SourceFile], RatesSettings], Iterable[Log]]
+TABLE = "table"
+_SUMMARY = "lm-eval results"
+_TABLE_NAMES = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl")
+_JSON_KEYS = (
+    ("lm-eval", {"doc_id", "filtered_resps"}),
+    ("contract", {"schemaVersion"}),
+    ("contract", {"taskId", "episodeId"}),
+    ("inspect", {"eval", "version", "dataset", "model"}),
+    ("agentdojo", {"suite_name", "pipeline_name", "user_task_id"}),
+    ("swe-bench", {"resolved_ids"}),
+    ("swe-bench", {"total_instances", "resolved_instances"}),
+    ("lerobot", {"per_task"}),
+    ("lerobot", {"per_episode"}),
+    (_SUMMARY, {"results", "configs"}),
+)
+
+
+def _each(read: Callable[[SourceFile], Log]) -> Reader:
+    return lambda files, _: map(read, files)
+
+
+READERS: dict[str, Reader] = {
+    "contract": _each(read_contract_input),
+    "inspect": inspect_ai.read_inspect,
+    "lm-eval": read_lm_eval,
+    "agentdojo": read_agentdojo,
+    "libero": _each(read_libero),
+    "lerobot": _each(read_lerobot),
+    "swe-bench": _each(read_swe_bench),
+}
+
+
+def detect_format(file: SourceFile) -> str:
+    head = head_text(file.path, file.name)
+    if head.startswith("PK\x03\x04"):
+        if file.path.suffix == ".eval":
+            return "inspect"
+        names = ZipArchive(file.path, file.name).names
+        return "inspect" if any(name in names for name in inspect_ai.HEADERS) else TABLE
+    if is_tar(file.path, file.name):
+        return "agentdojo"
+    if head.lstrip().startswith("{"):
+        keys = set(re.findall(r'"(\w+)"\s*:', head))
+        formats = [name for name, needed in _JSON_KEYS if needed <= keys]
+        # Only lm-eval writes an object per line; else that is a table, whatever its keys.
+        if "lm-eval" in formats and _SUMMARY not in formats:
+            return "lm-eval"
+        return formats[0] if formats and not is_json_lines(head) else TABLE
+    if file.path.suffix in (".log", ".txt", ".out"):
+        head = head_text(file.path, file.name, 2**24)  # loading a model can print megabytes
+    return "libero" if re.search(r"Starting episode \d+\.\.\.", head) else TABLE
+
+
+def _format_of(file: SourceFile) -> str:
+    named = fold(file.source.format).replace("_", "-")
+    if named == "auto":
+        return detect_format(file)
+    if named in (TABLE, *_TABLE_NAMES):
+        return TABLE
+    if named not in READERS:
+        cause = f"there is no format {quote(file.source.format)}"
+        fix = suggest(named, ["auto", TABLE, *READERS])
+        raise InputError("study.toml, key sources.format", cause, fix)
+    return _SUMMARY if named == "lm-eval" and detect_format(file) == _SUMMARY else named
 
 
 def open_logs(
     files: Sequence[SourceFile], expected: Collection[str], settings: RatesSettings
 ) -> tuple[list[Log], list[str]]:
-    return [
-        read_contract_input(file)
-        if '"taskId"' in head_text(file.path, file.name)
-        else Log("table", open_table(file, expected))
-        for file in files
-    ], []
+    """Each format's files, read together, and notes on files that hold no episodes."""
+    by_format: dict[str, list[SourceFile]] = {}
+    for file in files:
+        by_format.setdefault(_format_of(file), []).append(file)
+    summaries = [file.name for file in by_format.pop(_SUMMARY, [])]
+    if not by_format:
+        cause = "it has only lm-eval's totals, not its episodes"
+        raise InputError(summaries[0], cause, "Use the samples_*.jsonl that --log_samples writes.")
+    if "contract" in by_format and len(files) > 1:
+        cause = "a contract file is a whole study, so it can't be combined with other files"
+        raise InputError(by_format["contract"][0].name, cause, "Give it a study of its own.")
+    logs = [Log(TABLE, open_table(file, expected)) for file in by_format.pop(TABLE, [])]
+    logs += [log for name, same in by_format.items() for log in READERS[name](same, settings)]
+    notes = [f"Not read, as they hold lm-eval's totals and no episodes: {quote_list(summaries)}."]
+    return logs, notes * bool(summaries)

@@ -24,6 +24,7 @@ from evalplatform.reports.blocks import Block, Bullets, Callout, Grid, Paragraph
 from evalplatform.reports.wording import count, level_percent, listing, percent
 
 _MOST_PANELS_WITH_FIGURES = 8
+_NO_BASELINE = "\nThe arms are not contrasted: name a baseline under [arms] for that."
 _MOST_FOREST_ROWS = 24
 _MOST_DETAILED_COMPARISONS = 2
 
@@ -216,7 +217,7 @@ def build_report(results: Results[RatesSettings]) -> Report:
     population, matching = _declarations(results)
     contrasts = sum(comparison.by_task.lead["baseline"] is not None for comparison in leading)
     return Report(
-        headline(leading),
+        headline(leading) + _NO_BASELINE * (not contrasts and any(len(p) > 1 for p in ordered)),
         [
             *(
                 _panel_section(results, panel, figures=index < _MOST_PANELS_WITH_FIGURES)
