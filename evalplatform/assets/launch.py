@@ -93,7 +93,9 @@ def _run_study(launch: Launch, study_and_kind: tuple[str, str | None]) -> str | 
     run_id, failure = str(uuid.uuid4()), None
     try:
         if kind is None:
-            record_unreadable(launch.workspace, study, run_id, launch.compute.for_study(study))
+            record_unreadable(
+                launch.workspace, study, run_id, launch.label, launch.compute.for_study(study)
+            )
         else:
             failure = _execute(launch, study, kind, run_id)
         attempts = StudyStore(launch.workspace, study).ledger()["attempts"]

@@ -69,7 +69,7 @@ def _watch(
         if tokens[study] == seen.get(study) or is_current(workspace, study):
             continue
         if kind is None:
-            record_unreadable(workspace, study, str(uuid.uuid4()), compute.for_study(study))
+            record_unreadable(workspace, study, str(uuid.uuid4()), None, compute.for_study(study))
             warehouse.refresh(workspace)
         else:
             tags = {REUSE_TAG: "true"}

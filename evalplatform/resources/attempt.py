@@ -167,7 +167,9 @@ def open_attempt(
             attempt.close()
 
 
-def record_unreadable(workspace: Workspace, study: str, run_id: str, compute: Compute) -> None:
+def record_unreadable(
+    workspace: Workspace, study: str, run_id: str, label: str | None, compute: Compute
+) -> None:
     """Record why a study whose kind can't be told fails; it belongs to no Dagster job."""
-    with suppress(InputError), open_attempt(workspace, study, run_id, None, compute) as attempt:
+    with suppress(InputError), open_attempt(workspace, study, run_id, label, compute) as attempt:
         _ = attempt.stager

@@ -127,6 +127,7 @@ def write_oracle_page(
     earlier = [pl.read_parquet(path.read_bytes()) for path in rebuild_files(workspace)]
     used = tolerance_used(pl.concat([*earlier, checks], how="diagonal"))
     caption = f"Each rebuild's largest difference. Zero is drawn at {_PLOTTED_RANGE[0]:g}."
+    history = Plot("differences", caption, partial(_draw_history, used))
     attention = checks.filter(pl.col("passed").ne_missing(True))
     own = checks.filter(pl.col("study").is_null()).partition_by("kind", as_dict=True)
     details = [
@@ -141,7 +142,7 @@ def write_oracle_page(
         Section("Differences in studies", _differences(workspace, checks["study"])),
         Section(
             "Lineage",
-            [_by_class(checks), Plot("differences", caption, partial(_draw_history, used))],
+            [_by_class(checks), *[history] * (used.height > 0)],
         ),
         Section("Every comparison", details),
         Section("What this result does not show", [Bullets(_LIMITS)]),

@@ -108,7 +108,7 @@ def render_study_page(
     made_at: str,
 ) -> dict[str, str]:
     ordered = sorted(checks, key=lambda check: (check.passed, check.severity != "gate"))
-    rows = [[_check_badge(c), c.name.replace("_", " "), c.severity, c.message] for c in ordered]
+    rows = [[_check_badge(c), c.name, c.severity, c.message] for c in ordered]
     grid = Grid(["Result", "Check", "Severity", "Finding"], rows, all_rows_in="checks")
     closing = [
         Section("Checks", [grid] if rows else []),

@@ -75,17 +75,16 @@ def _claim(finding: Finding, weighting: str) -> str:
     arm, baseline, estimate = lead["arm"], lead["baseline"], lead["estimate"]
     interval = interval_phrase(finding)
     if baseline is None:
-        subject = "The failure rate" if arm == UNGROUPED else f"The failure rate of {arm}"
-        return f"{subject} is {percent(estimate)} {weighting} ({interval})."
+        subject = "the failure rate" if arm == UNGROUPED else f"the failure rate of {arm}"
+        return f"{weighting}, {subject} is {percent(estimate)} ({interval})."
     if trusted and (trusted["low"] > 0 or trusted["high"] < 0):
         size = points(abs(estimate)).removeprefix("+")
         direction = "more" if estimate > 0 else "less"
-        return (
-            f"{arm} fails {size} points {direction} often than {baseline} {weighting} ({interval})."
-        )
+        claim = f"{arm} fails {size} points {direction} often than {baseline}"
+        return f"{weighting}, {claim} ({interval})."
     return (
-        f"The data doesn't establish that {arm} and {baseline} differ: {finding.name} is "
-        f"{points(estimate)} points {weighting} ({interval})."
+        f"{weighting}, the data doesn't establish that {arm} and {baseline} differ: "
+        f"{finding.name} is {points(estimate)} points ({interval})."
     )
 
 
@@ -104,12 +103,12 @@ def answer(comparison: Comparison) -> str:
     tasks = count(pooled["tasks"], "task")
     if comparison.main is comparison.by_episode:
         return (
-            f"{prefix}{_claim(comparison.main, f'over the pooled episodes of {tasks}')} "
+            f"{prefix}{_claim(comparison.main, f'Over the pooled episodes of {tasks}')} "
             f"Failed episodes: {counts}. The task-weighted value is undefined, as some tasks have "
             "no resolved episode in an arm."
         )
     sentences = prefix + _claim(
-        comparison.main, f"over {tasks}" + ", each weighted equally" * (pooled["tasks"] > 1)
+        comparison.main, f"Over {tasks}" + ", each weighted equally" * (pooled["tasks"] > 1)
     )
     if pooled["estimate_exact"] == comparison.main.lead["estimate_exact"]:
         return f"{sentences} Failed episodes: {counts}."

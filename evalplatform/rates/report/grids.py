@@ -75,7 +75,7 @@ def interval_grid(findings: Sequence[Finding], caption: str, *, folded: bool = F
                 ]
             )
     header = ["", "Weighted", "Estimate", "Method", "Interval"]
-    header += ["Monte Carlo error"] * sampled + ["Coverage", "Reading"]
+    header += ["MC error"] * sampled + ["Coverage", "Reading"]
     return Grid(header, rows, caption, 120, "rate_intervals", folded=folded)
 
 

@@ -115,6 +115,8 @@ def _panel_section(
     unit = "Rates." if first.by_task.lead["baseline"] is None else "Differences, in points."
     caption = f"{unit} Coverage is the lower of the two simulated scenarios."
     blocks.append(grids.interval_grid(findings, caption))
+    if figures:
+        blocks += _figures(results, leading, tasks)
     if own := [c for c in comparisons if not any(c is other for other in leading)]:
         blocks.append(grids.interval_grid(_findings_of(own), "Each arm's own rate", folded=True))
     blocks += [
@@ -122,8 +124,6 @@ def _panel_section(
         grids.coverage_grid(results.scan(tables.RATE_COVERAGE).filter(**panel).collect()),
         grids.task_grid(tasks, "Counts per task", folded=True),
     ]
-    if figures:
-        blocks += _figures(results, leading, tasks)
     return Section(f"Results: {first.label}" if first.label else "Results", blocks)
 
 
@@ -154,7 +154,7 @@ def _method_section(intervals: pl.DataFrame, coverage: pl.DataFrame) -> Section:
     ]
     if "monte-carlo" in intervals["mode"]:
         items.append(
-            "The Monte Carlo error is the larger standard error of the two bounds, in points."
+            "The MC error is the larger Monte Carlo standard error of the two bounds, in points."
         )
     return Section("Method", [Bullets(items)])
 

@@ -1,0 +1,206 @@
+"""After any fault a reader sees whole old or whole new results, and the next run succeeds."""
+
+import errno
+import multiprocessing
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import Mock
+
+import duckdb
+import pytest
+
+from evalplatform import InputError
+from evalplatform.cli.run import run
+from evalplatform.rates import steps
+from evalplatform.resources import warehouse
+from evalplatform.resources.store import StudyStore
+from tests.platform.studies import episodes, write_study
+from tests.support import Lab
+
+# The failures of the arm "new", as five tables and the headline each have them.
+AGREEMENT = """
+SELECT (SELECT count(*) FROM episodes WHERE arm = 'new' AND outcome = 'failure'),
+       (SELECT sum(failure) FROM rate_tasks WHERE arm = 'new'),
+       (SELECT failure FROM rate_arms WHERE arm = 'new'),
+       (SELECT round(16 * max(estimate)) FROM rate_intervals WHERE arm = 'new'),
+       (SELECT round(8 * sum(value * probability)) FROM rate_distributions
+        WHERE arm = 'new' AND baseline IS NULL),
+       (SELECT regexp_extract(headline, '(\\d+)/16 against', 1)::INT FROM studies)
+"""
+
+
+def failures_seen(lab):
+    """As a plain DuckDB client sees them, with no command to mend anything first."""
+    with duckdb.connect(lab.workspace.database.resolve(), read_only=True) as db:
+        (seen,) = set(db.sql(AGREEMENT).fetchall()[0])
+    return seen
+
+
+def set_failures(lab, total):
+    per_task = [total // 4 + (task < total % 4) for task in range(4)]
+    (lab.root / "data/s/episodes.csv").write_text(episodes(per_task))
+
+
+def test_sigkill_at_twenty_seeded_moments(lab):
+    # Forked from a process that has done the imports, so that every kill lands in real work.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["evalplatform.definitions", "matplotlib.figure"])
+
+    def run_for(seconds):
+        process = context.Process(target=run, kwargs={"workspace": lab.root})
+        process.start()
+        started = time.monotonic()
+        process.join(seconds)
+        process.kill()
+        process.join()
+        return process.exitcode, time.monotonic() - started
+
+    write_study(lab)
+    assert run_for(None)[0] == 0
+    rng, old, kills = random.Random(9), 10, 0
+    seconds = None
+    for moment in range(21):
+        new = 2 + (old + 3) % 13
+        set_failures(lab, new)
+        code, taken = run_for(seconds and seconds * (moment - rng.random()) / 20)
+        seconds, kills = seconds or taken, kills + (code != 0)
+        assert failures_seen(lab) in (old, new)
+        if moment % 2:
+            assert lab.sql("SELECT status FROM studies").item() in ("ok", "failed")
+        if moment % 5:
+            lab.compute("s")
+        else:
+            assert run_for(None)[0] == 0
+        assert failures_seen(lab) == new
+        assert f"{new}/16 against" in lab.page("s")
+        old = new
+    assert kills >= 10
+    assert StudyStore.KILLED in lab.sql("SELECT message FROM runs")["message"]
+    assert not list(lab.workspace.warehouse.rglob("*.tmp"))
+
+
+def test_a_disk_that_fills_at_any_write(lab, monkeypatch):
+    write_study(lab)
+    lab.compute("s")
+    writes, room = [], [10**6]
+
+    def fsync(descriptor):
+        writes.append(descriptor)
+        if len(writes) > room[0]:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    set_failures(lab, 3)
+    lab.compute("s", reuse=False)
+    old, total = 3, len(writes)
+    for allowed in [*range(0, total - 8, 3), *range(total - 8, total, 2)]:
+        new = 2 + (old + 3) % 13
+        set_failures(lab, new)
+        writes[:], room[0] = [], allowed
+        with pytest.raises(OSError, match="No space"):
+            lab.compute("s")
+        assert failures_seen(lab) in (old, new)
+        room[0] = 10**6
+        lab.compute("s")
+        assert failures_seen(lab) == new
+        old = new
+
+
+def test_a_file_that_changes_while_it_is_read(lab, monkeypatch):
+    write_study(lab)
+    lab.compute("s")
+    set_failures(lab, 5)
+    load = steps.load_episodes
+    monkeypatch.setattr(steps, "load_episodes", lambda *a: (load(*a), set_failures(lab, 7))[0])
+    with pytest.raises(InputError, match=r"episodes\.csv: it changed while"):
+        lab.compute("s")
+    assert failures_seen(lab) == 10
+    assert lab.sql("SELECT status, stale FROM studies").row(0) == ("failed", True)
+    monkeypatch.undo()
+    lab.compute("s")
+    assert failures_seen(lab) == 7
+
+
+@contextmanager
+def analyst(lab, read_only):
+    """Another process holding the warehouse open; yields a way to ask it for the failures."""
+    script = (
+        "import duckdb, sys\n"
+        f"db = duckdb.connect(sys.argv[1], read_only={read_only})\n"
+        f"{read_only} or db.execute('CREATE TABLE mine AS SELECT 1')\n"
+        "for _ in sys.stdin: print(set(db.sql(sys.argv[2]).fetchall()[0]), flush=True)"
+    )
+    command = [sys.executable, "-c", script, str(lab.workspace.database), AGREEMENT]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as client:
+
+        def ask():
+            print(file=client.stdin, flush=True)
+            return client.stdout.readline().strip()
+
+        yield ask
+        client.kill()  # and so leaves its write-ahead log behind
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+@pytest.mark.parametrize("symlinks", [True, False])
+def test_an_analyst_blocks_nothing_and_keeps_a_whole_view(lab, read_only, symlinks, monkeypatch):
+    if not symlinks:
+        monkeypatch.setattr(Path, "symlink_to", Mock(side_effect=PermissionError))
+    write_study(lab)
+    lab.compute("s")
+    assert lab.workspace.database.is_symlink() == symlinks
+    with analyst(lab, read_only) as ask:
+        assert ask() == "{10}"
+        assert lab.sql("SELECT count(*) FROM studies").item() == 1
+        for failures in range(3, 4 + warehouse.KEPT_CATALOGS):
+            set_failures(lab, failures)
+            lab.compute("s")
+            assert failures_seen(lab) == failures
+        assert ask() == "{10}"
+    assert failures_seen(lab) == failures
+    assert len(list(lab.workspace.warehouse.glob("catalogs/*.duckdb"))) == warehouse.KEPT_CATALOGS
+
+
+def test_a_moved_workspace_mends_itself(lab, tmp_path):
+    write_study(lab)
+    lab.cli("run")
+    moved = Lab(tmp_path / "é x=1 [it's *]")
+    lab.root.rename(moved.root)
+    assert moved.cli_sql("SELECT count(*) AS n FROM history.episodes") == [{"n": 32}]
+    assert "unchanged" in moved.cli("run").stdout
+    set_failures(moved, 5)
+    moved.cli("run")
+    assert failures_seen(moved) == 5
+
+
+def test_a_removed_study_leaves_all_but_history_and_can_return(lab):
+    for name in ("s", "other"):
+        write_study(lab, name)
+        lab.compute(name)
+    shutil.rmtree(lab.root / "data/other")
+    assert "other: its folder is gone" in lab.cli("run").stderr
+    for table in lab.sql("SHOW TABLES")["name"]:
+        assert lab.sql(f"SELECT count(*) FROM {table} WHERE study = 'other'").item() == 0
+    assert lab.sql("SELECT count(*) FROM history.rate_arms WHERE study = 'other'").item() == 2
+    assert not (lab.root / "reports/other").exists()
+    write_study(lab, "other")
+    lab.compute("other")
+    assert "Results" in lab.page("other")
+
+
+def test_a_newer_format_is_refused_untouched(lab):
+    write_study(lab)
+    lab.compute("s")
+    (lab.workspace.warehouse / "format.json").write_text('{"format_version": 99}')
+    before = sorted(lab.workspace.warehouse.rglob("*"))
+    for command in (["run"], ["sql", "FROM studies"], ["export", "x.duckdb"], ["verify"]):
+        assert "format version 99" in lab.cli(*command, expect=1).stderr
+    assert sorted(lab.workspace.warehouse.rglob("*")) == before
