@@ -11,6 +11,8 @@ MISSING_SPELLINGS = (
     *("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "nil"),
     *("missing", "nd", "n.d.", "-", "--", "–", "—", ".", "?", r"\n"),
 )
+EXACT_INTEGERS_BELOW = 2.0**53
+"""From here on, neighbouring integers can round to the same float."""
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 _GROUPED = {
     ".": r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
@@ -94,6 +96,38 @@ def _with_point(column: str, mark: str, *, declared: bool) -> pl.Expr:
     )
 
 
+def rounds_integers(values: pl.Series) -> bool:
+    """Whether floats are so large that the integers they were read from may have been rounded."""
+    return values.dtype.is_float() and bool(
+        (values.is_finite() & (values.abs() >= EXACT_INTEGERS_BELOW)).any()
+    )
+
+
+def _as_whole(text: pl.Series, values: pl.Series, allow_infinite: bool) -> pl.Series:
+    """The values as Int64 if all are written as integers; else as they are."""
+    if rounds_integers(values):
+        # One "inf" or ".0" must not cost a nanosecond clock its last digits.
+        text = text.str.replace(r"\.0*$", "")
+        expected_nulls = values.null_count() + allow_infinite * int(values.is_infinite().sum())
+    else:
+        expected_nulls = values.null_count()
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == expected_nulls else values
+
+
+def _machine_written(cells: pl.DataFrame, decimal: str | None) -> pl.DataFrame | None:
+    """The cells with decimal points, if all are bare numbers: that skips most of the work."""
+    if decimal != "," and all(
+        text.cast(pl.Float64, strict=False).null_count() == text.null_count() for text in cells
+    ):
+        return cells
+    if decimal == "." or not all(text.str.contains(r"^-?\d+(,\d+)?$").all() for text in cells):
+        return None
+    if decimal or any(text.str.contains(r",(\d{1,2}|\d{4,})$").any() for text in cells):
+        return cells.select(pl.all().str.replace(",", ".", literal=True))
+    return None
+
+
 def parse_numbers(
     frame: pl.DataFrame,
     columns: Sequence[str],
@@ -101,17 +135,25 @@ def parse_numbers(
     *,
     decimal: str | None = None,
     whole_if_possible: Sequence[str] = (),
+    allow_infinite: bool = False,
 ) -> pl.DataFrame:
     """Text columns as Float64, with null for missing. `frame` has `source_row`, for errors.
 
     A column of `whole_if_possible` becomes Int64 if all its values are written as integers.
+    With `allow_infinite`, infinities among integers too large for a float become null.
     """
     if not columns:
         return frame
-    frame = frame.with_columns(_tidy(name) for name in columns)
-    mark = decimal or _decimal_mark(frame, columns, place)
+    bare = _machine_written(pl.DataFrame([frame[name] for name in columns]), decimal)
+    mark = "."
+    if bare is None:
+        frame = frame.with_columns(_tidy(name) for name in columns)
+        mark = decimal or _decimal_mark(frame, columns, place)
     for name in columns:
-        text = frame.select(_with_point(name, mark, declared=decimal is not None)).to_series()
+        if bare is None:
+            text = frame.select(_with_point(name, mark, declared=decimal is not None)).to_series()
+        else:
+            text = bare[name]
         values = text.cast(pl.Float64, strict=False)
         fix = "Correct it, or leave the cell empty if the value is missing."
         if mark == ",":
@@ -119,8 +161,8 @@ def parse_numbers(
         faulty = values.is_null() & frame[name].is_not_null()
         if error := cell_error(frame, name, faulty, place, "is not a number", fix):
             raise error
+        values = values.fill_nan(None)
         if name in whole_if_possible:
-            whole = text.cast(pl.Int64, strict=False)
-            values = whole if whole.null_count() == values.null_count() else values
+            values = _as_whole(text, values, allow_infinite)
         frame = frame.with_columns(values.alias(name))
     return frame

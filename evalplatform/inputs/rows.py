@@ -43,7 +43,8 @@ def join_id(parts: Sequence[pl.Expr]) -> pl.Expr:
     """`suite/task`; a slash within a part is escaped, so that different ids stay different."""
     if len(parts) == 1:
         return parts[0]
-    escaped = (part.str.strip_chars().str.replace_all(r"([\\/])", r"\$1") for part in parts)
+    filled = (part.str.strip_chars().replace("", None) for part in parts)
+    escaped = (part.str.replace_all(r"([\\/])", r"\$1") for part in filled)
     return pl.concat_str(*escaped, separator=ID_JOINER)
 
 

@@ -10,7 +10,7 @@ from evalplatform.errors import InputError, quote
 from evalplatform.inputs import text
 from evalplatform.inputs.delimited import DelimitedCells, find_dialect
 from evalplatform.inputs.headers import find_column, find_header_row, missing_column, name_columns
-from evalplatform.inputs.numbers import ROW, cell_error, parse_numbers
+from evalplatform.inputs.numbers import ROW, cell_error, parse_numbers, rounds_integers
 from evalplatform.inputs.records import read_records
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.workbooks import first_rows, read_sheet
@@ -127,6 +127,8 @@ class TableFile:
                 }
                 if (cells := self._cells.as_typed(types | as_text)) is not None:
                     break
+        if cells is not None and any(rounds_integers(cells[str(position[h])]) for h in whole):
+            cells = None
         typed = cells is not None
         if cells is None:
             cells = self._cells.as_text({*as_text, *(position[header] for header in headers)})
@@ -144,6 +146,7 @@ class TableFile:
                 self.file.name,
                 decimal=self.file.source.decimal,
                 whole_if_possible=[label[header] for header in whole],
+                allow_infinite=allow_infinite,
             )
         result = [cells[ROW].cast(pl.Int64)]
         result += [
