@@ -1,0 +1,1 @@
+"""Readers of the trackers' own formats, and of plain tables."""

@@ -1,0 +1,159 @@
+"""The tables of a gaze report."""
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from evalplatform.gaze import tables
+from evalplatform.gaze.flags import READY, REVIEW, UNASSESSED
+from evalplatform.gaze.readers.recognition import FORMATS
+from evalplatform.gaze.report.outcome import Outcome, fails, limit_text
+from evalplatform.gaze.rules import RULE_NAMED, RULES
+from evalplatform.reports.blocks import Badge, Cell, Grid
+from evalplatform.reports.escaping import for_spreadsheet
+from evalplatform.reports.wording import number, percent
+
+_MOST_LISTED = 100
+_MOST_UNFOLDED = 15
+_STATUS = {
+    READY: Badge("ready", "good"),
+    REVIEW: Badge("review", "warning"),
+    UNASSESSED: Badge("unassessed", "neutral"),
+}
+
+
+def _left(row: dict[str, Any]) -> list[Cell]:
+    return [
+        f"{row[f'retained_{amount}s']:,} ({percent(row[f'retained_{amount}_fraction'])})"
+        for amount in reversed(tables.AMOUNTS)
+    ]
+
+
+def policy_grid(outcomes: Sequence[Outcome]) -> Grid:
+    header = ["Policy", "Status", "Rules", "Participants left", "Trials left", "Samples left"]
+    rows = [[o.name, _STATUS[o.both["status"]], len(o.limits), *_left(o.both)] for o in outcomes]
+    return Grid(header, rows, all_rows_in=tables.COHORT.name)
+
+
+def failure_grid(outcome: Outcome) -> Grid:
+    rows: list[list[Cell]] = []
+    for name, limit in outcome.limits.items():
+        rule = RULE_NAMED[name]
+        bound = {"share": "at most ", "count": "at least ", "switch": ""}[rule.form]
+        row: list[Cell] = [rule.label, "never" if not bound else bound + limit_text(name, limit)]
+        for units, metric in (
+            (outcome.trials, rule.trial_metric),
+            (outcome.participants, rule.participant_metric),
+        ):
+            failing = units.filter(fails(name))
+            alone = failing.filter(n_failed_rules=1).height
+            row += [failing.height, alone] if metric else [None, None]
+        rows.append(row)
+    return Grid(
+        [
+            "Rule",
+            "Limit",
+            "Trials failing",
+            "Only this rule",
+            "Participants failing",
+            "Only this rule",
+        ],
+        rows,
+        "Failures by rule. One trial or participant can fail several; a dash is a level that the "
+        "rule doesn't judge.",
+    )
+
+
+def _why(row: dict[str, Any], level: str) -> str:
+    """Each failed rule, with the value that failed it."""
+    reasons = []
+    for rule in (RULE_NAMED[name] for name in row["failed_rules"].split("|")):
+        value = row[getattr(rule, f"{level}_metric")]
+        shown = {"share": f" {percent(value)}", "count": f" {value:,}", "switch": ""}[rule.form]
+        reasons.append(rule.label.lower() + shown)
+    return "; ".join(reasons)
+
+
+def failing_grids(outcome: Outcome) -> list[Grid]:
+    grids = []
+    ids = [name for name in tables.UNIT if name != "session" or outcome.trials[name].count()]
+    for level, units, shown, table in (
+        ("participant", outcome.participants, ["participant", "n_trials"], tables.PARTICIPANTS),
+        ("trial", outcome.trials, ids, tables.TRIALS),
+    ):
+        failing = units.filter(~pl.col("passes_thresholds"))
+        if failing.is_empty():
+            continue
+        rows = [
+            ["(none)" if row[name] is None else row[name] for name in (*shown, "n_rows")]
+            + [_why(row, level)]
+            for row in failing.head(_MOST_LISTED).iter_rows(named=True)
+        ]
+        grids.append(
+            Grid(
+                [*(name.removeprefix("n_").capitalize() for name in shown), "Samples", "Why"],
+                rows,
+                f"{level.capitalize()}s that fail a rule ({failing.height:,})",
+                most_rows=_MOST_LISTED,
+                all_rows_in=table.name,
+                total_rows=failing.height,
+                folded=failing.height > _MOST_UNFOLDED or level == "trial",
+            )
+        )
+    return grids
+
+
+def rule_grid() -> Grid:
+    rows = [[f"{rule.label} ({rule.name})", rule.means, rule.does_not_mean] for rule in RULES]
+    return Grid(["Rule", "What it measures", "What it doesn't tell"], rows)
+
+
+def quality_grid(trials: pl.DataFrame) -> Grid:
+    rows: list[list[Cell]] = []
+    for label, column, write in (
+        ("Samples", "n_rows", lambda value: f"{value:,.0f}"),
+        ("Lost gaze", "coordinate_issue_fraction", percent),
+        ("Missing time", "timestamp_issue_fraction", percent),
+        ("Repeated time", "duplicate_timestamp_fraction", percent),
+        ("Duration (s)", "duration_s", number),
+        ("Effective rate (Hz)", "effective_rate_hz", number),
+        ("Longest gap (s)", "longest_gap_s", number),
+    ):
+        values = trials[column].drop_nulls()
+        if len(values):
+            spread = [values.quantile(share, "linear") for share in (0, 0.25, 0.5, 0.75, 1)]
+            rows.append([label, len(values), *map(write, spread)])
+    header = ["Per trial", "Trials", "Least", "Lower quartile", "Median", "Upper quartile", "Most"]
+    return Grid(header, rows, "All trials, before any policy.")
+
+
+def file_grid(files: pl.DataFrame) -> Grid:
+    rows = [
+        [name, FORMATS[kind], unit, *counts]
+        for name, kind, unit, *counts in files.head(_MOST_LISTED).iter_rows()
+    ]
+    return Grid(
+        ["File", "Format", "Time unit", "Samples", "Other lines", "Samples set aside"],
+        rows,
+        f"Files ({files.height:,})",
+        most_rows=_MOST_LISTED,
+        all_rows_in=tables.FILES.name,
+        total_rows=files.height,
+        folded=files.height > 5,
+    )
+
+
+def excluded_trials_csv(outcomes: Sequence[Outcome]) -> str:
+    """Every trial that a policy removes, by its own rules or by its participant's."""
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(["policy", *tables.UNIT, "trial_failed_rules", "participant_failed_rules"])
+    for outcome in outcomes:
+        of_participant = dict(outcome.participants["participant", "failed_rules"].iter_rows())
+        gone = outcome.trials.filter(~(pl.col("passes_thresholds") & pl.col("participant_passes")))
+        for row in gone.select("policy", *tables.UNIT, "failed_rules").iter_rows():
+            writer.writerow(for_spreadsheet(cell or "") for cell in (*row, of_participant[row[1]]))
+    return out.getvalue()

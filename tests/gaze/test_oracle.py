@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from evalplatform.gaze import metrics, rules
+from evalplatform.gaze.oracle.rebuild import FIXTURES, rebuild
+
+
+def failures(*fixtures):
+    return [check for check in rebuild(*fixtures).checks if not check.passed]
+
+
+def test_the_rebuild_agrees():
+    checks = rebuild().checks
+    assert len(checks) > 15
+    assert [check for check in checks if not check.passed] == []
+
+
+def test_an_altered_fixture_is_caught_and_located(tmp_path):
+    pinned = json.loads(FIXTURES.read_text())
+    pinned["expected"]["trials"]["duplicate_timestamp_rows"][4] = 1
+    altered = tmp_path / "fixtures.json"
+    altered.write_text(json.dumps(pinned))
+    (failed,) = failures(altered)
+    assert failed.name == "trials: oracle against fixture"
+    assert failed.location == "duplicate_timestamp_rows[4]"
+
+
+def test_failing_at_the_limit_is_caught(monkeypatch):
+    beyond = rules.Rule.beyond
+    monkeypatch.setattr(rules.Rule, "beyond", lambda r, v, limit: beyond(r, v, limit - 1e-9))
+    found = {check.name: check.location for check in failures()}
+    assert found["pinned rows: production against oracle"] == "trials[0].failed_rules"
+
+
+@pytest.mark.parametrize(("nudge", "caught"), [(1e-2, True), (1e-12, False)])
+def test_a_nudged_duration(monkeypatch, nudge, caught):
+    monkeypatch.setattr(metrics, "TICKS_PER_SECOND", {"ms": 1000 * (1 + nudge), "s": 1, "us": 1e6})
+    assert {check.tolerance_class for check in failures()} == ({"relative"} if caught else set())
