@@ -54,9 +54,13 @@ def against_gazeaudit():
     samples = synthetic_samples(100_000)
     study = gazeaudit.GazeStudy(pd.DataFrame({c.name: c.to_numpy() for c in samples}))
     limits = gazeaudit.ReadinessThresholds(**POLICY)
-    theirs = gazeaudit.evaluate_analysis_readiness(study, limits).trial_summary["failed_rules"]
-    assert theirs.tolist() == gaze.readiness(samples, **POLICY).trials["failed_rules"].to_list()
-    peer = best_seconds(lambda: gazeaudit.evaluate_analysis_readiness(study, limits), 3)
+    # Once only: it takes tens of seconds.
+    reports = []
+    peer = best_seconds(
+        lambda: reports.append(gazeaudit.evaluate_analysis_readiness(study, limits)), 1
+    )
+    theirs = reports[0].trial_summary["failed_rules"].tolist()
+    assert theirs == gaze.readiness(samples, **POLICY).trials["failed_rules"].to_list()
     ours = best_seconds(lambda: gaze.readiness(samples, **POLICY), 30)
     detail = f"GazeAudit {peer:.2f} s, evalplatform {1000 * ours:.1f} ms"
     print_ratio("100,000 rows, times as fast as GazeAudit", peer / ours, detail, at_least=100)

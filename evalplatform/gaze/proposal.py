@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.errors import quote_list
+from evalplatform.errors import InputError, quote_list
 from evalplatform.gaze.loading import combine, named_sources
 from evalplatform.gaze.naming import short_names
 from evalplatform.gaze.readers import bids, eyelink
@@ -150,7 +150,12 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
     if trackers:
         names = {file.name for file in trackers}
         return _for_trackers(trackers, [file for file in files if file.name not in names])
-    table = open_table(files[0], _EXPECTED)
+    try:
+        table = open_table(files[0], _EXPECTED)
+    except InputError:
+        if "\0" in text.head_text(files[0].path, files[0].name, 512):
+            return None  # an archive, of which another kind may have more to say
+        raise
     if table_format(table) != PLAIN:  # a tracker's table in a workbook or in Parquet
         return _for_trackers(files, [])
     return _for_plain_tables(files, table.header)
