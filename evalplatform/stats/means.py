@@ -36,3 +36,19 @@ def guarded_interval(
     """
     low, high = t_interval(with_pseudo_units(values, least, greatest), level)
     return np.clip(low, least, greatest), np.clip(high, least, greatest)
+
+
+def welch_error(*groups: Floats) -> tuple[float, float]:
+    """The standard error of a sum or difference of independent means, and its degrees of freedom.
+
+    Welch (1947); with one group it is Student's. Each needs two units, and one must vary.
+    """
+    variances = np.array([group.var(ddof=1) / len(group) for group in groups])
+    shares = variances / variances.sum()
+    freedom = 1 / sum(s * s / (len(group) - 1) for s, group in zip(shares, groups, strict=True))
+    return float(np.sqrt(variances.sum())), float(freedom)
+
+
+def pseudo_values(estimate: float, leave_one_out: Floats) -> Floats:
+    """Jackknife pseudo-values, centred on the estimate: their t interval is the jackknife's."""
+    return np.asarray(estimate + (len(leave_one_out) - 1) * (leave_one_out.mean() - leave_one_out))

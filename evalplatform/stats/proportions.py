@@ -11,3 +11,14 @@ def wilson_interval(successes: int, trials: int, level: float = 0.95) -> tuple[f
     centre = (successes + z * z / 2) / (trials + z * z)
     half = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
     return 0.0 if successes == 0 else centre - half, 1.0 if successes == trials else centre + half
+
+
+def clopper_pearson_interval(
+    successes: int, trials: int, level: float = 0.95
+) -> tuple[float, float]:
+    """Clopper and Pearson's (1934) interval, which inverts the binomial test. Needs a trial."""
+    tail, failures = (1 - level) / 2, trials - successes
+    return (
+        float(special.betaincinv(successes, failures + 1, tail)) if successes else 0.0,
+        float(special.betaincinv(successes + 1, failures, 1 - tail)) if failures else 1.0,
+    )

@@ -1,0 +1,1 @@
+"""A slow, plain calculation that shares no code with production."""

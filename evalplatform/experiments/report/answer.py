@@ -1,0 +1,195 @@
+"""The answer in plain sentences, and what stands against it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from evalplatform.errors import quote
+from evalplatform.experiments.analysis import LEAVE_ONE_OUT
+from evalplatform.experiments.findings import Finding
+from evalplatform.experiments.inference import COMPUTED, DEGENERATE, DESCRIPTIVE, NOT_MEASURED
+from evalplatform.experiments.reliability import ALPHA
+from evalplatform.experiments.report import phrases
+from evalplatform.experiments.settings import ExperimentSettings
+from evalplatform.reports.wording import (
+    count,
+    level_percent,
+    listing,
+    number,
+    p_value,
+    percent,
+    span,
+)
+
+_MOST_SENTENCES = 4
+_RELATIONS = {
+    "better": "{a} is better than {b}",
+    "worse": "{a} is worse than {b}",
+    "equivalent": "{a} and {b} are equivalent within the smallest effect",
+    "inconclusive": "{a} against {b} is inconclusive",
+}
+
+
+def sentence(finding: Finding, settings: ExperimentSettings) -> str:
+    row, name = finding.row, finding.outcome.name
+    if row["status"] == NOT_MEASURED:
+        return f"On {name}, {row['a']} against {row['b']} was not measured."
+    estimate = phrases.estimate(finding)
+    if finding.outcome.type == "ordinal":
+        estimate = f"net preference {estimate}"
+    size = count(row["units"], "paired unit" if settings.design.paired else "unit")
+    if row["status"] != COMPUTED:
+        why = {
+            DESCRIPTIVE: "too few units, so this is descriptive only",
+            DEGENERATE: "the interval is degenerate, so this is no finding",
+        }.get(row["status"], "the interval is undefined, so this is descriptive only")
+        return f"On {name}, {phrases.pair(finding)} is {estimate} in {size}: {why}."
+    relation = _RELATIONS[row["verdict"]].format(a=row["a"], b=row["b"])
+    test = (
+        f"{'adjusted ' * (row['family_size'] > 1)}p = {phrases.p(row['p_adjusted'], finding.alpha)}"
+    )
+    bounds = f"{level_percent(settings.level)} interval {phrases.interval(row, finding.outcome)}"
+    return f"On {name}, {relation}: {estimate} ({bounds}; {test}; {size})."
+
+
+def _units_for(alpha: float) -> str:
+    needed = math.ceil(1 - math.log2(alpha))
+    return "six" if needed == 6 else str(needed)
+
+
+def cautions(finding: Finding, settings: ExperimentSettings) -> Iterator[str]:
+    """What a reader needs to know before relying on the verdict."""
+    row, outcome = finding.row, finding.outcome
+    write = phrases.difference_writer(outcome)
+    if row["status"] == NOT_MEASURED:
+        return
+    if not finding.randomisation_can_reject:
+        needs = "more units"
+        if settings.design.paired:
+            needs = f"{_units_for(settings.alpha)} non-zero differences"
+        yield (
+            f"The randomisation test needs {needs} to reach {settings.alpha:g}, and here can't go "
+            f"below {p_value(row['p_randomisation_floor'])}. Any verdict rests on the t model "
+            "alone: read it as descriptive."
+        )
+    if row["status"] == DEGENERATE:
+        yield "An interval of no width reflects too little variation, not certainty."
+    if finding.dissenters:
+        others = [
+            f"the randomisation test gives p = {phrases.p(row['p_randomisation'], finding.alpha)}"
+            if name == "randomisation"
+            else f"{name} gives {phrases.interval(finding.alternatives[name], outcome)}"
+            for name in finding.dissenters
+        ]
+        yield f"Methods disagree on whether zero is excluded: {listing(others)}."
+    if finding.dissents(LEAVE_ONE_OUT):
+        without = phrases.interval(finding.alternatives[LEAVE_ONE_OUT], outcome)
+        unit = quote(row["influential_unit"])
+        yield f"One unit changes the reading: without {unit}, t gives {without}."
+    if (
+        row["verdict"] == "inconclusive"
+        and row["status"] == COMPUTED
+        and row["low"] * row["high"] > 0
+    ):
+        yield "The pointwise interval excludes zero, but the adjusted test does not reject."
+    if row["units_left_out"]:
+        yield f"Left out for lack of a value or a partner: {count(row['units_left_out'], 'unit')}."
+    if finding.missing_could_reverse:
+        missing = count(row["missing_runs"], "missing run")
+        if row["worst_case_low"] is None:
+            yield f"The outcome has no range, so the {missing} could move the estimate anywhere."
+        elif row["verdict"] in ("better", "worse"):
+            bounds = span(row["worst_case_low"], row["worst_case_high"], write)
+            yield f"The {missing} could reverse the sign: the worst cases are {bounds}."
+
+
+def practical_reading(finding: Finding) -> str | None:
+    row, margin = finding.row, finding.outcome.smallest_effect
+    if margin is None or row["status"] != COMPUTED or row["verdict"] == "equivalent":
+        return None
+    size = phrases.difference_writer(finding.outcome)(margin).removeprefix("+")
+    size = f"{size} {phrases.difference_unit(finding.outcome)}".strip()
+    if row["low"] > margin or row["high"] < -margin:
+        return f"The whole interval lies beyond the smallest effect of interest, {size}."
+    if row["verdict"] == "inconclusive":
+        return f"This is not evidence of no difference: an effect of {size} is not ruled out."
+    return f"The difference may still be below the smallest effect of interest, {size}."
+
+
+def _contrast_lines(findings: Sequence[Finding], settings: ExperimentSettings) -> Iterator[str]:
+    confirmatory = [finding for finding in findings if finding.row["role"] == "confirmatory"]
+    leading = confirmatory or findings
+    if len(leading) <= _MOST_SENTENCES:
+        lines = [sentence(finding, settings) for finding in leading]
+    else:
+        verdicts = Counter(phrases.spaced(finding.row["verdict"]) for finding in leading)
+        tally = listing([f"{amount:,} {name}" for name, amount in verdicts.most_common()])
+        lines = [
+            f"Of {len(leading):,} {leading[0].row['role']} contrasts, the verdicts are {tally}."
+        ]
+    yield from lines
+    if not confirmatory:
+        yield "No contrast is confirmatory: these results are exploratory."
+    if any(f.row["status"] == COMPUTED and not f.randomisation_can_reject for f in leading):
+        yield "Too few units differ for a randomisation test to confirm it: read it as descriptive."
+    if others := list(dict.fromkeys(name for f in leading for name in f.dissenters)):
+        yield f"Not every method agrees on whether zero is excluded ({listing(others)})."
+    if any(f.dissents(LEAVE_ONE_OUT) for f in leading):
+        yield "Leaving out one unit changes whether zero is excluded."
+    if any(f.missing_could_reverse and f.row["verdict"] in ("better", "worse") for f in leading):
+        yield "At their worst, the missing runs could reverse a result."
+
+
+def _agreement_lines(agreement: pl.DataFrame, level: float) -> Iterator[str]:
+    for row in agreement.filter(statistic=ALPHA).head(_MOST_SENTENCES).iter_rows(named=True):
+        start = f"Agreement on {row['outcome']}"
+        if row["estimate"] is None:
+            yield f"{start} is {row['status']}."
+            continue
+        bounds = row["status"]
+        if bounds == COMPUTED:
+            ends = span(row["low"], row["high"], phrases.two_digits)
+            bounds = f"{level_percent(level)} interval {ends}"
+        yield (
+            f"{start}: Krippendorff's alpha is {number(row['estimate'], 2)} ({bounds}), from "
+            f"{count(row['raters'], 'rater')} and {count(row['items'], 'item')}."
+        )
+
+
+def planning_line(planning: pl.DataFrame, settings: ExperimentSettings) -> str:
+    """For the design's own repetitions and the stated SD, or the nearest in the table."""
+    assert settings.planning
+    row = planning.sort(
+        (pl.col("sd_factor") - 1).abs(),
+        (pl.col("repetitions") - (settings.design.repetitions or 1)).abs(),
+        maintain_order=True,
+    ).row(0, named=True)
+    needed = "more than a billion" if row["units_needed"] is None else f"{row['units_needed']:,}"
+    paired = (
+        settings.design.paired if settings.planning.paired is None else settings.planning.paired
+    )
+    return (
+        f"To detect an effect of {row['effect']:,.6g} with {percent(settings.planning.power, 0)} "
+        f"power takes {needed} {'paired units' if paired else 'units per condition'} of "
+        f"{count(row['repetitions'], 'run')} each, if the SD per unit is {number(row['sd'], 3)}."
+    )
+
+
+def headline(
+    findings: Sequence[Finding],
+    agreement: pl.DataFrame,
+    planning: pl.DataFrame,
+    settings: ExperimentSettings,
+    *,
+    has_data: bool,
+    faults: Sequence[str],
+) -> str:
+    if not has_data:
+        return f"{planning_line(planning, settings)} This is a plan: nothing has been measured."
+    if findings:
+        lines = list(_contrast_lines(findings, settings))
+    else:
+        lines = list(_agreement_lines(agreement, settings.level))
+    return "\n".join([*(lines or ["The plan has no contrast, so this is descriptive."]), *faults])

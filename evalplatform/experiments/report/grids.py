@@ -1,0 +1,184 @@
+"""The report's tables of contrasts, and of the design."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from evalplatform.experiments import tables
+from evalplatform.experiments.analysis import LEAVE_ONE_OUT
+from evalplatform.experiments.findings import Finding
+from evalplatform.experiments.ledger import COUNTS
+from evalplatform.experiments.report import phrases
+from evalplatform.experiments.settings import ExperimentSettings
+from evalplatform.reports.blocks import Badge, Cell, Grid, Tone
+from evalplatform.reports.wording import level_percent, number, percent, span
+
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(("better", "equivalent", "pass", "balanced"), "good"),
+    **dict.fromkeys(("worse", "fail", "confounded"), "bad"),
+    **dict.fromkeys(("not_measured", "unbalanced", "attested"), "warning"),
+}
+
+
+def _badge(status: str) -> Badge:
+    return Badge(phrases.spaced(status), _TONES.get(status, "neutral"))
+
+
+def contrast_grid(findings: Sequence[Finding], settings: ExperimentSettings) -> Grid:
+    """For one family. Every planned contrast is shown, however many there are."""
+    first = findings[0].row
+    rows: list[list[Cell]] = [
+        [
+            f.row["contrast"],
+            f.outcome.name,
+            phrases.pair(f),
+            phrases.units(f, bool(settings.design.paired)),
+            phrases.estimate(f),
+            phrases.interval(f.row, f.outcome),
+            *(phrases.p(f.row[name], f.alpha) for name in ("p", "p_adjusted", "p_randomisation")),
+            _badge(f.row["verdict"]),
+        ]
+        for f in findings
+    ]
+    header = ["#", "Outcome", "a − b", "Units", "Estimate"]
+    header += [f"{level_percent(settings.level)} interval", "p", "Adj. p", "Rand. p", "Verdict"]
+    family = "" if first["family"] == first["role"] else f", family “{first['family']}”"
+    caption = (
+        f"{first['role'].capitalize()} contrasts{family}. p is adjusted by "
+        f"{phrases.ADJUSTMENTS[first['adjustment']]} for a family of {first['family_size']:,}. "
+        "Intervals are pointwise, and the randomisation p is unadjusted."
+    )
+    return Grid(header, rows, caption, most_rows=len(rows))
+
+
+def effect_grid(findings: Sequence[Finding]) -> Grid:
+    rows: list[list[Cell]] = []
+    for finding in findings:
+        row, write = finding.row, phrases.difference_writer(finding.outcome)
+        effect = None
+        if row["effect_size"] is not None:
+            name = "d_z" if row["effect_name"] == "d_z" else "g"
+            limits = span(row["effect_low"], row["effect_high"], phrases.two_digits)
+            effect = f"{name} = {phrases.two_digits(row['effect_size'])} ({limits})"
+        worst = span(row["worst_case_low"], row["worst_case_high"], write)
+        rows.append(
+            [
+                row["contrast"],
+                row["method"],
+                number(row["statistic"], 3),
+                None if row["df"] is None else f"{row['df']:,.1f}".removesuffix(".0"),
+                phrases.spaced(row["randomisation"] or "") or None,
+                effect,
+                percent(row["win_probability"], 0),
+                row["missing_runs"],
+                worst if row["missing_runs"] else None,
+            ]
+        )
+    header = ["#", "Decided by", "t", "df", "Randomisation", "Standardised", "a wins"]
+    caption = (
+        "Tests and further effect measures. d_z divides by the SD of the paired differences, and "
+        "Hedges' g by the pooled SD of units. “a wins” is the chance that a run of a beats one of "
+        "b, with ties as half. Worst cases bound the estimate over all values of the missing runs."
+    )
+    header += ["Missing runs", "Worst cases"]
+    return Grid(header, rows, caption, all_rows_in=tables.CONTRASTS.name)
+
+
+def _alternative(finding: Finding, method: str) -> str | None:
+    if method not in finding.alternatives:
+        return None
+    return phrases.interval(finding.alternatives[method], finding.outcome)
+
+
+def sensitivity_grid(findings: Sequence[Finding]) -> Grid:
+    methods = ("t", "percentile", "bca", "guarded")
+    rows: list[list[Cell]] = [
+        [
+            f.row["contrast"],
+            *(_alternative(f, method) for method in methods),
+            Badge("disagree", "warning") if f.dissenters else None,
+        ]
+        for f in findings
+    ]
+    caption = (
+        "The interval by each method. They disagree if some exclude zero and others, or the "
+        "randomisation test, don't. Guarded is the most cautious, and needs a bounded outcome."
+    )
+    header = ["#", "t", "Percentile", "BCa", "Guarded", "Flag"]
+    return Grid(header, rows, caption, all_rows_in=tables.SENSITIVITY.name)
+
+
+def influence_grid(findings: Sequence[Finding]) -> Grid:
+    rows: list[list[Cell]] = [
+        [
+            f.row["contrast"],
+            f.row["influential_unit"],
+            phrases.difference_writer(f.outcome)(
+                f.alternatives.get(LEAVE_ONE_OUT, {}).get("estimate")
+            ),
+            _alternative(f, LEAVE_ONE_OUT),
+            Badge("changes the reading", "warning") if f.dissents(LEAVE_ONE_OUT) else None,
+        ]
+        for f in findings
+    ]
+    header = ["#", "Most influential unit", "Estimate without it", "t interval without it", "Flag"]
+    return Grid(header, rows, "Leaving out one unit.", all_rows_in=tables.SENSITIVITY.name)
+
+
+def ledger_grid(ledger: pl.LazyFrame) -> Grid:
+    totals = ledger.group_by("outcome", "condition", maintain_order=True).agg(pl.col(COUNTS).sum())
+    caption = (
+        "The run ledger. A blank run has a row but no value; an absent one has no row. Surplus "
+        "runs are beyond the plan, and are analysed."
+    )
+    header = ["Outcome", "Condition", *(name.capitalize() for name in COUNTS)]
+    return Grid(header, totals.collect().rows(), caption, all_rows_in=tables.LEDGER.name)
+
+
+def controls_grid(controls: pl.DataFrame) -> Grid:
+    rows: list[list[Cell]] = [
+        [control, a, b, percent(overlap, 0), _badge(status)]
+        for control, a, b, overlap, status in controls.sort("overlap", maintain_order=True).rows()
+    ]
+    caption = "Controls. The overlap is the share of runs that can be matched on the control."
+    header = ["Control", "a", "b", "Overlap", "Status"]
+    return Grid(header, rows, caption, all_rows_in=tables.CONTROLS.name)
+
+
+def failures_grid(failures: pl.DataFrame) -> Grid:
+    header = ["Condition", "Failure category", "Runs", "Of"]
+    name = tables.FAILURES.name
+    return Grid(header, failures.rows(), "Runs by failure category", all_rows_in=name, folded=True)
+
+
+def planning_grid(planning: pl.DataFrame, *, folded: bool) -> Grid:
+    rows: list[list[Cell]] = [
+        [
+            row["repetitions"],
+            f"{row['sd_factor']:g}",
+            row["units"],
+            percent(row["power"], 0),
+            number(row["half_width"], 3),
+            number(row["detectable_effect"], 3),
+            row["units_needed"],
+        ]
+        for row in planning.iter_rows(named=True)
+    ]
+    header = ["Repetitions", "SD factor", "Units", "Power", "Half-width", "Detectable effect"]
+    return Grid(
+        [*header, "Units needed"],
+        rows,
+        "Power and precision for each combination",
+        most_rows=120,
+        all_rows_in=tables.PLANNING.name,
+        folded=folded,
+    )
+
+
+def gates_grid(gates: pl.DataFrame) -> Grid:
+    rows: list[list[Cell]] = [
+        [place, phrases.spaced(gate), _badge(status), reason]
+        for place, gate, status, reason in gates.iter_rows()
+    ]
+    caption = "“Attested” means that the author says so: no program can verify it."
+    return Grid(["#", "Gate", "Status", "Reason"], rows, caption)

@@ -1,0 +1,186 @@
+"""The parts of the report that state the plan: method, threats, reproduction and amendments."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from evalplatform.errors import quote_list
+from evalplatform.experiments import tables
+from evalplatform.experiments.findings import Finding
+from evalplatform.experiments.gates import contrast_numbers, unamended_message
+from evalplatform.experiments.planning import Assumptions
+from evalplatform.experiments.report import answer, grids, phrases, plots
+from evalplatform.experiments.settings import ExperimentSettings, Outcome
+from evalplatform.pipeline.steps import Results
+from evalplatform.reports.blocks import Block, Bullets, Callout, Cell, Grid, Paragraph, Verbatim
+from evalplatform.reports.wording import count, listing, number
+
+Study = Results[ExperimentSettings]
+NOT_STATED = "Not stated by the author."
+_MISSING = {None: None, "exclude": "left out", "failure": "count as the worst value"}
+
+
+def _statements(texts: Mapping[str, str | None]) -> list[Block]:
+    """The author's words, and the names of those that are lacking."""
+    given = [f"{name}: {text}" for name, text in texts.items() if text]
+    if lacking := [name.lower() for name, text in texts.items() if not text]:
+        given.append(f"Not stated: {listing(lacking, 12)}.")
+    return [Bullets(given)] if given else []
+
+
+def _design(settings: ExperimentSettings) -> str:
+    design = settings.design
+    text = f"The unit of analysis is {quote_list(design.unit or ())}"
+    text += f", with {design.units:,} planned." if design.units else "."
+    if design.condition:
+        text += f" The conditions are the values of {quote_list(design.condition)}."
+        if design.paired:
+            text += " Units are shared across conditions, and paired by their id."
+        else:
+            text += " Each condition has its own units."
+    if design.repetitions:
+        text += f" The plan has {count(design.repetitions, 'run')} per unit and condition."
+    if settings.contrasts:
+        text += (
+            " Each unit is reduced to one number per condition, so repetitions add precision but "
+            f"no degrees of freedom. p is from {'the paired' if design.paired else 'Welch’s'} t "
+            "test on those numbers; bootstrap intervals and sampled randomisation tests use "
+            f"{settings.analysis.resamples:,} draws of whole units."
+        )
+    return text
+
+
+def _outcome_row(outcome: Outcome) -> list[Cell]:
+    kind = outcome.type + ", rated" * bool(outcome.ratings)
+    rule = {
+        "censored": "Runs without the event are censored.",
+        "never": "Runs without the event count as the horizon.",
+    }
+    definition = " ".join(filter(None, [outcome.definition, rule.get(outcome.non_event or "")]))
+    compared = outcome.type != "nominal"
+    return [
+        outcome.name,
+        kind,
+        outcome.better if compared else None,
+        phrases.estimand(outcome) if compared else None,
+        None if outcome.smallest_effect is None else f"{outcome.smallest_effect:,.6g}",
+        _MISSING[outcome.missing],
+        definition or None,
+    ]
+
+
+def _sample_size(results: Study) -> Iterator[Block]:
+    settings, planning = results.settings, results.read(tables.PLANNING)
+    if settings.planning is None:
+        return
+    assumed = Assumptions(**results.facts["assumptions"])
+    origin = "as stated in the plan"
+    if assumed.pilot_units:
+        origin = f"estimated from {count(assumed.pilot_units, 'unit')} of this study as a pilot"
+    yield Paragraph(
+        f"Sample size. {answer.planning_line(planning, settings)} That assumes an SD of "
+        f"{number(assumed.sd, 3)} between units{'’ differences' * assumed.paired} and "
+        f"{number(assumed.run_sd, 3)} between runs, {origin}, and a two-sided t test at "
+        f"{assumed.alpha:.3g}."
+    )
+    yield plots.power_plot(planning, settings.planning.power)
+    yield grids.planning_grid(planning, folded=results.facts["has_data"])
+
+
+def method(results: Study) -> list[Block]:
+    settings, protocol = results.settings, results.settings.protocol
+    blocks: list[Block] = []
+    if settings.outcomes:
+        header = ["Outcome", "Type", "Better", "A contrast estimates", "Smallest effect"]
+        rows = [_outcome_row(outcome) for outcome in settings.outcomes]
+        blocks += [
+            Paragraph(_design(settings)),
+            Grid([*header, "Missing values", "Definition"], rows),
+        ]
+    texts: dict[str, str | None] = {}
+    if settings.outcomes:
+        texts = {
+            "Systems": protocol.systems,
+            "Scenarios": protocol.scenarios,
+            "Procedure": protocol.procedure,
+            "Independence of units": protocol.independence,
+            "Budget": protocol.budget,
+        }
+    if protocol.sample_size or not settings.planning:
+        texts["Reason for the sample size"] = protocol.sample_size
+    texts |= {f"Baseline {name}": text for name, text in settings.baselines.items()}
+    if any(outcome.ratings for outcome in settings.outcomes):
+        texts |= {f"Raters’ {name}": text for name, text in settings.raters.model_dump().items()}
+    return [*blocks, *_statements(texts), *_sample_size(results)]
+
+
+def _detected_threats(results: Study, findings: Sequence[Finding]) -> dict[str, list[str]]:
+    failed = {check.name: check.message for check in results.checks if not check.passed}
+    checks = {
+        "internal": ("controls_balanced", "pairing_fits", "runs_complete", "plan_unchanged"),
+        "statistical": (
+            "unit_uncertainty",
+            "effect_uncertainty",
+            "methods_agree",
+            "no_decisive_unit",
+        ),
+    }
+    found = {kind: [failed[n] for n in names if n in failed] for kind, names in checks.items()}
+    if bounded := [
+        f.row
+        for f in findings
+        if f.missing_could_reverse and f.row["verdict"] in ("better", "worse")
+    ]:
+        found["internal"].append(f"Missing runs could reverse {contrast_numbers(bounded)}.")
+    return found
+
+
+def threats(results: Study, findings: Sequence[Finding]) -> list[Block]:
+    found = _detected_threats(results, findings)
+    rows: list[list[Cell]] = [
+        [kind.capitalize(), text or NOT_STATED, " ".join(found.get(kind, ())) or None]
+        for kind, text in results.settings.threats.model_dump(by_alias=True).items()
+    ]
+    return [Grid(["Validity", "The author’s account", "Found by the checks"], rows)]
+
+
+def reproduction(results: Study) -> list[Block]:
+    own = results.settings.reproduction
+    return [
+        *_statements({"Code": own.code, "Data": own.data}),
+        Paragraph(
+            "plan.json, beside this page, is the analysis plan. Software versions, the seed and "
+            "each file's hash are under Provenance. With the study's folder, this recomputes "
+            "every number and compares it with the published one:"
+        ),
+        Verbatim("evalplatform verify"),
+    ]
+
+
+def amendments(results: Study) -> list[Block]:
+    settings, protocol, record = results.settings, results.settings.protocol, results.facts["plan"]
+    oracle = settings.oracle
+    blocks = _statements(
+        {
+            "Outcome oracle": oracle.description if oracle else None,
+            "Its owner": oracle.owner if oracle else None,
+            "Randomisation": protocol.randomisation,
+            "Retry policy": protocol.retries,
+            "Registration date": protocol.registered.isoformat() if protocol.registered else None,
+        }
+    )
+    if settings.exclude:
+        reasons = listing([rule.reason for rule in settings.exclude])
+        blocks.append(Paragraph(f"Runs were excluded for these reasons: {reasons}."))
+    if record["unamended"]:
+        blocks.append(Callout(unamended_message(record["unamended"]), "bad"))
+    elif record["changed"]:
+        blocks.append(
+            Paragraph(f"Changed since the first run with data: {listing(record['changed'], 9)}.")
+        )
+    elif record["versions"]:
+        blocks.append(
+            Paragraph("The plan is as it was at its first run with data in this workspace.")
+        )
+    rows = sorted([a.date.isoformat(), a.change, a.reason] for a in settings.amendments)
+    if not rows:
+        return [*blocks, Paragraph("No amendment is declared.")]
+    return [*blocks, Grid(["Date", "Amendment", "Reason"], rows, most_rows=len(rows))]

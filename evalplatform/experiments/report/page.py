@@ -1,0 +1,183 @@
+"""An experiment's report, in the seven parts that a reviewer expects."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from evalplatform.experiments import tables
+from evalplatform.experiments.findings import Finding, gather_findings
+from evalplatform.experiments.gates import FAIL
+from evalplatform.experiments.observations import SOURCES, observe
+from evalplatform.experiments.registration import plan_document
+from evalplatform.experiments.report import (
+    answer,
+    exports,
+    grids,
+    method,
+    outcome_grids,
+    phrases,
+    plots,
+)
+from evalplatform.experiments.report.method import Study
+from evalplatform.experiments.settings import ExperimentSettings, Outcome
+from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section
+from evalplatform.reports.wording import count, listing
+
+_MOST_UNIT_PANELS = 12
+_MOST_UNIT_POINTS = 400_000
+_MOST_DISCUSSED = 100
+
+
+def _contrast_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Block]:
+    families: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        families.setdefault((finding.row["role"], finding.row["family"]), []).append(finding)
+    yield from (grids.contrast_grid(members, results.settings) for members in families.values())
+    measured = [finding for finding in findings if finding.row["estimate"] is not None]
+    if not measured:
+        return
+    largest = max(finding.row["units"] for finding in measured)
+    shown = measured[: min(_MOST_UNIT_PANELS, max(1, _MOST_UNIT_POINTS // largest))]
+    units = results.scan(tables.UNITS)
+    panels = [(f, units.filter(contrast=f.row["contrast"]).collect()) for f in shown]
+    yield plots.units_plot(panels, bool(results.settings.design.paired), len(measured) - len(shown))
+    yield grids.effect_grid(measured)
+    yield grids.sensitivity_grid(measured)
+    yield grids.influence_grid(measured)
+
+
+def _survival(results: Study, outcome: Outcome) -> Iterator[Block]:
+    frames = {
+        table: results.scan(table).filter(outcome=outcome.name).collect() for table in SOURCES
+    }
+    conditions = observe(outcome, frames).conditions.values()
+    if curves := {own.name: own.analysed(outcome) for own in conditions if len(own.observed.unit)}:
+        yield plots.survival_plot(curves, outcome)
+
+
+def _outcome_blocks(results: Study, outcome: Outcome) -> Iterator[Block]:
+    summaries, disagreement = results.read(tables.SUMMARIES), results.read(tables.DISAGREEMENT)
+    yield from outcome_grids.summary_grid(summaries, outcome, by_stratum=False)
+    yield from outcome_grids.summary_grid(summaries, outcome, by_stratum=True)
+    if outcome.categories:
+        yield outcome_grids.rating_counts_grid(results.read(tables.RATING_COUNTS), outcome)
+    if outcome.horizon:
+        yield from _survival(results, outcome)
+    if outcome.ratings:
+        yield outcome_grids.agreement_grid(
+            results.read(tables.AGREEMENT), outcome, results.settings.level
+        )
+    if outcome.name in disagreement["outcome"]:
+        yield outcome_grids.disagreement_grid(disagreement, outcome)
+
+
+def _result_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Block]:
+    if not results.facts["has_data"]:
+        yield Paragraph("There is no data yet.")
+        yield from _contrast_blocks(results, findings)
+        return
+    yield from _contrast_blocks(results, findings)
+    for outcome in results.settings.outcomes:
+        yield from _outcome_blocks(results, outcome)
+    yield grids.ledger_grid(results.scan(tables.LEDGER))
+    if (failures := results.read(tables.FAILURES)).height:
+        yield grids.failures_grid(failures)
+    if (controls := results.read(tables.CONTROLS)).height:
+        yield grids.controls_grid(controls)
+
+
+def _discussion(findings: Sequence[Finding], settings: ExperimentSettings) -> Iterator[Block]:
+    for role in ("confirmatory", "exploratory"):
+        own = [finding for finding in findings if finding.row["role"] == role]
+        items = [
+            " ".join(
+                [
+                    f"#{finding.row['contrast']}. {answer.sentence(finding, settings)}",
+                    *filter(None, [answer.practical_reading(finding)]),
+                    *answer.cautions(finding, settings),
+                ]
+            )
+            for finding in own[:_MOST_DISCUSSED]
+        ]
+        if len(own) > len(items):
+            items.append(f"{len(own) - len(items):,} more are in the tables above.")
+        if items:
+            caveat = ", which need a fresh study to confirm them" * (role == "exploratory")
+            yield from (Paragraph(f"{role.capitalize()} results{caveat}:"), Bullets(items))
+    if settings.discussion:
+        yield Paragraph(f"The author's reading: {settings.discussion}")
+    elif not findings:
+        yield Paragraph("No contrast has been run, and the author adds no reading.")
+
+
+def _limits(results: Study, findings: Sequence[Finding]) -> Iterator[str]:
+    settings = results.settings
+    if results.facts["has_data"]:
+        yield (
+            "Intervals describe units like these, drawn independently. They don't repair a biased "
+            "design, and say nothing of other workloads."
+        )
+    if findings:
+        yield "Intervals are pointwise: unlike the adjusted p, they don't allow for the family."
+        yield "An inconclusive contrast doesn't show that the conditions are equal."
+        yield (
+            "With few units, every interval covers less than its level on skewed or rare outcomes, "
+            "and the bootstrap intervals do so on any outcome."
+        )
+        yield (
+            "That the plan preceded the data is the author's word: its changes are tracked only "
+            "from its first run here."
+        )
+    if any(outcome.non_event == "censored" for outcome in settings.outcomes):
+        yield "Censoring is assumed to be unrelated to how long a run would have taken."
+    if any(outcome.ratings for outcome in settings.outcomes):
+        yield "Ratings are those of these raters. Agreement doesn't show that they are right."
+    if settings.planning:
+        yield "Power assumes normal unit summaries with the given SD, which is itself uncertain."
+
+
+def _lead(results: Study, findings: Sequence[Finding], gates: pl.DataFrame) -> Iterator[Block]:
+    if failed := [phrases.spaced(name) for name in gates.filter(status=FAIL)["gate"]]:
+        yield Callout(
+            f"{count(len(failed), 'quality gate')} failed: {listing(failed, 11)}. "
+            "The table of gates says what each needs."
+        )
+    if any(finding.row["estimate"] is not None for finding in findings):
+        yield plots.forest_plot(findings)
+
+
+def build_report(results: Study) -> Report:
+    settings, facts, gates = results.settings, results.facts, results.read(tables.GATES)
+    planned = gather_findings(
+        results.read(tables.CONTRASTS), results.read(tables.SENSITIVITY), settings
+    )
+    planned.sort(key=lambda finding: finding.row["role"] != "confirmatory")
+    findings = planned if facts["has_data"] else []
+    faults = list(facts["design_faults"])
+    if facts["plan"]["unamended"]:
+        faults.append("The plan changed after its first run with data, without an amendment.")
+    headline = answer.headline(
+        findings,
+        results.read(tables.AGREEMENT),
+        results.read(tables.PLANNING),
+        settings,
+        has_data=facts["has_data"],
+        faults=faults,
+    )
+    sections = [
+        Section("Research question", [Paragraph(settings.question or method.NOT_STATED)]),
+        Section("Method", method.method(results)),
+        Section("Results", list(_result_blocks(results, planned))),
+        Section("Discussion", list(_discussion(findings, settings))),
+        Section("Threats to validity", method.threats(results, findings)),
+        Section("Reproduction", method.reproduction(results)),
+        Section("Instrument and protocol amendments", method.amendments(results)),
+        Section("Quality gates", [grids.gates_grid(gates)]),
+    ]
+    attachments = {"plan.json": json.dumps(plan_document(settings), indent=2) + "\n"}
+    if planned:
+        attachments["contrasts.md"] = exports.markdown_table(planned, settings)
+        attachments["contrasts.tex"] = exports.latex_table(planned, settings)
+    lead = list(_lead(results, findings, gates))
+    return Report(headline, sections, list(_limits(results, findings)), lead, attachments)

@@ -1,0 +1,223 @@
+"""The figures of an experiment's report."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from evalplatform.experiments.findings import Finding
+from evalplatform.experiments.inference import COMPUTED
+from evalplatform.experiments.report import phrases
+from evalplatform.experiments.runs import Runs
+from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.survival import KaplanMeier
+from evalplatform.reports.blocks import Plot
+from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, PALETTE
+from evalplatform.reports.wording import count, shorten
+from evalplatform.stats.means import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_FOREST_ROWS = 60
+_MOST_NAMED_UNITS = 30
+_MOST_VECTOR_POINTS = 1000
+_MOST_CURVE_STEPS = 1500
+
+
+def _scale(outcome: Outcome) -> float:
+    return 100.0 if outcome.type == "binary" else 1.0
+
+
+def _axis_label(outcome: Outcome) -> str:
+    unit = phrases.difference_unit(outcome)
+    return f"{shorten(outcome.name)}: {phrases.estimand(outcome)}" + f" ({shorten(unit)})" * bool(
+        unit
+    )
+
+
+def _plain_ticks(axes: "Axes", side: str) -> None:
+    from matplotlib import ticker
+
+    axis = axes.xaxis if side == "x" else axes.yaxis
+    axis.set_major_formatter(ticker.FuncFormatter(lambda v, _: f"{v:,.8g}".replace("-", "−")))
+
+
+def _draw_forest(panels: Sequence[Sequence[Finding]], figure: "Figure") -> None:
+    heights = [len(panel) + 0.4 for panel in panels]
+    column = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, panel in zip(column, panels, strict=True):
+        outcome = panel[0].outcome
+        scale = _scale(outcome)
+        if margin := outcome.smallest_effect:
+            axes.axvspan(-margin * scale, margin * scale, color=LIGHT, alpha=0.7, lw=0)
+        for y, row in enumerate(finding.row for finding in panel):
+            colour = BLUE if row["role"] == "confirmatory" else ORANGE
+            if row["status"] == COMPUTED:
+                axes.plot([row["low"] * scale, row["high"] * scale], [y, y], color=colour, lw=2)
+            if row["estimate"] is not None:
+                face = colour if row["status"] == COMPUTED else "white"
+                axes.plot(row["estimate"] * scale, y, "o", ms=5.5, color=colour, mfc=face)
+        labels = [
+            f"{shorten(f.row['a'], 28)} − {shorten(f.row['b'], 28)} (#{f.row['contrast']})"
+            for f in panel
+        ]
+        axes.axvline(0, color=GREY, lw=0.8)
+        axes.set_yticks(range(len(panel)), labels)
+        side = "right" if outcome.good_sign > 0 else "left"
+        axes.set(ylim=(len(panel) - 0.3, -0.7), xlabel=f"{_axis_label(outcome)}; {side} favours a")
+        _plain_ticks(axes, "x")
+
+
+def forest_plot(findings: Sequence[Finding]) -> Plot:
+    panels: dict[str, list[Finding]] = {}
+    for finding in findings[:_MOST_FOREST_ROWS]:
+        panels.setdefault(finding.outcome.name, []).append(finding)
+    caption = (
+        "Estimates of a − b with pointwise intervals: blue if confirmatory, orange if exploratory. "
+        "A grey band is the smallest effect of interest; a hollow point has no usable interval."
+    )
+    if len(findings) > _MOST_FOREST_ROWS:
+        caption += f" {len(findings) - _MOST_FOREST_ROWS:,} more are in the tables."
+    height = 0.75 * len(panels) + 0.24 * min(len(findings), _MOST_FOREST_ROWS) + 0.2
+    return Plot("forest", caption, partial(_draw_forest, list(panels.values())), height)
+
+
+def _dots(axes: "Axes", x: Floats, y: Floats) -> None:
+    size = 4.5 if len(x) <= 60 else 2.5
+    axes.plot(x, y, "o", ms=size, color=BLUE, mew=0, rasterized=len(x) > _MOST_VECTOR_POINTS)
+
+
+def _draw_differences(axes: "Axes", finding: Finding, units: pl.DataFrame) -> None:
+    row, scale = finding.row, _scale(finding.outcome)
+    units = units.sort("difference", maintain_order=True)
+    places = np.arange(units.height, dtype=np.float64)
+    if row["status"] == COMPUTED:
+        axes.axhspan(row["low"] * scale, row["high"] * scale, color=BLUE, alpha=0.13, lw=0)
+    axes.axhline(row["estimate"] * scale, color=BLUE, lw=1)
+    axes.axhline(0, color=GREY, lw=0.8)
+    _dots(axes, places, units["difference"].to_numpy() * scale)
+    if units.height <= _MOST_NAMED_UNITS:
+        names = [shorten(name, 12) for name in units["unit"]]
+        axes.set_xticks(places, names, rotation=90 * (max(map(len, names)) > 2), fontsize=7)
+    else:
+        axes.set(xticks=[], xlabel=f"{units.height:,} units, in order of their difference")
+    axes.set_ylabel("Net preference for a" if finding.outcome.categories else "a − b")
+
+
+def _draw_groups(axes: "Axes", finding: Finding, units: pl.DataFrame) -> None:
+    for place, name in enumerate(("value_a", "value_b")):
+        values = np.sort(units[name].drop_nulls().to_numpy()) * _scale(finding.outcome)
+        # The golden ratio spreads neighbours evenly, without a random stream.
+        _dots(axes, place + 0.36 * ((np.arange(len(values)) * 0.618034) % 1 - 0.5), values)
+        axes.hlines(values.mean(), place - 0.28, place + 0.28, color=INK, lw=1.2)
+    axes.set_xticks([0, 1], [shorten(finding.row[side], 22) for side in "ab"])
+    axes.set(xlim=(-0.6, 1.6), ylabel="Mean position" if finding.outcome.categories else "Per unit")
+
+
+def _draw_units(
+    panels: Sequence[tuple[Finding, pl.DataFrame]], paired: bool, figure: "Figure"
+) -> None:
+    columns = min(2, len(panels))
+    for index, (finding, units) in enumerate(panels, start=1):
+        axes = figure.add_subplot(-(-len(panels) // columns), columns, index)
+        (_draw_differences if paired else _draw_groups)(axes, finding, units)
+        row, unit = finding.row, phrases.difference_unit(finding.outcome)
+        axes.set_title(
+            f"#{row['contrast']} {shorten(row['outcome'])}{f' ({shorten(unit)})' * bool(unit)}\n"
+            f"{shorten(row['a'], 24)} − {shorten(row['b'], 24)}",
+            fontsize=8.5,
+        )
+        _plain_ticks(axes, "y")
+
+
+def units_plot(panels: Sequence[tuple[Finding, pl.DataFrame]], paired: bool, more: int) -> Plot:
+    caption = "Every unit under each condition, with the mean."
+    if paired:
+        caption = "Every unit's paired difference, with the estimate and its interval."
+    if any(finding.row["estimand"] == "kaplan_meier" for finding, _ in panels):
+        caption += " With early censoring, a unit's number is its jackknife pseudo-value."
+    caption += f" {more:,} more contrasts are in the table experiment_units." * (more > 0)
+    height = 3.2 if len(panels) == 1 else 2.3 * -(-len(panels) // 2)
+    return Plot("units", caption, partial(_draw_units, panels, paired), height)
+
+
+def _draw_survival(conditions: Mapping[str, Runs], outcome: Outcome, figure: "Figure") -> None:
+    axes, horizon, lines = figure.subplots(), outcome.horizon or 0.0, []
+    styles = cycle((dash, colour) for dash in ("-", "--", ":") for colour in PALETTE)
+    for runs, (dash, colour) in zip(conditions.values(), styles, strict=False):
+        curve = KaplanMeier(runs)
+        # Without an event column, a time at the horizon is the time limit.
+        shown = curve.times <= horizon if outcome.event else curve.times < horizon
+        times, shares = np.append(0, curve.times[shown]), 100 * np.append(1, curve.curve()[shown])
+        steps = np.unique(np.linspace(0, len(times) - 1, _MOST_CURVE_STEPS).round().astype(int))
+        x, y = np.append(times[steps], horizon), np.append(shares[steps], shares[-1])
+        lines += axes.step(x, y, where="post", color=colour, ls=dash, lw=1.5)
+        cut = np.unique(runs.value[runs.censored & (runs.value < horizon)])
+        marks = shares[np.searchsorted(times, cut, "right") - 1]
+        axes.plot(cut, marks, "|", color=colour, ms=8, rasterized=len(cut) > _MOST_VECTOR_POINTS)
+    unit = f" ({shorten(outcome.measured_in)})" if outcome.measured_in else ""
+    axes.set(xlim=(0, horizon), ylim=(0, 102), xlabel=shorten(outcome.name) + unit)
+    axes.set_ylabel("Runs without the event (%)")
+    axes.grid(axis="y")
+    _plain_ticks(axes, "x")
+    figure.legend(lines, [shorten(name, 30) for name in conditions], loc="outside right upper")
+
+
+def survival_plot(conditions: Mapping[str, Runs], outcome: Outcome) -> Plot:
+    caption = (
+        f"Kaplan–Meier curves of {outcome.name} up to the horizon, with every unit weighing the "
+        "same. The area under a curve is its restricted mean. Ticks mark runs that were cut short."
+    )
+    height = max(3.0, 0.2 * len(conditions))
+    return Plot(
+        f"survival-{outcome.name}", caption, partial(_draw_survival, conditions, outcome), height
+    )
+
+
+def _draw_power(planning: pl.DataFrame, target: float, figure: "Figure") -> None:
+    from matplotlib import ticker
+    from matplotlib.lines import Line2D
+
+    power, width = figure.subplots(1, 2)
+    colours = dict(zip(planning["sd_factor"].unique().sort(), cycle(PALETTE), strict=False))
+    dashes = cycle(("-", "--", ":", "-."))
+    styles = dict(zip(planning["repetitions"].unique().sort(descending=True), dashes, strict=False))
+    for (repetitions, factor), own in planning.group_by(
+        "repetitions", "sd_factor", maintain_order=True
+    ):
+        for axes, values in ((power, 100 * own["power"]), (width, own["half_width"])):
+            axes.plot(
+                own["units"],
+                values,
+                marker="o",
+                ms=3,
+                lw=1.3,
+                color=colours[factor],
+                ls=styles[repetitions],
+            )
+    power.axhline(100 * target, color=GREY, lw=0.8)
+    width.axhline(planning["effect"][0], color=GREY, lw=0.8)
+    power.set(xlabel="Units", ylabel="Power (%)", ylim=(0, 102))
+    width.set(xlabel="Units", ylabel="Half-width of the interval", ylim=(0, None))
+    for axes in (power, width):
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        _plain_ticks(axes, "y")
+    handles = [Line2D([], [], color=colour) for colour in colours.values()]
+    handles += [Line2D([], [], color=INK, ls=style) for style in styles.values()]
+    labels = [f"SD × {factor:g}" for factor in colours] + [
+        f"{count(n, 'run')} a unit" for n in styles
+    ]
+    figure.legend(handles, labels, loc="outside right upper")
+
+
+def power_plot(planning: pl.DataFrame, target: float) -> Plot:
+    caption = (
+        "Power and precision by the number of units, the runs per unit and the assumed SD. The "
+        "grey lines are the target power and the effect to detect."
+    )
+    return Plot("power", caption, partial(_draw_power, planning, target), 2.9)
