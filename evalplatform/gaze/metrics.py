@@ -9,32 +9,25 @@ from numpy.typing import NDArray
 from evalplatform.gaze.clock import read_clock
 from evalplatform.gaze.settings import TICKS_PER_SECOND
 from evalplatform.gaze.tables import ISSUES, METRICS, UNIT
-from evalplatform.gaze.units import Indices, count_between, number_groups, run_starts
+from evalplatform.gaze.units import Indices, count_between, find_runs, number_groups
 
 MEASURED = (*UNIT, "timestamp", "timestamp_int", "time_unit", "x", "y")
 COUNTS = ("n_rows", *(f"{issue}_rows" for issue in ISSUES))
 
 
-def _ids(samples: pl.DataFrame, rows: Indices) -> pl.DataFrame:
-    """The ids at some rows, as text. A blank one is null."""
-    texts = [
-        (pl.col(name).fill_nan(None) if samples.schema[name].is_float() else pl.col(name)).cast(
-            pl.String
-        )
-        for name in UNIT
-    ]
-    return samples.select(UNIT)[rows].select(
-        pl.when(text.str.strip_chars() != "").then(text) for text in texts
-    )
+def _as_ids(runs: pl.DataFrame) -> pl.DataFrame:
+    """Ids as text. A blank one is null."""
+    texts = [(ids.fill_nan(None) if ids.dtype.is_float() else ids).cast(pl.String) for ids in runs]
+    return pl.DataFrame([text.set(text.str.strip_chars().eq_missing(""), None) for text in texts])
 
 
 def _gather_trials(samples: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, Indices]:
     """The trials, their samples with each trial's together and in file order, and their edges."""
-    starts = run_starts(samples, UNIT)
-    ids = _ids(samples, starts)
+    starts, runs = find_runs(samples, UNIT)
+    ids = _as_ids(runs)
     trial_of_run, first_runs = number_groups(ids)
     trials = ids[first_runs].with_columns(samples["time_unit"].gather(starts[first_runs]))
-    values = samples.select("timestamp", "timestamp_int", "x", "y")
+    values = pl.DataFrame([samples[name] for name in ("timestamp", "timestamp_int", "x", "y")])
     edges = np.append(starts, samples.height)
     if len(first_runs) == len(starts):
         return trials, values, edges
@@ -43,8 +36,11 @@ def _gather_trials(samples: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, I
     return trials, values[order], np.append(0, np.bincount(trial_of_row).cumsum())
 
 
-def _is_finite(values: pl.Series) -> NDArray[np.bool_]:
-    return values.is_finite().fill_null(False).to_numpy()
+def _are_finite(first: pl.Series, *others: pl.Series) -> NDArray[np.bool_]:
+    finite = first.is_finite()
+    for other in others:
+        finite &= other.is_finite()
+    return finite.fill_null(False).to_numpy()
 
 
 def _clock_columns(
@@ -89,8 +85,8 @@ def tally(samples: pl.DataFrame) -> pl.DataFrame:
     """
     trials, values, edges = _gather_trials(samples)
     sizes = np.diff(edges)
-    lost = ~(_is_finite(values["x"]) & _is_finite(values["y"]))
-    timed = _is_finite(values["timestamp"])
+    lost = ~_are_finite(values["x"], values["y"])
+    timed = _are_finite(values["timestamp"])
     repeated, clock = _clock_columns(values, timed, edges)
     unnamed = (trials["participant"].is_null() | trials["trial"].is_null()).to_numpy()
     counts = (

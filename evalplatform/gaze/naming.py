@@ -11,7 +11,7 @@ import polars as pl
 
 from evalplatform.gaze.readers.recording import SHOWING
 from evalplatform.gaze.tables import UNIT
-from evalplatform.gaze.units import run_starts
+from evalplatform.gaze.units import find_runs
 from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.sources import SourceFile
 
@@ -36,12 +36,11 @@ def short_names(files: Sequence[SourceFile]) -> list[str]:
 
 def number_showings(rows: pl.DataFrame, ids: str | None) -> tuple[pl.DataFrame, dict[str, str]]:
     """A label's second showing becomes `label#2`. Also returns the label behind each new name."""
-    starts = run_starts(rows, [*UNIT, *[SHOWING] * (SHOWING in rows)])
-    runs = rows.select(UNIT)[starts]
+    starts, runs = find_runs(rows, [*UNIT, *[SHOWING] * (SHOWING in rows)])
     written = set(runs["trial"])
     shown: Counter[tuple[str | None, ...]] = Counter()
     names, labels = [], {}
-    for participant, session, label in runs.iter_rows():
+    for participant, session, label in runs.select(UNIT).iter_rows():
         name = label
         if label is not None and label.strip():
             spelling = " ".join(label.casefold().split()) if ids == "merge" else label

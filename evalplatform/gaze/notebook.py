@@ -57,12 +57,9 @@ def _metrics(samples: pl.DataFrame) -> pl.DataFrame:
         "time_unit": pl.lit(None, pl.String),
         "timestamp_int": (pl.col("timestamp") if is_whole else pl.lit(None)).cast(pl.Int64),
     }
-    tallies = tally(
-        samples.with_columns(
-            pl.col(*_NUMBERS).cast(pl.Float64),
-            **{name: value for name, value in defaults.items() if name not in samples},
-        )
-    )
+    added = {name: value for name, value in defaults.items() if name not in samples}
+    added |= {n: pl.col(n).cast(pl.Float64) for n in _NUMBERS if samples.schema[n] != pl.Float64}
+    tallies = tally(samples.with_columns(**added) if added else samples)
     for unit in set(tallies["time_unit"].unique()) - {None, *TICKS_PER_SECOND}:
         cause = f"there is no time unit {quote(unit)}"
         raise InputError("samples", cause, suggest(str(unit), TICKS_PER_SECOND))

@@ -11,7 +11,7 @@ from evalplatform.gaze.readers.recognition import read_recording
 from evalplatform.gaze.readers.recording import PLAIN, SHOWING
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.gaze.tables import SAMPLES, UNIT
-from evalplatform.gaze.units import run_starts
+from evalplatform.gaze.units import find_runs
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import rounds_integers
@@ -110,7 +110,7 @@ def read_file(
         timestamp_int=whole_clock(rows["timestamp"]),
         time_unit=pl.lit(unit, pl.String),
     )[[*SAMPLES.polars_schema, *settings.columns.keep]]
-    trials = rows.select(UNIT)[run_starts(rows, UNIT)].unique(maintain_order=True)
+    trials = find_runs(rows, UNIT)[1].unique(maintain_order=True)
     row: dict[str, object] = {
         "source_file": file.name,
         "format": recording.format,

@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 Indices = NDArray[np.int64]
 
 
-def run_starts(rows: pl.DataFrame, columns: Sequence[str]) -> Indices:
-    """The rows that differ from the one before in any of the columns. Null is a value."""
+def find_runs(rows: pl.DataFrame, names: Sequence[str]) -> tuple[Indices, pl.DataFrame]:
+    """Where any of the columns changes, and their values there. Null is a value."""
+    columns = [rows[name] for name in names]
     starts = np.zeros(rows.height, dtype=np.bool_)
     starts[:1] = True
-    for column in (rows[name] for name in columns):
+    for column in columns:
         if column.null_count() < rows.height:
-            starts[1:] |= column[1:].ne_missing(column[:-1]).to_numpy()
-    return np.flatnonzero(starts)
+            # Eagerly: the streaming engine's `rle` fails on columns of several chunks.
+            starts[column.rle().struct.field("len").to_numpy()[:-1].cumsum()] = True
+    # A filter, since a gather would first copy each column into one chunk.
+    marks = pl.Series(starts)
+    return np.flatnonzero(starts), pl.DataFrame([column.filter(marks) for column in columns])
 
 
 def number_groups(keys: pl.DataFrame) -> tuple[Indices, Indices]:

@@ -13,6 +13,7 @@ from evalplatform.gaze import loading, tables
 from evalplatform.gaze.proposal import propose
 from evalplatform.gaze.rules import RULES
 from evalplatform.inputs.sources import SourceFile
+from evalplatform.resources.compute import Compute
 from tests.support import EXAMPLES, SAMPLES
 
 EXAMPLE = EXAMPLES / "gaze-visual-search"
@@ -152,6 +153,24 @@ def test_a_sidecar_is_watched_but_is_no_source(lab):
             files["sub-1_physio.json"] = json.dumps(described | {"timestamp": {"Units": unit}})
             assert lab.results(settings, files).read(tables.TRIALS)["duration_s"].item() == duration
             files.pop("sub-1_physio.tsv.gz", None)
+
+
+def test_data_in_json_beside_a_table_is_no_sidecar(lab):
+    files = {"a.tsv": plain("p,1,1,1,1").replace(",", "\t")}
+    files["a.json"] = '[{"participant": "q", "trial": 1, "timestamp": 1, "x": 1, "y": 1}]'
+    assert [row[0] for row in units(lab.results(KIND, files))] == ["q", "p"]
+
+
+def test_blocks_give_the_same_tables_in_other_processes(lab, monkeypatch):
+    files = {"a.csv": plain("p,1,2,1,1"), "b.csv": plain("p ,1,2,1,1"), "c.asc": asc(1, 1)}
+    here = lab.results(KIND + 'ids = "merge"', files)
+    map_blocks = Compute.map_blocks
+    monkeypatch.setattr(Compute, "map_blocks", lambda *a, **k: map_blocks(*a, **k, processes=True))
+    lab.write("elsewhere", KIND + 'ids = "merge"', files)
+    elsewhere = lab.compute("elsewhere", threads=2, report=False)
+    for table in (tables.SAMPLES, tables.TRIALS):
+        assert elsewhere.read(table).equals(here.read(table))
+    assert here.read(tables.TRIALS)["duplicate_timestamp_rows"].to_list() == [2, 0, 0]
 
 
 @pytest.mark.parametrize(

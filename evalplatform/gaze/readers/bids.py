@@ -11,9 +11,11 @@ from evalplatform.inputs.delimited import DelimitedCells, Dialect
 from evalplatform.inputs.documents import read_json
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import TableFile
+from evalplatform.inputs.text import head_text
 
 FORMAT = "bids"
 _TABLE_SUFFIX = re.compile(r"\.tsv(\.gz)?$")
+_COLUMNS = re.compile(r'"Columns"\s*:\s*\[')
 _MOST_LEVELS = 4  # the datatype, session and subject folders, and the dataset's root
 
 
@@ -27,7 +29,10 @@ def sidecars(path: Path) -> list[Path]:
     if stem == path.name:
         return []
     if not stem.endswith("_physio"):
-        return [beside for beside in [path.with_name(f"{stem}.json")] if beside.is_file()]
+        # Under any other name, the JSON beside a table may just as well be data itself.
+        beside = path.with_name(f"{stem}.json")
+        describes = beside.is_file() and _COLUMNS.search(head_text(beside, beside.name))
+        return [beside] if describes else []
     folders = path.parents[:_MOST_LEVELS]
     roots = [n for n, f in enumerate(folders) if (f / "dataset_description.json").is_file()]
     return [

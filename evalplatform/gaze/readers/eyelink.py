@@ -17,8 +17,8 @@ from evalplatform.inputs.tables import FrameCells, TableFile
 
 FORMAT = "eyelink"
 WHOLE_MILLISECONDS = (
-    "it was sampled at 2,000 Hz but has times in whole milliseconds, so each time occurs twice "
-    "though the samples differ; edf2asc -ftime writes the half milliseconds"
+    "samples at 2,000 Hz have times in whole milliseconds, so each time occurs twice though the "
+    "samples differ; edf2asc -ftime writes the half milliseconds"
 )
 _SIGNATURE = re.compile(
     r"^(\*\* (CONVERTED FROM|TYPE: EDF_FILE|VERSION: EYELINK)|MSG[ \t]+[\d.]+[ \t]+\S"

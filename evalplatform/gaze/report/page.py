@@ -36,7 +36,7 @@ def _warnings(results: Results[GazeSettings], outcomes: Sequence[Outcome]) -> li
         c.message for c in results.checks if not c.passed and c.asset_check != "policy_verdict"
     ]
     if coarse := results.facts["coarse_clock_files"]:
-        texts.append(f"In {count(coarse, 'EyeLink file')}, time repeats: {WHOLE_MILLISECONDS}.")
+        texts.append(f"Time repeats in {count(coarse, 'EyeLink file')}: {WHOLE_MILLISECONDS}.")
     for outcome in outcomes:
         judges_trials = any(RULE_NAMED[name].trial_metric for name in outcome.limits)
         if "max_flagged_trial_fraction" in outcome.limits and not judges_trials:
