@@ -195,7 +195,7 @@ def test_bad_settings(lab, settings, message):
 
 
 def test_unassessed_data_is_not_called_ready_and_doubts_are_raised(lab):
-    lab.write("s", KIND, {"a.asc": asc(1, rate=2000), "b.csv": plain("p,1,1,0,0", "q,1,1,,")})
+    lab.write("s", KIND, {"a.asc": asc(1, rate=2000), "b.csv": plain("p,1,1,0,0", "q,1,,,")})
     lab.compute("s")
     assert lab.sql("SELECT DISTINCT policy, status FROM gaze_cohort").rows() == [
         ("none", "unassessed")
@@ -204,6 +204,7 @@ def test_unassessed_data_is_not_called_ready_and_doubts_are_raised(lab):
     assert checks.rows() == [(False, "warning")] * 3
     page = lab.page("s")
     assert "Unassessed" in page and "Ready under" not in page and ">ready<" not in page
+    assert "count as samples (1, first row 3)" in page
     for doubt in ("whole milliseconds", "loss_values = [[0, 0]]", "Every sample is lost for q"):
         assert doubt in page
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from evalplatform.gaze.readers.recording import PLAIN, Eye, Recording, quality_fields
 from evalplatform.gaze.settings import GazeSettings, time_unit_named
+from evalplatform.inputs.numbers import ROW
 from evalplatform.inputs.rows import Field, read_rows
 from evalplatform.inputs.tables import TableFile
 
@@ -35,5 +36,12 @@ def read_plain(table: TableFile, settings: GazeSettings) -> Recording:
     notes = []
     if not settings.columns.session and table.find("session", setting="columns.session"):
         notes.append("trials are told apart by the column session too")
+    if rows["timestamp"].has_nulls():
+        bare = rows["timestamp"].is_null() & rows["x"].is_null() & rows["y"].is_null()
+        if bare.any():
+            notes.append(
+                f"rows with neither a time nor a position count as samples ({bare.sum():,}, first "
+                f"row {rows[ROW].filter(bare)[0]}); delete any that hold units or remarks"
+            )
     eyes = [Eye(None, pl.col("x"), pl.col("y"))]
     return Recording(PLAIN, rows, eyes, unit_in_header(clock), table.empty_rows, notes)
