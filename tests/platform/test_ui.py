@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import socket
@@ -22,7 +21,7 @@ from evalplatform.resources.store import StudyStore
 from tests.platform.studies import episodes, write_study
 from tests.support import COMMAND
 
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = 180
 
 
 def eventually(condition):
@@ -81,20 +80,27 @@ def test_a_click_materialises_a_study_and_shows_its_seed_and_cpu(lab):
     write_study(lab, "clicked")
     with serving(lab, signal.SIGINT) as address, sync_playwright() as playwright:
         executable = shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
+        offline = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(executable_path=executable, args=offline)
         page = browser.new_page(viewport={"width": 1500, "height": 1300})
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
-        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
         page.goto(f"{address}/locations/evalplatform.definitions/jobs/rates_study")
         page.get_by_role("button", name="Materialize all").click()
-        page.get_by_role("button", name="All", exact=True).click()
-        page.get_by_role("button", name=re.compile("^Launch")).click()
+        every, launch = (
+            page.get_by_role("button", name=n, exact=True) for n in ("All", "Launch 1 run")
+        )
+        eventually(lambda: every.click() or launch.is_visible())  # once the partitions have loaded
+        launch.click()
         (run,) = eventually(lambda: succeeded(address, lambda t: "dagster/sensor_name" not in t))
         assert run["tags"]["dagster/partition"] == "clicked"
         page.goto(f"{address}/assets/rate_intervals?view=partitions&partition=clicked")
         for label, value in (("seed", "4242"), ("cpu", environment()["cpu"])):
             row = page.get_by_role("row").filter(has=page.get_by_text(label, exact=True))
             expect(row).to_contain_text(value, timeout=PATIENCE_SECONDS * 1000)
+        page.goto(f"{address}/assets/rates_report?view=partitions&partition=clicked")
+        page.get_by_text("[Show Markdown]").click()
+        figure = page.get_by_role("img", name="figure")
+        eventually(lambda: figure.evaluate("image => image.naturalWidth"))
         browser.close()
     recorded = lab.sql("SELECT DISTINCT seed, run_id FROM history.materialisations").rows()
     assert (4242, run["runId"]) in recorded

@@ -1,0 +1,88 @@
+"""The manual's commands, queries, Python and settings are run, and its links followed."""
+
+import importlib
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from evalplatform.inputs.validation import validate
+from evalplatform.pipeline.kinds import KIND_NAMES, load_kind
+from tests.platform.test_examples import NAMES
+from tests.support import EXAMPLES, ROOT, Lab
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(text, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, text in enumerate(
+            re.findall(
+                rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+            )
+        )
+    ]
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("manual"))
+    shutil.copytree(EXAMPLES, lab.root / "data")
+    for name in NAMES:
+        lab.compute(name)
+    return lab
+
+
+@pytest.mark.parametrize("text", blocks("toml"))
+def test_settings_are_valid(text):
+    document = tomllib.loads(text)
+    if "project" not in document:  # the pyproject.toml of an adapter
+        assert validate(load_kind(document["kind"]).settings, document, "the manual").kind
+
+
+@pytest.mark.parametrize("query", blocks("sql"))
+def test_queries_run(examples, query):
+    is_for_faults = "is_drift" in query or "'failed'" in query
+    assert examples.sql(query).is_empty() == is_for_faults
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_runs(examples, code, monkeypatch, capsys):
+    monkeypatch.chdir(examples.root)
+    exec(code, {"__name__": "manual"})
+    assert capsys.readouterr().out or "print(" not in code
+
+
+@pytest.mark.parametrize("script", blocks("sh"))
+def test_commands_run(examples, script):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": examples.root, "env": os.environ | {"PATH": path}, "text": True}
+    done = subprocess.run(["bash", "-euc", script], capture_output=True, **options)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_table_reference_is_current():
+    reference = runpy.run_path(ROOT / "docs/table_reference.py")
+    assert reference["PAGE"].read_text("utf-8") == reference["current_text"]()
+
+
+def test_the_public_api_is_the_documented_one():
+    page = (ROOT / "docs/python.md").read_text("utf-8")
+    for kind in KIND_NAMES:
+        (line,) = re.findall(rf"^\| \[`evalplatform\.{kind}`\].*?\|(.*)\|$", page, re.MULTILINE)
+        public = importlib.import_module(f"evalplatform.{kind}").__all__
+        assert sorted(re.findall(r"`(\w+)`", line)) == sorted(public)
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
