@@ -1,0 +1,50 @@
+"""Whole studies at the usual size and ten times it, and memory up to a million replicates."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from kinetics_solver import plate
+from timing import print_machine, print_ratio, run_measured
+
+DESIGN = """
+[[coverage.designs]]
+name = "saturating-7x2"
+substrate = [0.25, 0.25, 0.5, 0.5, 1, 1, 2, 2, 4, 4, 8, 8, 16, 16]
+vmax = 10
+km = 2
+noise_sd = 0.2
+"""
+
+
+def run_study(settings, rows=None):
+    """Seconds and peak MB of `evalplatform run`, from the files to the report."""
+    with tempfile.TemporaryDirectory() as root:
+        folder = Path(root, "data", "study")
+        folder.mkdir(parents=True)
+        (folder / "study.toml").write_text(f'kind = "kinetics"\n{settings}', encoding="utf-8")
+        if rows is not None:
+            rows.write_csv(folder / "rates.csv")
+        return run_measured([sys.executable, "-m", "evalplatform", "run", "--workspace", root])
+
+
+def main():
+    print_machine()
+    for series in (1000, 10_000):
+        seconds, megabytes = run_study('reference = "000000"', plate(series))
+        print(
+            f"{series:,} series, with ratios to a reference and 100 coverage studies: "
+            f"{seconds:.1f} s, {megabytes:,.0f} MB",
+            flush=True,
+        )
+    peaks = []
+    for replicates in (10_000, 100_000, 1_000_000):
+        seconds, megabytes = run_study(f"[coverage]\nreplicates = {replicates}\n{DESIGN}")
+        print(f"{replicates:,} replicates: {seconds:.1f} s, {megabytes:,.0f} MB", flush=True)
+        peaks.append(megabytes)
+    name = "peak memory at a million replicates, over that at 10,000"
+    print_ratio(name, peaks[-1] / peaks[0], f"{peaks[-1]:,.0f} MB", at_most=1.2)
+
+
+if __name__ == "__main__":
+    main()

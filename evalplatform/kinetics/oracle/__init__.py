@@ -1,0 +1,1 @@
+"""Independent checks of the kinetics numbers, in SciPy and in R."""

@@ -1,0 +1,236 @@
+"""The sections of a kinetics report."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from evalplatform.kinetics import advice
+from evalplatform.kinetics.assay import KEY, fit_name
+from evalplatform.kinetics.findings import misfits
+from evalplatform.kinetics.report import fit_plots, grids, plots
+from evalplatform.kinetics.report.answer import advice_text, headline
+from evalplatform.kinetics.report.summary import Fit, Summary
+from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.kinetics.simulation import with_profile
+from evalplatform.kinetics.steps import assay_of
+from evalplatform.pipeline.steps import Results
+from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section
+from evalplatform.reports.wording import count, level_percent, listing, percent
+
+_MOST_DETAILED = 4
+_MOST_ADVISED = 12
+_MOST_UNFOLDED_ROWS = 18
+
+
+def _names(fits: pl.DataFrame) -> str:
+    return listing([fit_name(*key) for key in fits.select(KEY).rows()])
+
+
+def _cautions(summary: Summary) -> list[Block]:
+    fits = summary.fit_table
+    replicate = pl.col("replicate").is_not_null()
+    findings = (
+        (
+            fits.filter("km_above_top", ~replicate),
+            "Km is above the top substrate level, so Km and Vmax are extrapolated",
+        ),
+        (
+            misfits(fits),
+            "The curve misses the level means by more than repeated rates differ, so the model "
+            "may be wrong (substrate inhibition, cooperativity) or the repeats not independent",
+        ),
+        (
+            fits.filter("split_region"),
+            "Separate ranges of Km fit about equally well, and the intervals span them all",
+        ),
+        (
+            fits.filter(replicate, status="too-few-levels"),
+            "These replicates have too few levels to fit, and are not in their series' mean",
+        ),
+        (
+            fits.filter(replicate, pl.col("status").is_in(["bound", "no-positive-rate"])),
+            "These replicates gave no estimate. Leaving them out would bias their series' mean, "
+            "so it has none either",
+        ),
+    )
+    blocks: list[Block] = [
+        Callout(f"{text}: {_names(rows)}.") for rows, text in findings if len(rows)
+    ]
+    if summary.units.time is None and any(
+        summary.settings.enzyme_of(f.name) for f in summary.series
+    ):
+        text = "There is no kcat: it needs rates in concentration per time. Set units.rate."
+        blocks.append(Callout(text))
+    return blocks
+
+
+def _lead(summary: Summary) -> list[Block]:
+    if not summary.series:
+        return []
+    level = level_percent(summary.settings.level)
+    caption = f"Estimates, with intervals at the {level} level. An open side has no bound."
+    blocks: list[Block] = [grids.estimate_grid(summary, summary.series, caption)]
+    if turnover := [fit for fit in summary.series if "kcat" in fit.intervals]:
+        blocks.append(grids.turnover_grid(summary, turnover))
+    if replicates := [fit for fit in summary.fits if fit.key[1] is not None]:
+        caption = "Each replicate's own fit, with profile intervals"
+        blocks.append(grids.estimate_grid(summary, replicates, caption, folded=True))
+    return blocks + _cautions(summary)
+
+
+def _fit_blocks(results: Results[KineticsSettings], summary: Summary) -> list[Block]:
+    curves = summary.curves
+    if not curves:
+        return []
+    assay = assay_of(results)
+    position = assay.positions()
+
+    def drawn(fits: Sequence[Fit]) -> list[fit_plots.Drawn]:
+        return [fit_plots.Drawn(fit, *assay.readings(position[fit.key])) for fit in fits]
+
+    blocks: list[Block] = []
+    if len(curves) > 1:
+        blocks.append(fit_plots.overview_plot(summary, drawn(curves[: plots.MOST_NAMED])))
+    if len(summary.series) > plots.MOST_NAMED and any(fit.row["km"] for fit in summary.series):
+        blocks.append(plots.plate_plot(summary))
+    detailed = curves
+    if len(curves) > fit_plots.MOST_OVERLAID:
+        suspect = set(misfits(summary.fit_table).select(KEY).rows())
+        sound = {f.key: f.is_determined and f.key not in suspect for f in curves[1:]}
+        fitted = sorted(curves[1:], key=lambda fit: (fit.row["rss"] is None, sound[fit.key]))
+        detailed = [curves[0], *fitted[: _MOST_DETAILED - 1]]
+        text = f"Residuals and profiles of {len(detailed)} of the {len(curves):,} fits follow"
+        blocks.append(Paragraph(f"{text}: the first, and then those that most need a look."))
+    blocks += [fit_plots.detail_plot(summary, d, n) for n, d in enumerate(drawn(detailed), start=1)]
+    return [*blocks, grids.fit_grid(summary)]
+
+
+def _comparison_blocks(summary: Summary) -> list[Block]:
+    if summary.comparisons.is_empty():
+        return []
+    method = (
+        "Intervals and tests are Welch's t on the replicates' ln estimates."
+        if summary.settings.independent
+        else "Each interval combines the two profile intervals (MOVER, with Welch's degrees of "
+        "freedom), so each series keeps its own noise. It compares these two preparations only."
+    )
+    text = (
+        f"Each parameter divided by that of {summary.settings.reference}. {method} p tests a "
+        "ratio of 1, and Holm's adjustment is over the series. Ratios of Vmax and Vmax/Km "
+        "include any difference in enzyme concentration; those of kcat don't."
+    )
+    return [Paragraph(text), plots.ratio_plot(summary), grids.comparison_grid(summary)]
+
+
+def _advice_blocks(summary: Summary) -> list[Block]:
+    needed = advice.undetermined(summary.fit_table).height
+    if not needed:
+        return []
+    rows = summary.advice.head(2 * _MOST_ADVISED).to_dicts()
+    items = [
+        advice_text(fit_name(a["series"], a["replicate"]), a, b, summary.units.substrate)
+        for a, b in zip(rows[::2], rows[1::2], strict=True)
+    ]
+    blocks: list[Block] = []
+    if items:
+        text = (
+            f"Each outlook is from {advice.REPLICATES} synthetic assays of the present and the "
+            "new levels together. The data can't say what Km is, so its two values are "
+            "assumptions; so is noise that stays the same share of the largest rate. Check that "
+            "the substrate is soluble, and doesn't inhibit, at these levels."
+        )
+        blocks = [Bullets(items), Paragraph(text)]
+    if len(items) < needed:
+        text = (
+            f"{count(needed, 'fit')} left Km undetermined, and the table mm_advice has a plan for "
+            f"{summary.advice.height // 2:,}. Rates that show no activity get none, and at most "
+            f"coverage.max_series ({summary.settings.coverage.max_series:,}) are planned."
+        )
+        blocks.append(Paragraph(text))
+    return blocks
+
+
+def _what_was_simulated(summary: Summary) -> str:
+    plan = summary.settings.coverage
+    eligible = with_profile(summary.fit_table).height
+    simulated = len(summary.supported) - len(summary.declared)
+    parts = [count(len(summary.declared), "declared design")] * bool(summary.declared)
+    if simulated:
+        share = f"{simulated:,} of " * (simulated < eligible)
+        parts.append(
+            f"{share}the {count(eligible, 'fit')} with a profile interval, each at its "
+            "own levels, estimates and residual SD"
+        )
+    text = f"{count(plan.replicates, 'synthetic replicate')} with Gaussian noise were fitted for "
+    text += " and for ".join(parts) + "."
+    if 0 < simulated < eligible:
+        text += (
+            " Those fits are evenly spaced from the widest Km interval to the narrowest; the rest "
+            "keep a nominal level. Raise coverage.max_series to simulate more."
+        )
+    return text
+
+
+def _coverage_blocks(summary: Summary) -> list[Block]:
+    if summary.coverage.is_empty():
+        return [
+            Paragraph("Nothing was simulated, so the level of any profile interval is nominal.")
+        ]
+    rule = (
+        "Coverage is the share of replicates with an estimate whose interval held the truth. An "
+        "open side counts as holding it, so the level is taken to hold only if coverage is at "
+        f"least {percent(summary.settings.least_coverage)} and at most a tenth of the "
+        "replicates lack an estimate or have an open side, for each of the three parameters."
+    )
+    folded = summary.coverage.height > _MOST_UNFOLDED_ROWS
+    blocks: list[Block] = [Paragraph(f"{_what_was_simulated(summary)} {rule}")]
+    blocks += [plots.coverage_plot(summary), grids.coverage_grid(summary.coverage, folded=folded)]
+    return [*blocks, grids.design_grid(summary)] if summary.declared else blocks
+
+
+def _method_blocks(summary: Summary) -> list[Block]:
+    level = summary.settings.level
+    text = (
+        "v = Vmax S / (Km + S) was fitted by unweighted least squares, with a global search. A "
+        "profile-likelihood interval holds every value whose least residual sum of squares (RSS) "
+        f"is within RSSmin (1 + F({level:g}; 1, n − 2) / (n − 2)). The search covers Vmax from "
+        "10⁻⁶ to 10³ times the largest rate, and Km from 10⁻³ times the least level to 10³ times "
+        "the greatest; a side that reaches either limit is open. For Vmax/Km, Km has no limit."
+    )
+    if summary.settings.independent:
+        text += (
+            " Each independent replicate was fitted alone. A series' value is their geometric "
+            "mean, with Student's t interval on the ln scale."
+        )
+    return [Paragraph(text)]
+
+
+def _limits(summary: Summary) -> list[str]:
+    limits = [
+        "The fit assumes initial rates that follow the Michaelis-Menten equation, exact substrate "
+        "concentrations, and independent noise of the same size at every level.",
+        "The simulation makes the same assumptions, so it checks the interval, not the model.",
+    ]
+    if summary.series and not summary.settings.independent:
+        limits.insert(
+            0,
+            "A series' rates were pooled as technical replicates, so its interval holds for this "
+            "preparation only. It leaves out variation between preparations; to include that, "
+            'measure several and set replicates = "independent".',
+        )
+    if any("kcat" in fit.intervals for fit in summary.series):
+        limits.append("kcat takes the enzyme concentration as exact, and all the enzyme as active.")
+    return limits
+
+
+def build_report(results: Results[KineticsSettings]) -> Report:
+    summary = Summary(results)
+    sections = (
+        ("What to measure next", _advice_blocks(summary)),
+        ("Fits", _fit_blocks(results, summary)),
+        ("Against the reference", _comparison_blocks(summary)),
+        ("Do the intervals hold their level?", _coverage_blocks(summary)),
+        ("Method", _method_blocks(summary)),
+    )
+    kept = [Section(title, blocks) for title, blocks in sections if blocks]
+    return Report(headline(summary), kept, _limits(summary), _lead(summary))

@@ -1,0 +1,134 @@
+"""Figures of the results: ratios, coverage, and the estimates of a whole plate."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from evalplatform.kinetics.report.summary import SYMBOLS, Row, Summary
+from evalplatform.reports.blocks import Plot
+from evalplatform.reports.figures import BLUE, GREY, ORANGE, PALETTE, RED, plain_log_ticks
+from evalplatform.reports.wording import shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_NAMED = 24
+_MOST_VECTOR_POINTS = 1000
+
+
+def _name_rows(axes: "Axes", names: Sequence[str]) -> None:
+    axes.set_yticks(range(len(names)), [shorten(name, 28) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _draw_ratio_panel(axes: "Axes", rows: Sequence[Row], names: Sequence[str]) -> None:
+    from matplotlib.ticker import LogLocator
+
+    values = [1.0, *(row[key] for row in rows for key in ("ratio", "low", "high") if row[key])]
+    left, right = min(values) / 1.3, max(values) * 1.3
+    axes.axvline(1, color=GREY, lw=0.8)
+    for row in (row for row in rows if row["ratio"]):
+        y = names.index(row["series"])
+        axes.plot(row["ratio"], y, "o", ms=4, color=BLUE)
+        if row["interval_status"] == "computed":
+            axes.plot([row["low"] or left, row["high"] or right], [y, y], color=BLUE)
+            for side, edge, arrow in (("low", left, "<"), ("high", right, ">")):
+                if row[side] is None:
+                    axes.plot(edge, y, arrow, ms=5, color=BLUE, clip_on=False)
+    axes.set(xscale="log", xlim=(left, right))
+    plain_log_ticks(axes.xaxis)
+    if right < 8 * left:
+        ticks = np.geomspace(1 / 8, 8, 7 if right > 3 * left else 13).round(2)
+        axes.set_xticks(ticks[(ticks >= left) & (ticks <= right)])
+    elif right > 40 * left:
+        axes.xaxis.set_major_locator(LogLocator(numticks=5))
+
+
+def _draw_ratios(rows: pl.DataFrame, names: Sequence[str], figure: "Figure") -> None:
+    turnover = rows.filter(parameter="kcat").height == len(names)
+    parameters = ("km", "kcat", "kcat_over_km") if turnover else ("km", "vmax", "vmax_over_km")
+    panels = figure.subplots(1, len(parameters), sharey=True)
+    for axes, parameter in zip(panels, parameters, strict=True):
+        _draw_ratio_panel(axes, rows.filter(parameter=parameter).to_dicts(), names)
+        axes.set_xlabel(f"Ratio of {SYMBOLS[parameter]}")
+    _name_rows(panels[0], names)
+
+
+def ratio_plot(summary: Summary) -> Plot:
+    every = summary.ordered_comparisons["series"].unique(maintain_order=True)
+    names = every.head(MOST_NAMED).to_list()
+    rows = summary.comparisons.filter(pl.col("series").is_in(names))
+    caption = f"Ratios to {summary.settings.reference}. An arrow marks an open side."
+    if len(names) < len(every):
+        caption += f" These are the first {len(names)} of {len(every):,} series."
+    return Plot("ratios", caption, partial(_draw_ratios, rows, names), 1.0 + 0.26 * len(names))
+
+
+def _draw_coverage(summary: Summary, rows: pl.DataFrame, figure: "Figure") -> None:
+    from matplotlib.lines import Line2D
+
+    names = rows["design"].unique(maintain_order=True).to_list()
+    parameters = rows["parameter"].unique(maintain_order=True).to_list()
+    covered, undecided = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
+    for row in rows.iter_rows(named=True):
+        index = parameters.index(row["parameter"])
+        y, colour = names.index(row["design"]) + 0.24 * (index - 1), PALETTE[index]
+        if row["coverage"] is not None:
+            covered.plot([100 * row["wilson_low"], 100 * row["wilson_high"]], [y, y], color=colour)
+            covered.plot(100 * row["coverage"], y, "o", ms=3.5, color=colour)
+        share = 100 * (1 - (row["with_estimate"] - row["unresolved"]) / row["replicates"])
+        undecided.plot(share, y, "o", ms=3.5, color=colour)
+    covered.axvline(100 * summary.settings.level, color=GREY, lw=0.8)
+    covered.axvline(100 * summary.settings.least_coverage, color=RED, lw=1, ls="--")
+    covered.set_xlabel("Coverage (%)")
+    undecided.axvline(10, color=RED, lw=1, ls="--")
+    undecided.set(xlabel="No estimate or an open side (%)", xlim=(-4, 104))
+    _name_rows(covered, names)
+    handles = [Line2D([], [], color=PALETTE[i], marker="o", ms=4) for i in range(len(parameters))]
+    figure.legend(handles, [SYMBOLS[p] for p in parameters], loc="outside upper right", ncols=3)
+
+
+def coverage_plot(summary: Summary) -> Plot:
+    rows = summary.coverage
+    every = rows["design"].unique(maintain_order=True)
+    caption = (
+        "Synthetic replicates. Bars are Wilson intervals, the grey line is the stated level, and "
+        "the dashed lines are the two limits."
+    )
+    if len(every) > MOST_NAMED:
+        weakest = rows.sort("level_supported", "coverage", maintain_order=True)["design"]
+        rows = rows.filter(
+            pl.col("design").is_in(weakest.unique(maintain_order=True)[:MOST_NAMED].to_list())
+        )
+        caption += f" These are the {MOST_NAMED} weakest of {len(every):,} designs."
+    height = 1.2 + 0.36 * min(len(every), MOST_NAMED)
+    return Plot("coverage", caption, partial(_draw_coverage, summary, rows), height)
+
+
+def _draw_plate(summary: Summary, figure: "Figure") -> None:
+    axes = figure.subplots()
+    estimated = [fit for fit in summary.series if fit.row["km"] is not None]
+    for determined, colour, label in (
+        (True, BLUE, "determined"),
+        (False, ORANGE, "not determined"),
+    ):
+        rows = [fit.row for fit in estimated if fit.is_determined == determined]
+        km, vmax = ([row[name] for row in rows] for name in ("km", "vmax"))
+        rasterized = len(rows) > _MOST_VECTOR_POINTS
+        axes.plot(
+            km, vmax, "o", ms=3, mew=0, alpha=0.6, color=colour, label=label, rasterized=rasterized
+        )
+    axes.set(
+        xscale="log", yscale="log", xlabel=summary.heading("km"), ylabel=summary.heading("vmax")
+    )
+    plain_log_ticks(axes.xaxis)
+    plain_log_ticks(axes.yaxis)
+    figure.legend(loc="outside upper right", ncols=2)
+
+
+def plate_plot(summary: Summary) -> Plot:
+    return Plot("estimates", "Every series that has an estimate.", partial(_draw_plate, summary))

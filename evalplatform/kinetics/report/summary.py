@@ -1,0 +1,94 @@
+"""A study's tables, arranged for the report."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from evalplatform.kinetics import tables
+from evalplatform.kinetics.assay import fit_name
+from evalplatform.kinetics.findings import supported
+from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.kinetics.units import Units
+from evalplatform.pipeline.steps import Results
+
+Row = dict[str, Any]
+SYMBOLS = dict(zip(tables.PARAMETERS, ("Vmax", "Km", "Vmax/Km", "kcat", "kcat/Km"), strict=True))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A row of `mm_fits`, with its rows of `mm_intervals` by parameter."""
+
+    row: Row
+    intervals: dict[str, Row]
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        return self.row["series"], self.row["replicate"]
+
+    @property
+    def name(self) -> str:
+        return fit_name(*self.key)
+
+    @property
+    def is_mean(self) -> bool:
+        """It stands for several independent replicates, not for one curve."""
+        return bool(self.intervals["km"]["method"] == "t")
+
+    def is_closed(self, parameter: str) -> bool:
+        interval = self.intervals[parameter]
+        return interval["low"] is not None and interval["high"] is not None
+
+    @property
+    def is_determined(self) -> bool:
+        return self.is_closed("km") and self.is_closed("vmax")
+
+
+def natural_order(name: str) -> list[tuple[float, str]]:
+    """`I=6.25` before `I=12.5`."""
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name.casefold())
+    return [(float(part), "") if index % 2 else (0, part) for index, part in enumerate(parts)]
+
+
+class Summary:
+    def __init__(self, results: Results[KineticsSettings]) -> None:
+        self.settings = results.settings
+        self.units = Units(**results.facts["units"])
+        self.fit_table = results.read(tables.MM_FITS)
+        self.coverage = results.read(tables.MM_COVERAGE)
+        self.advice = results.read(tables.MM_ADVICE)
+        self.comparisons = results.read(tables.MM_COMPARISONS)
+        self.supported = supported(self.coverage)
+        intervals: dict[tuple[str, str | None], dict[str, Row]] = {}
+        for row in results.read(tables.MM_INTERVALS).iter_rows(named=True):
+            intervals.setdefault((row["series"], row["replicate"]), {})[row["parameter"]] = row
+        self.fits = sorted(
+            (Fit(r, intervals[r["series"], r["replicate"]]) for r in self.fit_table.to_dicts()),
+            key=lambda fit: (
+                fit.key[0] != self.settings.reference,
+                natural_order(fit.key[0]),
+                fit.key[0],
+                natural_order(fit.key[1] or ""),
+            ),
+        )
+        self.series = [fit for fit in self.fits if fit.key[1] is None]
+        self.curves = [fit for fit in self.fits if not fit.is_mean and fit.row["n"]]
+
+    @cached_property
+    def declared(self) -> list[str]:
+        return (
+            self.coverage.filter(origin="declared")["design"].unique(maintain_order=True).to_list()
+        )
+
+    @cached_property
+    def ordered_comparisons(self) -> pl.DataFrame:
+        order = {fit.name: index for index, fit in enumerate(self.series)}
+        rank = pl.col("series").replace_strict(order, return_dtype=pl.Int64)
+        return self.comparisons.sort(rank, maintain_order=True)
+
+    def heading(self, parameter: str) -> str:
+        unit = self.units.of(parameter)
+        return f"{SYMBOLS[parameter]} ({unit})" if unit else SYMBOLS[parameter]

@@ -1,0 +1,1 @@
+"""The vectorised least-squares solver: the one path for series, plates and simulations."""

@@ -1,0 +1,115 @@
+import html
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+from evalplatform import kinetics
+from evalplatform.kinetics.curves import Curves
+from evalplatform.kinetics.report.page import build_report
+from evalplatform.pipeline.kinds import load_kind
+from evalplatform.reports.blocks import Plot
+from evalplatform.reports.figures import render_svg
+from tests.kinetics.series import (
+    CURVED,
+    FLAT,
+    KIND,
+    LEVELS,
+    QUICK,
+    STRAIGHT,
+    by_parameter,
+    frame,
+    plate,
+)
+from tests.support import EXAMPLES
+
+
+def report(lab, rows, settings=""):
+    return build_report(lab.results(KIND + settings + QUICK, {"r.csv": rows.write_csv()}))
+
+
+@pytest.mark.parametrize(
+    ("rate", "start"),
+    [
+        (CURVED, "Km 3.974 (3.390 to 4.662) and Vmax 10.04 (9.468 to 10.68). Simulation supports"),
+        (STRAIGHT, "The assay can't determine Km or Vmax. It does give Vmax/Km 0.5013 (0.4977 to"),
+        (FLAT, "The assay can't determine Km or Vmax, only that Km is below 0.1886."),
+        ([10 * s / (2 + s) for s in LEVELS], "Km 2.000 and Vmax 10.00, with no interval"),
+        ([0, 0, -1, 0, 0], "The series was not fitted, since it has no positive rate."),
+    ],
+)
+def test_the_headline_claims_what_the_data_supports(lab, rate, start):
+    found = report(lab, frame(LEVELS, rate))
+    assert found.headline.startswith(start)
+    assert ("approximate 95%" in repr(found)) == (rate == CURVED)
+    plots = [b for section in found.sections for b in section.blocks if isinstance(b, Plot)]
+    assert "Rates" in render_svg(plots[0])
+
+
+def test_a_closed_interval_is_not_approximate_if_its_design_is_often_open(lab):
+    found = report(
+        lab,
+        frame(LEVELS, [0.52, 0.95, 1.9, 3.45, 6.0]).with_columns(
+            pl.col("rate") + pl.Series([0.1, -0.1, 0.1, -0.05, 0.05])
+        ),
+    )
+    assert "to open" not in found.headline and "simulation has not confirmed" in found.headline
+    assert "approximate 95%" not in repr(found)
+    assert "Km is above the top substrate level" in repr(found.lead)
+
+
+def test_the_band_and_profiles_end_at_the_bounds():
+    rows = frame(LEVELS, CURVED)
+    threshold, found = kinetics.fits(rows)["threshold"][0], by_parameter(kinetics.intervals(rows))
+    km, vmax, ratio = (
+        np.array([found[n]["low"], found[n]["high"]]) for n in ("km", "vmax", "vmax_over_km")
+    )
+    curves = Curves(np.array(LEVELS), np.array(CURVED), tuple(km))
+    band = np.array(curves.band(np.array([1e-9, 1e9]), threshold))
+    assert band[:, 0] * 1e9 == pytest.approx(ratio, rel=1e-4)
+    assert band[:, 1] == pytest.approx(vmax, rel=1e-4)
+    assert [*curves.km_profile(km), *curves.vmax_profile(vmax)] == pytest.approx(
+        [threshold] * 4, rel=1e-3
+    )
+
+
+def test_independent_replicates_and_awkward_names(lab):
+    name = "<script>$x_1$ & _"
+    rows = pl.concat(
+        frame(LEVELS, np.multiply(rate, 1 + number / 10), series, replicate=str(number))
+        for series, rate in ((name, CURVED), ("_wt", CURVED), ("slow", STRAIGHT), ("dead", [0] * 5))
+        for number in range(2)
+    )
+    settings = KIND + 'replicates = "independent"\nreference = "_wt"' + QUICK
+    lab.write("study", settings, {"r.csv": rows.write_csv()})
+    lab.compute("study")
+    page = lab.page("study")
+    assert "<script>$" not in page and name in html.unescape(page)
+    assert "t intervals over independent replicates" in page and "would bias" in page
+    assert "this preparation only" not in page
+
+
+def test_the_example_gives_the_same_on_two_threads(lab):
+    study = "kinetics-mutants"
+    shutil.copytree(EXAMPLES / study, lab.root / "data" / study)
+
+    def computed(threads):
+        results = lab.compute(study, reuse=False, threads=threads, report=False)
+        return [results.read(table).rows() for table in load_kind("kinetics").tables]
+
+    assert computed(1) == computed(2)
+
+
+def test_the_puromycin_example(lab):
+    shutil.copytree(EXAMPLES / "kinetics-puromycin", lab.root / "data" / "study")
+    found = build_report(lab.compute("study", report=False))
+    assert "treated: Km 0.06412 ppm (0.04692 to 0.08616) and Vmax 212.7" in found.headline
+    assert "approximate 95%" in found.headline and "Vmax is 1.33-fold" in found.headline
+    assert "this preparation only" in found.limits[0]
+
+
+def test_a_plate_names_what_it_could_not_determine(lab):
+    found = report(lab, plate(a=CURVED, b=STRAIGHT, c=[0] * 5), 'reference = "a"')
+    assert "1 of 3 series. The assay can't bound both for b. Not fitted: c." in found.headline
+    assert found.sections[0].title == "What to measure next"
