@@ -48,7 +48,8 @@ def control_balance(
 def failure_counts(runs: pl.DataFrame) -> pl.DataFrame:
     if "failure category" not in runs:
         return tables.FAILURES.frame([])
-    category = pl.col("failure category").str.strip_chars().replace("", None)
+    spaced = pl.col("failure category").str.replace_all(r"\s+", " ")
+    category = spaced.str.strip_chars().replace("", None)
     return (
         runs.group_by("condition", category=category)
         .len("runs")

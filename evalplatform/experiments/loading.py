@@ -129,6 +129,9 @@ def load_tables(
     naming = [runs] if runs else parts
     conditions = sorted({c for part in naming for c in part.kept["condition"].unique() if c})
     contrasts = expand_contrasts(settings, conditions)
+    compared = {name for contrast in contrasts for name in (contrast.a, contrast.b)}
+    if contrasts and (idle := [name for name in conditions if name not in compared]):
+        notes.append(f"Conditions that are in no contrast, or misspelt: {quote_list(idle)}.")
     for name in settings.baselines:
         find_condition(name, conditions, "baselines")
     rated = {number: _checked_ratings(part.kept, conditions) for number, part in ratings.items()}

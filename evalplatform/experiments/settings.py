@@ -1,12 +1,12 @@
 """The settings of an experiment: its analysis plan."""
 
-import datetime
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from evalplatform.errors import quote, suggest
+from evalplatform.experiments.statements import Amendment, Oracle, Protocol, Raters, Reproduction, Text, Threats
 from evalplatform.experiments.tables import RUNS
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.settings import Label, Labels, Section, StudySettings
@@ -25,24 +25,13 @@ def _one_or_more(value: object) -> object:
     return value if isinstance(value, list) else [value]
 
 
-def _as_date(value: object) -> object:
-    if isinstance(value, datetime.datetime):
-        return value.date()
-    try:
-        return datetime.date.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("that is no date. Write it as in 2026-03-31") from None
-
-
 def _repeated(names: Iterable[str]) -> bool:
     folded = [fold(name) for name in names]
     return len(set(folded)) < len(folded)
 
 
-Text = Annotated[str, Field(pattern=r"\S")]
 Headers = Annotated[Labels, Field(min_length=1)]
 Positive = Annotated[float, Field(gt=0)]
-Date = Annotated[datetime.date, BeforeValidator(_as_date)]
 _LIST = (BeforeValidator(_one_or_more), Field(min_length=1, max_length=100))
 
 
@@ -210,48 +199,6 @@ class Planning(Section):
         if not (self.pilot or self.sd or self.run_sd):
             raise ValueError("sd and run_sd are both zero. State how much units or runs vary")
         return self
-
-
-class Protocol(Section):
-    systems: Text | None = None
-    scenarios: Text | None = None
-    procedure: Text | None = None
-    randomisation: Text | None = None
-    independence: Text | None = None
-    sample_size: Text | None = None
-    budget: Text | None = None
-    retries: Text | None = None
-    registered: Date | None = None
-
-
-class Oracle(Section):
-    description: Text
-    owner: Text
-
-
-class Raters(Section):
-    expertise: Text | None = None
-    blinding: Text | None = None
-    adjudication: Text | None = None
-    rubric: Text | None = None
-
-
-class Threats(Section):
-    internal: Text | None = None
-    external: Text | None = None
-    construct_validity: Text | None = Field(default=None, alias="construct")
-    statistical: Text | None = None
-
-
-class Reproduction(Section):
-    code: Text | None = None
-    data: Text | None = None
-
-
-class Amendment(Section):
-    date: Date
-    change: Text
-    reason: Text
 
 
 class ExperimentSettings(StudySettings):

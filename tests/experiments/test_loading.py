@@ -152,3 +152,12 @@ def test_clopper_pearson_where_runs_are_the_units(lab):
     table = lab.results(plan(outcome={"type": "binary"}), files(frame)).read(tables.SUMMARIES)
     assert table["method"].to_list() == ["clopper_pearson", "guarded"]
     assert table["low"][0] == pytest.approx(0.025 ** (1 / 20))
+
+
+def test_failure_categories_and_a_stray_condition_are_reported(lab):
+    why = pl.Series(["out of memory", " out\xa0of memory", "timeout", None])
+    lab.write("s", plan({"failure_category": "why"}), files(runs(a=[1, 2], b=[1], bb=[2]).with_columns(why=why)))
+    lab.compute("s")
+    rows = lab.sql("SELECT condition, category, runs, total FROM experiment_failures").rows()
+    assert rows == [("a", "out of memory", 2, 2), ("b", "timeout", 1, 1)]
+    assert "in no contrast, or misspelt: &#34;bb" in lab.page("s")

@@ -56,10 +56,11 @@ def test_darwins_maize_has_fishers_results(lab):
         (False, {"a": [5, 6], "b": [1]}, "too few units, so this is descriptive only"),
         (True, {"a": [5, 6, 8, 7], "b": [1, 1, 2, 2]}, "needs six non-zero differences"),
         (False, {"a": [0.3] * 9, "b": [0.6] * 9}, "degenerate, so this is no finding"),
+        (True, CLEAR, "Higher is taken as better for y"),
         (True, {"a": [1, 2], "b": [None, None]}, "was not measured"),
     ],
 )
-def test_the_report_says_why_there_is_no_finding(lab, paired, sides, phrase):
+def test_the_report_says_what_stands_against_a_finding(lab, paired, sides, phrase):
     lab.write("s", plan({"paired": paired}, {"missing": "exclude"}), files(runs(paired, **sides)))
     lab.compute("s")
     assert phrase in lab.page("s")

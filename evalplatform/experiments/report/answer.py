@@ -118,6 +118,28 @@ def practical_reading(finding: Finding) -> str | None:
     return f"The difference may still be below the smallest effect of interest, {size}."
 
 
+def _direction_is_assumed(finding: Finding) -> bool:
+    """For a time or a measurement, the default could turn the verdict round."""
+    outcome = finding.outcome
+    stated = "better" in outcome.model_fields_set or outcome.type not in ("time", "continuous")
+    return not stated and finding.row["verdict"] in ("better", "worse")
+
+
+def _named(findings: Sequence[Finding]) -> str:
+    """What follows "Better": the contrasts, with what they all share said once."""
+    rows = [finding.row for finding in findings]
+    baselines, outcomes = ({row[key] for row in rows} for key in ("b", "outcome"))
+    names = [
+        row["a"]
+        + f" than {row['b']}" * (len(baselines) > 1)
+        + f" on {row['outcome']}" * (len(outcomes) > 1)
+        for row in rows
+    ]
+    shared = f" than {rows[0]['b']}" * (len(baselines) == 1)
+    shared += f" on {rows[0]['outcome']}" * (len(outcomes) == 1)
+    return f"{shared}: {listing(names, 5)}"
+
+
 def _contrast_lines(findings: Sequence[Finding], settings: ExperimentSettings) -> Iterator[str]:
     confirmatory = [finding for finding in findings if finding.row["role"] == "confirmatory"]
     leading = confirmatory or findings
@@ -129,7 +151,12 @@ def _contrast_lines(findings: Sequence[Finding], settings: ExperimentSettings) -
         lines = [
             f"Of {len(leading):,} {leading[0].row['role']} contrasts, the verdicts are {tally}."
         ]
+        for verdict in ("better", "worse"):
+            if own := [f for f in leading if f.row["verdict"] == verdict]:
+                lines.append(f"{verdict.capitalize()}{_named(own)}.")
     yield from lines
+    if assumed := dict.fromkeys(f.outcome.name for f in leading if _direction_is_assumed(f)):
+        yield f"Higher is taken as better for {listing(list(assumed))}, as the plan doesn't say."
     if not confirmatory:
         yield "No contrast is confirmatory: these results are exploratory."
     if any(f.row["status"] == COMPUTED and not f.randomisation_can_reject for f in leading):

@@ -24,7 +24,7 @@ from evalplatform.experiments.settings import ExperimentSettings, Outcome
 from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section
 from evalplatform.reports.wording import count, listing
 
-_MOST_UNIT_PANELS = 12
+_MOST_UNIT_PANELS = 24
 _MOST_UNIT_POINTS = 400_000
 _MOST_DISCUSSED = 100
 

@@ -129,7 +129,7 @@ def _draw_units(
         row, unit = finding.row, phrases.difference_unit(finding.outcome)
         axes.set_title(
             f"#{row['contrast']} {shorten(row['outcome'])}{f' ({shorten(unit)})' * bool(unit)}\n"
-            f"{shorten(row['a'], 24)} − {shorten(row['b'], 24)}",
+            f"{shorten(row['a'], 21)} − {shorten(row['b'], 21)}",
             fontsize=8.5,
         )
         _plain_ticks(axes, "y")
