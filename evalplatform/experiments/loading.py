@@ -123,6 +123,7 @@ def load_tables(
     if runs:
         followed = sum(reading.exclude_ratings_of_excluded_runs(runs, r) for r in ratings.values())
         exclusions += [Exclusion("ratings of excluded runs", followed)] * (followed > 0)
+        notes += [n for r in ratings.values() for n in reading.unmatched_ratings_note(runs, r)]
         _check_runs(runs.kept, settings)
     if parts[0].kept.is_empty():
         raise InputError("study.toml", "no run is left after exclusion", "Exclude fewer.")

@@ -12,7 +12,7 @@ from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.numbers import ROW
-from evalplatform.inputs.rows import FILE, Field, concat_rows, read_rows, refuse_rows
+from evalplatform.inputs.rows import FILE, Field, concat_rows, read_rows, refuse_rows, row_place
 from evalplatform.inputs.settings import Columns
 from evalplatform.inputs.tables import TableFile
 
@@ -162,8 +162,22 @@ def exclude(parts: Sequence[Rows], settings: ExperimentSettings) -> list[Exclusi
     return counts
 
 
+def _run_key(ratings: Rows) -> list[str]:
+    """As much of a run's key as the ratings have."""
+    return [name for name in RUN_KEY if ratings.kept[name].is_not_null().any()]
+
+
+def unmatched_ratings_note(runs: Rows, ratings: Rows) -> list[str]:
+    key = _run_key(ratings)
+    strays = ratings.kept.join(runs.kept, key, "anti", maintain_order="left") if key else None
+    if strays is None or strays.is_empty():
+        return []
+    first = row_place(strays.row(0, named=True))
+    return [f"Ratings that match no run, but were analysed: {strays.height:,}, from {first}."]
+
+
 def exclude_ratings_of_excluded_runs(runs: Rows, ratings: Rows) -> int:
-    key = [name for name in RUN_KEY if ratings.kept[name].is_not_null().any()]
+    key = _run_key(ratings)
     if not key or runs.excluded.is_empty():
         return 0
     gone = runs.excluded.join(runs.kept, key, "anti")

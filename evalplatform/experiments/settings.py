@@ -6,7 +6,15 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from evalplatform.errors import quote, suggest
-from evalplatform.experiments.statements import Amendment, Oracle, Protocol, Raters, Reproduction, Text, Threats
+from evalplatform.experiments.statements import (
+    Amendment,
+    Oracle,
+    Protocol,
+    Raters,
+    Reproduction,
+    Text,
+    Threats,
+)
 from evalplatform.experiments.tables import RUNS
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.settings import Label, Labels, Section, StudySettings

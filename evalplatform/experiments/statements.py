@@ -61,5 +61,3 @@ class Amendment(Section):
     date: Date
     change: Text
     reason: Text
-
-

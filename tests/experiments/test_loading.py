@@ -156,8 +156,18 @@ def test_clopper_pearson_where_runs_are_the_units(lab):
 
 def test_failure_categories_and_a_stray_condition_are_reported(lab):
     why = pl.Series(["out of memory", " out\xa0of memory", "timeout", None])
-    lab.write("s", plan({"failure_category": "why"}), files(runs(a=[1, 2], b=[1], bb=[2]).with_columns(why=why)))
+    lab.write(
+        "s",
+        plan({"failure_category": "why"}),
+        files(runs(a=[1, 2], b=[1], bb=[2]).with_columns(why=why)),
+    )
     lab.compute("s")
     rows = lab.sql("SELECT condition, category, runs, total FROM experiment_failures").rows()
     assert rows == [("a", "out of memory", 2, 2), ("b", "timeout", 1, 1)]
     assert "in no contrast, or misspelt: &#34;bb" in lab.page("s")
+
+
+def test_ratings_without_a_run_are_noted(lab):
+    lab.write("s", plan(outcome=RATED), files(FRAME[1:], r=RATINGS))
+    lab.compute("s")
+    assert "match no run, but were analysed: 2, from r.csv, row 2" in lab.page("s")
