@@ -157,11 +157,8 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
         if series
         else "one series"
     )
-    plainly_substrate = any("substrate" in fold(without_unit(name)) for name in header)
-    certain = (
-        rate is not None
-        or plainly_substrate
-        or ("substrate" in units and isinstance(units["substrate"], str))
-    )
+    # A wide table is only a first column and numbers, so its substrate must be unmistakable.
+    says_so = any("substrate" in fold(without_unit(name)) for name in header)
+    certain = rate is not None or says_so or isinstance(units.get("substrate"), str)
     layout = "wide" if rate is None else "long"
     return Proposal(settings, [f"format: {layout} table", named, *understood], 2 if certain else 1)

@@ -107,7 +107,10 @@ def _draw_profile(axes: "Axes", drawn: Drawn, parameter: str) -> None:
     if ends[1] > 8 * ends[0]:
         _log_x(axes)
     sides = [word for side, word in _SIDES.items() if interval[f"{side}_reason"]]
-    axes.set(ylabel="RSS", title=f"Profile: open {' and '.join(sides)}" if sides else "Profile")
+    title = f"Profile: open {' and '.join(sides)}" if sides else "Profile"
+    if "refitted-at-box" in (interval["low_reason"], interval["high_reason"]):
+        title += f"\n({'Vmax' if parameter == 'km' else 'Km'} reaches the limit of the search)"
+    axes.set(ylabel="RSS", title=title)
 
 
 def _draw_detail(summary: Summary, drawn: Drawn, figure: "Figure") -> None:
@@ -162,6 +165,8 @@ def _draw_overlay(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") ->
 
 
 def _draw_panels(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") -> None:
+    from matplotlib.ticker import LogLocator
+
     down = math.ceil(len(drawn) / _PANELS_ACROSS)
     for index, each in enumerate(drawn, start=1):
         axes, log = figure.add_subplot(down, _PANELS_ACROSS, index), _wants_log([each])
@@ -169,6 +174,7 @@ def _draw_panels(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") -> 
         axes.locator_params(nbins=3)
         if log:
             _log_x(axes)
+            axes.xaxis.set_major_locator(LogLocator(numticks=4))
         axes.set_title(shorten(each.fit.name, 22), size=8.5)
         axes.tick_params(labelsize=7)
     figure.supxlabel(_label("Substrate", summary.units.substrate), size=9)

@@ -11,6 +11,7 @@ from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.wording import level_percent, number, p_value, percent, span
 
 MOST_ROWS = 100
+_MOST_UNFOLDED_ROWS = 30
 _STATUS = {
     "too-few-levels": Badge("too few levels", "bad"),
     "no-positive-rate": Badge("no positive rate", "bad"),
@@ -57,7 +58,7 @@ def estimate_grid(
         MOST_ROWS,
         "mm_intervals",
         len(fits),
-        folded,
+        folded or len(fits) > _MOST_UNFOLDED_ROWS,
     )
 
 
@@ -77,7 +78,8 @@ def turnover_grid(summary: Summary, fits: Sequence[Fit]) -> Grid:
         rows.append([fit.name, f"{enzyme.value:g} {enzyme.unit}" if enzyme else None, *values])
     header = ["Series", "Enzyme", *(heading for heading, _, _ in columns)]
     caption = "Turnover. The enzyme concentration is taken as exact."
-    return Grid(header, rows, caption, MOST_ROWS, "mm_intervals", len(fits))
+    folded = len(fits) > _MOST_UNFOLDED_ROWS
+    return Grid(header, rows, caption, MOST_ROWS, "mm_intervals", len(fits), folded)
 
 
 def fit_grid(summary: Summary) -> Grid:
@@ -118,7 +120,8 @@ def comparison_grid(summary: Summary) -> Grid:
     ]
     interval = f"Nominal {level_percent(summary.settings.level)} interval"
     header = ["Series", "Parameter", "Ratio", interval, "p", "p, Holm"]
-    return Grid(header, rows, "", MOST_ROWS, "mm_comparisons", table.height)
+    folded = table.height > _MOST_UNFOLDED_ROWS
+    return Grid(header, rows, "Every ratio", MOST_ROWS, "mm_comparisons", table.height, folded)
 
 
 def _verdict(row: Row) -> Badge:
@@ -129,7 +132,7 @@ def _verdict(row: Row) -> Badge:
     )
 
 
-def coverage_grid(coverage: pl.DataFrame, *, folded: bool) -> Grid:
+def coverage_grid(coverage: pl.DataFrame) -> Grid:
     rows: list[list[Cell]] = [
         [
             row["design"],
@@ -146,6 +149,7 @@ def coverage_grid(coverage: pl.DataFrame, *, folded: bool) -> Grid:
     header = ["Design", "Parameter", "Covered", "Coverage", "Wilson interval"]
     header += ["No estimate", "Open side", "Level"]
     caption = "Coverage of each design, in synthetic replicates"
+    folded = coverage.height > _MOST_UNFOLDED_ROWS
     return Grid(header, rows, caption, MOST_ROWS, "mm_coverage", coverage.height, folded)
 
 

@@ -19,7 +19,6 @@ from evalplatform.reports.wording import count, level_percent, listing, percent
 
 _MOST_DETAILED = 4
 _MOST_ADVISED = 12
-_MOST_UNFOLDED_ROWS = 18
 
 
 def _names(fits: pl.DataFrame) -> str:
@@ -182,9 +181,8 @@ def _coverage_blocks(summary: Summary) -> list[Block]:
         f"least {percent(summary.settings.least_coverage)} and at most a tenth of the "
         "replicates lack an estimate or have an open side, for each of the three parameters."
     )
-    folded = summary.coverage.height > _MOST_UNFOLDED_ROWS
     blocks: list[Block] = [Paragraph(f"{_what_was_simulated(summary)} {rule}")]
-    blocks += [plots.coverage_plot(summary), grids.coverage_grid(summary.coverage, folded=folded)]
+    blocks += [plots.coverage_plot(summary), grids.coverage_grid(summary.coverage)]
     return [*blocks, grids.design_grid(summary)] if summary.declared else blocks
 
 

@@ -97,9 +97,8 @@ def _vmax_sides(region: Region, vmax: Records) -> None:
         ("low", reach.low, reach.low_ln_km, VMAX_BOX[0], reach.low <= VMAX_BOX[0]),
         ("high", reach.high, reach.high_ln_km, VMAX_BOX[1], reach.high >= VMAX_BOX[1]),
     ):
-        beyond[
-            minima.series[(minima.vmax == box) & (minima.rss <= region.limit[minima.series])]
-        ] = 1
+        on_box = (minima.vmax == box) & (minima.rss <= region.limit[minima.series])
+        beyond[minima.series[on_box]] = True
         reason = np.where(region.at_end(ln_km), REFITTED_AT_BOX, CROSSING)
         if beyond.any():
             # Km touched its box first if it is there already when Vmax reaches its own.
