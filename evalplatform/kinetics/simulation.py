@@ -18,6 +18,7 @@ from evalplatform.stats.proportions import wilson_interval
 
 MOST_UNDECIDED_SHARE = 0.1
 _CELLS_PER_BLOCK = 2**20
+_LEAST_REPLICATES_FOR_PROCESSES = 100_000
 _FITTED_STREAM = 2**32 - 1
 
 
@@ -126,7 +127,12 @@ def simulate_coverage(
     work = [(i, part) for i, each in enumerate(experiments) for part in each.blocks(replicates)]
     blocks = [(experiments[index], part) for index, part in work]
     totals = np.zeros((len(experiments), 3, 3), dtype=np.intp)
-    tallies = map_blocks(partial(_tally, level), blocks, label="simulating coverage")
+    # Seeding a generator for each replicate holds the GIL, so threads would only queue for it.
+    seeded = replicates * sum(each.declared_index is not None for each in experiments)
+    processes = seeded >= _LEAST_REPLICATES_FOR_PROCESSES
+    tallies = map_blocks(
+        partial(_tally, level), blocks, label="simulating coverage", processes=processes
+    )
     for (index, _), counts in zip(work, tallies, strict=True):
         totals[index] += counts
     pairs = zip(experiments, totals, strict=True)

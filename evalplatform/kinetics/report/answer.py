@@ -79,7 +79,7 @@ def _finding(fit: Fit) -> str:
 def _sentence(fit: Fit) -> str:
     text = _finding(fit)
     if fit.name != UNNAMED:
-        return f"{fit.name}: {text}."
+        return f"For {fit.name}: {text}."
     return f"{text[0].upper()}{text[1:]}."
 
 
@@ -137,7 +137,7 @@ def _comparison_sentence(summary: Summary) -> str:
         for name in parameters
         if len(p := rows.filter(parameter=name)["p_holm"])
     ]
-    shown = f"{start}, the series tested show a change of {' and of '.join(counts)}"
+    shown = f"{start}, a change is shown for {' and for '.join(counts)} series tested"
     return f"{shown} (Holm p < {alpha:g})." if counts else ""
 
 

@@ -157,11 +157,11 @@ def _what_was_simulated(summary: Summary) -> str:
     if simulated:
         share = f"{simulated:,} of " * (simulated < eligible)
         parts.append(
-            f"{share}the {count(eligible, 'fit')} with a profile interval, each at its "
+            f"{share}the {count(eligible, 'fit')} with a profile interval, at its "
             "own levels, estimates and residual SD"
         )
-    text = f"{count(plan.replicates, 'synthetic replicate')} with Gaussian noise were fitted for "
-    text += " and for ".join(parts) + "."
+    text = f"{count(plan.replicates, 'synthetic replicate')} with Gaussian noise were fitted for each of "
+    text += " and of ".join(parts) + "."
     if 0 < simulated < eligible:
         text += (
             " Those fits are evenly spaced from the widest Km interval to the narrowest; the rest "

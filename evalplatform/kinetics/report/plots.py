@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 
 from evalplatform.kinetics.report.summary import SYMBOLS, Row, Summary
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_NAMED = 24
+_RATIO_TICKS = (0.2, 0.3, 0.5, 0.8, 1, 1.25, 2, 3, 5)
 _MOST_VECTOR_POINTS = 1000
 
 
@@ -42,8 +42,7 @@ def _draw_ratio_panel(axes: "Axes", rows: Sequence[Row], names: Sequence[str]) -
     axes.set(xscale="log", xlim=(left, right))
     plain_log_ticks(axes.xaxis)
     if right < 8 * left:
-        ticks = np.geomspace(1 / 8, 8, 7 if right > 3 * left else 13).round(2)
-        axes.set_xticks(ticks[(ticks >= left) & (ticks <= right)])
+        axes.set_xticks([tick for tick in _RATIO_TICKS if left <= tick <= right])
     elif right > 40 * left:
         axes.xaxis.set_major_locator(LogLocator(numticks=5))
 
