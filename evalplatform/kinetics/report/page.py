@@ -160,8 +160,8 @@ def _what_was_simulated(summary: Summary) -> str:
             f"{share}the {count(eligible, 'fit')} with a profile interval, at its "
             "own levels, estimates and residual SD"
         )
-    text = f"{count(plan.replicates, 'synthetic replicate')} with Gaussian noise were fitted for each of "
-    text += " and of ".join(parts) + "."
+    replicates = count(plan.replicates, "synthetic replicate")
+    text = f"{replicates} with Gaussian noise were fitted for each of {' and of '.join(parts)}."
     if 0 < simulated < eligible:
         text += (
             " Those fits are evenly spaced from the widest Km interval to the narrowest; the rest "
