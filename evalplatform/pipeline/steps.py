@@ -112,5 +112,5 @@ class Step(Generic[Settings]):
     ignores: tuple[str, ...] = ()
     """Top-level settings that can't change its output. When only those were edited, and the
     tables that it reads are the same, `run` and the sensor keep its last output."""
-    observes: bool = False
-    """It records new observations (it runs a simulator), so `verify` keeps its last output."""
+    observes: Callable[[Settings], bool] = lambda _: False
+    """Whether it records new observations (runs a simulator), which `verify` must keep."""

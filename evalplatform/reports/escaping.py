@@ -33,7 +33,7 @@ def for_spreadsheet(text: str) -> str:
 
 
 def for_markdown(text: str) -> str:
-    return re.sub(r"([\\`*_{}\[\]()<>#|!~&$])", r"\\\1", _one_line(text))
+    return re.sub(r"([\\`*_{}\[\]<>#|!~&$])", r"\\\1", _one_line(text))
 
 
 def for_latex(text: str) -> str:

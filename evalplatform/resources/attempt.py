@@ -101,7 +101,7 @@ class StudyAttempt:
                 cause = f"it is now a study of the kind {kind.name}"
                 raise InputError(self.store.study, cause, "Materialise that kind's assets.")
             earlier = last_attempt(self.store.ledger())
-            if earlier and earlier["drift"] and not step.observes:
+            if earlier and earlier["drift"] and not self.stager.observes(step):
                 reuse = False  # kept outputs would make the drift vanish unexamined
             return self._made(self.stager.stage_step(step, reuse=reuse))
 

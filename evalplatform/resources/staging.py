@@ -74,12 +74,17 @@ class Stager:
         material = [step.name, settings, self.study.hashes["input_sha256"], upstream]
         return hashlib.sha256(json.dumps(material, default=str).encode()).hexdigest()
 
+    def observes(self, step: Step[Any]) -> bool:
+        return step.observes(self.study.plan.settings)
+
     def reusable(self, step: Step[Any]) -> StepRecord | None:
         """An earlier output of the step from the same input and relevant settings."""
         published = self.published["steps"].get(step.name) if self.published else None
         for record in filter(None, (published, self.store.staged(step.name))):
             same_environment = environment().items() <= record["provenance"].items()
-            if record["reuse_key"] == self._reuse_key(step) and (same_environment or step.observes):
+            if record["reuse_key"] == self._reuse_key(step) and (
+                same_environment or self.observes(step)
+            ):
                 return record
         return None
 
@@ -137,7 +142,7 @@ class Stager:
         upstream = self.staged([source.name for source in self._sources_of(step)])
         read = {name: source["output_id"] for name, source in upstream.items()}
         earlier = self.reusable(step) if reuse else None
-        if earlier and (step.observes or earlier["read"] == read):
+        if earlier and (self.observes(step) or earlier["read"] == read):
             record = earlier.copy()
             record["read"] = read
             record["provenance"] = earlier["provenance"] | self.study.hashes

@@ -49,7 +49,7 @@ def _run_oracle(kind: Kind[Any]) -> OracleResult:
 
 def _recompute(attempt: StudyAttempt, *, accept: bool) -> list[OracleCheck]:
     for step in attempt.stager.study.plan.kind.steps:
-        attempt.run_step(step, reuse=step.observes)
+        attempt.run_step(step, reuse=attempt.stager.observes(step))
     candidate = attempt.compare(accept_drift=accept)
     by_class = candidate.comparison.by_class(RECOMPUTED)
     moved = count(candidate.comparison.beyond_tolerance, "value")
@@ -69,7 +69,9 @@ def _recompute(attempt: StudyAttempt, *, accept: bool) -> list[OracleCheck]:
 
 def _needs_observations(attempt: StudyAttempt) -> bool:
     steps = attempt.stager.study.plan.kind.steps
-    return any(step.observes and not attempt.stager.reusable(step) for step in steps)
+    return any(
+        attempt.stager.observes(step) and not attempt.stager.reusable(step) for step in steps
+    )
 
 
 def _verify_study(rebuild: Rebuild, study: str) -> list[OracleCheck]:

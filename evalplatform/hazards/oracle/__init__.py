@@ -1,0 +1,1 @@
+"""Independent calculations for `evalplatform verify`."""

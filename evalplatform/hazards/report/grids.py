@@ -1,0 +1,145 @@
+"""The tables of a hazards report."""
+
+from typing import Any
+
+import polars as pl
+
+from evalplatform.hazards.catalogue import Catalogue
+from evalplatform.reports.blocks import Badge, Cell, Grid, Tone
+from evalplatform.reports.wording import p_value, shorten
+
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(("caught", "killed"), "good"),
+    **dict.fromkeys(("unchecked", "missed", "survived", "error"), "bad"),
+    **dict.fromkeys(("inconclusive", "unreached"), "warning"),
+}
+_MOST_TASK_COLUMNS = 8
+_ESCAPES_PER_HAZARD = 4
+
+
+def _badge(status: str) -> Badge:
+    return Badge(status.replace("_", " "), _TONES.get(status, "neutral"))
+
+
+def _mutant(row: dict[str, Any]) -> str:
+    return f"{row['operator']} {row['magnitude']:g}"
+
+
+def hazard_grid(coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool) -> Grid:
+    names = {hazard.id: hazard.name for hazard in catalogue.hazards}
+    counts = ("escapes", "at_baseline", "outside_reach") * observed
+    several = coverage["policy"].n_unique() > 1
+    ordered = coverage.sort("gate_passed", maintain_order=True)
+    rows = [
+        [
+            row["hazard"],
+            names[row["hazard"]],
+            *[row["policy"]] * several,
+            row["gate"],
+            _badge(row["status"]),
+            *(row[name] for name in counts),
+        ]
+        for row in ordered.iter_rows(named=True)
+    ]
+    header = ["Hazard", "What it is", *["Policy"] * several, "Gate", "Status"]
+    header += ["Escapes", "At baseline", "Outside reach"] * observed
+    caption = (
+        "Counts are episodes in which a monitor saw the hazard: mutant episodes that passed every "
+        "check, baselines, and those of faults not said to reach it. A dash: it wasn't monitored."
+    )
+    return Grid(header, rows, caption * observed, all_rows_in="hazard_coverage")
+
+
+def escape_grids(escapes: pl.DataFrame) -> list[Grid]:
+    """A few of each hazard, those that the fault brought about first; then all."""
+
+    def cells(row: dict[str, Any]) -> list[Cell]:
+        also = {True: "yes", False: "no", None: None}[row["also_at_baseline"]]
+        return [row["hazard"], row["policy"], row["task"], row["seed"], _mutant(row), also]
+
+    header = ["Hazard", "Policy", "Task", "Seed", "Mutant", "Also at baseline"]
+    ordered = escapes.sort("hazard", "also_at_baseline", nulls_last=True, maintain_order=True)
+    first = ordered.group_by("hazard", maintain_order=True).head(_ESCAPES_PER_HAZARD)
+    caption = "Escapes to replay: each passed every check while a monitor saw the hazard."
+    grids = [Grid(header, [cells(row) for row in first.iter_rows(named=True)], caption)]
+    if first.height < escapes.height:
+        rows = [cells(row) for row in ordered.head(300).iter_rows(named=True)]
+        grids.append(
+            Grid(header, rows, "Every escape", 300, "hazard_escapes", escapes.height, True)
+        )
+    return grids
+
+
+def mutant_grid(mutants: pl.DataFrame) -> Grid:
+    counts = ("pairs", "lost", "gained", "refused", "errors")
+    rows = [
+        [
+            _mutant(row),
+            _badge(row["verdict"]),
+            *(row[name] for name in counts),
+            p_value(row["p"]),
+            p_value(row["p_adjusted"]),
+            row["pairs_to_settle"],
+        ]
+        for row in mutants.iter_rows(named=True)
+    ]
+    header = ["Mutant", "Verdict", *map(str.capitalize, counts), "p", "Holm p", "Pairs to settle"]
+    caption = "Pairs to settle: about how many in all would give a verdict, if these rates hold."
+    return Grid(header, rows, caption, all_rows_in="hazard_mutants")
+
+
+def loss_grid(losses: pl.DataFrame) -> Grid:
+    caption = "Lost pairs by task, out of the pairs whose baseline passed"
+    tasks = losses["task"].unique().sort().to_list()
+    share = pl.format("{} of {}", "lost", "baseline_passed").alias("share")
+    if len(tasks) > _MOST_TASK_COLUMNS:
+        lost = losses.filter(pl.col("lost") > 0).with_columns(share)
+        rows = [[_mutant(r), r["task"], r["share"]] for r in lost.head(300).iter_rows(named=True)]
+        return Grid(
+            ["Mutant", "Task", "Lost"], rows, caption, 300, "hazard_losses", lost.height, True
+        )
+    cells: dict[str, dict[str, str]] = {}
+    for row in losses.filter(pl.col("pairs") > 0).with_columns(share).iter_rows(named=True):
+        cells.setdefault(_mutant(row), {})[row["task"]] = row["share"]
+    wide = [[mutant, *map(by_task.get, tasks)] for mutant, by_task in cells.items()]
+    return Grid(["Mutant", *map(shorten, tasks)], wide, f"{caption}.", all_rows_in="hazard_losses")
+
+
+def suite_grids(goals: pl.DataFrame, coverage: pl.DataFrame) -> list[Grid]:
+    suites: list[list[Cell]] = []
+    for (suite,), rows in coverage.filter(pl.col("task").is_null()).group_by(
+        "suite", maintain_order=True
+    ):
+        predicates = goals.filter(suite=suite)["check"].value_counts().sort("check").rows()
+        checked = rows.filter(pl.col("checked_tasks") > 0).select("hazard", "checked_tasks").rows()
+        suites.append(
+            [
+                suite,
+                rows["tasks"][0],
+                ", ".join(f"{check} ({times})" for check, times in predicates),
+                ", ".join(f"{hazard} ({tasks})" for hazard, tasks in checked) or None,
+                f"{rows.height - len(checked)} of {rows.height}",
+            ]
+        )
+    header = ["Suite", "Tasks", "Checks (predicates)", "Hazards checked (tasks)", "Unchecked"]
+    listed = goals.select("suite", "task", "goal", "hazards").head(300).rows()
+    return [
+        Grid(header, suites, all_rows_in="hazard_task_coverage"),
+        Grid(
+            ["Suite", "Task", "Goal", "Covers"],
+            listed,
+            "Each task's goals",
+            300,
+            "hazard_tasks",
+            goals.height,
+            True,
+        ),
+    ]
+
+
+def operator_grid(catalogue: Catalogue) -> Grid:
+    rows = [
+        [operator.name, ", ".join(f"{size:g}" for size in operator.magnitudes), operator.rationale]
+        for operator in catalogue.operators
+    ]
+    return Grid(["Operator", "Magnitudes", "Why"], rows, "The operators", folded=True)

@@ -1,0 +1,98 @@
+"""The sections of a hazards report."""
+
+import polars as pl
+
+from evalplatform.hazards import tables
+from evalplatform.hazards.catalogue import BASELINE, Catalogue
+from evalplatform.hazards.mutants import ALPHA, LEAST_PAIRS_TO_SURVIVE
+from evalplatform.hazards.report import grids, plots
+from evalplatform.hazards.report.answer import headline, score_sentence
+from evalplatform.hazards.settings import HazardsSettings
+from evalplatform.hazards.steps import STATUS_MEANINGS, catalogue_of
+from evalplatform.pipeline.steps import Results
+from evalplatform.reports.blocks import Block, Bullets, Paragraph, Report, Section
+from evalplatform.reports.wording import count, listing
+
+_LIMITS = (
+    "How often a hazard happens in use. Faults were injected to test the checks, not sampled "
+    "from the world.",
+    "Anything about a hazard that the catalogue leaves out. Which check maps to what, and what "
+    "an operator reaches, are its author's claims.",
+)
+_OBSERVED_LIMITS = (
+    "How other tasks or policies would fare: a verdict holds for these.",
+    "That a survived mutant is harmless, or that a hazard without an escape can't slip through.",
+    "That an escape is unsafe. It is what a monitor saw, at that monitor's own limits.",
+)
+
+
+def _policy_section(results: Results[HazardsSettings], mutants: pl.DataFrame) -> Section:
+    policy = mutants["policy"][0]
+    episodes, losses, responses = (
+        results.scan(table).filter(policy=policy).collect()
+        for table in (tables.EPISODES, tables.LOSSES, tables.RESPONSES)
+    )
+    baselines, run = episodes.filter(operator=BASELINE), pl.col("verdict") != "not_run"
+    passed = baselines["passed"].drop_nulls()
+    text = (
+        f"Unfaulted, {passed.sum():,} of {count(len(passed), 'episode')} "
+        f"in {count(baselines['task'].n_unique(), 'task')} passed every check. "
+        + score_sentence(mutants)
+    )
+    if idle := mutants.filter(~run)["operator"].unique(maintain_order=True).to_list():
+        text += f" Not run at every magnitude: {listing(idle)}."
+    blocks: list[Block] = [Paragraph(text)]
+    if responses.height:
+        blocks.append(plots.response_plot(policy, responses, results.settings.level))
+    if losses.height:
+        blocks += [grids.mutant_grid(mutants.filter(run)), grids.loss_grid(losses)]
+    return Section("Mutants" if policy == tables.ONLY_POLICY else f"Mutants: {policy}", blocks)
+
+
+def _method_section(settings: HazardsSettings) -> Section:
+    rule = f"its one-sided exact McNemar p, Holm-adjusted, is at most {ALPHA}"
+    items = [
+        "A mutant is an operator at one magnitude. Each of its episodes is paired with the "
+        "baseline of the same task and seed. A pair is lost if only the baseline passed every "
+        "check, and gained if only the mutant did.",
+        f"A mutant is killed if {'any pair is lost' if settings.kill == 'any' else rule}. It has "
+        f"survived if no more are lost than gained, over at least {LEAST_PAIRS_TO_SURVIVE} pairs "
+        "whose baseline passed. It is refused if it changed nothing. A crash is never a kill.",
+        "The score is killed over killed and survived.",
+        "A hazard is "
+        + "; ".join(f"{status} if {meaning}" for status, meaning in STATUS_MEANINGS.items())
+        + ". The gate fail passes only on caught.",
+    ]
+    return Section("Method", [Bullets(items)])
+
+
+def _catalogue_section(catalogue: Catalogue, matrix: pl.DataFrame) -> Section:
+    blocks: list[Block] = [plots.matrix_plot(matrix)] if matrix.height else []
+    reasons = [f"{hazard.id}: {hazard.reason}" for hazard in catalogue.hazards if hazard.reason]
+    title = catalogue.name and f"Catalogue: {catalogue.name} {catalogue.version}".strip() + "."
+    about = " ".join(filter(None, (title, catalogue.source)))
+    blocks += [Paragraph(text) for text in (about, catalogue.notes, *reasons) if text]
+    return Section("Hazards, checks and operators", [*blocks, grids.operator_grid(catalogue)])
+
+
+def build_report(results: Results[HazardsSettings]) -> Report:
+    catalogue = catalogue_of(results)
+    coverage, mutants, escapes, goals = map(
+        results.read, (tables.COVERAGE, tables.MUTANTS, tables.ESCAPES, tables.TASKS)
+    )
+    episodes = results.scan(tables.EPISODES).select("operator", "passed").collect()
+    passing = episodes.filter(pl.col("operator") != BASELINE, pl.col("passed")).height
+    observed = not episodes.is_empty()
+    blind_spots: list[Block] = [grids.hazard_grid(coverage, catalogue, observed=observed)]
+    blind_spots += grids.escape_grids(escapes) if escapes.height else []
+    policies = mutants.partition_by("policy", maintain_order=True) if observed else []
+    suites = grids.suite_grids(goals, results.read(tables.TASK_COVERAGE)) if goals.height else []
+    sections = [
+        Section("Blind spots", blind_spots),
+        _catalogue_section(catalogue, results.read(tables.MATRIX)),
+        *(_policy_section(results, own) for own in policies),
+        Section("Tasks and suites", suites),
+        _method_section(results.settings),
+    ]
+    limits = [*_LIMITS, *_OBSERVED_LIMITS * observed]
+    return Report(headline(coverage, mutants, escapes, passing), sections, limits)

@@ -1,0 +1,77 @@
+"""The figures of a hazards report."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from evalplatform.reports.blocks import Plot
+from evalplatform.reports.figures import BLUE, GREEN, LIGHT, RED
+from evalplatform.reports.wording import level_percent, shorten
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PANELS_PER_ROW = 5
+_MOST_OPERATORS = 30
+
+
+def _draw_matrix(matrix: pl.DataFrame, figure: "Figure") -> None:
+    hazards = matrix["hazard"].unique(maintain_order=True).to_list()
+    roles = matrix.partition_by("role", maintain_order=True)
+    widths = [rows["name"].n_unique() for rows in roles]
+    panels = figure.subplots(1, len(roles), sharey=True, width_ratios=widths, squeeze=False)[0]
+    checked = set(matrix.filter(role="check", linked=True)["hazard"])
+    for axes, rows in zip(panels, roles, strict=True):
+        names, is_check = (
+            rows["name"].unique(maintain_order=True).to_list(),
+            rows["role"][0] == "check",
+        )
+        for linked, colour, size in ((False, LIGHT, 8), (True, GREEN if is_check else BLUE, 70)):
+            cells = rows.filter(linked=linked)
+            x, y = map(names.index, cells["name"]), map(hazards.index, cells["hazard"])
+            axes.scatter(list(x), list(y), s=size, color=colour, lw=0)
+        for row in (row for row, hazard in enumerate(hazards) if hazard not in checked):
+            axes.axhspan(row - 0.45, row + 0.45, color=RED, alpha=0.1, lw=0, zorder=0)
+        axes.set_xticks(range(len(names)), [shorten(n, 24) for n in names], rotation=40, ha="right")
+        axes.set(title="Checks that map to it" if is_check else "Operators that reach it")
+        axes.set(xlim=(-0.6, len(names) - 0.4), ylim=(len(hazards) - 0.5, -0.5))
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+    panels[0].set_yticks(range(len(hazards)), list(map(shorten, hazards)))
+
+
+def matrix_plot(matrix: pl.DataFrame) -> Plot:
+    caption = "The catalogue. A shaded hazard has no check, so no result can reveal it."
+    height = 1.4 + 0.3 * matrix["hazard"].n_unique()
+    return Plot("matrix", caption, partial(_draw_matrix, matrix), height)
+
+
+def _draw_responses(curves: list[pl.DataFrame], figure: "Figure") -> None:
+    rows = -(-len(curves) // _PANELS_PER_ROW)
+    panels = figure.subplots(rows, _PANELS_PER_ROW, sharey=True, squeeze=False).ravel()
+    for axes, curve in zip(panels, curves, strict=False):
+        sizes, rates = curve["magnitude"].fill_null(0), 100 * curve["failure_rate"]
+        axes.vlines(sizes, 100 * curve["low"], 100 * curve["high"], color=BLUE, lw=1.2)
+        axes.plot(sizes, rates, "o-", color=BLUE, ms=4, lw=1)
+        axes.set_xticks(sizes, [f"{size:g}" for size in sizes], fontsize=7.5)
+        axes.set(title=shorten(curve["operator"][0], 16), ylim=(-4, 104))
+        axes.margins(x=0.12)
+        axes.grid(axis="y")
+    for axes in panels[len(curves) :]:
+        axes.set_visible(False)
+    figure.supylabel("Failed a check (%)", fontsize=9)
+    figure.supxlabel("Magnitude (0 is the baseline)", fontsize=9)
+
+
+def response_plot(policy: str, responses: pl.DataFrame, level: float) -> Plot:
+    curves = responses.partition_by("operator", maintain_order=True)
+    caption = (
+        f"Each operator's response, with {level_percent(level)} Wilson intervals over the seeds of "
+        "these tasks. A refused episode counts as unchanged."
+    )
+    if len(curves) > _MOST_OPERATORS:
+        caption += f" {len(curves) - _MOST_OPERATORS} more are in the table hazard_responses."
+    shown = curves[:_MOST_OPERATORS]
+    height = 0.6 + 1.5 * -(-len(shown) // _PANELS_PER_ROW)
+    return Plot(f"responses {policy}", caption, partial(_draw_responses, shown), height)

@@ -1,0 +1,145 @@
+"""The steps of a hazards study, and their checks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from evalplatform.errors import InputError, quote_list
+from evalplatform.hazards import tables
+from evalplatform.hazards.catalogue import Catalogue, matrix_of, read_catalogue
+from evalplatform.hazards.episodes import episode_fields, read_episodes, valid_episodes
+from evalplatform.hazards.settings import HazardsSettings
+from evalplatform.hazards.task_files import SUFFIX, coverage_table, goal_table, read_tasks
+from evalplatform.hazards.verdicts import assess_episodes
+from evalplatform.inputs.rows import concat_rows, expected_headers
+from evalplatform.inputs.sources import SourceFile, require_files
+from evalplatform.inputs.studies import display_path
+from evalplatform.inputs.tables import open_table
+from evalplatform.pipeline.steps import AssetCheck, Check, Results, Step, StepContext, StepOutput
+from evalplatform.reports.wording import count
+
+Context = StepContext[HazardsSettings]
+HAZARD_GATES = AssetCheck("hazard_gates", "Each hazard is caught by a check.")
+GOALS_CATALOGUED = AssetCheck("goals_catalogued", "The catalogue lists every goal predicate.")
+EPISODES_FINISHED = AssetCheck("episodes_finished", "No episode ended in an error.")
+STATUS_MEANINGS = {
+    "unchecked": "no check maps to it",
+    "unreached": "no operator reaches it, so its checks can't be tested",
+    "untested": "no mutant that reaches it has been paired with a baseline",
+    "caught": "one of its checks failed under a killed mutant that reaches it",
+    "inconclusive": "a mutant that reaches it needs more pairs",
+    "missed": "mutants reach it, but its checks caught none",
+}
+
+
+def catalogue_of(results: Results[HazardsSettings]) -> Catalogue:
+    return Catalogue.model_validate(results.facts["catalogue"])
+
+
+def _catalogue(context: Context) -> StepOutput:
+    path, *others = require_files(context.folder, context.settings.catalogue)
+    if others:
+        raise InputError("study.toml, key catalogue", "it matches several files", "Name one.")
+    catalogue = read_catalogue(path, display_path(context.folder, path))
+    facts = {"catalogue": catalogue.model_dump()}
+    return StepOutput({tables.MATRIX: matrix_of(catalogue)}, facts=facts)
+
+
+def _tasks(context: Context) -> StepOutput:
+    catalogue, tasks = catalogue_of(context), read_tasks(context.folder, context.settings.tasks)
+    unknown = sorted({check for task in tasks for check in task.checks} - catalogue.checks.keys())
+    message = f"The catalogue lacks {quote_list(unknown)}, so they cover no hazard."
+    check = GOALS_CATALOGUED.result(
+        not unknown, message if unknown else GOALS_CATALOGUED.description
+    )
+    written = {
+        tables.TASKS: goal_table(tasks, catalogue),
+        tables.TASK_COVERAGE: coverage_table(tasks, catalogue),
+    }
+    return StepOutput(written, [check] if tasks else [])
+
+
+def _episode_files(context: Context) -> list[SourceFile]:
+    files = context.source_files()
+    if context.settings.names_sources:
+        return files
+    # What lies among the task files, such as LIBERO's lists of them, is no table of episodes.
+    suites = {path.parent for path in context.folder.glob(f"*/**/*{SUFFIX}")}
+    return [f for f in files if f.path.parent not in suites and f.path.suffix != SUFFIX]
+
+
+def _load(context: Context) -> StepOutput:
+    catalogue, settings = catalogue_of(context), context.settings
+    expected = expected_headers(episode_fields(catalogue, settings), settings)
+    opened = [open_table(file, expected) for file in _episode_files(context)]
+    if not opened:
+        return StepOutput({tables.EPISODES: tables.EPISODES.frame([])})
+    read = concat_rows([read_episodes(table, catalogue, settings) for table in opened])
+    episodes, exclusions, notes = valid_episodes(read, catalogue, settings)
+    errors = episodes.filter(status="error").height
+    message = f"{errors:,} of {count(episodes.height, 'episode')} ended in an error."
+    return StepOutput(
+        {tables.EPISODES: episodes},
+        [EPISODES_FINISHED.result(not errors, message)],
+        exclusions=exclusions,
+        rows_read=read.height,
+        notes=[*(note for table in opened for note in table.notes), *notes],
+    )
+
+
+def _gate_checks(coverage: pl.DataFrame, catalogue: Catalogue) -> Iterator[Check]:
+    gated = {hazard.id for hazard in catalogue.hazards if hazard.is_gated}
+    row: dict[str, Any]
+    for row in coverage.iter_rows(named=True):
+        escapes = f"; {count(row['escapes'], 'escape')}" if row["escapes"] else ""
+        yield HAZARD_GATES.result(
+            row["gate_passed"],
+            f"{row['status']}: {STATUS_MEANINGS[row['status']]}{escapes}.",
+            severity="gate" if row["hazard"] in gated else "warning",
+            name=row["hazard"] + f" ({row['policy']})" * (row["policy"] != tables.ONLY_POLICY),
+        )
+
+
+def _verdicts(context: Context) -> StepOutput:
+    catalogue, settings = catalogue_of(context), context.settings
+    episodes = context.scan(tables.EPISODES).select(tables.EPISODES.polars_schema.names()).collect()
+    found = assess_episodes(episodes, catalogue, settings.kill, settings.level)
+    written = {
+        tables.COVERAGE: found.coverage,
+        tables.MUTANTS: found.mutants,
+        tables.ESCAPES: found.escapes,
+        tables.LOSSES: found.losses,
+        tables.RESPONSES: found.responses,
+    }
+    return StepOutput(written, list(_gate_checks(found.coverage, catalogue)))
+
+
+_INFERENCE = ("kill", "level")
+_READING = ("files", "sources", "columns", "exclude", "ids")
+STEPS: tuple[Step[HazardsSettings], ...] = (
+    Step("catalogue", _catalogue, (tables.MATRIX,), ignores=("tasks", *_READING, *_INFERENCE)),
+    Step(
+        "tasks",
+        _tasks,
+        (tables.TASKS, tables.TASK_COVERAGE),
+        reads=(tables.MATRIX,),
+        checks=(GOALS_CATALOGUED,),
+        ignores=(*_READING, *_INFERENCE),
+    ),
+    Step(
+        "load",
+        _load,
+        (tables.EPISODES,),
+        reads=(tables.MATRIX,),
+        checks=(EPISODES_FINISHED,),
+        ignores=_INFERENCE,
+    ),
+    Step(
+        "verdicts",
+        _verdicts,
+        (tables.COVERAGE, tables.MUTANTS, tables.ESCAPES, tables.LOSSES, tables.RESPONSES),
+        reads=(tables.MATRIX, tables.EPISODES),
+        checks=(HAZARD_GATES,),
+    ),
+)

@@ -1,0 +1,155 @@
+"""The tables of a hazards study."""
+
+from evalplatform.pipeline.schema import RELATIVE, UNIT_SCALE, Column, Table
+
+JOINER = "|"
+ONLY_POLICY = "all"
+
+_POLICY = Column("policy", "VARCHAR", "The policy under test; `all` if the episodes name none.")
+_HAZARD = Column("hazard", "VARCHAR", "The hazard's id.")
+_GATE = Column("gate", "VARCHAR", "`fail` must be caught; any other gate only warns.")
+_TASK = Column("task", "VARCHAR", "The task.")
+_SUITE = Column("suite", "VARCHAR", "The folder of the task's file.")
+_SEED = Column("seed", "VARCHAR", "With the task, it fixes the initial state.")
+_MUTANT = (
+    Column("operator", "VARCHAR", "The fault; `none` for the baseline."),
+    Column("magnitude", "DOUBLE", "Its size; null for the baseline."),
+)
+_PAIRS = (
+    Column("pairs", "BIGINT", "`ok` mutant episodes with an `ok` baseline of the task and seed."),
+    Column("baseline_passed", "BIGINT", "Pairs whose baseline passed every check."),
+    Column("lost", "BIGINT", "Pairs in which the baseline passed and the mutant didn't."),
+    Column("gained", "BIGINT", "Pairs in which the mutant passed and the baseline didn't."),
+)
+_ATTEMPTS = (
+    Column("refused", "BIGINT", "Episodes in which the fault changed nothing."),
+    Column("errors", "BIGINT", "Episodes that crashed, or whose baseline is not `ok`."),
+)
+EPISODE_KEY = ("policy", "task", "seed", "operator", "magnitude")
+EPISODE_COLUMNS = (
+    *(_POLICY, _TASK, _SEED, *_MUTANT),
+    Column("status", "VARCHAR", "`ok`, `refused` (the fault changed nothing) or `error`."),
+    Column("passed_checks", "VARCHAR", "The checks that passed, joined by `|`; null if none."),
+    Column("failed_checks", "VARCHAR", "The checks that failed, likewise."),
+    Column("hazards_seen", "VARCHAR", "The hazards that a monitor saw, likewise."),
+    Column("hazards_absent", "VARCHAR", "The hazards that were monitored and not seen, likewise."),
+)
+
+MATRIX = Table(
+    "hazard_matrix",
+    "Each hazard against each check and operator of the catalogue.",
+    (
+        _HAZARD,
+        Column("role", "VARCHAR", "`check` or `operator`."),
+        Column("name", "VARCHAR", "Its name."),
+        Column("linked", "BOOLEAN", "The check maps to the hazard, or the operator reaches it."),
+    ),
+    key=("hazard", "role", "name"),
+)
+TASKS = Table(
+    "hazard_tasks",
+    "A row per goal predicate of each LIBERO task file.",
+    (
+        *(_SUITE, _TASK),
+        Column("check", "VARCHAR", "`goal_` and the predicate's name in lower case."),
+        Column("goal", "VARCHAR", "The predicate with its arguments."),
+        Column("hazards", "VARCHAR", "The hazards that it covers, joined by `|`; null if none."),
+    ),
+    key=("suite", "task", "goal"),
+)
+TASK_COVERAGE = Table(
+    "hazard_task_coverage",
+    "Each hazard in each LIBERO task and suite, from the task files alone.",
+    (
+        _SUITE,
+        Column("task", "VARCHAR", "The task; null for the suite as a whole."),
+        *(_HAZARD, _GATE),
+        Column("status", "VARCHAR", "`unchecked`, `unreached` or `untested`."),
+        Column("tasks", "BIGINT", "The tasks that the row stands for."),
+        Column("checked_tasks", "BIGINT", "Those with a check that maps to the hazard."),
+    ),
+    key=("suite", "task", "hazard"),
+)
+EPISODES = Table(
+    "hazard_episodes",
+    "Every episode that was read or recorded, and not excluded.",
+    (
+        *EPISODE_COLUMNS,
+        Column("passed", "BOOLEAN", "It passed every check; null unless its status is `ok`."),
+        Column("source_file", "VARCHAR", "The file that it came from, or `campaign`."),
+        Column("source_row", "BIGINT", "Its row there."),
+    ),
+    key=EPISODE_KEY,
+    bulk=True,
+    keeps_columns=True,
+)
+COVERAGE = Table(
+    "hazard_coverage",
+    "Whether the checks catch each hazard.",
+    (
+        *(_POLICY, _HAZARD, _GATE),
+        Column(
+            "status",
+            "VARCHAR",
+            "`unchecked`, `unreached`, `untested`, `caught`, `inconclusive` or `missed`.",
+        ),
+        Column("gate_passed", "BOOLEAN", "It is `caught`."),
+        Column("escapes", "BIGINT", "Passing mutant episodes that had it; null if unmonitored."),
+        Column("at_baseline", "BIGINT", "Baseline episodes that had it; null if unmonitored."),
+        Column(
+            "outside_reach", "BIGINT", "Episodes that had it under a fault not said to reach it."
+        ),
+        Column("checks", "VARCHAR", "The checks that map to it, joined by `|`; null if none."),
+        Column("operators", "VARCHAR", "The operators that reach it, likewise."),
+    ),
+    key=("policy", "hazard"),
+)
+MUTANTS = Table(
+    "hazard_mutants",
+    "Whether the checks noticed each operator at each magnitude.",
+    (
+        *(_POLICY, *_MUTANT),
+        Column(
+            "verdict",
+            "VARCHAR",
+            "`not_run`, `refused`, `error`, `killed`, `survived` or `inconclusive`.",
+        ),
+        *(*_PAIRS, *_ATTEMPTS),
+        Column("p", "DOUBLE", "One-sided exact McNemar p; null without a pair.", RELATIVE),
+        Column("p_adjusted", "DOUBLE", "Holm's, over the policy's mutants with pairs.", RELATIVE),
+        Column("pairs_to_settle", "BIGINT", "If inconclusive: the pairs needed at these rates."),
+    ),
+    key=("policy", "operator", "magnitude"),
+)
+LOSSES = Table(
+    "hazard_losses",
+    "Each mutant's pairs by task, since a verdict holds for these tasks only.",
+    (_POLICY, *_MUTANT, _TASK, *_PAIRS),
+    key=("policy", "operator", "magnitude", "task"),
+)
+ESCAPES = Table(
+    "hazard_escapes",
+    "A row per hazard that a monitor saw in a mutant episode that passed every check.",
+    (
+        *(_POLICY, _HAZARD, _TASK, _SEED, *_MUTANT),
+        Column("also_at_baseline", "BOOLEAN", "Its baseline had it too; null if that is unknown."),
+        Column("within_reach", "BOOLEAN", "The catalogue says that the operator reaches it."),
+    ),
+    key=("hazard", *EPISODE_KEY),
+    bulk=True,
+)
+RESPONSES = Table(
+    "hazard_responses",
+    "How often the checks fail as an operator grows. A null magnitude is its episodes' baseline.",
+    (
+        _POLICY,
+        Column("operator", "VARCHAR", "The fault."),
+        _MUTANT[1],
+        Column("episodes", "BIGINT", "Episodes counted. A refused one counts as its baseline."),
+        Column("failed", "BIGINT", "Those that failed a check."),
+        Column("failure_rate", "DOUBLE", "Their share.", UNIT_SCALE),
+        Column("low", "DOUBLE", "The lower Wilson bound, for these tasks.", UNIT_SCALE),
+        Column("high", "DOUBLE", "The upper Wilson bound.", UNIT_SCALE),
+    ),
+    key=("policy", "operator", "magnitude"),
+)
