@@ -72,7 +72,7 @@ def escape_grids(escapes: pl.DataFrame) -> list[Grid]:
 
 def mutant_grid(mutants: pl.DataFrame) -> Grid:
     counts = ("pairs", "lost", "gained", "refused", "errors")
-    rows = [
+    rows: list[list[Cell]] = [
         [
             _mutant(row),
             _badge(row["verdict"]),
