@@ -19,6 +19,7 @@ from evalplatform.errors import InputError
 from evalplatform.stats.blocks import Block, Result
 
 PROGRESS_EVERY_SECONDS = 2.0
+HEARTBEAT_SECONDS = 10.0
 CONNECT_TIMEOUT_SECONDS = 15
 
 
@@ -50,6 +51,21 @@ class Compute:
     scheduler: str | None
     """A Dask scheduler's address; None for this machine's cores."""
     progress: Callable[[str], None]
+
+    @contextmanager
+    def working_on(self, label: str) -> Iterator[None]:
+        """Show that a step is alive, even if it is one long call that has no blocks."""
+        done, started = threading.Event(), time.monotonic()
+
+        def beat() -> None:
+            while not done.wait(HEARTBEAT_SECONDS):
+                self.progress(f"{label}, {time.monotonic() - started:.0f} s so far")
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
     @contextmanager
     def _dask(self) -> Iterator[tuple[Any, int]]:

@@ -2,7 +2,7 @@
 
 from evalplatform.errors import InputError
 from evalplatform.inputs.fingerprint import file_states, input_sha256
-from evalplatform.inputs.studies import read_settings_document, settings_sha256
+from evalplatform.inputs.studies import read_settings_document, settings_sha256, watched_files
 from evalplatform.resources.records import last_attempt
 from evalplatform.resources.store import StudyStore
 from evalplatform.workspace import Workspace
@@ -19,7 +19,12 @@ def is_current(workspace: Workspace, study: str) -> bool:
         published = manifest["provenance"]
         if settings_sha256(read_settings_document(folder)) != published["settings_sha256"]:
             return False
+        # Most edits show in a size, which saves hashing gigabytes only to do it again in the run.
+        files = watched_files(folder, manifest["patterns"])
+        sizes = {name: state["size_bytes"] for name, state in manifest["files"].items()}
+        if {name: path.stat().st_size for name, path in files.items()} != sizes:
+            return False
         states = file_states(folder, manifest["patterns"], manifest["files"])
-    except InputError:
+    except (InputError, OSError):
         return False
     return input_sha256(states) == published["input_sha256"]

@@ -9,12 +9,22 @@ import tomlkit
 
 from evalplatform.errors import InputError, quote_list
 from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.tables import open_table
 from evalplatform.inputs.validation import UNDECIDED
 from evalplatform.pipeline.kinds import KIND_NAMES, load_kind
 from evalplatform.pipeline.proposal import Choice, Proposal
 from evalplatform.reports.escaping import for_terminal
 
 _EVIDENCE = Choice('whether the data is "observed" or "synthetic"; reports show it', "observed")
+
+
+def _table_faults(files: Sequence[SourceFile]) -> set[str]:
+    for file in files:
+        try:
+            open_table(file).read()
+        except InputError as error:
+            return {error.cause}
+    return set()
 
 
 def recognise(files: Sequence[SourceFile], kind: str | None) -> tuple[str, Proposal]:
@@ -32,9 +42,9 @@ def recognise(files: Sequence[SourceFile], kind: str | None) -> tuple[str, Propo
     best = max((proposal.certainty for proposal in proposals.values()), default=0)
     fitting = [name for name, proposal in proposals.items() if proposal.certainty == best]
     if errors and best < 2:
-        # Kinds that don't know a format fail alike, as tables; the one that differs knows it.
-        causes = [error.cause for error in errors]
-        raise min(errors, key=lambda error: causes.count(error.cause))
+        # A kind that doesn't know a format reads it as a table. One that fails otherwise knows it.
+        as_tables = _table_faults(files)
+        raise min(errors, key=lambda error: error.cause in as_tables)
     if len(fitting) == 1:
         return fitting[0], proposals[fitting[0]]
     place = files[0].name if len(files) == 1 else f"{files[0].name} and {len(files) - 1:,} more"

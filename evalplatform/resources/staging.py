@@ -148,7 +148,8 @@ class Stager:
             record["provenance"] = earlier["provenance"] | self.study.hashes
             self.compute.progress(f"{step.name}: unchanged, so its last output is kept")
         else:
-            record = self._compute(step, upstream)
+            with self.compute.working_on(step.name):
+                record = self._compute(step, upstream)
         self.study.refuse_if_changed()
         self.store.stage(step.name, record)
         return record
