@@ -1,6 +1,7 @@
 """The `evalplatform` command. Each command imports what is heavy only when it runs."""
 
 import errno
+import io
 import os
 import sys
 from typing import Annotated
@@ -42,6 +43,9 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console that lacks a character, such as a true minus sign, must still get its answer.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="evalplatform")
     except InputError as error:

@@ -18,14 +18,16 @@ def id_spellings(values: Iterable[str], what: str, policy: str | None) -> dict[s
     if policy == "exact":
         return changes
     for spellings in alike.values():
-        if len(spellings) > 1 and policy is None:
+        # An accent may be stored in one character or two, and is the same text either way.
+        composed = {unicodedata.normalize("NFC", spelling) for spelling in spellings}
+        if len(composed) > 1 and policy is None:
             raise InputError(
                 f"column {quote(what)}",
                 f"the ids {quote_list(spellings)} differ only by letter case or spaces",
                 'In study.toml, set ids = "merge" if they are one, or ids = "exact" if they '
                 "really differ.",
             )
-        chosen = min(spelling.strip() for spelling in spellings)
+        chosen = min(spelling.strip() for spelling in composed)
         changes |= {spelling: chosen for spelling in spellings if spelling != chosen}
     return changes
 

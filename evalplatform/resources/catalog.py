@@ -48,11 +48,14 @@ def _select(columns: Sequence[Column], parts: Sequence[_Part], *, with_run_id: b
             continue
         names = ", ".join(literal(Path(part.path).name) for part in group)
         run_ids = ", ".join(literal(part.run_id) for part in group)
-        files = _read(paths, ", filename = '(file)'")
+        # DuckDB 1.0 can't rename this column, so that is done only if a kept one has its name.
+        is_taken = "filename" in map(str.casefold, group[0].columns)
+        file, option = ('"(file)"', "'(file)'") if is_taken else ("filename", "true")
+        files = _read(paths, f", filename = {option}")
         selects.append(
-            f'SELECT stored.* EXCLUDE ("(file)"), runs.run_id FROM {files} AS stored '
+            f"SELECT stored.* EXCLUDE ({file}), runs.run_id FROM {files} AS stored "
             f"JOIN (SELECT unnest([{names}]) AS name, unnest([{run_ids}]) AS run_id) AS runs "
-            'ON parse_filename(stored."(file)") = runs.name'
+            f"ON parse_filename(stored.{file}) = runs.name"
         )
     return " UNION ALL BY NAME ".join(selects)
 

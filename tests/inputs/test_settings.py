@@ -61,6 +61,18 @@ def test_labels_path_patterns_and_kept_columns(lab):
     assert rows.height == 4
 
 
+def test_studies_may_keep_columns_of_any_name(lab):
+    for study, name in (("a", "FileName"), ("b", "filename"), ("c", "*")):
+        lab.write(
+            study,
+            QUICK + f'columns.keep = ["{name}"]',
+            {"e.csv": f"task,outcome,{name}\nt,0,{study}\n"},
+        )
+        lab.compute(study)
+    kept = lab.sql('SELECT filename, "*" FROM history.episodes ORDER BY study').rows()
+    assert kept == [("a", None), ("b", None), (None, "c")]
+
+
 def test_exclusions_are_counted_shown_and_checked(lab):
     more = '[[exclude]]\nwhere = { level = "easy" }\nreason = "too easy"\n'
     idle = '[[exclude]]\nwhere = { task = "z" }\nreason = "typo"\n'
@@ -90,6 +102,11 @@ def test_ids_that_nearly_match_are_the_users_to_settle(lab):
         tasks("")
     assert tasks('ids = "merge"') == ["Pick", "Pick", "007", "7"]
     assert tasks('ids = "exact"') == ["Pick", "pick ", "007", " 7"]
+
+
+def test_an_accent_is_the_same_however_it_is_stored(lab):
+    results = lab.results(QUICK, {"e.csv": "task,outcome\ncaf\u00e9,0\ncafe\u0301,1\n"})
+    assert results.read(EPISODES)["task"].to_list() == ["caf\u00e9"] * 2
 
 
 def test_joined_ids_never_collide(lab):
