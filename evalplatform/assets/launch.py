@@ -1,5 +1,7 @@
 """Running studies through Dagster from the command line, so that the UI shows the runs."""
 
+import multiprocessing
+import os
 import uuid
 import warnings
 from collections.abc import Iterator, Sequence
@@ -11,7 +13,7 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from evalplatform.assets.instance import open_instance
+from evalplatform.assets.instance import command_run, open_instance
 from evalplatform.assets.sensor import study_kinds, sync_partitions
 from evalplatform.assets.session import (
     LABEL_TAG,
@@ -70,9 +72,9 @@ def _execute(launch: Launch, study: str, kind: str, run_id: str) -> str | None:
     if launch.label:
         tags[LABEL_TAG] = launch.label
     launch.compute.for_study(study).progress("computing")
-    with open_instance(launch.workspace) as instance:
+    with open_instance(launch.workspace) as instance, command_run(launch.workspace, run_id) as own:
         result = _job(launch, kind).execute_in_process(
-            QUIET, instance, study, raise_on_error=False, run_id=run_id, tags=tags
+            QUIET, instance, study, raise_on_error=False, run_id=run_id, tags=tags | own
         )
     return _failure_of(result)
 
@@ -81,10 +83,14 @@ def _failure_of(result: dg.ExecuteInProcessResult) -> str | None:
     for event in result.all_events:
         error = getattr(event.event_specific_data, "error", None)
         if error is not None:
+            if error.cls_name in ("KeyboardInterrupt", "DagsterExecutionInterruptedError"):
+                raise KeyboardInterrupt  # Dagster caught it, but it was meant for the whole command
             while error.cause:
                 error = error.cause
             return f"The run failed: {error.message.strip()}"
-    return None if result.success else "The run was interrupted. Run the study again."
+    if not result.success:
+        raise KeyboardInterrupt
+    return None
 
 
 def _run_study(launch: Launch, study_and_kind: tuple[str, str | None]) -> str | None:
@@ -99,6 +105,10 @@ def _run_study(launch: Launch, study_and_kind: tuple[str, str | None]) -> str | 
         else:
             failure = _execute(launch, study, kind, run_id)
         attempts = StudyStore(launch.workspace, study).ledger()["attempts"]
+    except KeyboardInterrupt:
+        if multiprocessing.parent_process():
+            os._exit(130)  # a worker would go on to the next study in its queue
+        raise
     except Exception as error:
         return explain_failure(error)
     return next((a["message"] for a in attempts if a["run_id"] == run_id), None) or failure
@@ -139,8 +149,11 @@ def run_verify(launch: Launch, studies: Sequence[str], *, accept: bool) -> pl.Da
     parts = oracle_definitions(), wiring(launch.workspace, launch.compute)
     config = {"ops": {oracle_checks.op.name: {"config": {"accept": accept, "studies": [*studies]}}}}
     job = dg.Definitions.merge(*parts).resolve_job_def(JOB_NAME)
-    with open_instance(launch.workspace) as instance:
-        result = job.execute_in_process(QUIET | config, instance, raise_on_error=False)
+    run_id = str(uuid.uuid4())
+    with open_instance(launch.workspace) as instance, command_run(launch.workspace, run_id) as own:
+        result = job.execute_in_process(
+            QUIET | config, instance, raise_on_error=False, run_id=run_id, tags=own
+        )
     for path in warehouse.rebuild_files(launch.workspace):
         if path.stem.endswith(result.run_id):
             return pl.read_parquet(path.read_bytes())

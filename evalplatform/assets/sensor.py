@@ -9,6 +9,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from evalplatform.assets.instance import fail_dead_runs
 from evalplatform.assets.session import REUSE_TAG, ComputeResource
 from evalplatform.assets.studies import job_name, partitions_of
 from evalplatform.errors import InputError
@@ -59,6 +60,7 @@ def _watch(
     sync_partitions(context.instance, kinds)
     warehouse.withdraw_removed(workspace)
     warehouse.refresh(workspace)
+    fail_dead_runs(context.instance, workspace)
     seen: dict[str, str] = json.loads(context.cursor or "{}")
     tokens, requests = {}, []
     for study, kind in kinds.items():

@@ -8,7 +8,7 @@ import dagster as dg
 
 from evalplatform.reports.escaping import for_terminal
 from evalplatform.resources import warehouse
-from evalplatform.resources.attempt import StudyAttempt, open_attempt
+from evalplatform.resources.attempt import INTERRUPTED, StudyAttempt, open_attempt
 from evalplatform.resources.compute import Compute, available_cores
 from evalplatform.workspace import Workspace
 
@@ -62,4 +62,6 @@ def attempt_resource(context: dg.InitResourceContext) -> Iterator[StudyAttempt]:
     workspace = context.resources.workspace
     with open_attempt(workspace, study, run.run_id, tags.get(LABEL_TAG), compute) as attempt:
         yield attempt
+        if not run.asset_selection and attempt.record["status"] == "staged":
+            attempt.fail(INTERRUPTED)  # stopped between two steps, so neither saw it
     warehouse.refresh(workspace)

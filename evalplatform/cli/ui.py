@@ -13,7 +13,8 @@ import typer
 
 from evalplatform.cli import common
 from evalplatform.resources import warehouse
-from evalplatform.workspace import WORKSPACE_VARIABLE
+from evalplatform.resources.store import locked
+from evalplatform.workspace import WORKSPACE_VARIABLE, Workspace
 
 HOST = "127.0.0.1"
 STOP_GRACE_SECONDS = 8.0
@@ -38,24 +39,16 @@ def _stop(server: subprocess.Popen[bytes]) -> None:
     server.wait()
 
 
-def ui(
-    workspace: common.WorkspaceOption = common.HERE,
-    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
-    threads: common.ThreadsOption = None,
-    scheduler: common.SchedulerOption = None,
-) -> None:
-    """Start the Dagster UI, with the sensor and the nightly schedule. Ctrl-C stops it."""
-    space = common.open_workspace(workspace)
-    if _answers(port):
-        common.wrong_usage(f"port {port} is in use. Choose another with --port.")
+def _serve(space: Workspace, port: int, threads: int | None, scheduler: str | None) -> None:
     common.say("Starting...")
     from evalplatform.assets import session
-    from evalplatform.assets.instance import open_instance
+    from evalplatform.assets.instance import fail_dead_runs, open_instance
     from evalplatform.assets.sensor import study_kinds, sync_partitions
 
     warehouse.ensure_format(space)
     warehouse.refresh(space)
     with open_instance(space) as instance:
+        fail_dead_runs(instance, space, ui_is_starting=True)
         sync_partitions(instance, study_kinds(space))
     variables = {
         "DAGSTER_HOME": str(space.dagster_home),
@@ -93,3 +86,19 @@ def ui(
     if not stop_signals:
         common.say(f"error: the UI stopped by itself. Its log is {log_path}")
         raise typer.Exit(common.FAILED)
+
+
+def ui(
+    workspace: common.WorkspaceOption = common.HERE,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
+    threads: common.ThreadsOption = None,
+    scheduler: common.SchedulerOption = None,
+) -> None:
+    """Start the Dagster UI, with the sensor and the nightly schedule. Ctrl-C stops it."""
+    space = common.open_workspace(workspace)
+    if _answers(port):
+        common.wrong_usage(f"port {port} is in use. Choose another with --port.")
+    with locked(space.dagster_home / "ui.lock", wait=False) as is_only_one:
+        if not is_only_one:
+            common.wrong_usage("this workspace's UI is already running. Use that one, or stop it.")
+        _serve(space, port, threads, scheduler)

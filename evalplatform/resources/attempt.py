@@ -18,13 +18,15 @@ from evalplatform.resources.store import StudyStore, locked
 from evalplatform.resources.study import Study, kind_of
 from evalplatform.workspace import Workspace
 
+INTERRUPTED = "The run was interrupted. Run the study again."
+
 
 def explain_failure(error: BaseException) -> str:
     """What the user is told. Never a traceback: that is in the run's log in the UI."""
     if isinstance(error, InputError):
         return str(error)
     if not isinstance(error, Exception) and "Panic" not in type(error).__name__:
-        return "The run was interrupted. Run the study again."
+        return INTERRUPTED
     if getattr(error, "errno", None) == errno.ENOSPC or "No space left" in str(error):
         return "The disk is full. Free some space and run the study again."
     if isinstance(error, OSError):

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -16,12 +17,13 @@ import duckdb
 import pytest
 
 from evalplatform import InputError
+from evalplatform.assets.instance import open_instance
 from evalplatform.cli.run import run
 from evalplatform.rates import steps
 from evalplatform.resources import warehouse
 from evalplatform.resources.store import StudyStore
 from tests.platform.studies import episodes, write_study
-from tests.support import Lab
+from tests.support import COMMAND, Lab
 
 # The failures of the arm "new", as five tables and the headline each have them.
 AGREEMENT = """
@@ -83,6 +85,25 @@ def test_sigkill_at_twenty_seeded_moments(lab):
     assert kills >= 10
     assert StudyStore.KILLED in lab.sql("SELECT message FROM runs")["message"]
     assert not list(lab.workspace.warehouse.rglob("*.tmp"))
+    with open_instance(lab.workspace) as instance:
+        assert "STARTED" not in {run.status.name for run in instance.get_runs()}
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_ctrl_c_stops_the_whole_command_quietly(lab, threads):
+    for name in "abcdef":
+        write_study(lab, name)
+    command = [*COMMAND, "run", "--threads", threads]
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, cwd=lab.root, **options) as process:
+        while not list(lab.workspace.warehouse.glob("studies/*/staged")):
+            assert process.poll() is None
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert 1 <= lab.sql("SELECT count(*) FROM runs WHERE status = 'failed'").item() <= 2
+    assert lab.sql("SELECT count(*) FROM runs").item() <= 2
 
 
 def test_a_disk_that_fills_at_any_write(lab, monkeypatch):
