@@ -28,7 +28,8 @@ def sampled_sums(columns: Floats, seed: int, replicates: int, map_blocks: BlockM
     """Each draw's sums of the per-task columns."""
     used = columns.any(axis=0)
     blocks = block_ranges(replicates, max(1, _PICKS_PER_BLOCK // len(columns)))
-    work = partial(_block_sums, np.ascontiguousarray(columns[:, used]), seed)
+    # Column-major halves the product's time where a batch is a single draw.
+    work = partial(_block_sums, np.asfortranarray(columns[:, used]), seed)
     sums = np.zeros((replicates, columns.shape[1]), order="F")
     sums[:, used] = np.vstack(list(map_blocks(work, blocks, label="Monte Carlo draws")))
     return sums

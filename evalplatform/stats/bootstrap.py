@@ -16,7 +16,7 @@ def draw_multiplicities(rng: np.random.Generator, draws: int, units: int) -> Flo
     Times a matrix of per-unit values, it gives every draw's sums at once.
     """
     picks = rng.integers(0, units, size=(draws, units))
-    picks += np.arange(0, draws * units, units)[:, None]
+    picks[1:] += np.arange(units, draws * units, units)[:, None]
     counts = np.bincount(picks.ravel(), minlength=draws * units)
     return counts.reshape(draws, units).astype(np.float64)
 
