@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -12,26 +13,31 @@ from timing import best_seconds, print_machine, print_ratio, run_measured
 
 from evalplatform.resources import warehouse
 from evalplatform.resources.attempt import open_attempt
-from evalplatform.resources.compute import Compute
+from evalplatform.resources.compute import Compute, available_cores, process_pool
 from evalplatform.workspace import Workspace
 
 EXAMPLE = Path(__file__).parents[1] / "data" / "rates-prompt-injection"
 RUN = [sys.executable, "-m", "evalplatform", "run"]
 
 
+def publish_copy(workspace, name):
+    """To save time, the catalog is left for `grow` to build once."""
+    shutil.copytree(EXAMPLE, workspace.data / name)
+    opened = open_attempt(
+        workspace, name, str(uuid.uuid4()), None, Compute(1, None, lambda _: None)
+    )
+    with mock.patch.object(warehouse, "refresh"), opened as attempt:
+        for step in attempt.stager.study.plan.kind.steps:
+            attempt.run_step(step, reuse=False)
+        attempt.run_report()
+        attempt.publish(attempt.compare())
+
+
 def grow(workspace, studies):
-    """Publish copies of the example. To save time, the catalog is built only at the end."""
-    compute = Compute(2, None, lambda _: None)
-    with mock.patch.object(warehouse, "refresh"):
-        for name in (f"study-{number:03}" for number in range(studies)):
-            if (workspace.data / name).exists():
-                continue
-            shutil.copytree(EXAMPLE, workspace.data / name)
-            with open_attempt(workspace, name, str(uuid.uuid4()), None, compute) as attempt:
-                for step in attempt.stager.study.plan.kind.steps:
-                    attempt.run_step(step, reuse=False)
-                attempt.run_report()
-                attempt.publish(attempt.compare())
+    names = (f"study-{number:03}" for number in range(studies))
+    new = [name for name in names if not (workspace.data / name).exists()]
+    with process_pool(available_cores()) as pool:
+        list(pool.map(partial(publish_copy, workspace), new))
     warehouse.refresh(workspace)
 
 
@@ -48,7 +54,7 @@ if __name__ == "__main__":
         alone = None
         for studies in (1, 20, 200):
             grow(Workspace.at(folder), studies)
-            rerun = min(run_measured([*RUN, "--force", "study-000"], cwd=folder) for _ in range(4))
+            rerun = min(run_measured([*RUN, "--force", "study-000"], cwd=folder) for _ in range(3))
             alone = alone or rerun[0]
             detail = f"{rerun[0]:.2f} s, {rerun[1]:,.0f} MB"
             print_ratio(f"rerun among {studies}, over alone", rerun[0] / alone, detail, at_most=1.5)
