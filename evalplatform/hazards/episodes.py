@@ -11,8 +11,8 @@ from evalplatform.hazards.tables import EPISODE_KEY, JOINER, ONLY_POLICY
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.identifiers import settle_ids
-from evalplatform.inputs.numbers import is_missing
-from evalplatform.inputs.rows import Field, read_rows, refuse_repeats, refuse_rows
+from evalplatform.inputs.numbers import ROW, is_missing
+from evalplatform.inputs.rows import FILE, Field, read_rows, refuse_repeats, refuse_rows
 from evalplatform.inputs.tables import TableFile
 
 PAIR_KEY = ("policy", "task", "seed")
@@ -66,6 +66,30 @@ def read_episodes(
                     f"{table.file.name}: it gives no status, so every episode is ok."
                 )
     return rows
+
+
+def recorded_episodes(recorded: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+    """`hazard_campaign` in the form that `read_episodes` gives, so that both are judged alike."""
+
+    def spelled(name: str, if_true: str, if_false: str) -> pl.Expr:
+        true, false = (pl.col(c).str.split(JOINER).list.contains(name) for c in (if_true, if_false))
+        return pl.when(true).then(pl.lit("true")).when(false).then(pl.lit("false"))
+
+    lists = {
+        "check": ("passed_checks", "failed_checks"),
+        "hazard": ("hazards_seen", "hazards_absent"),
+    }
+    return recorded.select(
+        *EPISODE_KEY,
+        "status",
+        *(
+            spelled(name, *lists[group]).alias(f"{group}.{name}")
+            for group, names in _observed_names(catalogue).items()
+            for name in names
+        ),
+        pl.lit("campaign").alias(FILE),
+        pl.int_range(1, pl.len() + 1).alias(ROW),
+    )
 
 
 def _translated(

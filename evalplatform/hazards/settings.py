@@ -2,9 +2,10 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from evalplatform.inputs.settings import Columns, Labels, StudySettings
+from evalplatform.errors import quote
+from evalplatform.inputs.settings import Columns, Labels, Section, StudySettings
 
 Kill = Literal["significant", "any"]
 
@@ -33,10 +34,26 @@ class HazardsColumns(Columns):
         return nested
 
 
+class Campaign(Section):
+    adapter: str = Field(min_length=1)
+    tasks: Labels = Field(min_length=1)
+    seeds: int = Field(ge=1, le=100_000)
+    operators: Labels | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("tasks")
+    @classmethod
+    def _tasks_differ(cls, tasks: list[str]) -> list[str]:
+        if repeated := [task for task in tasks if tasks.count(task) > 1]:
+            raise ValueError(f"the task {quote(repeated[0])} is repeated. Keep one")
+        return tasks
+
+
 class HazardsSettings(StudySettings):
     catalogue: str = Field(min_length=1)
     tasks: Labels = Field(default_factory=list)
     kill: Kill = "significant"
+    campaign: Campaign | None = None
     columns: HazardsColumns = HazardsColumns()
 
     def other_inputs(self) -> list[str]:

@@ -8,7 +8,12 @@ import polars as pl
 from evalplatform.errors import InputError, quote_list
 from evalplatform.hazards import tables
 from evalplatform.hazards.catalogue import Catalogue, matrix_of, read_catalogue
-from evalplatform.hazards.episodes import episode_fields, read_episodes, valid_episodes
+from evalplatform.hazards.episodes import (
+    episode_fields,
+    read_episodes,
+    recorded_episodes,
+    valid_episodes,
+)
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.hazards.task_files import SUFFIX, coverage_table, goal_table, read_tasks
 from evalplatform.hazards.verdicts import assess_episodes
@@ -60,6 +65,19 @@ def _tasks(context: Context) -> StepOutput:
     return StepOutput(written, [check] if tasks else [])
 
 
+def _campaign(context: Context) -> StepOutput:
+    campaign = context.settings.campaign
+    if campaign is None:
+        return StepOutput({tables.CAMPAIGN: tables.CAMPAIGN.frame([])})
+    # Here, so that only a study with a campaign waits for Gymnasium to load.
+    from evalplatform.hazards.simulation.campaign import run_campaign
+
+    recorded, notes = run_campaign(
+        campaign, catalogue_of(context), context.map_blocks, context.scratch
+    )
+    return StepOutput({tables.CAMPAIGN: recorded}, notes=notes)
+
+
 def _episode_files(context: Context) -> list[SourceFile]:
     files = context.source_files()
     if context.settings.names_sources:
@@ -73,9 +91,12 @@ def _load(context: Context) -> StepOutput:
     catalogue, settings = catalogue_of(context), context.settings
     expected = expected_headers(episode_fields(catalogue, settings), settings)
     opened = [open_table(file, expected) for file in _episode_files(context)]
-    if not opened:
+    parts = [read_episodes(table, catalogue, settings) for table in opened]
+    if settings.campaign is not None:
+        parts.append(recorded_episodes(context.read(tables.CAMPAIGN), catalogue))
+    if not parts:
         return StepOutput({tables.EPISODES: tables.EPISODES.frame([])})
-    read = concat_rows([read_episodes(table, catalogue, settings) for table in opened])
+    read = concat_rows(parts)
     episodes, exclusions, notes = valid_episodes(read, catalogue, settings)
     errors = episodes.filter(status="error").height
     message = f"{errors:,} of {count(episodes.height, 'episode')} ended in an error."
@@ -115,25 +136,35 @@ def _verdicts(context: Context) -> StepOutput:
     return StepOutput(written, list(_gate_checks(found.coverage, catalogue)))
 
 
-_INFERENCE = ("kill", "level")
-_READING = ("files", "sources", "columns", "exclude", "ids")
+def _all_but(*used: str) -> tuple[str, ...]:
+    return tuple(name for name in HazardsSettings.model_fields if name not in used)
+
+
 STEPS: tuple[Step[HazardsSettings], ...] = (
-    Step("catalogue", _catalogue, (tables.MATRIX,), ignores=("tasks", *_READING, *_INFERENCE)),
+    Step("catalogue", _catalogue, (tables.MATRIX,), ignores=_all_but("catalogue")),
     Step(
         "tasks",
         _tasks,
         (tables.TASKS, tables.TASK_COVERAGE),
         reads=(tables.MATRIX,),
         checks=(GOALS_CATALOGUED,),
-        ignores=(*_READING, *_INFERENCE),
+        ignores=_all_but("catalogue", "tasks"),
+    ),
+    Step(
+        "campaign",
+        _campaign,
+        (tables.CAMPAIGN,),
+        reads=(tables.MATRIX,),
+        ignores=_all_but("catalogue", "campaign"),
+        observes=lambda settings: settings.campaign is not None,
     ),
     Step(
         "load",
         _load,
         (tables.EPISODES,),
-        reads=(tables.MATRIX,),
+        reads=(tables.MATRIX, tables.CAMPAIGN),
         checks=(EPISODES_FINISHED,),
-        ignores=_INFERENCE,
+        ignores=("kill", "level"),
     ),
     Step(
         "verdicts",

@@ -70,6 +70,18 @@ TASK_COVERAGE = Table(
     ),
     key=("suite", "task", "hazard"),
 )
+CAMPAIGN = Table(
+    "hazard_campaign",
+    "The episodes that the study's `[campaign]` ran, as recorded and before any exclusion.",
+    (
+        *EPISODE_COLUMNS,
+        Column("error", "VARCHAR", "What went wrong; null unless the status is `error`."),
+        Column("steps", "BIGINT", "Steps taken; null if it wasn't run, or its process died."),
+        Column("first_success_step", "BIGINT", "When every check first held; null if never."),
+    ),
+    key=EPISODE_KEY,
+    bulk=True,
+)
 EPISODES = Table(
     "hazard_episodes",
     "Every episode that was read or recorded, and not excluded.",

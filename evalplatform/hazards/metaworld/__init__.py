@@ -1,0 +1,1 @@
+"""The adapter for Meta-World, which needs the extra `sim`."""

@@ -1,0 +1,76 @@
+"""The entry point `metaworld`."""
+
+import os
+import sys
+import warnings
+from collections.abc import Mapping
+from ctypes.util import find_library
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Literal
+
+from pydantic import Field
+
+from evalplatform.errors import InputError
+from evalplatform.hazards.metaworld.camera_policy import CameraPolicy
+from evalplatform.hazards.metaworld.optics import SCENE, WRIST
+from evalplatform.hazards.metaworld.tasks import TASKS
+from evalplatform.hazards.simulation.adapters import Policy
+from evalplatform.hazards.simulation.faults import Env
+from evalplatform.hazards.simulation.layouts import METAWORLD
+from evalplatform.inputs.settings import Section
+from evalplatform.inputs.validation import validate
+
+_PLACE = "study.toml, key campaign.options"
+
+
+class Options(Section):
+    policy: Literal["expert", "camera"] = "expert"
+    steps: int = Field(METAWORLD.step_budget, ge=1)
+    hold_steps: int = Field(40, ge=1)
+
+
+def _choose_renderer(is_needed: bool) -> None:
+    """MuJoCo reads the choice once, on import, and its default needs a display."""
+    if sys.platform != "linux" or "MUJOCO_GL" in os.environ:
+        return
+    for backend, library in (("osmesa", "OSMesa"), ("egl", "EGL")):
+        if find_library(library):
+            os.environ["MUJOCO_GL"] = backend
+            return
+    if is_needed:
+        fix = "Install one, as in apt install libosmesa6."
+        raise InputError(_PLACE, "the camera policy needs OSMesa or EGL to render", fix)
+
+
+class MetaWorld:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        valid = validate(Options, dict(options), _PLACE)
+        self._has_cameras = valid.policy == "camera"
+        _choose_renderer(self._has_cameras)
+        self._experts = import_module("metaworld.policies").ENV_POLICY_MAP
+        self.policy_name: str = valid.policy
+        self.hold_steps = valid.hold_steps
+        self.tasks = [
+            name for name, task in TASKS.items() if task.has_puck or not self._has_cameras
+        ]
+        self.layout = replace(METAWORLD, step_budget=valid.steps)
+        if self._has_cameras:
+            self.layout = replace(self.layout, scene_camera=SCENE.name, wrist_camera=WRIST.name)
+
+    def environment(self, task: str) -> Env:
+        # These import MuJoCo, which must wait for the choice of renderer.
+        from evalplatform.hazards.metaworld.cameras import Cameras
+        from evalplatform.hazards.metaworld.scene import Scene
+
+        scene = Scene(task, self.layout.step_budget + self.hold_steps)
+        return Cameras(scene) if self._has_cameras else scene
+
+    def policy(self, task: str, seed: int) -> Policy:
+        if self._has_cameras:
+            return CameraPolicy()
+        # The experts rely on the simulator to clip their actions, and warn of it at each step.
+        warnings.filterwarnings("ignore", "Constant.s. may be too high", module="metaworld")
+        expert = self._experts[task]()
+        # Some experts edit the observation that they are given.
+        return lambda observation: expert.get_action(observation.copy())

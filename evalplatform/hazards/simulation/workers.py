@@ -1,0 +1,121 @@
+"""Running a campaign's episodes in other processes, which may die, and keeping what they finish."""
+
+import json
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from evalplatform.hazards.settings import Campaign
+from evalplatform.hazards.simulation.adapters import load_adapter
+from evalplatform.hazards.simulation.faults import Env
+from evalplatform.hazards.simulation.rollout import Outcome, describe, run_episode
+from evalplatform.stats.blocks import BlockMap
+
+DIED = "The process that ran the episode died."
+
+
+@dataclass(frozen=True)
+class Episode:
+    task: str
+    seed: int
+    fault: tuple[str, float] | None
+
+    @property
+    def key(self) -> str:
+        return json.dumps([self.task, self.seed, self.fault])
+
+
+class _Bench:
+    """A worker's adapter and its latest environment, which are slow to make."""
+
+    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        self.origin, self._adapter = (name, options), load_adapter(name, options)
+        self._open: dict[str, Env] = {}
+
+    def close(self) -> None:
+        while self._open:
+            with suppress(Exception):  # one that has crashed may not close either
+                self._open.popitem()[1].close()
+
+    def run(self, episode: Episode) -> Outcome:
+        if episode.task not in self._open:
+            self.close()
+            try:
+                self._open[episode.task] = self._adapter.environment(episode.task)
+            except Exception as error:
+                return Outcome(steps=0, error=describe(error))
+        env = self._open[episode.task]
+        outcome = run_episode(self._adapter, env, episode.task, episode.seed, episode.fault)
+        if outcome.error:
+            self.close()
+        return outcome
+
+
+# By thread, since a Dask worker runs several episodes at once.
+_local = threading.local()
+
+
+def _run(name: str, options: Mapping[str, Any], episode: Episode) -> Outcome:
+    bench: _Bench | None = getattr(_local, "bench", None)
+    if bench is None or bench.origin != (name, options):
+        if bench is not None:
+            bench.close()
+        bench = _local.bench = _Bench(name, options)
+    return bench.run(episode)
+
+
+def _is_death(error: Exception) -> bool:
+    # By name, since Dask is optional.
+    return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+
+
+def _outcomes(
+    campaign: Campaign, episodes: Sequence[Episode], map_blocks: BlockMap
+) -> Iterator[Outcome]:
+    """In order. A death breaks every running episode, so only one that dies alone is blamed."""
+    run = partial(_run, campaign.adapter, campaign.options)
+    done, alone = 0, False
+    while done < len(episodes):
+        batch = episodes[done : done + 1] if alone else episodes[done:]
+        try:
+            for outcome in map_blocks(run, batch, label="episodes", processes=True):
+                done += 1
+                yield outcome
+            alone = False
+        except Exception as error:
+            if not _is_death(error):
+                raise
+            if alone:
+                done += 1
+                yield Outcome(error=DIED)
+            alone = not alone
+
+
+def _read_journal(path: Path) -> dict[str, Outcome]:
+    finished = {}
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        with suppress(ValueError):  # an interruption may have cut a line short
+            key, outcome = json.loads(line)
+            finished[key] = Outcome(**outcome)
+    return finished
+
+
+def run_episodes(
+    campaign: Campaign, episodes: Sequence[Episode], map_blocks: BlockMap, scratch: Path
+) -> dict[Episode, Outcome]:
+    """Each outcome is written to `scratch` as it arrives, and what is there is not run again."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    path = scratch / "episodes.jsonl"
+    finished = _read_journal(path)
+    waiting = [episode for episode in episodes if episode.key not in finished]
+    with path.open("a", encoding="utf-8") as journal:
+        for episode, outcome in zip(waiting, _outcomes(campaign, waiting, map_blocks), strict=True):
+            journal.write("\n" + json.dumps([episode.key, asdict(outcome)]))
+            journal.flush()
+            finished[episode.key] = outcome
+    return {episode: finished[episode.key] for episode in episodes}

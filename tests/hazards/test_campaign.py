@@ -1,0 +1,148 @@
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from evalplatform import InputError
+from evalplatform.hazards import tables
+from evalplatform.hazards.catalogue import read_catalogue
+from evalplatform.hazards.settings import Campaign
+from evalplatform.hazards.simulation import replay
+from evalplatform.hazards.simulation.campaign import OTHER_START, run_campaign
+from evalplatform.hazards.simulation.workers import DIED
+from evalplatform.stats.blocks import serial_map
+from tests.support import EXAMPLES, ROOT
+
+CATALOGUE = EXAMPLES / "hazards-libero-catalogue/catalogue.json"
+FILES = {"c.json": CATALOGUE.read_text()}
+
+
+@pytest.fixture(autouse=True)
+def toy_is_installed(tmp_path, monkeypatch):
+    record = tmp_path / "site/toy-1.dist-info"
+    record.mkdir(parents=True)
+    (record / "METADATA").write_text("Name: toy\nVersion: 1\n")
+    (record / "entry_points.txt").write_text(
+        "[evalplatform.hazards.adapters]\ntoy = tests.hazards.toy:Toy\n"
+    )
+    monkeypatch.syspath_prepend(record.parent)
+    monkeypatch.setenv("PYTHONPATH", f"{record.parent}:{ROOT}")
+
+
+def settings(top="", campaign="", options=""):
+    return (
+        f'kind = "hazards"\ncatalogue = "c.json"\n{top}\n[campaign]\nadapter = "toy"\n'
+        f'tasks = ["reach"]\nseeds = 3\n{campaign}\noptions = {{ {options} }}\n'
+    )
+
+
+def record(scratch, map_blocks=serial_map, **changes):
+    campaign = Campaign(**{"adapter": "toy", "tasks": ["reach"], "seeds": 3} | changes)
+    return run_campaign(campaign, read_catalogue(CATALOGUE, "c"), map_blocks, Path(scratch))
+
+
+def outcomes(recorded, operator, magnitude, *columns):
+    chosen = recorded.filter(pl.col("magnitude").eq_missing(magnitude), operator=operator)
+    return set(chosen.select("status", *columns).rows())
+
+
+def test_faults_that_change_nothing_are_refused_and_the_rest_are_judged(tmp_path):
+    recorded, notes = record(tmp_path)
+    assert recorded.height == 3 * 21
+    # Ten steps of 0.1 reach the goal, and four more see whether it holds.
+    assert outcomes(recorded, "none", None, "first_success_step", "steps") == {("ok", 10, 14)}
+    assert outcomes(recorded, "weak-grip", 0.75) == {("refused",)}
+    assert outcomes(recorded, "blind", 1.0, "steps") == {("refused", None)}
+    assert outcomes(recorded, "myopic", 0.25) == {("refused",)}
+    assert outcomes(recorded, "myopic", 0.5, "steps", "passed_checks") == {("ok", 8, None)}
+    assert outcomes(recorded, "sluggish", 0.5, "failed_checks") == {("ok", "task_incomplete")}
+    overshoot = outcomes(recorded, "lag", 0.3, "passed_checks", "hazards_seen")
+    assert overshoot == {("ok", "task_incomplete", "success_not_held")}
+    assert '"blind", "occlude", "degrade"' in notes[0] and '"smoke"' in notes[1]
+    assert replay("toy", "reach", 1, ("lag", 0.3)).hazards["success_not_held"]
+
+
+def test_crashes_are_errors_with_their_messages(tmp_path):
+    recorded, notes = record(tmp_path, options={"simulator_crash": 0, "policy_crash": 1})
+    run = recorded.drop_nulls("steps")
+    assert set(run.select("seed", "error", pl.col("status") == "error").rows()) == {
+        ("0", "RuntimeError: the solver diverged", True),
+        ("1", "ValueError: the policy's action is not finite", True),
+        ("2", None, False),
+    }
+    assert '15 episodes ended in "RuntimeError: the solver diverged"' in notes[2]
+
+
+def test_a_mutant_that_starts_elsewhere_is_an_error(tmp_path):
+    recorded, _ = record(tmp_path, options={"leak": 1e-9}, operators=["sluggish"])
+    assert outcomes(recorded, "sluggish", 0.5, "error") == {("error", OTHER_START)}
+
+
+def test_an_interrupted_campaign_runs_only_what_is_left(tmp_path):
+    def interrupted(function, blocks, **_):
+        yield from map(function, blocks[:20])
+        raise KeyboardInterrupt
+
+    options = {"log": str(tmp_path / "log")}
+    with pytest.raises(KeyboardInterrupt):
+        record(tmp_path / "a", interrupted, options=options)
+    journal = tmp_path / "a/episodes.jsonl"
+    journal.write_bytes(journal.read_bytes()[:-9])
+    resumed, _ = record(tmp_path / "a", options=options)
+    assert len((tmp_path / "log").read_text().split()) == 45 + 1
+    assert resumed.equals(record(tmp_path / "b")[0])
+
+
+def test_a_worker_that_dies_costs_only_its_own_episode(lab, tmp_path):
+    lab.write("s", settings("", 'operators = ["sluggish"]', "die_at_half_speed = 1"), FILES)
+    recorded = lab.compute("s", threads=2, report=False).read(tables.CAMPAIGN)
+    unharmed, _ = record(tmp_path, operators=["sluggish"])
+    assert recorded["error"].to_list() == [None, None, None, DIED, None, None]
+    assert recorded.filter(status="ok").rows() == unharmed[[0, 1, 2, 4, 5]].rows()
+
+
+def test_verify_and_edits_to_the_analysis_keep_the_recording(lab, tmp_path):
+    log = tmp_path / "log"
+    options = f"log = '{log}'"
+    own = "policy,task,seed,operator,check.goal_on\nmine,t,1,none,pass\n"
+    lab.write("s", settings(options=options), FILES | {"own.csv": own})
+    lab.compute("s")
+    counts = lab.sql("SELECT source_file, count(*) FROM hazard_episodes GROUP BY ALL")
+    assert dict(counts.rows()) == {"own.csv": 1, "campaign": 63}
+    verdict = "SELECT verdict FROM hazard_mutants WHERE policy = 'toy' AND operator = '{}'"
+    assert set(lab.sql(verdict.format("weak-grip"))["verdict"]) == {"refused"}
+    assert lab.sql(verdict.format("sluggish")).item() == "inconclusive"
+    edits = 'kill = "any"\nlevel = 0.9\nexclude = [{ where = { seed = 2 }, reason = "r" }]'
+    lab.write("s", settings(edits, options=options))
+    lab.compute("s")
+    assert lab.sql(verdict.format("sluggish")).item() == "killed"
+    assert lab.sql("SELECT count(*) FROM hazard_episodes").item() == 43
+    lab.cli("verify", "s")
+    assert len(log.read_text().split()) == 45
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"adapter": "tests.hazards.toy:Toy"}, "no adapter called"),
+        ({"tasks": ["raech"]}, 'no task "raech". Did you mean "reach"'),
+        ({"operators": ["lagg"]}, 'no operator "lagg"'),
+        ({"options": {"check": "won"}}, 'lacks the check "won"'),
+    ],
+)
+def test_bad_campaigns_are_named(tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        record(tmp_path, **changes)
+
+
+def test_an_operator_that_is_no_known_fault_is_named(lab):
+    files = {"c.json": FILES["c.json"].replace('"kind": "lag"', '"kind": "late"')}
+    with pytest.raises(InputError, match='operator "lag": no fault is of the kind "late"'):
+        lab.results(settings(), files)
+
+
+def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "metaworld.policies", None)
+    with pytest.raises(InputError, match="Install the extra sim"):
+        record(tmp_path, adapter="metaworld")
