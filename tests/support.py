@@ -87,6 +87,7 @@ class Lab:
         )
         assert done.returncode == expect, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
+        assert "itself failed" not in done.stderr, done.stderr
         return done
 
     def cli_sql(self, query):

@@ -26,8 +26,9 @@ from evalplatform.assets.studies import job_name, kind_definitions
 from evalplatform.errors import InputError
 from evalplatform.pipeline.kinds import load_kind
 from evalplatform.resources import warehouse
-from evalplatform.resources.attempt import explain_failure, record_unreadable
+from evalplatform.resources.attempt import record_unreadable
 from evalplatform.resources.compute import available_cores, process_pool
+from evalplatform.resources.failures import explain_failure
 from evalplatform.resources.store import StudyStore
 from evalplatform.workspace import Workspace
 
@@ -87,7 +88,7 @@ def _failure_of(result: dg.ExecuteInProcessResult) -> str | None:
                 raise KeyboardInterrupt  # Dagster caught it, but it was meant for the whole command
             while error.cause:
                 error = error.cause
-            return f"The run failed: {error.message.strip()}"
+            return str(error.message).strip().removeprefix(f"{dg.Failure.__module__}.Failure: ")
     if not result.success:
         raise KeyboardInterrupt
     return None

@@ -8,8 +8,9 @@ import dagster as dg
 
 from evalplatform.reports.escaping import for_terminal
 from evalplatform.resources import warehouse
-from evalplatform.resources.attempt import INTERRUPTED, StudyAttempt, open_attempt
+from evalplatform.resources.attempt import StudyAttempt, open_attempt
 from evalplatform.resources.compute import Compute, available_cores
+from evalplatform.resources.failures import INTERRUPTED
 from evalplatform.workspace import Workspace
 
 LABEL_TAG = "evalplatform/label"

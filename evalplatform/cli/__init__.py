@@ -11,7 +11,7 @@ import typer
 import evalplatform
 from evalplatform.cli import add, export, init, rates, run, sql, ui, verify
 from evalplatform.cli.common import FAILED, say
-from evalplatform.errors import InputError
+from evalplatform.resources.failures import TRACEBACK_VARIABLE, explain_failure
 
 app = typer.Typer(
     help="Measured results that you can defend: from a study's files to tables and a report.",
@@ -48,11 +48,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="evalplatform")
-    except InputError as error:
-        say(f"error: {error}")
-        sys.exit(FAILED)
-    except OSError as error:
-        fix = "Free some space" if error.errno == errno.ENOSPC else "Mend that"
-        place = os.fsdecode(error.filename) if error.filename else "a file"
-        say(f"error: {place}: {error.strerror or error}. {fix} and try again.")
+    except Exception as error:
+        if os.environ.get(TRACEBACK_VARIABLE):
+            raise
+        say(f"error: {explain_failure(error)}")
         sys.exit(FAILED)

@@ -1,6 +1,5 @@
 """One attempt at a study, from taking its lock to recording how it ended."""
 
-import errno
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,33 +10,13 @@ from evalplatform.errors import InputError
 from evalplatform.pipeline.steps import Step
 from evalplatform.resources import warehouse
 from evalplatform.resources.compute import Compute
+from evalplatform.resources.failures import explain_failure
 from evalplatform.resources.publishing import Candidate
 from evalplatform.resources.records import Attempt, Manifest, StepRecord, last_attempt, now
 from evalplatform.resources.staging import Stager
 from evalplatform.resources.store import StudyStore, locked
 from evalplatform.resources.study import Study, kind_of
 from evalplatform.workspace import Workspace
-
-INTERRUPTED = "The run was interrupted. Run the study again."
-
-
-def explain_failure(error: BaseException) -> str:
-    """What the user is told. Never a traceback: that is in the run's log in the UI."""
-    if isinstance(error, InputError):
-        return str(error)
-    if not isinstance(error, Exception) and "Panic" not in type(error).__name__:
-        return INTERRUPTED
-    if getattr(error, "errno", None) == errno.ENOSPC or "No space left" in str(error):
-        return "The disk is full. Free some space and run the study again."
-    if isinstance(error, OSError):
-        return f"A file could not be read or written: {error}. Mend that and run the study again."
-    if isinstance(error, MemoryError):
-        return "The machine ran out of memory. Split the input into several files or studies."
-    first_line = str(error).partition("\n")[0]
-    return (
-        f"evalplatform itself failed ({type(error).__name__}: {first_line}). Please report it, "
-        "with the traceback from the run's log in `evalplatform ui`."
-    )
 
 
 class StudyAttempt:

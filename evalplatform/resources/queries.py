@@ -1,5 +1,6 @@
 """Reading the warehouse: a query, or an export of all of it."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import duckdb
 from evalplatform.errors import InputError
 from evalplatform.pipeline.atomic import replacing
 from evalplatform.resources import warehouse
+from evalplatform.resources.failures import explain_failure
 from evalplatform.resources.sql_text import FILE_CONFIG, OFFLINE_CONFIG, identifier, literal
 from evalplatform.workspace import Workspace
 
@@ -27,7 +29,13 @@ def connect(workspace: Workspace) -> duckdb.DuckDBPyConnection:
             "this workspace has no results yet",
             "Run `evalplatform run` first, or name another with --workspace.",
         )
-    warehouse.refresh(workspace)
+    try:
+        warehouse.refresh(workspace)
+    except (InputError, OSError) as error:
+        if not workspace.database.exists():
+            raise
+        # On a full or read-only disk, the last catalog is still whole.
+        logging.getLogger(__name__).warning("Showing earlier results. %s", explain_failure(error))
     try:
         return _open_catalog(workspace)
     except (duckdb.IOException, duckdb.ConnectionException):

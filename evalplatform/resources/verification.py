@@ -15,8 +15,9 @@ from evalplatform.pipeline.lineage import OracleCheck, OracleResult
 from evalplatform.pipeline.schema import STUDY
 from evalplatform.reports.wording import count
 from evalplatform.resources import warehouse
-from evalplatform.resources.attempt import StudyAttempt, explain_failure, open_attempt
+from evalplatform.resources.attempt import StudyAttempt, open_attempt
 from evalplatform.resources.compute import Compute
+from evalplatform.resources.failures import explain_failure
 from evalplatform.resources.oracle_page import write_oracle_page
 from evalplatform.resources.provenance import environment
 from evalplatform.resources.records import now

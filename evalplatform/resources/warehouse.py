@@ -80,6 +80,16 @@ def _swap(workspace: Workspace, catalog: Path) -> None:
         link.replace(workspace.database)
 
 
+def _remove_old_catalogs(folder: Path, current: Path) -> None:
+    """Done before building, so that a nearly full disk has room for the next."""
+    others = sorted(path for path in folder.glob("*.duckdb") if path != current)
+    spared = KEPT_CATALOGS - 1 - (current.parent == folder)
+    for old in (*others[:-spared], *folder.glob(".*")):
+        with suppress(OSError):  # on Windows, a client may still hold it
+            old.unlink()
+            Path(f"{old}.wal").unlink(missing_ok=True)
+
+
 def _rebuild(workspace: Workspace) -> None:
     from evalplatform.resources.catalog import build_catalog
     from evalplatform.resources.site import publish_reports
@@ -89,18 +99,12 @@ def _rebuild(workspace: Workspace) -> None:
     ledgers = {store.study: store.ledger() for store in StudyStore.every(workspace)}
     folder = workspace.warehouse / "catalogs"
     catalog = folder / f"catalog_{time.time_ns()}.duckdb"
-    for leftover in folder.glob(".*"):
-        leftover.unlink(missing_ok=True)
+    _remove_old_catalogs(folder, workspace.database.resolve())
     with replacing(catalog) as temporary:
         build_catalog(temporary, workspace, ledgers, rebuild_files(workspace))
     _swap(workspace, catalog)
     pages = publish_reports(workspace, ledgers)
     write_record(workspace.warehouse / "catalog.json", {"signature": signature, "pages": pages})
-    older = sorted(path for path in folder.glob("*.duckdb") if path != catalog)
-    for old in older[: 1 - KEPT_CATALOGS]:
-        with suppress(OSError):  # on Windows, a client may still hold it
-            old.unlink()
-            Path(f"{old}.wal").unlink(missing_ok=True)
 
 
 def refresh(workspace: Workspace, *, force: bool = False) -> None:

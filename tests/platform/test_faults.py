@@ -127,6 +127,7 @@ def test_a_disk_that_fills_at_any_write(lab, monkeypatch):
         with pytest.raises(OSError, match="No space"):
             lab.compute("s")
         assert failures_seen(lab) in (old, new)
+        assert lab.sql("SELECT failure FROM rate_arms WHERE arm = 'new'").item() in (old, new)
         room[0] = 10**6
         lab.compute("s")
         assert failures_seen(lab) == new
@@ -215,6 +216,13 @@ def test_a_removed_study_leaves_all_but_history_and_can_return(lab):
     write_study(lab, "other")
     lab.compute("other")
     assert "Results" in lab.page("other")
+
+
+def test_a_broken_run_history_is_explained(lab):
+    write_study(lab)
+    (lab.workspace.dagster_home / "history").mkdir(parents=True)
+    (lab.workspace.dagster_home / "history/runs.db").write_text("not a database, but long enough")
+    assert "The run history in .dagster" in lab.cli("run", expect=1).stderr
 
 
 def test_a_newer_format_is_refused_untouched(lab):
