@@ -1,6 +1,5 @@
 """The `evalplatform` command. Each command imports what is heavy only when it runs."""
 
-import errno
 import io
 import os
 import sys
