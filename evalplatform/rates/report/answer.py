@@ -98,7 +98,7 @@ def answer(comparison: Comparison) -> str:
     counts = " against ".join(map(_failures, rows))
     prefix = f"{comparison.label}: " if comparison.label else ""
     if pooled["estimate"] is None:
-        empty = " and ".join(row["arm"] for row in rows if row["rate"] is None)
+        empty = " or ".join(row["arm"] for row in rows if row["rate"] is None)
         return f"{prefix}{comparison.main.name} is undefined: no episode of {empty} is resolved."
     tasks = count(pooled["tasks"], "task")
     if comparison.main is comparison.by_episode:
