@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from evalplatform.errors import quote, quote_list
 from evalplatform.inputs.settings import Columns, Label, Labels, Section, StudySettings
 from evalplatform.kinetics.units import MOLAR, concentration_unit, rate_unit
+from evalplatform.stats import proportions
 
 LEAST_LEVELS = 4
 UNNAMED = "all"
@@ -112,8 +113,8 @@ class KineticsSettings(StudySettings):
 
     @property
     def least_coverage(self) -> float:
-        """The gate. By default twice the nominal misses are allowed: 0.90 at a level of 0.95."""
-        return self.coverage.gate or round(max(2 * self.level - 1, self.level / 2), 12)
+        gate = self.coverage.gate
+        return proportions.least_coverage(self.level) if gate is None else gate
 
     def enzyme_of(self, series: str) -> Enzyme | None:
         return (series in self.series and self.series[series].enzyme) or self.enzyme

@@ -7,8 +7,8 @@ import polars as pl
 
 from evalplatform.rates.methods import COMPUTED
 from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED
-from evalplatform.rates.simulation import least_coverage
 from evalplatform.rates.tables import STATISTIC_KEY
+from evalplatform.stats.proportions import least_coverage
 
 Row = dict[str, Any]
 _PREFERENCE = ("percentile", "bca", "t", "guarded")

@@ -32,11 +32,6 @@ _TASK_STREAM, _RESAMPLE_STREAM, _STUDY_STREAM = 2**32, 2**32 + 1, 2**32 + 2
 """Above every index that the Monte Carlo draws use, so that no stream is shared with them."""
 
 
-def least_coverage(level: float) -> float:
-    """What a method must reach to be called approximate: twice the nominal misses, 0.90 at 0.95."""
-    return round(1 - 2 * (1 - level), 12)
-
-
 @dataclass(frozen=True)
 class _Block:
     population: Population

@@ -15,8 +15,9 @@ from evalplatform.rates.gates import RELEASE_GATES, check_gate, resolve_gates
 from evalplatform.rates.loading import load_episodes
 from evalplatform.rates.methods import COMPUTED
 from evalplatform.rates.settings import Gate, RatesSettings
-from evalplatform.rates.simulation import least_coverage, simulate_coverage
+from evalplatform.rates.simulation import simulate_coverage
 from evalplatform.reports.wording import count, percent
+from evalplatform.stats.proportions import least_coverage
 
 Context = StepContext[RatesSettings]
 EPISODES_RESOLVED = AssetCheck("episodes_resolved", "Every episode has an outcome.")

@@ -60,7 +60,7 @@ class Grid:
     total_rows: int | None = None
     """How many rows there are, if `rows` holds only the first."""
     folded: bool = False
-    """Closed until clicked, with the caption as its title. It prints open."""
+    """Closed until clicked, with the caption as its title. A short one prints open."""
 
 
 @dataclass(frozen=True)

@@ -22,3 +22,11 @@ def clopper_pearson_interval(
         float(special.betaincinv(successes, failures + 1, tail)) if successes else 0.0,
         float(special.betaincinv(successes + 1, failures, 1 - tail)) if failures else 1.0,
     )
+
+
+def least_coverage(level: float) -> float:
+    """What an interval must cover in simulation to be called approximate: 0.90 at 0.95.
+
+    Twice the nominal misses, but at most five points more, or a low level could never fail.
+    """
+    return round(level - min(1 - level, 0.05), 12)

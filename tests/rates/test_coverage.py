@@ -11,6 +11,7 @@ from evalplatform.rates.oracle.rebuild import episodes_of
 from evalplatform.rates.population import Population
 from evalplatform.rates.simulation import simulated_bounds
 from evalplatform.stats.bootstrap import draw_multiplicities
+from evalplatform.stats.proportions import least_coverage
 
 
 @pytest.mark.parametrize(
@@ -57,3 +58,7 @@ def test_with_four_tasks_only_guarded_survives_the_breaks():
 def test_a_large_design_is_sampled_and_says_so():
     table = rates.coverage(episodes_of([((n % 2, 2), (0, 1)) for n in range(700)]), replicates=20)
     assert set(table["simulated_tasks"]) == {500}
+
+
+def test_the_bar_for_approximate_can_be_missed_at_any_level():
+    assert [least_coverage(level) for level in (0.5, 0.9, 0.95, 0.99)] == [0.45, 0.85, 0.9, 0.98]

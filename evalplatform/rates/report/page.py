@@ -19,9 +19,10 @@ from evalplatform.rates.settings import (
     Population,
     RatesSettings,
 )
-from evalplatform.rates.simulation import MOST_TASKS, RESAMPLES, least_coverage
+from evalplatform.rates.simulation import MOST_TASKS, RESAMPLES
 from evalplatform.reports.blocks import Block, Bullets, Callout, Grid, Paragraph, Report, Section
 from evalplatform.reports.wording import count, level_percent, listing, percent
+from evalplatform.stats.proportions import least_coverage
 
 _MOST_PANELS_WITH_FIGURES = 8
 _NO_BASELINE = "\nThe arms are not contrasted: name a baseline under [arms] for that."
