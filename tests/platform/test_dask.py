@@ -80,3 +80,18 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
         compute = Compute(1, f"tcp://127.0.0.1:{reserved.getsockname()[1]}", lambda _: None)
         with pytest.raises(InputError, match="no Dask scheduler answers"):
             list(compute.map_blocks(abs, [1], label="work"))
+
+
+@pytest.mark.needs("sim")
+def test_a_campaign_records_the_same_episodes(lab, client):
+    settings = """
+    kind = "hazards"
+    catalogue = "c.json"
+    campaign = { adapter = "metaworld", tasks = ["push-v3"], seeds = 1, operators = ["unsteady"] }
+    """
+    catalogue = (EXAMPLES / "hazards-libero-catalogue/catalogue.json").read_text()
+    for study in ("here", "there"):
+        lab.write(study, settings, {"c.json": catalogue})
+    local = tables_of(lab.compute("here", report=False))
+    assert local["hazard_episodes"]["status"].to_list() == ["ok"] * 3
+    assert_same_tables(on_cluster(lab, "there", client), local, "a campaign")
