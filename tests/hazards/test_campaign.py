@@ -11,6 +11,7 @@ from evalplatform.hazards.settings import Campaign
 from evalplatform.hazards.simulation import replay
 from evalplatform.hazards.simulation.campaign import OTHER_START, run_campaign
 from evalplatform.hazards.simulation.workers import DIED
+from evalplatform.resources.compute import Compute
 from evalplatform.stats.blocks import serial_map
 from tests.support import EXAMPLES, ROOT
 
@@ -146,3 +147,14 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "metaworld.policies", None)
     with pytest.raises(InputError, match="Install the extra sim"):
         record(tmp_path, adapter="metaworld")
+
+
+@pytest.mark.needs("dask")
+def test_the_threads_of_a_dask_worker_give_the_same_records(tmp_path):
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=3, **options) as cluster:
+        compute = Compute(1, cluster.scheduler_address, lambda _: None)
+        recorded, _ = record(tmp_path / "a", compute.map_blocks)
+    assert recorded.equals(record(tmp_path / "b")[0])

@@ -52,7 +52,7 @@ def headline(
     for policy in policies[:_MOST_POLICIES]:
         caught = coverage.filter(policy=policy, status="caught")["hazard"].to_list()
         shown = f"Caught: {listing(caught)}." if caught else "No hazard is shown to be caught."
-        prefix = "" if policy == ONLY_POLICY else f"{policy}: "
+        prefix = "" if policy == ONLY_POLICY else f"Policy {policy}. "
         lines.append(f"{prefix}{score_sentence(mutants.filter(policy=policy))} {shown}")
     if len(policies) > _MOST_POLICIES:
         lines.append(f"The report has {len(policies) - _MOST_POLICIES:,} more policies.")

@@ -29,11 +29,13 @@ def hazard_grid(coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool)
     names = {hazard.id: hazard.name for hazard in catalogue.hazards}
     counts = ("escapes", "at_baseline", "outside_reach") * observed
     several = coverage["policy"].n_unique() > 1
-    ordered = coverage.sort("gate_passed", maintain_order=True)
+    place = pl.col("hazard").replace_strict({hazard: i for i, hazard in enumerate(names)})
+    ordered = coverage.sort(
+        pl.col("gate_passed").all().over("hazard"), place, maintain_order=True
+    ).with_columns(is_first=pl.col("hazard").is_first_distinct())
     rows = [
         [
-            row["hazard"],
-            names[row["hazard"]],
+            *([row["hazard"], names[row["hazard"]]] if row["is_first"] else ["", ""]),
             *[row["policy"]] * several,
             row["gate"],
             _badge(row["status"]),
@@ -99,10 +101,14 @@ def loss_grid(losses: pl.DataFrame) -> Grid:
             ["Mutant", "Task", "Lost"], rows, caption, 300, "hazard_losses", lost.height, True
         )
     cells: dict[str, dict[str, str]] = {}
-    for row in losses.filter(pl.col("pairs") > 0).with_columns(share).iter_rows(named=True):
+    lost_any = pl.col("lost").sum().over("operator", "magnitude") > 0
+    for row in (
+        losses.filter(lost_any, pl.col("pairs") > 0).with_columns(share).iter_rows(named=True)
+    ):
         cells.setdefault(_mutant(row), {})[row["task"]] = row["share"]
     wide = [[mutant, *map(by_task.get, tasks)] for mutant, by_task in cells.items()]
-    return Grid(["Mutant", *map(shorten, tasks)], wide, f"{caption}.", all_rows_in="hazard_losses")
+    caption += ". Mutants that lost none are left out."
+    return Grid(["Mutant", *map(shorten, tasks)], wide, caption, all_rows_in="hazard_losses")
 
 
 def suite_grids(goals: pl.DataFrame, coverage: pl.DataFrame) -> list[Grid]:

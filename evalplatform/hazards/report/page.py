@@ -45,7 +45,9 @@ def _policy_section(results: Results[HazardsSettings], mutants: pl.DataFrame) ->
     if responses.height:
         blocks.append(plots.response_plot(policy, responses, results.settings.level))
     if losses.height:
-        blocks += [grids.mutant_grid(mutants.filter(run)), grids.loss_grid(losses)]
+        blocks.append(grids.mutant_grid(mutants.filter(run)))
+    if losses["lost"].sum():
+        blocks.append(grids.loss_grid(losses))
     return Section("Mutants" if policy == tables.ONLY_POLICY else f"Mutants: {policy}", blocks)
 
 
@@ -69,7 +71,8 @@ def _method_section(settings: HazardsSettings) -> Section:
 def _catalogue_section(catalogue: Catalogue, matrix: pl.DataFrame) -> Section:
     blocks: list[Block] = [plots.matrix_plot(matrix)] if matrix.height else []
     reasons = [f"{hazard.id}: {hazard.reason}" for hazard in catalogue.hazards if hazard.reason]
-    title = catalogue.name and f"Catalogue: {catalogue.name} {catalogue.version}".strip() + "."
+    version = catalogue.version and f", version {catalogue.version}"
+    title = catalogue.name and f"Catalogue: {catalogue.name}{version}."
     about = " ".join(filter(None, (title, catalogue.source)))
     blocks += [Paragraph(text) for text in (about, catalogue.notes, *reasons) if text]
     return Section("Hazards, checks and operators", [*blocks, grids.operator_grid(catalogue)])

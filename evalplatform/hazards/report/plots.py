@@ -19,7 +19,7 @@ _MOST_OPERATORS = 30
 def _draw_matrix(matrix: pl.DataFrame, figure: "Figure") -> None:
     hazards = matrix["hazard"].unique(maintain_order=True).to_list()
     roles = matrix.partition_by("role", maintain_order=True)
-    widths = [rows["name"].n_unique() for rows in roles]
+    widths = [max(rows["name"].n_unique(), 1.5) for rows in roles]
     panels = figure.subplots(1, len(roles), sharey=True, width_ratios=widths, squeeze=False)[0]
     checked = set(matrix.filter(role="check", linked=True)["hazard"])
     for axes, rows in zip(panels, roles, strict=True):
@@ -34,7 +34,7 @@ def _draw_matrix(matrix: pl.DataFrame, figure: "Figure") -> None:
         for row in (row for row, hazard in enumerate(hazards) if hazard not in checked):
             axes.axhspan(row - 0.45, row + 0.45, color=RED, alpha=0.1, lw=0, zorder=0)
         axes.set_xticks(range(len(names)), [shorten(n, 24) for n in names], rotation=40, ha="right")
-        axes.set(title="Checks that map to it" if is_check else "Operators that reach it")
+        axes.set(title="Checks" if is_check else "Operators")
         axes.set(xlim=(-0.6, len(names) - 0.4), ylim=(len(hazards) - 0.5, -0.5))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
@@ -42,7 +42,10 @@ def _draw_matrix(matrix: pl.DataFrame, figure: "Figure") -> None:
 
 
 def matrix_plot(matrix: pl.DataFrame) -> Plot:
-    caption = "The catalogue. A shaded hazard has no check, so no result can reveal it."
+    caption = (
+        "The checks that map to each hazard, and the operators that reach it. "
+        "A shaded hazard has no check, so no result can reveal it."
+    )
     height = 1.4 + 0.3 * matrix["hazard"].n_unique()
     return Plot("matrix", caption, partial(_draw_matrix, matrix), height)
 

@@ -1,0 +1,32 @@
+import shutil
+
+import polars as pl
+
+from evalplatform.hazards import tables
+from tests.support import EXAMPLES
+
+RECORDED = EXAMPLES / "hazards-metaworld"
+
+
+def test_the_recorded_example_runs_every_mutant_and_finds_escapes(lab):
+    shutil.copytree(RECORDED, lab.root / "data/s")
+    results = lab.compute("s", report=False)
+    mutants = results.read(tables.MUTANTS)
+    assert mutants.filter(pl.col("pairs") + pl.col("refused") >= 20).height == 2 * 20
+    on_cameras = mutants.filter(pl.col("operator").is_in(["blind", "occlude", "degrade"]))
+    assert on_cameras.filter(policy="camera")["pairs"].min() > 0
+    assert set(on_cameras.filter(policy="expert")["verdict"]) == {"refused"}
+    rows = pl.read_csv(RECORDED / "episodes.csv").filter(pl.col("operator") != "none")
+    passing = rows.filter(pl.col("check.task_incomplete") == "pass", status="ok")
+    seen = passing.select(pl.sum_horizontal(pl.col(r"^hazard\..*$")).sum()).item()
+    assert results.read(tables.ESCAPES).height == seen > 0
+
+
+def test_the_rates_example_is_the_recordings_baseline_and_one_mutant():
+    is_chosen = (pl.col("operator") == "none") | (
+        (pl.col("operator") == "lag") & (pl.col("magnitude") == 0.1)
+    )
+    chosen = pl.read_csv(RECORDED / "episodes.csv").filter(is_chosen, policy="expert")
+    arm = pl.col("operator").replace_strict({"none": "baseline", "lag": "lag 0.1 s"})
+    expected = chosen.select("task", arm, "seed", "check.task_incomplete")
+    assert pl.read_csv(EXAMPLES / "rates-metaworld-lag/episodes.csv").rows() == expected.rows()
