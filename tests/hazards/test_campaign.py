@@ -153,7 +153,7 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
 def test_the_threads_of_a_dask_worker_give_the_same_records(tmp_path):
     from distributed import LocalCluster
 
-    options = {"host": "127.0.0.1", "dashboard_address": None}
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     with LocalCluster(n_workers=1, threads_per_worker=3, **options) as cluster:
         compute = Compute(1, cluster.scheduler_address, lambda _: None)
         recorded, _ = record(tmp_path / "a", compute.map_blocks)
