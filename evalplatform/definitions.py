@@ -4,8 +4,8 @@ import dagster as dg
 
 from evalplatform.assets.launch import wiring
 from evalplatform.assets.oracles import oracle_definitions
+from evalplatform.assets.run_resources import ComputeResource
 from evalplatform.assets.sensor import study_sensor
-from evalplatform.assets.session import ComputeResource
 from evalplatform.assets.studies import kind_definitions
 from evalplatform.pipeline.kinds import all_kinds
 from evalplatform.workspace import Workspace

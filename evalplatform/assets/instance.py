@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from evalplatform.assets.session import PARTITION_TAG
+from evalplatform.assets.run_resources import PARTITION_TAG
 from evalplatform.pipeline.atomic import write_whole
 from evalplatform.resources.store import StudyStore, locked
 from evalplatform.workspace import Workspace

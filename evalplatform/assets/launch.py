@@ -14,14 +14,14 @@ import dagster as dg
 import polars as pl
 
 from evalplatform.assets.instance import command_run, open_instance
-from evalplatform.assets.sensor import study_kinds, sync_partitions
-from evalplatform.assets.session import (
+from evalplatform.assets.run_resources import (
     LABEL_TAG,
     REUSE_TAG,
     ComputeResource,
     WorkspaceResource,
     attempt_resource,
 )
+from evalplatform.assets.sensor import study_kinds, sync_partitions
 from evalplatform.assets.studies import job_name, kind_definitions
 from evalplatform.errors import InputError
 from evalplatform.pipeline.kinds import load_kind

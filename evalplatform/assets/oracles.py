@@ -7,7 +7,7 @@ import dagster as dg
 import polars as pl
 
 from evalplatform.assets import metadata
-from evalplatform.assets.session import ComputeResource
+from evalplatform.assets.run_resources import ComputeResource
 from evalplatform.assets.studies import Events, materialised
 from evalplatform.pipeline.steps import AssetCheck
 from evalplatform.reports.page import PAGE_FILE

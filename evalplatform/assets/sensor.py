@@ -10,7 +10,7 @@ from pathlib import Path
 import dagster as dg
 
 from evalplatform.assets.instance import fail_dead_runs
-from evalplatform.assets.session import REUSE_TAG, ComputeResource
+from evalplatform.assets.run_resources import REUSE_TAG, ComputeResource
 from evalplatform.assets.studies import job_name, partitions_of
 from evalplatform.errors import InputError
 from evalplatform.inputs.fingerprint import stamp

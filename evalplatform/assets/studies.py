@@ -8,7 +8,7 @@ from typing import Any
 import dagster as dg
 
 from evalplatform.assets import metadata
-from evalplatform.assets.session import REUSE_TAG
+from evalplatform.assets.run_resources import REUSE_TAG
 from evalplatform.errors import InputError
 from evalplatform.pipeline.kinds import Kind
 from evalplatform.pipeline.steps import AssetCheck, Check, Step

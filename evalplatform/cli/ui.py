@@ -41,7 +41,7 @@ def _stop(server: subprocess.Popen[bytes]) -> None:
 
 def _serve(space: Workspace, port: int, threads: int | None, scheduler: str | None) -> None:
     common.say("Starting...")
-    from evalplatform.assets import session
+    from evalplatform.assets import run_resources
     from evalplatform.assets.instance import fail_dead_runs, open_instance
     from evalplatform.assets.sensor import study_kinds, sync_partitions
 
@@ -54,8 +54,8 @@ def _serve(space: Workspace, port: int, threads: int | None, scheduler: str | No
         "DAGSTER_HOME": str(space.dagster_home),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         WORKSPACE_VARIABLE: str(space.root),
-        session.THREADS_VARIABLE: str(threads or ""),
-        session.SCHEDULER_VARIABLE: scheduler or "",
+        run_resources.THREADS_VARIABLE: str(threads or ""),
+        run_resources.SCHEDULER_VARIABLE: scheduler or "",
     }
     command = [sys.executable, "-m", "dagster", "dev", "--module-name", "evalplatform.definitions"]
     command += ["--host", HOST, "--port", str(port), "--log-level", "warning"]

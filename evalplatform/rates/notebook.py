@@ -1,15 +1,14 @@
 """The analysis as functions from frames to frames."""
 
-from fractions import Fraction
-
 import polars as pl
 
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.inputs.settings import DEFAULT_SEED
+from evalplatform.inputs.validation import validate
 from evalplatform.rates.analysis import Plan, analyse
 from evalplatform.rates.counts import count_by_task
 from evalplatform.rates.outcomes import classify
-from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED, Measure, Mode
+from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED, Measure, Mode, RatesSettings
 from evalplatform.rates.simulation import simulate_coverage
 
 _DEFAULTS = {"group_name": UNGROUPED, "measure": DEFAULT_MEASURE, "arm": UNGROUPED}
@@ -35,13 +34,16 @@ def task_counts(episodes: pl.DataFrame) -> pl.DataFrame:
     return count_by_task(rows.lazy().with_columns(outcome))
 
 
-def _exact_level(tasks: pl.DataFrame, baseline: str | None, level: float) -> Fraction:
+def _plan(tasks: pl.DataFrame, baseline: str | None, **arguments: object) -> Plan:
+    """The arguments are checked as the settings of the same names are."""
     if baseline is not None and baseline not in tasks["arm"]:
         fix = suggest(baseline, tasks["arm"].unique().sort())
         raise InputError("baseline", f"there is no arm {quote(baseline)}", fix)
-    if not 0 < level < 1:
-        raise InputError("level", f"{level} is not between 0 and 1", "Use one such as 0.95.")
-    return Fraction(str(level))
+    settings = validate(RatesSettings, {"kind": "rates", **arguments}, "arguments")
+    resampling = settings.resampling
+    return Plan(
+        settings.exact_level, settings.seed, baseline, resampling.mode, resampling.replicates
+    )
 
 
 def intervals(
@@ -55,8 +57,8 @@ def intervals(
 ) -> pl.DataFrame:
     """The table `rate_intervals`, from a row per episode as for `task_counts`."""
     tasks = task_counts(episodes)
-    plan = Plan(_exact_level(tasks, baseline, level), seed, baseline, mode, replicates)
-    return analyse(tasks, plan)[0]
+    resampling = {"mode": mode, "replicates": replicates}
+    return analyse(tasks, _plan(tasks, baseline, level=level, seed=seed, resampling=resampling))[0]
 
 
 def coverage(
@@ -69,5 +71,5 @@ def coverage(
 ) -> pl.DataFrame:
     """The table `rate_coverage`, from a row per episode as for `task_counts`."""
     tasks = task_counts(episodes)
-    plan = Plan(_exact_level(tasks, baseline, level), seed, baseline)
+    plan = _plan(tasks, baseline, level=level, seed=seed, coverage={"replicates": replicates})
     return simulate_coverage(tasks, plan, replicates)

@@ -6,8 +6,8 @@ import dagster as dg
 import pytest
 
 from evalplatform.assets.launch import QUIET, wiring
+from evalplatform.assets.run_resources import ComputeResource
 from evalplatform.assets.sensor import study_sensor, sync_partitions
-from evalplatform.assets.session import ComputeResource
 from evalplatform.assets.studies import kind_definitions
 from evalplatform.pipeline.kinds import KIND_NAMES
 from evalplatform.rates.kind import KIND

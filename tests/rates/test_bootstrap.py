@@ -197,3 +197,11 @@ def test_no_failure_is_degenerate_and_one_task_has_no_interval():
     lone = rates.intervals(episodes_of([((1, 3), (0, 2))]), baseline="second")
     assert lone["low"].null_count() == lone["high"].null_count() == lone.height
     assert contrast(lone, "percentile")["estimate_exact"] == "1/3"
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"mode": "exact"}, {"level": 95}, {"replicates": 0}, {"baseline": "third"}]
+)
+def test_a_wrong_argument_is_named(arguments):
+    with pytest.raises(InputError, match=next(iter(arguments))):
+        rates.intervals(episodes_of([((1, 3), (0, 2))]), **arguments)
