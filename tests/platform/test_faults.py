@@ -71,7 +71,8 @@ def test_sigkill_at_twenty_seeded_moments(lab):
         new = 2 + (old + 3) % 13
         set_failures(lab, new)
         code, taken = run_for(seconds and seconds * (moment - rng.random()) / 20)
-        seconds, kills = seconds or taken, kills + (code != 0)
+        # A run that got through says how long one takes under the machine's present load.
+        seconds, kills = (taken, kills) if code == 0 else (seconds, kills + 1)
         assert failures_seen(lab) in (old, new)
         if moment % 2:
             assert lab.sql("SELECT status FROM studies").item() in ("ok", "failed")

@@ -121,6 +121,9 @@ def test_the_daemon_runs_the_sensor_and_the_schedule_beside_the_command_line(lab
         eventually(lambda: any("dagster/schedule_name" in run["tags"] for run in runs(address)))
         stop_schedule(lab)
         eventually(lambda: succeeded(address, lambda tags: "dagster/sensor_name" in tags))
+        nightly = eventually(lambda: succeeded(address, lambda t: "dagster/schedule_name" in t))
+        assert nightly[0]["runId"] in lab.sql("FROM history.oracle_checks")["run_id"]
+
         first = store.ledger()["manifest"]["headline"]
         (folder / "episodes.csv").write_text(episodes((0, 0, 1, 0)))
         eventually(lambda: store.ledger()["manifest"]["headline"] != first)
@@ -132,8 +135,6 @@ def test_the_daemon_runs_the_sensor_and_the_schedule_beside_the_command_line(lab
             len(succeeded(address, lambda tags: tags.get("evalplatform/label") == "by hand")) == 4
         )
 
-        nightly = eventually(lambda: succeeded(address, lambda t: "dagster/schedule_name" in t))
-        assert nightly[0]["runId"] in lab.sql("FROM history.oracle_checks")["run_id"]
         assert last_attempt(store.ledger())["status"] == "ok"
 
         shutil.rmtree(folder)
