@@ -1,7 +1,6 @@
 """What a workspace of many studies costs one rerun, and what a run with nothing to do costs."""
 
 import shutil
-import subprocess
 import sys
 import tempfile
 import uuid
@@ -9,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from timing import best_seconds, print_machine, print_ratio, run_measured
+from timing import print_machine, print_ratio, run_measured
 
 from evalplatform.resources import warehouse
 from evalplatform.resources.attempt import open_attempt
@@ -41,24 +40,26 @@ def grow(workspace, studies):
     warehouse.refresh(workspace)
 
 
-def seconds_of(command, folder):
-    return best_seconds(
-        lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    )
+def in_turn(ours, peer, rounds):
+    """The best of each, taken alternately so that a change in the machine's load hits both."""
+    timings = [(ours(), peer()) for _ in range(rounds)]
+    return [min(side) for side in zip(*timings, strict=True)]
 
 
 if __name__ == "__main__":
     print_machine()
-    with tempfile.TemporaryDirectory() as folder:
-        importing = seconds_of([sys.executable, "-c", "import dagster"], folder)
-        alone = None
-        for studies in (1, 20, 200):
-            grow(Workspace.at(folder), studies)
-            rerun = min(run_measured([*RUN, "--force", "study-000"], cwd=folder) for _ in range(3))
-            alone = alone or rerun[0]
-            detail = f"{rerun[0]:.2f} s, {rerun[1]:,.0f} MB"
-            print_ratio(f"rerun among {studies}, over alone", rerun[0] / alone, detail, at_most=1.5)
-            idle = seconds_of(RUN, folder)
-            detail = f"{idle:.2f} s against {importing:.2f} s"
+    with tempfile.TemporaryDirectory() as alone, tempfile.TemporaryDirectory() as crowded:
+        grow(Workspace.at(alone), 1)
+        rerun = partial(run_measured, [*RUN, "--force", "study-000"])
+        importing = partial(run_measured, [sys.executable, "-c", "import dagster"])
+        for studies in (20, 200):
+            grow(Workspace.at(crowded), studies)
+            ours, peer = in_turn(partial(rerun, cwd=crowded), partial(rerun, cwd=alone), 3)
+            detail = f"{ours[0]:.2f} s against {peer[0]:.2f} s, {ours[1]:,.0f} MB"
+            print_ratio(
+                f"rerun among {studies}, over alone", ours[0] / peer[0], detail, at_most=1.5
+            )
+            ours, peer = in_turn(partial(run_measured, RUN, cwd=crowded), importing, 3)
+            detail = f"{ours[0]:.2f} s against {peer[0]:.2f} s"
             name = f"idle run of {studies}, over importing Dagster"
-            print_ratio(name, idle / importing, detail, at_most=1)
+            print_ratio(name, ours[0] / peer[0], detail, at_most=1)
