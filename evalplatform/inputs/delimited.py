@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,12 +14,13 @@ from evalplatform.errors import InputError
 from evalplatform.inputs import limits, text
 from evalplatform.inputs.headers import find_header_row
 from evalplatform.inputs.numbers import ROW
+from evalplatform.inputs.row_widths import RowWidths, StrayQuoteError, measure_rows
 from evalplatform.inputs.sources import SourceFile
 
 DELIMITERS = (",", ";", "\t", "|")
 HEADER_SEARCH_ROWS = 200
-_OVERFLOW = "overflow"
 _FAST_NULLS = ["NA", "N/A", "n/a", "null", "NULL", "None", "#N/A", "-", "."]
+_UNPARSED = (pl.exceptions.ComputeError, StrayQuoteError)
 csv.field_size_limit(2**31 - 1)
 
 
@@ -29,6 +31,11 @@ class Dialect:
     header_row: int
     """Counted from 1, as a spreadsheet does."""
     lines_above_data: int
+
+    @property
+    def named_width(self) -> int:
+        """The cells up to the last that has a name: a header may end in a delimiter."""
+        return max((number for number, name in enumerate(self.header, 1) if name), default=0)
 
 
 def _records(content: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
@@ -83,6 +90,7 @@ class DelimitedCells:
         self._file = file
         self._dialect = dialect
         self._source: Path | bytes = file.path
+        self._widths: RowWidths | None = None
         head = text.read_head(file.path, file.name)
         self.encoding = file.source.encoding or text.detect_encoding(head, complete=False)
         old_mac_line_ends = b"\r" in head.replace(b"\r\n", b"")[:-1]
@@ -109,7 +117,7 @@ class DelimitedCells:
         if not line_end or not last.strip() or last.count('"') % 2:
             return
         cells = len(next(_records(last, self._dialect.delimiter))[0])
-        named = max((n for n, name in enumerate(self._dialect.header, 1) if name), default=0)
+        named = self._dialect.named_width
         if cells < named:
             raise InputError(
                 f"{self._file.name}, last line",
@@ -117,27 +125,53 @@ class DelimitedCells:
                 "Copy the whole file again, or delete that line.",
             )
 
-    def _scan(self, types: Mapping[int, pl.DataType], nulls: list[str] | None) -> pl.DataFrame:
+    def _measure_rows(self) -> RowWidths:
+        source, dialect = self._source, self._dialect
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
+            for _ in range(dialect.lines_above_data):
+                stream.readline()
+            return measure_rows(stream, dialect.delimiter, dialect.named_width, len(dialect.header))
+
+    def _parse(self, types: Mapping[int, pl.DataType], nulls: list[str] | None) -> pl.DataFrame:
         width = len(self._dialect.header)
-        schema = {str(index): types.get(index, pl.String()) for index in range(width)}
-        return (
-            pl.scan_csv(
-                self._source,
-                has_header=False,
-                separator=self._dialect.delimiter,
-                skip_lines=self._dialect.lines_above_data,
-                # One more column catches rows that are wider than the header.
-                schema=schema | {_OVERFLOW: pl.String()},
-                null_values=nulls,
-                missing_columns="insert",
-                extra_columns="ignore",
-                truncate_ragged_lines=True,
-                raise_if_empty=False,
-                glob=False,
-            )
-            .select(*map(str, types), _OVERFLOW)
-            .collect()
+        cells = pl.scan_csv(
+            self._source,
+            has_header=False,
+            separator=self._dialect.delimiter,
+            skip_lines=self._dialect.lines_above_data,
+            schema={str(index): types.get(index, pl.String()) for index in range(width)},
+            null_values=nulls,
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+            raise_if_empty=False,
+            glob=False,
         )
+        # A frame needs a column to have rows.
+        found = cells.select(*map(str, types or [0])).collect()
+        return found.with_row_index(ROW, offset=self._dialect.header_row + 1).select(
+            ROW, *map(str, types)
+        )
+
+    def _scan(self, types: Mapping[int, pl.DataType], nulls: list[str] | None) -> pl.DataFrame:
+        if self._widths:
+            return self._parse(types, nulls)
+        with ThreadPoolExecutor(1) as beside:
+            widths = beside.submit(self._measure_rows)
+            cells = self._parse(types, nulls)
+        if (overfull := widths.result().first_overfull) is not None:
+            raise InputError(
+                f"{self._file.name}, row {self._dialect.header_row + 1 + overfull}",
+                f"it has more cells than the header's {len(self._dialect.header)}",
+                "Put quotes around a value that holds the delimiter. If the header was "
+                "misjudged, set header_row or delimiter in study.toml.",
+            )
+        self._widths = widths.result()
+        return cells
+
+    def short_rows(self) -> pl.Series:
+        short = pl.Series(values=self._widths.short if self._widths else None, dtype=pl.Int64)
+        return short + self._dialect.header_row + 1
 
     def _requote(self) -> bytes:
         """The file with every cell quoted, for stray quotes such as 5" that Polars refuses."""
@@ -162,38 +196,25 @@ class DelimitedCells:
             ) from error
         return out.getvalue().encode()
 
-    def _numbered(self, cells: pl.DataFrame) -> pl.DataFrame:
-        cells = cells.with_row_index(ROW, offset=self._dialect.header_row + 1)
-        if cells[_OVERFLOW].null_count() < cells.height:
-            wide = cells.filter(pl.col(_OVERFLOW).str.strip_chars() != "")
-            if not wide.is_empty():
-                raise InputError(
-                    f"{self._file.name}, row {wide[ROW][0]}",
-                    f"it has more cells than the header's {len(self._dialect.header)}",
-                    "Put quotes around a value that holds the delimiter. If the header was "
-                    "misjudged, set header_row or delimiter in study.toml.",
-                )
-        return cells.drop(_OVERFLOW)
-
     def as_text(self, indices: Collection[int]) -> pl.DataFrame:
         types = dict.fromkeys(indices, pl.String())
         try:
-            return self._numbered(self._scan(types, None))
-        except pl.exceptions.ComputeError:
+            return self._scan(types, None)
+        except _UNPARSED:
             self._source = self._as_utf8()
         try:
-            return self._numbered(self._scan(types, None))
-        except pl.exceptions.ComputeError:
+            return self._scan(types, None)
+        except _UNPARSED:
             self._source = self._requote()
-        return self._numbered(self._scan(types, None))
+        return self._scan(types, None)
 
     def as_typed(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame | None:
         """The fast path, for clean numbers; None if any cell needs a closer look."""
         # Null spellings apply to every column, and "NA" is a valid id: see that none was lost.
         for nulls in (None, _FAST_NULLS):
             try:
-                cells = self._numbered(self._scan(types, nulls))
-            except pl.exceptions.ComputeError:
+                cells = self._scan(types, nulls)
+            except _UNPARSED:
                 continue
             texts = [index for index, kind in types.items() if kind == pl.String]
             if nulls and any(cells[str(index)].has_nulls() for index in texts):

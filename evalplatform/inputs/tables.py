@@ -22,6 +22,9 @@ _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]\[])')
 class Cells(Protocol):
     """A file's cells below its header. Frames have `source_row`, and columns named by index."""
 
+    def short_rows(self) -> pl.Series:
+        """Once cells have been read, the rows that end before the header does."""
+
     def as_text(self, indices: Collection[int]) -> pl.DataFrame: ...
 
     def as_typed(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame | None:
@@ -35,6 +38,9 @@ class FrameCells:
         self._frame = frame
         self._place = place
         self._schema = frame.collect_schema()
+
+    def short_rows(self) -> pl.Series:
+        return pl.Series(dtype=pl.Int64)
 
     def _collect(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame:
         def column(index: int) -> pl.Expr:
@@ -79,6 +85,18 @@ class TableFile:
         if (column := self.find(*names, setting=setting)) is None:
             raise missing_column(self.header, names[0], self.file.name, setting)
         return column
+
+    def note_short_rows(self, among: pl.Series | None = None) -> None:
+        """`among` narrows the note to the rows of data, where others are short by design."""
+        start = f"{self.file.name}: where a row has fewer cells than the header"
+        self.notes[:] = [note for note in self.notes if not note.startswith(start)]
+        rows = self._cells.short_rows()
+        if among is not None and len(rows):
+            rows = rows.filter(rows.is_in(among.implode()))
+        if len(rows):
+            self.notes.append(
+                f"{start}, the last were read as empty ({len(rows):,}, first row {rows[0]})."
+            )
 
     def _without_empty_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
         def is_empty(frame: pl.DataFrame) -> pl.Expr:
@@ -133,6 +151,7 @@ class TableFile:
         if cells is None:
             cells = self._cells.as_text({*as_text, *(position[header] for header in headers)})
         cells = self._without_empty_rows(cells)
+        self.note_short_rows()
         if cells.is_empty():
             raise InputError(self.file.name, "it has a header but no rows", "Export it again.")
 
@@ -148,14 +167,12 @@ class TableFile:
                 whole_if_possible=[label[header] for header in whole],
                 allow_infinite=allow_infinite,
             )
-        result = [cells[ROW].cast(pl.Int64)]
-        result += [
-            cells[str(position[header])].replace("", None).alias(name)
-            for name, header in text.items()
-        ]
-        for name, header in numbers.items():
-            result.append(self._finite(values, label[header], allow_infinite).alias(name))
-        return pl.DataFrame(result)
+        texts = {name: pl.col(str(position[h])).replace("", None) for name, h in text.items()}
+        return cells.select(
+            pl.col(ROW).cast(pl.Int64), *(t.alias(n) for n, t in texts.items())
+        ).hstack(
+            [self._finite(values, label[h], allow_infinite).alias(n) for n, h in numbers.items()]
+        )
 
     def _finite(self, values: pl.DataFrame, column: str, allow_infinite: bool) -> pl.Series:
         series = values[column]

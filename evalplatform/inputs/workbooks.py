@@ -1,6 +1,9 @@
 """A sheet of a spreadsheet, as text cells."""
 
+import io
+import re
 import zipfile
+import zlib
 from collections.abc import Collection
 
 import fastexcel
@@ -11,6 +14,47 @@ from evalplatform.inputs import limits
 from evalplatform.inputs.delimited import HEADER_SEARCH_ROWS
 from evalplatform.inputs.headers import find_header_row, fold
 from evalplatform.inputs.sources import SourceFile
+
+_ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(["'])""")
+_UNCALCULATED_CELL = re.compile(
+    rb'<c (r="\w+")(?![^<>]*t="str")[^<>]*><f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+_UNCALCULATED = "(a formula that has no saved value)"
+
+
+def _with_faults_as_text(part: bytes) -> bytes:
+    """A sheet's XML, in which errors such as #DIV/0! and uncalculated formulas are text cells."""
+    if b'"e"' in part or b"'e'" in part:
+        part = _ERROR_CELL.sub(rb"\1str\2", part)
+    if b"<f" in part:
+        part = _UNCALCULATED_CELL.sub(
+            rb'<c \1 t="str"><v>%b</v></c>' % _UNCALCULATED.encode(), part
+        )
+    return part
+
+
+def _open(file: SourceFile) -> fastexcel.ExcelReader:
+    """fastexcel reads a faulty formula as empty, which would pass for a missing value."""
+    if not zipfile.is_zipfile(file.path):
+        return fastexcel.read_excel(file.path.read_bytes())
+    rewritten = io.BytesIO()
+    with zipfile.ZipFile(file.path) as archive, zipfile.ZipFile(rewritten, "w") as copy:
+        expanded_bytes = sum(member.file_size for member in archive.infolist())
+        limits.check_expansion(file.name, file.path.stat().st_size, expanded_bytes)
+        for name in dict.fromkeys(archive.namelist()):
+            part = archive.read(name)
+            copy.writestr(name, _with_faults_as_text(part) if name.endswith(".xml") else part)
+    return fastexcel.read_excel(rewritten.getvalue())
+
+
+def _refuse_uncalculated(cells: pl.DataFrame, place: str) -> None:
+    rows = cells.select(pl.any_horizontal(False, pl.all() == _UNCALCULATED)).to_series().arg_true()
+    if len(rows):
+        raise InputError(
+            f"{place}, row {rows[0] + 1}",
+            "it has a formula that was never calculated",
+            "Open the workbook in a spreadsheet program, and save it.",
+        )
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
@@ -58,18 +102,22 @@ def _choose_sheet(
 def read_sheet(file: SourceFile, expected: Collection[str]) -> tuple[pl.DataFrame, list[str]]:
     """The cells of the sheet that holds the data, from row 1, and notes on the choice."""
     try:
-        if zipfile.is_zipfile(file.path):
-            with zipfile.ZipFile(file.path) as archive:
-                expanded_bytes = sum(member.file_size for member in archive.infolist())
-            limits.check_expansion(file.name, file.path.stat().st_size, expanded_bytes)
-        book = fastexcel.read_excel(file.path.read_bytes())
+        book = _open(file)
         name, cells = _choose_sheet(book, file, expected)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    # zipfile raises RuntimeError for a password, and for a compression that it doesn't know.
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+    ) as error:
         raise InputError(
             file.name,
             "it is not a workbook that can be read: it may be damaged or have a password",
             "Open it in a spreadsheet program and save it again as xlsx or CSV.",
         ) from error
+    _refuse_uncalculated(cells, file.name)
     others = [other for other in book.sheet_names if other != name]
     chosen = others and file.source.sheet is None
     return cells, [f"read sheet {quote(name)}, not {quote_list(others)}"] if chosen else []

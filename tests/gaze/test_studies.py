@@ -262,3 +262,16 @@ def test_the_whole_folder_of_samples_reaches_one_report(lab):
     formats = lab.sql("SELECT count(*), count(DISTINCT format) FROM gaze_files")
     assert formats.row(0) == (20, 10)
     assert "Unassessed" in lab.page("s")
+
+
+def test_a_sample_that_ends_early_is_noted_but_a_message_is_not(lab):
+    lines = [
+        "Time\tType\tTrial\tL POR X [px]\tL POR Y [px]",
+        "1\tSMP\t1\t5\t6",
+        "2\tMSG\t1\t# Message: go",
+        "3\tSMP\t1\t5",
+        "4\tSMP\t1\t5\t6",
+    ]
+    lab.write("s", 'kind = "gaze"', {"p.txt": "\n".join(lines) + "\n"})
+    notes = lab.compute("s")["steps"]["load"]["notes"]
+    assert sum(note.endswith("read as empty (1, first row 4).") for note in notes) == 1

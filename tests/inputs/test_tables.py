@@ -1,5 +1,7 @@
+import csv
 import gzip
 import io
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalplatform import InputError
-from evalplatform.inputs import limits
+from evalplatform.inputs import limits, row_widths
 from evalplatform.inputs.settings import Source
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import open_table
@@ -16,10 +18,14 @@ from tests.forms import FORMS, saved_as
 CLEAN = 'id,dose,note\n007,1.5,été\n7,,x\nNA,1.25e-12,"a,b"\n8,-2000.25,y\n'
 
 
-def read(tmp_path, content, **options):
+def opened(tmp_path, content, **options):
     path = tmp_path / "mes données.dat"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    table = open_table(SourceFile(path, "f", Source(path="f", **options)), ["id", "dose"])
+    return open_table(SourceFile(path, "f", Source(path="f", **options)), ["id", "dose"])
+
+
+def read(tmp_path, content, **options):
+    table = opened(tmp_path, content, **options)
     text = {"id": table.require("id", setting="columns.id")}
     return table.read(text=text, numbers={"dose": table.require("dose", setting="columns.dose")})
 
@@ -62,6 +68,9 @@ def test_numbers_as_people_type_them(tmp_path, cells, options, expected):
         ("id,dose,dose\na,1,2\n", '"dose", "dose#2" all fit'),
         ("id,amount\na,1\n", 'no column "dose"; its columns are "id", "amount"'),
         ("id,dose\na,1\nb,1,5\n", "row 3: it has more cells"),
+        ("id,dose\na,1\nb,1,,5\n", "row 3: it has more cells"),
+        ('id,dose,z\n"a\n,",1,\n\nb,1,, ,,5\nc,2\n', "row 4: it has more cells"),
+        ('id,dose\n5" or 6",1\nb,1,,5\n', "row 3: it has more cells"),
         ("id,dose,z\na,1,2\nb,1", "last line: it is truncated"),
         ('id,dose\na,1\n"b,2\nc,3\n', "row 3: a quotation mark"),
         ("", "empty"),
@@ -90,6 +99,71 @@ def test_faults_far_down_are_found_like_those_at_the_top(tmp_path):
 
 def test_a_stray_quotation_mark_is_text(tmp_path):
     assert read(tmp_path, 'id,dose\n5" disk,1\nb,2\n')["id"].to_list() == ['5" disk', "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "noted"),
+    [
+        ("id,dose,z\na,1,2\nb\nc,3,4\nd,5\n", ["(2, first row 3)."]),
+        ("id,dose,z\na,1,\nb,2,,\r\n", []),
+        ("id,dose,\na,1\nb,2,\n", []),
+        ('id,dose,z\n5" by,2,6"\nb,2,"x,\ny"\n', []),
+    ],
+)
+def test_only_rows_that_end_early_are_noted(tmp_path, content, noted):
+    table = opened(tmp_path, content)
+    for _ in range(2):
+        table.read(numbers={"dose": "dose"})
+    assert [note.partition("read as empty ")[2] for note in table.notes] == noted
+
+
+@given(
+    st.lists(st.lists(st.text('a ,"\n', max_size=3), max_size=5), max_size=12),
+    st.integers(1, 4),
+    st.integers(1, 200),
+)
+def test_row_widths_agree_with_the_csv_module(rows, width, block_bytes):
+    out = io.StringIO()
+    csv.writer(out).writerows(rows)
+
+    def filled(cells):
+        return "".join(cells).strip(' \n"')
+
+    overfull = [number for number, row in enumerate(rows) if filled(row[width:])]
+    short = [number for number, row in enumerate(rows) if len(row) < width and filled(row)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(row_widths, "BLOCK_BYTES", block_bytes)
+        found = row_widths.measure_rows(io.BytesIO(out.getvalue().encode()), ",", width, width)
+    assert found.first_overfull == min(overfull, default=None)
+    if not overfull:
+        assert found.short.tolist() == short
+
+
+def with_formula(value):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["id", "a", "b"])
+        sheet.write_column(0, 1, ["dose", 1])
+        sheet.write_formula(2, 1, "=B2/C2", None, value)
+    return out.getvalue()
+
+
+def test_a_faulty_formula_does_not_pass_for_a_missing_value(tmp_path):
+    assert read(tmp_path, with_formula(2.5))["dose"].to_list() == [1, 2.5]
+    assert read(tmp_path, with_formula("#N/A"))["dose"].to_list() == [1, None]
+    with pytest.raises(InputError, match='row 3, column "dose": "#DIV/0!" is not a number'):
+        read(tmp_path, with_formula("#DIV/0!"))
+    with pytest.raises(InputError, match="row 3: it has a formula that was never calculated"):
+        read(tmp_path, with_formula(""))
+
+
+def test_a_formula_whose_value_is_empty_text_is_missing(tmp_path):
+    out = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(with_formula("x"))) as book, zipfile.ZipFile(out, "w") as copy:
+        for name in book.namelist():
+            copy.writestr(name, book.read(name).replace(b"<v>x</v>", b"<v></v>"))
+    assert read(tmp_path, out.getvalue())["dose"].to_list() == [1, None]
 
 
 def test_two_fitting_sheets_need_a_setting(tmp_path):

@@ -14,7 +14,7 @@ from evalplatform.gaze.settings import GazeSettings
 from evalplatform.gaze.tables import UNIT
 from evalplatform.inputs import text
 from evalplatform.inputs.headers import missing_column
-from evalplatform.inputs.numbers import is_missing, parse_numbers
+from evalplatform.inputs.numbers import ROW, is_missing, parse_numbers
 from evalplatform.inputs.rows import Field, read_rows
 from evalplatform.inputs.tables import TableFile
 
@@ -122,6 +122,7 @@ def read_tabular(table: TableFile, layout: Layout, settings: GazeSettings) -> Re
     fields += [Field(f"({name})", header) for header, name in slots.items()]
     cells = read_rows(table, fields, settings)
     rows = cells.rename({f"({name})": name for name in slots.values()}).filter(True, *is_sample)
+    table.note_short_rows(among=rows[ROW])
     rows = parse_numbers(
         rows,
         list(dict.fromkeys(numbers)),
