@@ -8,7 +8,7 @@ import gazeaudit
 import numpy as np
 import pandas as pd
 import polars as pl
-from timing import best_seconds, print_machine, print_ratio
+from timing import best_in_turns, best_seconds, print_machine, print_ratio
 
 from evalplatform import gaze
 from evalplatform.resources.attempt import open_attempt
@@ -78,9 +78,12 @@ def against_a_bare_read():
     with tempfile.TemporaryDirectory() as scratch:
         path = write_study(Path(scratch)) / "samples.csv"
         synthetic_samples(5_000_000).write_csv(path)
-        bare = best_seconds(lambda: pl.read_csv(path))
-        ours = best_seconds(lambda: gaze.readiness(gaze.read_samples(path), **POLICY))
-        stored = best_seconds(lambda: through_the_warehouse(Path(scratch)), 3)
+        bare, ours, stored = best_in_turns(
+            lambda: pl.read_csv(path),
+            lambda: gaze.readiness(gaze.read_samples(path), **POLICY),
+            lambda: through_the_warehouse(Path(scratch)),
+            repeats=10,
+        )
     detail = f"polars.read_csv {bare:.2f} s, evalplatform {ours:.2f} s"
     print_ratio("5 million rows, CSV to flags over a bare read", ours / bare, detail, at_most=2.5)
     print(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import stats
 from threadpoolctl import threadpool_limits
-from timing import best_seconds, print_machine, print_ratio, run_measured
+from timing import best_in_turns, best_seconds, print_machine, print_ratio, run_measured
 
 from evalplatform.rates.analysis import Plan, resample
 from evalplatform.rates.estimands import Statistic, TaskMatrix
@@ -60,12 +60,13 @@ def compare_bootstraps():
     slow = best_seconds(lambda: enumerated(*counts), 2)
     detail = f"{1000 * fast:.2f} ms against {slow:.2f} s"
     print_ratio("exact at 6 tasks, over enumeration", slow / fast, detail, at_least=1000)
-    for tasks, repeats in ((97, 30), (2000, 5), (20_000, 2)):
+    for tasks, repeats in ((97, 30), (2000, 5), (20_000, 3)):
         counts = design(tasks)
         found = np.array(ours(*counts, "monte-carlo"), float)
         assert np.allclose(found, by_scipy(*counts), atol=0.06 / tasks**0.5)
-        fast = best_seconds(lambda c=counts: ours(*c, "monte-carlo"), repeats)
-        slow = best_seconds(lambda c=counts: by_scipy(*c), repeats)
+        fast, slow = best_in_turns(
+            lambda c=counts: ours(*c, "monte-carlo"), lambda c=counts: by_scipy(*c), repeats=repeats
+        )
         detail = f"{fast:.3f} s against {slow:.3f} s"
         print_ratio(f"Monte Carlo at {tasks:,} tasks, over SciPy", slow / fast, detail, at_least=2)
 

@@ -24,6 +24,12 @@ def best_seconds(work, repeats=5):
     return min(times)
 
 
+def best_in_turns(*works, repeats=5):
+    """Each one's fastest run. They take turns, so that a slow spell of the machine hits all."""
+    rounds = [[best_seconds(work, 1) for work in works] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def run_measured(command, **options):
     """A command's wall seconds, and the peak memory of its largest process in MB."""
     start = time.perf_counter()

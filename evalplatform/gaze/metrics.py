@@ -1,5 +1,6 @@
 """From samples to what the rules look at in each trial."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from evalplatform.gaze.units import Indices, count_between, find_runs, number_gr
 
 MEASURED = (*UNIT, "timestamp", "timestamp_int", "time_unit", "x", "y")
 COUNTS = ("n_rows", *(f"{issue}_rows" for issue in ISSUES))
+CACHED_ROWS = 2**18
+"""Whole trials are measured about this many rows at a time, so as to stay in the cache."""
+Columns = dict[str, NDArray[Any]]
 
 
 def _as_ids(runs: pl.DataFrame) -> pl.DataFrame:
@@ -45,13 +49,15 @@ def _are_finite(first: pl.Series, *others: pl.Series) -> NDArray[np.bool_]:
 
 def _clock_columns(
     values: pl.DataFrame, timed: NDArray[np.bool_], edges: Indices
-) -> tuple[NDArray[np.bool_], list[pl.Series]]:
+) -> tuple[NDArray[np.bool_], Columns]:
     """The rows whose time repeats, and each trial's clock. Integers are compared as integers."""
     sizes = np.diff(edges)
     timed_rows = sizes - count_between(~timed, edges)
-    inexact = count_between(timed & values["timestamp_int"].is_null().to_numpy(), edges) > 0
+    inexact = np.zeros(len(sizes), np.bool_)
+    if values["timestamp_int"].has_nulls():
+        inexact = count_between(timed & values["timestamp_int"].is_null().to_numpy(), edges) > 0
     repeated = np.zeros(len(timed), np.bool_)
-    columns: dict[str, NDArray[Any]] = {
+    columns: Columns = {
         "decreasing_time": np.zeros(len(sizes), np.bool_),
         "longest_gap": np.zeros(len(sizes)),
         "is_whole": ~inexact,
@@ -75,20 +81,14 @@ def _clock_columns(
         columns["longest_gap"][trials] = clock.longest_gap
     for name in ("earliest", "latest"):
         columns[name] = np.where(inexact, columns[name], columns[f"{name}_int"])
-    return repeated, [pl.Series(name, column) for name, column in columns.items()]
+    return repeated, columns
 
 
-def tally(samples: pl.DataFrame) -> pl.DataFrame:
-    """Counts and clock of each trial, in order of first appearance, from the `MEASURED` columns.
-
-    Times are in the clock's own ticks, and zero in a trial that has none.
-    """
-    trials, values, edges = _gather_trials(samples)
+def _tally_trials(values: pl.DataFrame, edges: Indices, unnamed: NDArray[np.bool_]) -> Columns:
     sizes = np.diff(edges)
     lost = ~_are_finite(values["x"], values["y"])
     timed = _are_finite(values["timestamp"])
     repeated, clock = _clock_columns(values, timed, edges)
-    unnamed = (trials["participant"].is_null() | trials["trial"].is_null()).to_numpy()
     counts = (
         sizes,
         count_between(lost, edges),
@@ -97,7 +97,27 @@ def tally(samples: pl.DataFrame) -> pl.DataFrame:
         count_between(repeated, edges),
         np.where(unnamed, sizes, count_between(lost | ~timed | repeated, edges)),
     )
-    return trials.hstack([*map(pl.Series, COUNTS, counts), *clock])
+    return dict(zip(COUNTS, counts, strict=True)) | clock
+
+
+def tally(samples: pl.DataFrame) -> pl.DataFrame:
+    """Counts and clock of each trial, in order of first appearance, from the `MEASURED` columns.
+
+    Times are in the clock's own ticks, and zero in a trial that has none.
+    """
+    trials, values, edges = _gather_trials(samples)
+    unnamed = (trials["participant"].is_null() | trials["trial"].is_null()).to_numpy()
+    firsts = np.unique(edges[:-1] // CACHED_ROWS, return_index=True)[1]
+
+    def batch(first: int, end: int) -> Columns:
+        rows = values[int(edges[first]) : int(edges[end])]
+        return _tally_trials(rows, edges[first : end + 1] - edges[first], unnamed[first:end])
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        batches = list(pool.map(batch, firsts, [*firsts[1:], trials.height]))
+    return trials.hstack(
+        [pl.Series(name, np.concatenate([batch[name] for batch in batches])) for name in batches[0]]
+    )
 
 
 def issue_fractions(counts: dict[str, Indices]) -> dict[str, NDArray[np.float64]]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from evalplatform import gaze
 from evalplatform.errors import InputError
-from evalplatform.gaze import parts
+from evalplatform.gaze import metrics, parts
 from evalplatform.gaze.flags import apply_policies
 from evalplatform.gaze.oracle.rebuild import HEADER, TOLERANCES, as_document, read_as_csv
 from evalplatform.gaze.oracle.row_by_row import evaluate
@@ -83,12 +83,13 @@ def test_trials_may_span_files(rows, policy, size, in_order):
         rows = sorted(rows, key=lambda row: row[3] if row[3] and math.isfinite(row[3]) else 0)
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr(parts, "BATCH_ROWS", 15)
+        patch.setattr(metrics, "CACHED_ROWS", 4)
         paths = []
         for index, piece in enumerate(read_as_csv(rows, Path(folder)).iter_slices(size)):
             paths.append(Path(folder, f"{index}.parquet"))
             piece.write_parquet(paths[-1])
-        metrics = parts.measure_parts(paths, serial_map)
-    assert_agrees(rows, policy, apply_policies(metrics, {"main": Policy(**policy)}))
+        measured = parts.measure_parts(paths, serial_map)
+    assert_agrees(rows, policy, apply_policies(measured, {"main": Policy(**policy)}))
 
 
 def one_trial(times, lost=0):
