@@ -12,9 +12,8 @@ from evalplatform.assets.studies import Events, materialised
 from evalplatform.pipeline.steps import AssetCheck
 from evalplatform.reports.page import PAGE_FILE
 from evalplatform.resources.oracle_page import summary, tolerance_used
-from evalplatform.resources.provenance import environment
 from evalplatform.resources.site import ORACLE_FOLDER
-from evalplatform.resources.tables import ORACLE_CHECKS
+from evalplatform.resources.tables import ORACLE_CHECKS, PROVENANCE_COLUMNS
 from evalplatform.resources.verification import Rebuild, run_rebuild
 from evalplatform.workspace import Workspace
 
@@ -70,7 +69,8 @@ def oracle_checks(
     }
     page = dg.MetadataValue.path(workspace.reports / ORACLE_FOLDER / PAGE_FILE)
     shown |= {"headline": summary(checks), "failed": failed, "report": page}
-    yield materialised(ORACLE_CHECKS.name, {**environment()}, **shown)
+    provenance = {column.name: checks[column.name][0] for column in PROVENANCE_COLUMNS}
+    yield materialised(ORACLE_CHECKS.name, provenance, **shown)
     yield _check_result(_ORACLES_AGREE, checks.filter(pl.col("study").is_null()))
     yield _check_result(_STUDIES_REPRODUCE, checks.drop_nulls("study"))
     if failed:

@@ -8,6 +8,8 @@ from typing import Any
 
 from evalplatform.pipeline.schema import EXACT, Tolerance
 
+ORACLE_SEED = 1
+"""Behind the oracles' shuffles and random rows. Seeds that a fixture pins are part of it."""
 _ABSENT = "(absent)"
 
 

@@ -76,7 +76,18 @@ def _define(
 
 
 class _Statements:
-    def __init__(self, workspace: Workspace, ledgers: Mapping[str, Ledger], scratch: Path) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        ledgers: Mapping[str, Ledger],
+        rebuilds: Sequence[Path],
+        scratch: Path,
+    ) -> None:
+        # Any row of a rebuild has its columns and its provenance.
+        self._rebuilds = {
+            path: pl.read_parquet(path.read_bytes(), n_rows=1).row(0, named=True)
+            for path in rebuilds
+        }
         self._ledgers = ledgers
         self._present = {study: found for study, found in ledgers.items() if not found["removed"]}
         self._folders = {study: str(StudyStore(workspace, study).files) for study in ledgers}
@@ -124,22 +135,29 @@ class _Statements:
                         last.append((study, run))
         return self._table("main", table, self._parts(table, last)) + self._history(table, kept)
 
-    def oracles(self, rebuilds: Sequence[Path]) -> list[str]:
+    def oracles(self) -> list[str]:
         table = tables.ORACLE_CHECKS
-        parts = [
-            _Part(str(path), tuple(pl.read_parquet_schema(path.read_bytes())), "")
-            for path in rebuilds
-        ]
+        parts = [_Part(str(path), tuple(row), "") for path, row in self._rebuilds.items()]
         return self._table("main", table, parts[-1:]) + self._table("history", table, parts)
 
     def records(self) -> list[str]:
         present, every = self._present, self._ledgers
+        own = {"study": None, "asset": tables.ORACLE_CHECKS.name}
+        rebuilt = [row | own for row in self._rebuilds.values()]
         contents: list[tuple[str, Table, Iterable[ledger_rows.Row]]] = [
             ("main", tables.STUDIES, ledger_rows.study_rows(present)),
             ("main", tables.RUNS, ledger_rows.run_rows(present)),
             ("history", tables.RUNS, ledger_rows.run_rows(every)),
-            ("main", tables.MATERIALISATIONS, ledger_rows.published_materialisations(present)),
-            ("history", tables.MATERIALISATIONS, ledger_rows.all_materialisations(every)),
+            (
+                "main",
+                tables.MATERIALISATIONS,
+                [*ledger_rows.published_materialisations(present), *rebuilt[-1:]],
+            ),
+            (
+                "history",
+                tables.MATERIALISATIONS,
+                [*ledger_rows.all_materialisations(every), *rebuilt],
+            ),
             ("main", tables.WAREHOUSE_FORMAT, [{"format_version": FORMAT_VERSION}]),
         ]
         return [
@@ -154,14 +172,14 @@ def build_catalog(
 ) -> None:
     kinds = all_kinds()
     with tempfile.TemporaryDirectory() as scratch, duckdb.connect(path, config=FILE_CONFIG) as db:
-        build = _Statements(workspace, ledgers, Path(scratch))
+        build = _Statements(workspace, ledgers, rebuilds, Path(scratch))
         statements = ["BEGIN", "CREATE SCHEMA history", *build.records()]
         for table in (*tables.STORED_WITH_RESULTS, *(t for kind in kinds for t in kind.tables)):
             statements += build.results(table)
         for view in (view for kind in kinds for view in kind.views):
             statements += _define("main", view, (STUDY, *view.columns), view.sql, view=True)
         # The checkpoint is explicit because the one at closing hides its errors.
-        statements += [*build.drift(), *build.oracles(rebuilds), "COMMIT", "CHECKPOINT"]
+        statements += [*build.drift(), *build.oracles(), "COMMIT", "CHECKPOINT"]
         try:
             db.execute(";\n".join(statements))
         except duckdb.Error as error:

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import wait
 from typing import Any
@@ -17,11 +17,14 @@ from typing import Any
 import threadpoolctl
 
 from evalplatform.errors import InputError
+from evalplatform.resources.provenance import code_version, environment, worker_description
+from evalplatform.resources.records import Provenance
 from evalplatform.stats.blocks import Block, Result
 
 PROGRESS_EVERY_SECONDS = 2.0
 HEARTBEAT_SECONDS = 10.0
 CONNECT_TIMEOUT_SECONDS = 15
+Environment = dict[str, str | None]
 
 
 def available_cores() -> int:
@@ -47,12 +50,34 @@ def _on_one_blas_thread(function: Callable[[Block], Result], block: Block) -> Re
     return function(block)
 
 
+def _on_dask(function: Callable[[Block], Result], block: Block) -> tuple[Result, Environment]:
+    """Workers come and go, so each result says where it was computed."""
+    return _on_one_blas_thread(function, block), environment()
+
+
 @dataclass(frozen=True)
 class Compute:
     threads: int
     scheduler: str | None
     """A Dask scheduler's address; None for this machine's cores."""
     progress: Callable[[str], None]
+    workers: set[str] = field(default_factory=set)
+    """Describes the Dask workers that have returned a block."""
+
+    def provenance(self) -> Provenance:
+        workers = "; ".join(sorted(self.workers)) or None
+        where = {"threads": self.threads, "scheduler": self.scheduler, "workers": workers}
+        return {**environment(), **where}
+
+    def _admit(self, result: Result, theirs: Environment) -> Result:
+        if theirs["code_version"] != code_version():
+            raise InputError(
+                "--scheduler",
+                f"a worker runs evalplatform {theirs['code_version']}, not {code_version()}",
+                "Install this release on every worker, and restart them.",
+            )
+        self.workers.add(worker_description(theirs))
+        return result
 
     @contextmanager
     def working_on(self, label: str) -> Iterator[None]:
@@ -103,11 +128,18 @@ class Compute:
     def _results(
         self, function: Callable[[Block], Result], blocks: Sequence[Block], processes: bool
     ) -> Iterator[Result]:
-        elsewhere = processes or self.scheduler is not None
-        if not blocks or (min(self.threads, len(blocks)) == 1 and not elsewhere):
-            yield from map(function, blocks)
-            return
-        task = partial(_on_one_blas_thread, function) if elsewhere else function
+        if self.scheduler and blocks:
+            found = self._submit(partial(_on_dask, function), blocks, processes)
+            return (self._admit(*answer) for answer in found)
+        if processes and blocks:
+            return self._submit(partial(_on_one_blas_thread, function), blocks, processes)
+        if min(self.threads, len(blocks)) > 1:
+            return self._submit(function, blocks, processes)
+        return map(function, blocks)
+
+    def _submit(
+        self, task: Callable[[Block], Result], blocks: Sequence[Block], processes: bool
+    ) -> Iterator[Result]:
         with self._executor(len(blocks), processes) as (executor, workers):
             # A short queue keeps the workers busy and the memory flat.
             pending: deque[Future[Result]] = deque()

@@ -25,6 +25,7 @@ _CAUSES = {
     "cpu_class": "CPU class",
     "simd": "SIMD paths",
     "blas_core": "BLAS kernel",
+    "workers": "Dask workers",
 }
 
 

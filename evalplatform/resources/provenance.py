@@ -3,6 +3,7 @@
 import hashlib
 import platform
 import subprocess
+from collections.abc import Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -76,3 +77,11 @@ def environment() -> dict[str, str | None]:
         "simd": " ".join([*simd.get("baseline", ()), *simd.get("found", ())]),
         "blas_core": " ".join(cores) or None,
     }
+
+
+def worker_description(theirs: Mapping[str, str | None]) -> str:
+    """A worker's CPU, and whatever else in its environment is not as on this machine."""
+    ours = environment()
+    names = ("python", *LIBRARIES, "simd", "blas_core")
+    unlike = [f"{name} {theirs[name]}" for name in names if theirs[name] != ours[name]]
+    return ", ".join([f"{theirs['cpu']} ({theirs['cpu_class']})", *unlike])

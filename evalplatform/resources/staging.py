@@ -41,9 +41,7 @@ class Stager:
         return {
             "seed": facts.get("seed", self.study.plan.settings.seed),
             **self.study.hashes,
-            **environment(),
-            "threads": self.compute.threads,
-            "scheduler": self.compute.scheduler,
+            **self.compute.provenance(),
         }
 
     def _sources_of(self, step: Step[Any]) -> list[Step[Any]]:

@@ -81,6 +81,8 @@ def environment_rows(p: Mapping[str, Any]) -> list[list[str]]:
 
 def _provenance(study: Study, provenance: Provenance, run_id: str, made_at: str) -> list[Block]:
     where = provenance["scheduler"] and f"Dask at {provenance['scheduler']}"
+    if provenance["workers"]:
+        where = f"{where}, on {provenance['workers']}"
     rows = [
         ["Run", f"{run_id}, {made_at[:19].replace('T', ' ')} UTC"],
         ["Seed", str(provenance["seed"])],

@@ -19,6 +19,7 @@ PROVENANCE_COLUMNS = (
     Column("blas_core", "VARCHAR", "The BLAS kernel in use."),
     Column("threads", "BIGINT", "How many blocks of work could run at once on local cores."),
     Column("scheduler", "VARCHAR", "The Dask scheduler that ran the blocks; null if none."),
+    Column("workers", "VARCHAR", "Its workers' CPUs, and their versions where those differ."),
 )
 
 STUDIES = Table(
@@ -50,7 +51,7 @@ RUNS = Table(
 )
 MATERIALISATIONS = Table(
     "materialisations",
-    "What each asset was computed from and on.",
+    "What each asset was computed from and on. `study` is null for `oracle_checks`.",
     (Column("asset", "VARCHAR", "The Dagster asset."), RUN_ID, *PROVENANCE_COLUMNS),
 )
 CHECKS = Table(
@@ -103,7 +104,8 @@ ORACLE_DRIFT = Table(
 )
 ORACLE_CHECKS = Table(
     "oracle_checks",
-    "The last rebuild's comparisons. `study` is null but for those of a recomputed study.",
+    "The last rebuild's comparisons. `study` is null but for those of a recomputed study. The "
+    "provenance is the rebuild's: its hashes cover the fixtures and every study that it compared.",
     (
         _KIND,
         Column("name", "VARCHAR", "What was compared with what."),
@@ -115,7 +117,7 @@ ORACLE_CHECKS = Table(
         Column("message", "VARCHAR", "What was found."),
         RUN_ID,
         _FINISHED_AT,
-        *PROVENANCE_COLUMNS[3:-2],
+        *PROVENANCE_COLUMNS,
     ),
 )
 WAREHOUSE_FORMAT = Table(

@@ -1,17 +1,22 @@
 """The rebuild: every kind against its oracle, and every study against its published results."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 import threadpoolctl
 
+import evalplatform
+from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.inputs.studies import study_names
 from evalplatform.pipeline.atomic import replacing
 from evalplatform.pipeline.kinds import Kind, all_kinds
-from evalplatform.pipeline.lineage import OracleCheck, OracleResult
+from evalplatform.pipeline.lineage import ORACLE_SEED, OracleCheck, OracleResult
 from evalplatform.pipeline.schema import STUDY
 from evalplatform.reports.wording import count
 from evalplatform.resources import warehouse
@@ -19,8 +24,7 @@ from evalplatform.resources.attempt import StudyAttempt, open_attempt
 from evalplatform.resources.compute import Compute
 from evalplatform.resources.failures import explain_failure
 from evalplatform.resources.oracle_page import write_oracle_page
-from evalplatform.resources.provenance import environment
-from evalplatform.resources.records import now
+from evalplatform.resources.records import Provenance, now
 from evalplatform.resources.store import StudyStore
 from evalplatform.resources.tables import ORACLE_CHECKS
 from evalplatform.workspace import Workspace
@@ -75,10 +79,9 @@ def _needs_observations(attempt: StudyAttempt) -> bool:
     )
 
 
-def _verify_study(rebuild: Rebuild, study: str) -> list[OracleCheck]:
+def _verify_study(rebuild: Rebuild, study: str, compute: Compute) -> list[OracleCheck]:
     if StudyStore(rebuild.workspace, study).ledger()["manifest"] is None:
         return [OracleCheck(RECOMPUTED, None, "It has no results yet. Use `evalplatform run`.")]
-    compute = rebuild.compute_for(study)
     compute.progress("recomputing")
     try:
         with open_attempt(rebuild.workspace, study, rebuild.run_id, LABEL, compute) as attempt:
@@ -98,6 +101,17 @@ def _store(workspace: Workspace, checks: pl.DataFrame, run_id: str) -> None:
         old.unlink(missing_ok=True)
 
 
+def _provenance(compute: Compute, studies: Mapping[str, Provenance]) -> Provenance:
+    """A rebuild's input is the pinned fixtures, and the input of each study's results."""
+    root = Path(evalplatform.__file__).parent
+    fixtures = [file_sha256(path) for path in sorted(root.glob("*/oracle/fixtures.json"))]
+    hashes = {}
+    for key, own in (("input_sha256", fixtures), ("settings_sha256", [])):
+        material = [own, sorted((study, found[key]) for study, found in studies.items())]
+        hashes[key] = hashlib.sha256(json.dumps(material).encode()).hexdigest()
+    return {"seed": ORACLE_SEED, **hashes, **compute.provenance()}
+
+
 def run_rebuild(rebuild: Rebuild) -> pl.DataFrame:
     """Run every comparison, publish the outcome, and return it as `oracle_checks`."""
     workspace = rebuild.workspace
@@ -110,15 +124,19 @@ def run_rebuild(rebuild: Rebuild) -> pl.DataFrame:
         result = _run_oracle(kind)
         rows += [{"kind": kind.name, **asdict(check)} for check in result.checks]
         attachments |= result.attachments
+    whole, published = rebuild.compute_for(LABEL), {}
     for study in rebuild.studies or study_names(workspace):
-        checks = _verify_study(rebuild, study)
-        manifest = StudyStore(workspace, study).ledger()["manifest"]
+        compute = rebuild.compute_for(study)
+        checks = _verify_study(rebuild, study, compute)
+        whole.workers.update(compute.workers)
+        if manifest := StudyStore(workspace, study).ledger()["manifest"]:
+            published[study] = manifest["provenance"]
         known = {"study": study, "kind": manifest["kind"] if manifest else None}
         rows += [known | asdict(check) for check in checks]
     common = {
         "run_id": rebuild.run_id,
         "finished_at": datetime.fromisoformat(now()),
-        **environment(),
+        **_provenance(whole, published),
     }
     schema = pl.Schema({STUDY.name: pl.String(), **ORACLE_CHECKS.polars_schema})
     table = pl.DataFrame([row | common for row in rows], schema=schema)

@@ -6,11 +6,13 @@ import dagster as dg
 import pytest
 
 from evalplatform.assets.launch import QUIET, wiring
+from evalplatform.assets.oracles import oracle_definitions
 from evalplatform.assets.run_resources import ComputeResource
 from evalplatform.assets.sensor import study_sensor, sync_partitions
 from evalplatform.assets.studies import kind_definitions
 from evalplatform.pipeline.kinds import KIND_NAMES
 from evalplatform.rates.kind import KIND
+from evalplatform.resources import verification
 from evalplatform.resources.tables import PROVENANCE_COLUMNS
 from tests.platform.studies import write_study
 
@@ -64,6 +66,27 @@ def test_the_graph_and_the_automation_are_pinned():
     assert schedule.default_status.name == sensor.default_status.name == "RUNNING"
 
 
+def assert_same_provenance(event, row):
+    for name in {column.name for column in PROVENANCE_COLUMNS} - {"scheduler", "workers"}:
+        assert event.metadata[name].value == row[name] is not None
+
+
+def test_the_rebuild_is_on_record_like_any_asset(lab, instance, monkeypatch):
+    monkeypatch.setattr(verification, "all_kinds", list)
+    parts = oracle_definitions(), wiring(lab.workspace, ComputeResource())
+    job = dg.Definitions.merge(*parts).resolve_job_def("verify")
+    for new_failures in ((3, 1, 2, 4), (0, 0, 0, 1)):
+        write_study(lab, new_failures=new_failures)
+        lab.compute("s")
+        result = job.execute_in_process(QUIET, instance)
+        (made,) = result.get_asset_materialization_events()
+        (row,) = lab.sql("FROM materialisations WHERE study IS NULL").iter_rows(named=True)
+        assert (row["asset"], row["run_id"]) == ("oracle_checks", result.run_id)
+        assert_same_provenance(made.materialization, row)
+    kept = lab.sql("FROM history.materialisations WHERE asset = 'oracle_checks'")
+    assert (kept["input_sha256"].n_unique(), kept["settings_sha256"].n_unique()) == (2, 1)
+
+
 def test_every_materialisation_is_on_record_in_both_places(lab, instance):
     write_study(lab)
     result = materialise(lab, instance)
@@ -73,8 +96,7 @@ def test_every_materialisation_is_on_record_in_both_places(lab, instance):
     for event in made:
         row = recorded[event.asset_key.path[0]]
         assert (row["run_id"], row["seed"]) == (result.run_id, 4242)
-        for name in (column.name for column in PROVENANCE_COLUMNS if column.name != "scheduler"):
-            assert event.metadata[name].value == row[name]
+        assert_same_provenance(event, row)
     shown = {event.asset_key.path[0]: event.metadata for event in made}
     assert shown["episodes"]["dagster/row_count"].value == 32
     assert "| failure |" in shown["episodes"]["preview"].value

@@ -6,10 +6,12 @@ import signal
 import socket
 import uuid
 
+import polars as pl
 import pytest
 
 from evalplatform import InputError
 from evalplatform.resources import compute as compute_module
+from evalplatform.resources import provenance
 from evalplatform.resources.attempt import open_attempt
 from evalplatform.resources.compute import Compute
 from tests.platform.studies import write_study
@@ -67,10 +69,22 @@ def test_a_worker_killed_midway_changes_nothing(lab, client, monkeypatch):
 def test_the_command_uses_the_scheduler_and_records_it(lab, client):
     write_study(lab)
     lab.cli("run", "--scheduler", client.scheduler.address)
-    assert (
-        lab.sql("SELECT DISTINCT scheduler FROM materialisations").item()
-        == client.scheduler.address
-    )
+    rows = lab.sql("FROM materialisations")
+    assert set(rows["scheduler"]) == {client.scheduler.address}
+    made = rows.row(by_predicate=pl.col("asset") == "rate_coverage", named=True)
+    assert made["workers"] == f"{made['cpu']} ({made['cpu_class']})"
+    assert made["workers"] in lab.page("s")
+
+
+def test_other_libraries_on_a_worker_are_recorded_and_other_code_is_refused(client, monkeypatch):
+    theirs = provenance.environment()
+    monkeypatch.setattr(provenance, "environment", lambda: theirs | {"numpy": "0.1"})
+    compute = Compute(1, client.scheduler.address, lambda _: None)
+    assert list(compute.map_blocks(abs, [-1], label="work")) == [1]
+    assert compute.provenance()["workers"].endswith(f"), numpy {theirs['numpy']}")
+    monkeypatch.setattr(compute_module, "code_version", lambda: "0.0.1")
+    with pytest.raises(InputError, match=r"a worker runs evalplatform .*, not 0\.0\.1"):
+        list(compute.map_blocks(abs, [-1], label="work"))
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):

@@ -11,7 +11,7 @@ import polars as pl
 from evalplatform import experiments
 from evalplatform.experiments.oracle import brute_force
 from evalplatform.experiments.oracle.brute_force import Unit
-from evalplatform.pipeline.lineage import OracleCheck, OracleResult, compare_documents
+from evalplatform.pipeline.lineage import ORACLE_SEED, OracleCheck, OracleResult, compare_documents
 from evalplatform.pipeline.schema import UNIT_SCALE
 from evalplatform.stats.multiplicity import adjust_p
 
@@ -61,7 +61,7 @@ def _contrast_checks(name: str, case: Case) -> Iterator[OracleCheck]:
     runs = _runs(case)
     found = _production(case, runs)
     yield from _three_ways(name, case["expected"], contrast_by_oracle(case), found)
-    shuffled = _production(case, runs.sample(fraction=1, shuffle=True, seed=1))
+    shuffled = _production(case, runs.sample(fraction=1, shuffle=True, seed=ORACLE_SEED))
     yield from compare_documents(f"{name}: shuffled rows", found, shuffled)
     mirrored = found | {key: -found[key] for key in ("estimate", "statistic")}
     mirrored |= {"low": -found["high"], "high": -found["low"]}

@@ -16,7 +16,7 @@ from evalplatform.gaze.notebook import read_samples, readiness, sensitivity
 from evalplatform.gaze.oracle.row_by_row import Row, evaluate
 from evalplatform.gaze.parts import measure_parts
 from evalplatform.gaze.settings import Policy
-from evalplatform.pipeline.lineage import OracleCheck, OracleResult, compare_documents
+from evalplatform.pipeline.lineage import ORACLE_SEED, OracleCheck, OracleResult, compare_documents
 from evalplatform.pipeline.schema import RELATIVE
 from evalplatform.stats.blocks import block_ranges, serial_map
 
@@ -49,9 +49,9 @@ def _in_parts(samples: pl.DataFrame, policy: Mapping[str, Any], folder: Path) ->
     return as_document(apply_policies(metrics, {"main": Policy(**policy)}))
 
 
-def _random_rows(seed: int, amount: int) -> list[Row]:
+def _random_rows(amount: int) -> list[Row]:
     """Whole-number times, in interleaved trials with every kind of fault."""
-    generator = random.Random(seed)
+    generator = random.Random(ORACLE_SEED + amount)
     rows: list[Row] = []
     time = 0
     while len(rows) < amount:
@@ -116,8 +116,8 @@ def rebuild(fixtures: Path = FIXTURES) -> OracleResult:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         checks += _against_oracle("pinned rows", rows, policy, folder)
-        checks += _against_oracle("random rows", _random_rows(1, 4000), pinned["lenient"], folder)
-        checks += _sensitivity_checks(_random_rows(2, 400), pinned["lenient"], folder)
+        checks += _against_oracle("random rows", _random_rows(4000), pinned["lenient"], folder)
+        checks += _sensitivity_checks(_random_rows(400), pinned["lenient"], folder)
         for name, case in pinned["files"].items():
             checks += _reader_checks(name, case, folder)
     return OracleResult(checks)

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform import rates
-from evalplatform.pipeline.lineage import OracleCheck, OracleResult, compare_documents
+from evalplatform.pipeline.lineage import ORACLE_SEED, OracleCheck, OracleResult, compare_documents
 from evalplatform.pipeline.schema import UNIT_SCALE
 from evalplatform.rates import sampling
 from evalplatform.rates.analysis import Plan, analyse
@@ -90,7 +90,7 @@ def _case_checks(name: str, case: dict[str, Any]) -> Iterator[OracleCheck]:
     yield from compare_documents(
         f"{name}: oracle against fixture", case["expected"], oracle, _RULES
     )
-    moved = episodes_of(tasks, clones=10).sample(fraction=1, shuffle=True, seed=1)
+    moved = episodes_of(tasks, clones=10).sample(fraction=1, shuffle=True, seed=ORACLE_SEED)
     yield from compare_documents(
         f"{name}: cloned and shuffled episodes",
         _production(episodes, "bca"),
