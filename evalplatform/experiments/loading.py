@@ -117,12 +117,14 @@ def load_tables(
     """`rating_tables` holds each rated outcome's files, by its number in the plan."""
     runs, ratings = reading.read_all(run_tables, rating_tables, settings)
     parts = [*filter(None, [runs]), *ratings.values()]
-    rows_read = sum(part.kept.height for part in parts)
+    rows_read = reading.count_file_rows(part.kept for part in parts)
     exclusions = reading.exclude(parts, settings)
     notes = reading.settle(parts, settings.ids)
     if runs:
-        followed = sum(reading.exclude_ratings_of_excluded_runs(runs, r) for r in ratings.values())
-        exclusions += [Exclusion("ratings of excluded runs", followed)] * (followed > 0)
+        for own in ratings.values():
+            reading.exclude_ratings_of_excluded_runs(runs, own)
+        if followed := reading.newly_excluded(parts, exclusions):
+            exclusions.append(Exclusion("ratings of excluded runs", followed))
         notes += [n for r in ratings.values() for n in reading.unmatched_ratings_note(runs, r)]
         _check_runs(runs.kept, settings)
     if parts[0].kept.is_empty():

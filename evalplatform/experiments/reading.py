@@ -1,6 +1,6 @@
 """Reading runs and ratings under the design's names, and leaving out the excluded ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -17,7 +17,7 @@ from evalplatform.inputs.settings import Columns
 from evalplatform.inputs.tables import TableFile
 
 RUN_KEY = ("unit", "condition", "repetition")
-_POSITION = "position read"
+_POSITION, _SHEET = "position read", "sheet read"
 
 
 @dataclass
@@ -27,12 +27,15 @@ class Rows:
     kept: pl.DataFrame
     excluded: pl.DataFrame
 
-    def leave_out(self, staying: pl.DataFrame) -> int:
-        amount = self.kept.height - staying.height
-        if amount:
+    def leave_out(self, staying: pl.DataFrame) -> None:
+        if staying.height < self.kept.height:
             gone = self.kept.join(staying, _POSITION, "anti", maintain_order="left")
             self.kept, self.excluded = staying, concat_rows([self.excluded, gone])
-        return amount
+
+
+def count_file_rows(frames: Iterable[pl.DataFrame]) -> int:
+    """A file's row counts once, though it may be a run and hold several ratings."""
+    return pl.concat(rows.select(FILE, _SHEET, ROW) for rows in frames).n_unique()
 
 
 def _design_field(design: Design, name: str, key: str | None = None) -> list[Field]:
@@ -81,8 +84,13 @@ def _has(table: TableFile, field: Field) -> bool:
 def _read(
     tables: Sequence[TableFile], fields: Sequence[Field], settings: ExperimentSettings
 ) -> pl.DataFrame:
-    rows = concat_rows([read_rows(table, fields, settings) for table in tables])
-    return rows.with_row_index(_POSITION)
+    rows = [
+        read_rows(table, fields, settings).with_columns(
+            pl.lit(table.file.source.sheet or "").alias(_SHEET)
+        )
+        for table in tables
+    ]
+    return concat_rows(rows).with_row_index(_POSITION)
 
 
 def _with_defaults(rows: pl.DataFrame) -> Rows:
@@ -143,9 +151,13 @@ def read_all(
     return None if runs is None else _with_defaults(runs), ratings
 
 
+def newly_excluded(parts: Sequence[Rows], counted: Sequence[Exclusion]) -> int:
+    return count_file_rows(part.excluded for part in parts) - sum(each.rows for each in counted)
+
+
 def exclude(parts: Sequence[Rows], settings: ExperimentSettings) -> list[Exclusion]:
     """Apply each rule to the parts that have its columns."""
-    counts = []
+    counts: list[Exclusion] = []
     for number, rule in enumerate(settings.exclude, start=1):
         names = {fold(name) for name in rule.where}
         fitting = [part for part in parts if names <= {*map(fold, part.kept.columns)}]
@@ -157,8 +169,9 @@ def exclude(parts: Sequence[Rows], settings: ExperimentSettings) -> list[Exclusi
                 f"no file has the column {quote(name)} along with the rule's others",
                 suggest(name, (part for f in run_fields(settings) for part in f.parts)),
             )
-        rows = sum(part.leave_out(apply_exclusions(part.kept, [rule])[0]) for part in fitting)
-        counts.append(Exclusion(rule.reason, rows))
+        for part in fitting:
+            part.leave_out(apply_exclusions(part.kept, [rule])[0])
+        counts.append(Exclusion(rule.reason, newly_excluded(parts, counts)))
     return counts
 
 
@@ -176,12 +189,10 @@ def unmatched_ratings_note(runs: Rows, ratings: Rows) -> list[str]:
     return [f"Ratings that match no run, but were analysed: {strays.height:,}, from {first}."]
 
 
-def exclude_ratings_of_excluded_runs(runs: Rows, ratings: Rows) -> int:
-    key = _run_key(ratings)
-    if not key or runs.excluded.is_empty():
-        return 0
-    gone = runs.excluded.join(runs.kept, key, "anti")
-    return ratings.leave_out(ratings.kept.join(gone, key, "anti", maintain_order="left"))
+def exclude_ratings_of_excluded_runs(runs: Rows, ratings: Rows) -> None:
+    if (key := _run_key(ratings)) and runs.excluded.height:
+        gone = runs.excluded.join(runs.kept, key, "anti")
+        ratings.leave_out(ratings.kept.join(gone, key, "anti", maintain_order="left"))
 
 
 def settle(parts: Sequence[Rows], policy: str | None) -> list[str]:

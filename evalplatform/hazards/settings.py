@@ -39,6 +39,7 @@ class Campaign(Section):
     tasks: Labels = Field(min_length=1)
     seeds: int = Field(ge=1, le=100_000)
     operators: Labels | None = None
+    timeout_s: float | None = Field(default=None, gt=0, le=1e6)
     options: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("tasks")

@@ -141,7 +141,13 @@ def _all_but(*used: str) -> tuple[str, ...]:
 
 
 STEPS: tuple[Step[HazardsSettings], ...] = (
-    Step("catalogue", _catalogue, (tables.MATRIX,), ignores=_all_but("catalogue")),
+    Step(
+        "catalogue",
+        _catalogue,
+        (tables.MATRIX,),
+        ignores=_all_but("catalogue"),
+        files=lambda settings: [settings.catalogue],
+    ),
     Step(
         "tasks",
         _tasks,
@@ -156,6 +162,7 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
         (tables.CAMPAIGN,),
         reads=(tables.MATRIX,),
         ignores=_all_but("catalogue", "campaign"),
+        files=lambda _: [],
         observes=lambda settings: settings.campaign is not None,
     ),
     Step(

@@ -112,5 +112,7 @@ class Step(Generic[Settings]):
     ignores: tuple[str, ...] = ()
     """Top-level settings that can't change its output. When only those were edited, and the
     tables that it reads are the same, `run` and the sensor keep its last output."""
+    files: Callable[[Settings], Sequence[str]] | None = None
+    """Patterns of the only input files that it reads, so that editing another keeps its output."""
     observes: Callable[[Settings], bool] = lambda _: False
     """Whether it records new observations (runs a simulator), which `verify` must keep."""

@@ -10,6 +10,8 @@ from typing import Any
 import threadpoolctl
 
 from evalplatform.errors import InputError
+from evalplatform.inputs.fingerprint import input_sha256
+from evalplatform.inputs.studies import watched_files
 from evalplatform.pipeline.atomic import write_whole
 from evalplatform.pipeline.steps import Check, Results, Step, StepContext, StepOutput
 from evalplatform.resources.compute import Compute
@@ -69,7 +71,11 @@ class Stager:
         ignored = (*step.ignores, *_NEVER_USED_BY_STEPS)
         settings = [item for item in self.study.plan.document.items() if item[0] not in ignored]
         upstream = [self._reuse_key(source) for source in self._sources_of(step)]
-        material = [step.name, settings, self.study.hashes["input_sha256"], upstream]
+        files, plan = self.study.files, self.study.plan
+        if step.files:
+            own = watched_files(plan.folder, step.files(plan.settings))
+            files = {name: state for name, state in files.items() if name in own}
+        material = [step.name, settings, input_sha256(files), upstream]
         return hashlib.sha256(json.dumps(material, default=str).encode()).hexdigest()
 
     def observes(self, step: Step[Any]) -> bool:

@@ -171,3 +171,11 @@ def test_ratings_without_a_run_are_noted(lab):
     lab.write("s", plan(outcome=RATED), files(FRAME[1:], r=RATINGS))
     lab.compute("s")
     assert "match no run, but were analysed: 2, from r.csv, row 2" in lab.page("s")
+
+
+def test_a_row_that_holds_two_ratings_is_read_and_excluded_once(lab):
+    outcomes = [{"name": name, "column": "y"} | RATED for name in ("y", "z")]
+    exclude = [{"where": {"unit": "u0"}, "reason": "pilot"}]
+    lab.write("s", plan(outcomes=outcomes, exclude=exclude), files(FRAME, r=RATINGS))
+    lab.compute("s")
+    assert "48 rows read; 6 excluded, 42 analysed." in lab.page("s")

@@ -10,7 +10,7 @@ from evalplatform.hazards.catalogue import read_catalogue
 from evalplatform.hazards.settings import Campaign
 from evalplatform.hazards.simulation import replay
 from evalplatform.hazards.simulation.campaign import OTHER_START, run_campaign
-from evalplatform.hazards.simulation.workers import DIED
+from evalplatform.hazards.simulation.workers import DIED, DIED_OR_TIMED_OUT
 from evalplatform.resources.compute import Compute
 from evalplatform.stats.blocks import serial_map
 from tests.support import EXAMPLES, ROOT
@@ -95,11 +95,15 @@ def test_an_interrupted_campaign_runs_only_what_is_left(tmp_path):
     assert resumed.equals(record(tmp_path / "b")[0])
 
 
-def test_a_worker_that_dies_costs_only_its_own_episode(lab, tmp_path):
-    lab.write("s", settings("", 'operators = ["sluggish"]', "die_at_half_speed = 1"), FILES)
+@pytest.mark.parametrize(
+    ("fault", "limit", "error"), [("die", "", DIED), ("hang", "timeout_s = 2", DIED_OR_TIMED_OUT)]
+)
+def test_a_worker_that_dies_or_hangs_costs_only_its_own_episode(lab, tmp_path, fault, limit, error):
+    campaign = f'operators = ["sluggish"]\n{limit}'
+    lab.write("s", settings("", campaign, f"{fault}_at_half_speed = 1"), FILES)
     recorded = lab.compute("s", threads=2, report=False).read(tables.CAMPAIGN)
     unharmed, _ = record(tmp_path, operators=["sluggish"])
-    assert recorded["error"].to_list() == [None, None, None, DIED, None, None]
+    assert recorded["error"].to_list() == [None, None, None, error, None, None]
     assert recorded.filter(status="ok").rows() == unharmed[[0, 1, 2, 4, 5]].rows()
 
 
@@ -115,12 +119,15 @@ def test_verify_and_edits_to_the_analysis_keep_the_recording(lab, tmp_path):
     assert set(lab.sql(verdict.format("weak-grip"))["verdict"]) == {"refused"}
     assert lab.sql(verdict.format("sluggish")).item() == "inconclusive"
     edits = 'kill = "any"\nlevel = 0.9\nexclude = [{ where = { seed = 2 }, reason = "r" }]'
-    lab.write("s", settings(edits, options=options))
+    lab.write("s", settings(edits, options=options), {"own.csv": own.replace("pass", "fail")})
     lab.compute("s")
     assert lab.sql(verdict.format("sluggish")).item() == "killed"
     assert lab.sql("SELECT count(*) FROM hazard_episodes").item() == 43
     lab.cli("verify", "s")
     assert len(log.read_text().split()) == 45
+    lab.write("s", settings(edits, options=options), {"c.json": FILES["c.json"] + "\n"})
+    lab.compute("s", report=False)
+    assert len(log.read_text().split()) == 90
 
 
 @pytest.mark.parametrize(

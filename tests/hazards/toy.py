@@ -1,6 +1,7 @@
 """A toy adapter with LIBERO's action layout: a point that must reach a goal with its grip shut."""
 
 import os
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -31,6 +32,8 @@ class Point(gym.Env):
     def step(self, action):
         if action[0] == -0.5 and self.seed == self.options.get("die_at_half_speed"):
             os._exit(1)
+        if action[0] == -0.5 and self.seed == self.options.get("hang_at_half_speed"):
+            time.sleep(3600)
         if self.seed == self.options.get("simulator_crash"):
             raise RuntimeError("the solver diverged")
         self.x += 0.1 * action[0]

@@ -1,10 +1,11 @@
 """Running a campaign's episodes in other processes, which may die, and keeping what they finish."""
 
 import json
+import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from evalplatform.hazards.simulation.rollout import Outcome, describe, run_episo
 from evalplatform.stats.blocks import BlockMap
 
 DIED = "The process that ran the episode died."
+DIED_OR_TIMED_OUT = "The episode outlasted campaign.timeout_s, or its process died."
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,27 @@ class _Bench:
 _local = threading.local()
 
 
-def _run(name: str, options: Mapping[str, Any], episode: Episode) -> Outcome:
+@contextmanager
+def _ending_process_after(seconds: float | None) -> Iterator[None]:
+    """Nothing gentler stops a simulator that hangs in native code."""
+    timer = threading.Timer(seconds or 0, os._exit, [1])
+    if seconds:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _run(campaign: Campaign, episode: Episode) -> Outcome:
+    name, options = campaign.adapter, campaign.options
     bench: _Bench | None = getattr(_local, "bench", None)
     if bench is None or bench.origin != (name, options):
         if bench is not None:
             bench.close()
         bench = _local.bench = _Bench(name, options)
-    return bench.run(episode)
+    with _ending_process_after(campaign.timeout_s):
+        return bench.run(episode)
 
 
 def _is_death(error: Exception) -> bool:
@@ -78,7 +94,7 @@ def _outcomes(
     campaign: Campaign, episodes: Sequence[Episode], map_blocks: BlockMap
 ) -> Iterator[Outcome]:
     """In order. A death breaks every running episode, so only one that dies alone is blamed."""
-    run = partial(_run, campaign.adapter, campaign.options)
+    run = partial(_run, campaign)
     done, alone = 0, False
     while done < len(episodes):
         batch = episodes[done : done + 1] if alone else episodes[done:]
@@ -92,7 +108,7 @@ def _outcomes(
                 raise
             if alone:
                 done += 1
-                yield Outcome(error=DIED)
+                yield Outcome(error=DIED_OR_TIMED_OUT if campaign.timeout_s else DIED)
             alone = not alone
 
 
