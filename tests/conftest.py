@@ -14,6 +14,7 @@ AVAILABLE = {
     "samples": SAMPLES.is_dir,
     "R": lambda: shutil.which("Rscript"),
     "chromium": lambda: shutil.which("chromium") or shutil.which("chromium-browser"),
+    "latex": lambda: shutil.which("pdflatex"),
     "sim": lambda: find_spec("metaworld"),
     "dask": lambda: find_spec("distributed"),
 }

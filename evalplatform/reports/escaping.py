@@ -3,7 +3,15 @@
 import re
 import unicodedata
 
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
+_SYMBOLS = {"≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "∞": "infty"}
 _LATEX = {
+    # pdfLaTeX stops at these characters, which are common in the names of systems.
+    **{c: rf"$\{name.capitalize() if c.isupper() else name}$" for c, name in _GREEK.items()},
+    **{character: rf"$\{name}$" for character, name in _SYMBOLS.items()},
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},
     "\\": r"\textbackslash{}",

@@ -1,5 +1,6 @@
 import runpy
 import shutil
+import subprocess
 
 import polars as pl
 import pytest
@@ -82,3 +83,20 @@ def test_users_text_stays_text(lab):
     latex = (folder / "contrasts.tex").read_text()
     assert r"50\%\_\$x\$ \& \textbackslash{}input\{z\}" in latex
     assert latex.isascii()
+
+
+@pytest.mark.needs("latex")
+def test_the_latex_table_compiles_and_fits_an_article(lab, tmp_path):
+    odd = "[a] <b>|50%_$x$ & \\input{z} é αβγδεζηθικλμνξπρστυφχψω ΓΔΘΛΞΠΣΦΨΩ ≤≥≈≠∞ µ × ± " * 2
+    frame = runs(a=[1, 1], b=[2, 2]).with_columns(pl.col("side").replace("a", odd))
+    lab.write("odd", plan(contrasts=[CONTRAST | {"a": odd, "family": odd}]), files(frame))
+    shutil.copytree(EXAMPLES / "experiments-crash-recovery", lab.root / "data/example")
+    for study in ("odd", "example"):
+        lab.compute(study)
+        table = (lab.root / "reports" / study / "contrasts.tex").read_text()
+        document = rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}"
+        (tmp_path / "paper.tex").write_text(document)
+        command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, input=b"")
+        assert done.returncode == 0, done.stdout
+        assert b"Overfull" not in done.stdout, done.stdout

@@ -21,6 +21,7 @@ from evalplatform.reports import escaping, wording
         (escaping.for_spreadsheet("-0.5"), "-0.5"),
         (escaping.for_markdown("a|b\n[x](y)"), r"a\|b \[x\](y)"),
         (escaping.for_latex(r"\input{x}_%"), r"\textbackslash{}input\{x\}\_\%"),
+        (escaping.for_latex("λ ≤ Δé"), r"$\lambda$ $\leq$ $\Delta$é"),
         (escaping.for_file_name("../Été 1"), "ete-1"),
     ],
 )

@@ -1,6 +1,7 @@
 """The contrast table as Markdown and as LaTeX, to paste into a paper."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from evalplatform.experiments.findings import Finding
 from evalplatform.experiments.inference import COMPUTED, NOT_MEASURED
@@ -10,6 +11,7 @@ from evalplatform.reports.escaping import for_latex, for_markdown
 from evalplatform.reports.wording import level_percent
 
 _ALIGNMENT = "llllrrrrrrl"
+_NAME_COLUMNS = 4
 
 
 def _cells(findings: Sequence[Finding], settings: ExperimentSettings) -> list[list[str]]:
@@ -59,16 +61,29 @@ def markdown_table(findings: Sequence[Finding], settings: ExperimentSettings) ->
 
 
 def latex_table(findings: Sequence[Finding], settings: ExperimentSettings) -> str:
-    """It needs no package."""
-    header, *body = (" & ".join(map(for_latex, row)) + r" \\" for row in _cells(findings, settings))
+    """It needs no package. Names have lines of their own, so that it fits an article's width."""
+    header, *body = ([for_latex(cell) for cell in row] for row in _cells(findings, settings))
+    columns = _ALIGNMENT[_NAME_COLUMNS:]
+
+    def across(text: str) -> str:
+        """Of no width itself, or the last column would take up all the spare room."""
+        box = rf"\rlap{{\parbox[t]{{\linewidth}}{{\raggedright {text}\strut}}}}"
+        return rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{{box}}} \\"
+
+    lines = [" & ".join(header[_NAME_COLUMNS:]) + r" \\"]
+    for (role, family), rows in groupby(body, key=lambda row: row[:2]):
+        title = role.capitalize() + f", family {family}" * (family != role)
+        lines += [r"\hline", across(rf"\textbf{{{title}}}")]
+        for _, _, outcome, pair, *numbers in rows:
+            lines += [across(f"{outcome}: {pair}"), " & ".join(numbers) + r" \\[3pt]"]
     return "\n".join(
         [
             r"\begin{table}",
-            r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
             rf"\caption{{{for_latex(_note(findings, settings))}}}",
-            rf"\begin{{tabular}}{{{_ALIGNMENT}}}",
-            *(r"\hline", header, r"\hline", *body, r"\hline"),
-            r"\end{tabular}",
+            r"\smallskip\scriptsize\setlength{\tabcolsep}{2pt}\renewcommand{\arraystretch}{1.2}",
+            rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{columns}@{{}}}}",
+            *(r"\hline", *lines, r"\hline"),
+            r"\end{tabular*}",
             r"\end{table}",
             "",
         ]
