@@ -32,12 +32,13 @@ class RowWidths:
     """The first row with something in a cell beyond the header's. Reading stops there."""
 
 
-def _unquoted(data: Bytes, delimiter: int) -> Marks:
-    quotes = data == _QUOTE
-    quoted = np.logical_xor.accumulate(quotes)
-    before_opening = data[:-1][(quotes & quoted)[1:]]
-    if not np.isin(before_opening, (delimiter, _LINE_END, _QUOTE)).all():
-        raise StrayQuoteError
+def _unquoted(data: Bytes, separators: Marks) -> Marks:
+    """Quotation marks may hide a delimiter or line end only in a cell that starts with one."""
+    quoted = np.logical_xor.accumulate(data == _QUOTE)
+    if len(hidden := np.flatnonzero(separators & quoted)):
+        cell_starts = np.append(0, np.flatnonzero(separators & ~quoted) + 1)
+        if (data[cell_starts[cell_starts.searchsorted(hidden, "right") - 1]] != _QUOTE).any():
+            raise StrayQuoteError
     return ~quoted
 
 
@@ -50,7 +51,7 @@ def _blocks(stream: IO[bytes], delimiter: int) -> Iterator[tuple[Bytes, Marks, P
         data = np.frombuffer(block if block.endswith(b"\n") else block + b"\n", np.uint8)
         delimiters, line_ends = data == delimiter, data == _LINE_END
         if b'"' in block:
-            unquoted = _unquoted(data, delimiter)
+            unquoted = _unquoted(data, delimiters | line_ends)
             delimiters &= unquoted
             line_ends &= unquoted
         ends = np.flatnonzero(line_ends)
