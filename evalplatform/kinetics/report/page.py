@@ -216,6 +216,8 @@ def _limits(summary: Summary) -> list[str]:
             "preparation only. It leaves out variation between preparations; to include that, "
             'measure several and set replicates = "independent".',
         )
+    if not summary.comparisons.is_empty():
+        limits.append("The ratios' intervals were not simulated, so their level is nominal.")
     if any("kcat" in fit.intervals for fit in summary.series):
         limits.append("kcat takes the enzyme concentration as exact, and all the enzyme as active.")
     return limits
