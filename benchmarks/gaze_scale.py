@@ -1,8 +1,9 @@
 """`evalplatform run` on 10 and 100 million gaze rows in many CSV files: time and peak memory.
 
-It needs 4 GB of temporary disk. An argument sets the larger size, in millions of rows.
+It needs 5 GB of temporary disk. An argument sets the larger size, in millions of rows.
 """
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -12,28 +13,36 @@ from gaze_speed import synthetic_samples, write_study
 from timing import print_machine, print_ratio, run_measured
 
 ROWS_PER_FILE = 500_000
+ROUNDS = 4
 
 
-def run_on(rows, samples):
+def write_workspace(root, rows, samples):
+    folder = write_study(root)
+    for index in range(max(1, rows // samples.height)):
+        own = samples.head(rows).with_columns(pl.col("participant") + f"-{index}")
+        own.write_csv(folder / f"{index:04}.csv")
+
+
+def first_run(root):
     """Seconds and megabytes, from the command's start to its report."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = write_study(Path(scratch))
-        for index in range(max(1, rows // samples.height)):
-            own = samples.with_columns(pl.col("participant") + f"-{index}")
-            own.write_csv(folder / f"{index:04}.csv")
-        return run_measured([sys.executable, "-m", "evalplatform", "run", "--workspace", scratch])
+    shutil.rmtree(root / "warehouse", ignore_errors=True)
+    return run_measured([sys.executable, "-m", "evalplatform", "run", "--workspace", root])
 
 
 if __name__ == "__main__":
     print_machine()
     most = int(sys.argv[1]) * 10**6 if sys.argv[1:] else 10**8
-    samples = synthetic_samples(ROWS_PER_FILE)
-    start_up, _ = run_on(1000, samples.head(1000))
-    seconds = {}
-    for rows in (most // 10, most):
-        seconds[rows], megabytes = run_on(rows, samples)
-        detail = f"{rows // ROWS_PER_FILE} files, {seconds[rows]:.1f} s"
+    samples, sizes = synthetic_samples(ROWS_PER_FILE), (1000, most // 10, most)
+    with tempfile.TemporaryDirectory() as scratch:
+        roots = [Path(scratch, str(rows)) for rows in sizes]
+        for root, rows in zip(roots, sizes, strict=True):
+            write_workspace(root, rows, samples)
+        # Several rounds, since the growth is a ratio of differences, which magnifies noise.
+        rounds = [[first_run(root) for root in roots] for _ in range(ROUNDS)]
+    (start_up, _), *measured = (min(runs) for runs in zip(*rounds, strict=True))
+    for rows, (seconds, megabytes) in zip(sizes[1:], measured, strict=True):
+        detail = f"{rows // ROWS_PER_FILE} files, {seconds:.1f} s"
         print_ratio(f"{rows:,} rows, peak GB", megabytes / 1000, detail, at_most=2)
-    growth = (seconds[most] - start_up) / (seconds[most // 10] - start_up)
+    growth = (measured[1][0] - start_up) / (measured[0][0] - start_up)
     detail = f"less {start_up:.1f} s for a study of 1,000 rows; linear is 10"
     print_ratio("Time for ten times the rows", growth, detail, at_most=12)

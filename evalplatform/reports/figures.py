@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PALETTE = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", "#6b5b00", "#000000")
 INK, GREY, LIGHT = "#1c2430", "#667085", "#d9dee5"
+MOST_VECTOR_POINTS = 1000
+"""More are drawn as an image, to keep the page small."""
 
 _STYLE: Any = {
     "font.family": "sans-serif",

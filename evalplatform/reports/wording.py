@@ -1,6 +1,7 @@
 """Numbers and lists as a report writes them."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 
 UNDEFINED = "–"
@@ -66,6 +67,12 @@ def listing(items: Sequence[str], most: int = 8) -> str:
     """`a, b and c`, or `a, b and 5 more`."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def natural_order(name: str) -> list[tuple[float, str]]:
+    """A key that sorts `P2` before `P10`, and `I=6.25` before `I=12.5`."""
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name.casefold())
+    return [(float(part), "") if index % 2 else (0, part) for index, part in enumerate(parts)]
 
 
 def shorten(text: str, most_characters: int = 36) -> str:

@@ -16,6 +16,7 @@ from evalplatform.reports import escaping, wording
         (wording.points(-0.014), "−1.4"),
         (wording.points(0.0), "0.0"),
         (wording.listing(["a", "b", "c"], most=2), "a, b and 1 more"),
+        (sorted(["P10", "p2", "P2.5"], key=wording.natural_order), ["p2", "P2.5", "P10"]),
         (escaping.for_spreadsheet(" =SUM(A1)"), "' =SUM(A1)"),
         (escaping.for_spreadsheet("-1/10"), "'-1/10"),
         (escaping.for_spreadsheet("-0.5"), "-0.5"),

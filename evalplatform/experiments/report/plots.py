@@ -15,7 +15,7 @@ from evalplatform.experiments.runs import Runs
 from evalplatform.experiments.settings import Outcome
 from evalplatform.experiments.survival import KaplanMeier
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, PALETTE
+from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, MOST_VECTOR_POINTS, ORANGE, PALETTE
 from evalplatform.reports.wording import count, shorten
 from evalplatform.stats.means import Floats
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _MOST_FOREST_ROWS = 60
 _MOST_NAMED_UNITS = 30
-_MOST_VECTOR_POINTS = 1000
 _MOST_CURVE_STEPS = 1500
 
 
@@ -89,7 +88,7 @@ def forest_plot(findings: Sequence[Finding]) -> Plot:
 
 def _dots(axes: "Axes", x: Floats, y: Floats) -> None:
     size = 4.5 if len(x) <= 60 else 2.5
-    axes.plot(x, y, "o", ms=size, color=BLUE, mew=0, rasterized=len(x) > _MOST_VECTOR_POINTS)
+    axes.plot(x, y, "o", ms=size, color=BLUE, mew=0, rasterized=len(x) > MOST_VECTOR_POINTS)
 
 
 def _draw_differences(axes: "Axes", finding: Finding, units: pl.DataFrame) -> None:
@@ -159,7 +158,7 @@ def _draw_survival(conditions: Mapping[str, Runs], outcome: Outcome, figure: "Fi
         lines += axes.step(x, y, where="post", color=colour, ls=dash, lw=1.5)
         cut = np.unique(runs.value[runs.censored & (runs.value < horizon)])
         marks = shares[np.searchsorted(times, cut, "right") - 1]
-        axes.plot(cut, marks, "|", color=colour, ms=8, rasterized=len(cut) > _MOST_VECTOR_POINTS)
+        axes.plot(cut, marks, "|", color=colour, ms=8, rasterized=len(cut) > MOST_VECTOR_POINTS)
     unit = f" ({shorten(outcome.measured_in)})" if outcome.measured_in else ""
     axes.set(xlim=(0, horizon), ylim=(0, 102), xlabel=shorten(outcome.name) + unit)
     axes.set_ylabel("Runs without the event (%)")

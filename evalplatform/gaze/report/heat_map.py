@@ -1,6 +1,5 @@
 """The participant-by-trial map: how much gaze each trial lost, and what became of it."""
 
-import re
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ import polars as pl
 from evalplatform.gaze.report.outcome import Outcome
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import ORANGE
-from evalplatform.reports.wording import shorten
+from evalplatform.reports.wording import natural_order, shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,11 +22,8 @@ _MOST_NAMED_COLUMNS = 24
 _FATES = {"retained": "#cfe3ee", "fails a rule": "#8f2a0c", "participant fails": ORANGE}
 
 
-def _naturally(text: str) -> list[tuple[int, str, str]]:
-    """P2 before P10."""
-    return [
-        (len(n.lstrip("0")), n.lstrip("0"), rest) for n, rest in re.findall(r"(\d*)(\D*)", text)
-    ]
+def _by_name(name: str) -> tuple[bool, list[tuple[float, str]], str]:
+    return not name, natural_order(name), name
 
 
 def _row_order(trials: pl.DataFrame) -> list[str]:
@@ -43,12 +39,12 @@ def _row_order(trials: pl.DataFrame) -> list[str]:
     )
     if len(worst_first) > MOST_NAMED_ROWS:
         return worst_first
-    return sorted(worst_first, key=lambda name: (not name, _naturally(name)))
+    return sorted(worst_first, key=_by_name)
 
 
 def _columns(trials: pl.DataFrame) -> tuple[pl.Series, list[str] | None]:
     """Each trial's column: its label where participants share few labels, else its position."""
-    labels = sorted(set(trials["trial"]), key=lambda name: (not name, _naturally(name)))
+    labels = sorted(set(trials["trial"]), key=_by_name)
     if len(labels) <= _MOST_NAMED_COLUMNS and trials["participant", "trial"].is_unique().all():
         return trials["trial"].replace_strict(labels, range(len(labels))), labels
     return trials.select(pl.int_range(pl.len()).over("participant")).to_series(), None

@@ -8,7 +8,15 @@ import polars as pl
 
 from evalplatform.kinetics.report.summary import SYMBOLS, Row, Summary
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import BLUE, GREY, ORANGE, PALETTE, RED, plain_log_ticks
+from evalplatform.reports.figures import (
+    BLUE,
+    GREY,
+    MOST_VECTOR_POINTS,
+    ORANGE,
+    PALETTE,
+    RED,
+    plain_log_ticks,
+)
 from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:
@@ -17,7 +25,6 @@ if TYPE_CHECKING:
 
 MOST_NAMED = 24
 _RATIO_TICKS = (0.2, 0.3, 0.5, 0.8, 1, 1.25, 2, 3, 5)
-_MOST_VECTOR_POINTS = 1000
 
 
 def _name_rows(axes: "Axes", names: Sequence[str]) -> None:
@@ -117,7 +124,7 @@ def _draw_plate(summary: Summary, figure: "Figure") -> None:
     ):
         rows = [fit.row for fit in estimated if fit.is_determined == determined]
         km, vmax = ([row[name] for row in rows] for name in ("km", "vmax"))
-        rasterized = len(rows) > _MOST_VECTOR_POINTS
+        rasterized = len(rows) > MOST_VECTOR_POINTS
         axes.plot(
             km, vmax, "o", ms=3, mew=0, alpha=0.6, color=colour, label=label, rasterized=rasterized
         )

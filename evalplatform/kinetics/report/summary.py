@@ -1,6 +1,5 @@
 """A study's tables, arranged for the report."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +12,7 @@ from evalplatform.kinetics.findings import supported
 from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.kinetics.units import Units
 from evalplatform.pipeline.steps import Results
+from evalplatform.reports.wording import natural_order
 
 Row = dict[str, Any]
 SYMBOLS = dict(zip(tables.PARAMETERS, ("Vmax", "Km", "Vmax/Km", "kcat", "kcat/Km"), strict=True))
@@ -45,12 +45,6 @@ class Fit:
     @property
     def is_determined(self) -> bool:
         return self.is_closed("km") and self.is_closed("vmax")
-
-
-def natural_order(name: str) -> list[tuple[float, str]]:
-    """`I=6.25` before `I=12.5`."""
-    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name.casefold())
-    return [(float(part), "") if index % 2 else (0, part) for index, part in enumerate(parts)]
 
 
 class Summary:
