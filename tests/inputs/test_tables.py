@@ -78,7 +78,7 @@ def test_numbers_as_people_type_them(tmp_path, cells, options, expected):
         (b"\x00\x01\x02\x00\x00\x00\x09" * 9, "not a table"),
         (b"PK\x03\x04junk", "not a workbook"),
         (b"PAR1junk", "Parquet"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut off"),
         ('[{"id": 1, "id": 2}]', 'repeats the key "id"'),
         ('{"id": 1}\n{"id": \n', "line 2: it is not valid JSON"),
         ("[" * 100_000, "nests deeper"),
