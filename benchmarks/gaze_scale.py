@@ -6,11 +6,12 @@ It needs 5 GB of temporary disk. An argument sets the larger size, in millions o
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 from gaze_speed import synthetic_samples, write_study
-from timing import print_machine, print_ratio, run_measured
+from timing import least_in_turns, print_machine, print_ratio, run_measured
 
 ROWS_PER_FILE = 500_000
 ROUNDS = 4
@@ -38,8 +39,8 @@ if __name__ == "__main__":
         for root, rows in zip(roots, sizes, strict=True):
             write_workspace(root, rows, samples)
         # Several rounds, since the growth is a ratio of differences, which magnifies noise.
-        rounds = [[first_run(root) for root in roots] for _ in range(ROUNDS)]
-    (start_up, _), *measured = (min(runs) for runs in zip(*rounds, strict=True))
+        runs = (partial(first_run, root) for root in roots)
+        (start_up, _), *measured = least_in_turns(*runs, rounds=ROUNDS)
     for rows, (seconds, megabytes) in zip(sizes[1:], measured, strict=True):
         detail = f"{rows // ROWS_PER_FILE} files, {seconds:.1f} s"
         print_ratio(f"{rows:,} rows, peak GB", megabytes / 1000, detail, at_most=2)

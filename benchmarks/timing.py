@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from functools import partial
 
 from evalplatform.resources.compute import available_cores
 from evalplatform.resources.provenance import environment
@@ -24,10 +25,14 @@ def best_seconds(work, repeats=5):
     return min(times)
 
 
-def best_in_turns(*works, repeats=5):
-    """Each one's fastest run. They take turns, so that a slow spell of the machine hits all."""
-    rounds = [[best_seconds(work, 1) for work in works] for _ in range(repeats)]
-    return [min(times) for times in zip(*rounds, strict=True)]
+def least_in_turns(*measures, rounds):
+    """Each one's least result. They take turns, so that a slow spell of the machine hits all."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [min(own) for own in zip(*results, strict=True)]
+
+
+def best_in_turns(*works, repeats):
+    return least_in_turns(*(partial(best_seconds, work, 1) for work in works), rounds=repeats)
 
 
 def run_measured(command, **options):

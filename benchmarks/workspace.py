@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from timing import print_machine, print_ratio, run_measured
+from timing import least_in_turns, print_machine, print_ratio, run_measured
 
 from evalplatform.resources import warehouse
 from evalplatform.resources.attempt import open_attempt
@@ -40,12 +40,6 @@ def grow(workspace, studies):
     warehouse.refresh(workspace)
 
 
-def in_turn(ours, peer, rounds):
-    """The best of each, taken alternately so that a change in the machine's load hits both."""
-    timings = [(ours(), peer()) for _ in range(rounds)]
-    return [min(side) for side in zip(*timings, strict=True)]
-
-
 if __name__ == "__main__":
     print_machine()
     with tempfile.TemporaryDirectory() as alone, tempfile.TemporaryDirectory() as crowded:
@@ -54,12 +48,16 @@ if __name__ == "__main__":
         importing = partial(run_measured, [sys.executable, "-c", "import dagster"])
         for studies in (20, 200):
             grow(Workspace.at(crowded), studies)
-            ours, peer = in_turn(partial(rerun, cwd=crowded), partial(rerun, cwd=alone), 3)
+            ours, peer = least_in_turns(
+                partial(rerun, cwd=crowded), partial(rerun, cwd=alone), rounds=3
+            )
             detail = f"{ours[0]:.2f} s against {peer[0]:.2f} s, {ours[1]:,.0f} MB"
             print_ratio(
                 f"rerun among {studies}, over alone", ours[0] / peer[0], detail, at_most=1.5
             )
-            ours, peer = in_turn(partial(run_measured, RUN, cwd=crowded), importing, 3)
+            ours, peer = least_in_turns(
+                partial(run_measured, RUN, cwd=crowded), importing, rounds=3
+            )
             detail = f"{ours[0]:.2f} s against {peer[0]:.2f} s"
             name = f"idle run of {studies}, over importing Dagster"
             print_ratio(name, ours[0] / peer[0], detail, at_most=1)
