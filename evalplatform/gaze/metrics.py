@@ -53,9 +53,7 @@ def _clock_columns(
     """The rows whose time repeats, and each trial's clock. Integers are compared as integers."""
     sizes = np.diff(edges)
     timed_rows = sizes - count_between(~timed, edges)
-    inexact = np.zeros(len(sizes), np.bool_)
-    if values["timestamp_int"].has_nulls():
-        inexact = count_between(timed & values["timestamp_int"].is_null().to_numpy(), edges) > 0
+    inexact = count_between(timed & values["timestamp_int"].is_null().to_numpy(), edges) > 0
     repeated = np.zeros(len(timed), np.bool_)
     columns: Columns = {
         "decreasing_time": np.zeros(len(sizes), np.bool_),

@@ -62,9 +62,7 @@ def read_episodes(
         if rows[name].null_count() == rows.height:
             rows = rows.with_columns(pl.lit(default).alias(name))
             if name == "status":
-                table.notes.append(
-                    f"{table.file.name}: it gives no status, so every episode is ok."
-                )
+                table.note("it gives no status, so every episode is ok.")
     return rows
 
 

@@ -45,6 +45,11 @@ class ZipArchive:
     def names(self) -> list[str]:
         return list(self._members)
 
+    def check_expansion(self) -> None:
+        """For an archive that another reader is to unpack."""
+        expanded_bytes = sum(member.file_size for member in self._members.values())
+        limits.check_expansion(self._place, self._path.stat().st_size, expanded_bytes)
+
     def read(self, name: str) -> bytes:
         member, packed_bytes = self._members[name], self._path.stat().st_size
         self._expanded_bytes += member.file_size

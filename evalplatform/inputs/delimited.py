@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -90,7 +90,7 @@ class DelimitedCells:
         self._file = file
         self._dialect = dialect
         self._source: Path | bytes = file.path
-        self._widths: RowWidths | None = None
+        self._widths: Future[RowWidths] | None = None
         head = text.read_head(file.path, file.name)
         self.encoding = file.source.encoding or text.detect_encoding(head, complete=False)
         old_mac_line_ends = b"\r" in head.replace(b"\r\n", b"")[:-1]
@@ -154,24 +154,22 @@ class DelimitedCells:
         )
 
     def _scan(self, types: Mapping[int, pl.DataType], nulls: list[str] | None) -> pl.DataFrame:
-        if self._widths:
-            return self._parse(types, nulls)
         with ThreadPoolExecutor(1) as beside:
-            widths = beside.submit(self._measure_rows)
+            # Once, however many tries the parsing takes.
+            self._widths = self._widths or beside.submit(self._measure_rows)
             cells = self._parse(types, nulls)
-        if (overfull := widths.result().first_overfull) is not None:
+        if (overfull := self._widths.result().first_overfull) is not None:
             raise InputError(
                 f"{self._file.name}, row {self._dialect.header_row + 1 + overfull}",
                 f"it has more cells than the header's {len(self._dialect.header)}",
                 "Put quotes around a value that holds the delimiter. If the header was "
                 "misjudged, set header_row or delimiter in study.toml.",
             )
-        self._widths = widths.result()
         return cells
 
     def short_rows(self) -> pl.Series:
-        short = pl.Series(values=self._widths.short if self._widths else None, dtype=pl.Int64)
-        return short + self._dialect.header_row + 1
+        short = self._widths.result().short if self._widths else None
+        return pl.Series(values=short, dtype=pl.Int64) + self._dialect.header_row + 1
 
     def _requote(self) -> bytes:
         """The file with every cell quoted, for stray quotes such as 5" that Polars refuses."""
@@ -201,11 +199,11 @@ class DelimitedCells:
         try:
             return self._scan(types, None)
         except _UNPARSED:
-            self._source = self._as_utf8()
+            self._source, self._widths = self._as_utf8(), None
         try:
             return self._scan(types, None)
         except _UNPARSED:
-            self._source = self._requote()
+            self._source, self._widths = self._requote(), None
         return self._scan(types, None)
 
     def as_typed(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame | None:

@@ -64,7 +64,7 @@ def _blocks(stream: IO[bytes], delimiter: int) -> Iterator[tuple[Bytes, Marks, P
 
 
 def _count_in_rows(marks: Marks, ends: Places) -> Places:
-    """The marks before each end and from the last one on, counted as the bits of 64-bit words."""
+    """How many marks lie between each end and the one before. They are counted 64 at a time."""
     bits = np.packbits(marks, bitorder="little")
     words = np.concatenate([bits, np.zeros(-len(bits) % 8, np.uint8)]).view("<u8")
     word, bit = ends >> 6, (ends & 63).view(np.uint64)

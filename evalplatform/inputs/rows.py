@@ -93,8 +93,8 @@ def read_rows(
             header = table.find(part, setting=setting)
             if fold(part) in labels:
                 if header is not None:
-                    table.notes.append(
-                        f"{table.file.name}: the source's label {quote(part)} was used in place "
+                    table.note(
+                        f"the source's label {quote(part)} was used in place "
                         "of the column of that name."
                     )
                 parts.append(pl.lit(labels[fold(part)]))

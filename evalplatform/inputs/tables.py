@@ -66,15 +66,17 @@ class FrameCells:
 
 
 class TableFile:
-    """An opened table. `notes` collects what was skipped or assumed, for the report."""
+    """An opened table."""
 
     def __init__(
         self, file: SourceFile, header: Sequence[str], cells: Cells, notes: Sequence[str] = ()
     ) -> None:
         self.file = file
         self.header = name_columns(header)
-        self.notes = [f"{file.name}: {note}." for note in notes]
+        self._notes = [f"{file.name}: {note}." for note in notes]
         self.empty_rows = 0
+        self.data_rows: pl.Series | None = None
+        """Set by a reader whose format has other rows too, which may be short by design."""
         self._cells = cells
 
     def find(self, *names: str, setting: str) -> str | None:
@@ -86,17 +88,23 @@ class TableFile:
             raise missing_column(self.header, names[0], self.file.name, setting)
         return column
 
-    def note_short_rows(self, among: pl.Series | None = None) -> None:
-        """`among` narrows the note to the rows of data, where others are short by design."""
-        start = f"{self.file.name}: where a row has fewer cells than the header"
-        self.notes[:] = [note for note in self.notes if not note.startswith(start)]
-        rows = self._cells.short_rows()
-        if among is not None and len(rows):
-            rows = rows.filter(rows.is_in(among.implode()))
-        if len(rows):
-            self.notes.append(
-                f"{start}, the last were read as empty ({len(rows):,}, first row {rows[0]})."
-            )
+    def note(self, text: str, *, name_file: bool = True) -> None:
+        """Without the file's name, many files' equal notes are shown as one."""
+        self._notes.append(f"{self.file.name}: {text}" if name_file else text)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped or assumed in reading so far, for the report."""
+        short = self._cells.short_rows()
+        if self.data_rows is not None and len(short):
+            short = short.filter(short.is_in(self.data_rows.implode()))
+        if short.is_empty():
+            return tuple(self._notes)
+        return (
+            *self._notes,
+            f"{self.file.name}: where a row has fewer cells than the header, the last were read "
+            f"as empty ({len(short):,}, first row {short[0]}).",
+        )
 
     def _without_empty_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
         def is_empty(frame: pl.DataFrame) -> pl.Expr:
@@ -116,7 +124,7 @@ class TableFile:
         kept = cells.filter(~whole.select(is_empty(whole)).to_series())
         if not self.empty_rows and kept.height < cells.height:
             self.empty_rows = cells.height - kept.height
-            self.notes.append(f"{self.file.name}: skipped empty rows ({self.empty_rows:,}).")
+            self.note(f"skipped empty rows ({self.empty_rows:,}).")
         return kept
 
     def read(
@@ -151,7 +159,6 @@ class TableFile:
         if cells is None:
             cells = self._cells.as_text({*as_text, *(position[header] for header in headers)})
         cells = self._without_empty_rows(cells)
-        self.note_short_rows()
         if cells.is_empty():
             raise InputError(self.file.name, "it has a header but no rows", "Export it again.")
 
@@ -167,12 +174,14 @@ class TableFile:
                 whole_if_possible=[label[header] for header in whole],
                 allow_infinite=allow_infinite,
             )
-        texts = {name: pl.col(str(position[h])).replace("", None) for name, h in text.items()}
-        return cells.select(
-            pl.col(ROW).cast(pl.Int64), *(t.alias(n) for n, t in texts.items())
-        ).hstack(
-            [self._finite(values, label[h], allow_infinite).alias(n) for n, h in numbers.items()]
-        )
+        result = [cells[ROW].cast(pl.Int64)]
+        result += [
+            cells[str(position[header])].replace("", None).alias(name)
+            for name, header in text.items()
+        ]
+        for name, header in numbers.items():
+            result.append(self._finite(values, label[header], allow_infinite).alias(name))
+        return pl.DataFrame(result)
 
     def _finite(self, values: pl.DataFrame, column: str, allow_infinite: bool) -> pl.Series:
         series = values[column]

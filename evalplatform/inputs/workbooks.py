@@ -3,14 +3,13 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Collection
 
 import fastexcel
 import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list, suggest
-from evalplatform.inputs import limits
+from evalplatform.inputs.archives import ZipArchive
 from evalplatform.inputs.delimited import HEADER_SEARCH_ROWS
 from evalplatform.inputs.headers import find_header_row, fold
 from evalplatform.inputs.sources import SourceFile
@@ -33,18 +32,25 @@ def _with_faults_as_text(part: bytes) -> bytes:
     return part
 
 
-def _open(file: SourceFile) -> fastexcel.ExcelReader:
+def _content(file: SourceFile) -> bytes:
     """fastexcel reads a faulty formula as empty, which would pass for a missing value."""
     if not zipfile.is_zipfile(file.path):
-        return fastexcel.read_excel(file.path.read_bytes())
-    rewritten = io.BytesIO()
-    with zipfile.ZipFile(file.path) as archive, zipfile.ZipFile(rewritten, "w") as copy:
-        expanded_bytes = sum(member.file_size for member in archive.infolist())
-        limits.check_expansion(file.name, file.path.stat().st_size, expanded_bytes)
-        for name in dict.fromkeys(archive.namelist()):
-            part = archive.read(name)
-            copy.writestr(name, _with_faults_as_text(part) if name.endswith(".xml") else part)
-    return fastexcel.read_excel(rewritten.getvalue())
+        return file.path.read_bytes()
+    archive = ZipArchive(file.path, file.name)
+    archive.check_expansion()
+    changed = {}
+    for name in (name for name in archive.names if name.endswith(".xml")):
+        part = archive.read(name)
+        if (marked := _with_faults_as_text(part)) != part:
+            changed[name] = marked
+    if not changed:
+        return file.path.read_bytes()
+    # Opened anew, since an archive counts all that is read from it against the limit.
+    archive, rewritten = ZipArchive(file.path, file.name), io.BytesIO()
+    with zipfile.ZipFile(rewritten, "w") as copy:
+        for name in archive.names:
+            copy.writestr(name, changed.get(name) or archive.read(name))
+    return rewritten.getvalue()
 
 
 def _refuse_uncalculated(cells: pl.DataFrame, place: str) -> None:
@@ -102,16 +108,9 @@ def _choose_sheet(
 def read_sheet(file: SourceFile, expected: Collection[str]) -> tuple[pl.DataFrame, list[str]]:
     """The cells of the sheet that holds the data, from row 1, and notes on the choice."""
     try:
-        book = _open(file)
+        book = fastexcel.read_excel(_content(file))
         name, cells = _choose_sheet(book, file, expected)
-    # zipfile raises RuntimeError for a password, and for a compression that it doesn't know.
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-    ) as error:
+    except fastexcel.FastExcelError as error:
         raise InputError(
             file.name,
             "it is not a workbook that can be read: it may be damaged or have a password",

@@ -87,8 +87,8 @@ def _read_long(table: TableFile, settings: KineticsSettings) -> Sheet:
     unused = _other_columns(table, {substrate, rate}, settings)
     if unused := [header for header in unused if not is_unnamed(table, header)]:
         pooled = rows["series"].null_count() == rows.height
-        table.notes.append(
-            f"{table.file.name}: the columns {quote_list(unused)} were not used."
+        table.note(
+            f"the columns {quote_list(unused)} were not used."
             + " If one tells series apart, name it as columns.series." * pooled
         )
     return Sheet(rows, table.file.name, substrate, [rate] if rate else [])
@@ -138,7 +138,7 @@ def _rate_columns(table: TableFile, substrate: str, settings: KineticsSettings) 
                 "it has values but no header, so its series is unknown",
                 f"Give it one, or list {quote(header)} under a series' columns in study.toml.",
             )
-        table.notes.append(f"{table.file.name}: {header} has no header, and was not used.")
+        table.note(f"{header} has no header, and was not used.")
     if headers := [header for header in headers if header not in unnamed]:
         return headers
     raise InputError(table.file.name, "it has no column of rates", "Export it again.")

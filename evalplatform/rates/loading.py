@@ -67,7 +67,8 @@ def _read(
     if not log.measures:
         used = {fold(header) for header in expected_headers(fields, settings)}
         if unused := [header for header in log.table.header if fold(header) not in used]:
-            log.table.notes.append(f"Columns that the analysis doesn't use: {quote_list(unused)}.")
+            note = f"Columns that the analysis doesn't use: {quote_list(unused)}."
+            log.table.note(note, name_file=False)
     for name in ("group", "arm"):
         absent = not getattr(settings.columns, name) and not log.table.find(name, setting=name)
         if absent:

@@ -147,3 +147,11 @@ def test_the_published_agentdojo_figures_reach_terminal_report_and_sql(lab):
         "SELECT DISTINCT round(estimate, 4) AS e FROM rate_intervals WHERE baseline > '' ORDER BY e"
     )
     assert lab.cli_sql(query) == [{"e": 0.1899}, {"e": 0.2058}]
+
+
+def test_unused_columns_are_noted_once_for_all_files(lab):
+    files = {f"{task}.csv": f"task,outcome,remark\n{task},failure,x\n" for task in "ab"}
+    lab.write("s", 'kind = "rates"', files)
+    lab.compute("s")
+    notes = lab.sql("SELECT note FROM notes")["note"].to_list()
+    assert notes.count('Columns that the analysis doesn\'t use: "remark".') == 1

@@ -49,9 +49,9 @@ def _in_parts(samples: pl.DataFrame, policy: Mapping[str, Any], folder: Path) ->
     return as_document(apply_policies(metrics, {"main": Policy(**policy)}))
 
 
-def _random_rows(amount: int) -> list[Row]:
+def _random_rows(seed: int, amount: int) -> list[Row]:
     """Whole-number times, in interleaved trials with every kind of fault."""
-    generator = random.Random(ORACLE_SEED + amount)
+    generator = random.Random(seed)
     rows: list[Row] = []
     time = 0
     while len(rows) < amount:
@@ -116,8 +116,10 @@ def rebuild(fixtures: Path = FIXTURES) -> OracleResult:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         checks += _against_oracle("pinned rows", rows, policy, folder)
-        checks += _against_oracle("random rows", _random_rows(4000), pinned["lenient"], folder)
-        checks += _sensitivity_checks(_random_rows(400), pinned["lenient"], folder)
+        checks += _against_oracle(
+            "random rows", _random_rows(ORACLE_SEED, 4000), pinned["lenient"], folder
+        )
+        checks += _sensitivity_checks(_random_rows(ORACLE_SEED + 1, 400), pinned["lenient"], folder)
         for name, case in pinned["files"].items():
             checks += _reader_checks(name, case, folder)
     return OracleResult(checks)

@@ -122,7 +122,7 @@ def read_tabular(table: TableFile, layout: Layout, settings: GazeSettings) -> Re
     fields += [Field(f"({name})", header) for header, name in slots.items()]
     cells = read_rows(table, fields, settings)
     rows = cells.rename({f"({name})": name for name in slots.values()}).filter(True, *is_sample)
-    table.note_short_rows(among=rows[ROW])
+    table.data_rows = rows[ROW]
     rows = parse_numbers(
         rows,
         list(dict.fromkeys(numbers)),
