@@ -1,0 +1,86 @@
+"""What each release stored still opens, and what it offered is still there. See `pin.py`."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from tests.releases.surface import breaks, public_surface
+from tests.support import Lab
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def unpack(release, folder):
+    with tarfile.open(release / "workspace.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return Lab(folder / "workspace")
+
+
+def lost_rows(lab, schema):
+    """By table, how many of the rows that the release showed are no longer there as they were."""
+    lab.sql("SELECT 1")
+    with duckdb.connect(lab.workspace.database.resolve(), read_only=True) as db:
+        db.execute(f"ATTACH '{lab.root / 'as-released.duckdb'}' AS released (READ_ONLY)")
+        tables = db.execute(
+            "SELECT table_name, string_agg('\"' || column_name || '\"') FROM duckdb_columns() "
+            "WHERE database_name = 'released' AND schema_name = ? AND NOT internal GROUP BY 1",
+            [schema],
+        ).fetchall()
+        assert len(tables) > 40
+        counts = {
+            table: db.sql(
+                f"SELECT {columns} FROM released.{schema}.{table} "
+                f"EXCEPT ALL SELECT {columns} FROM {schema}.{table}"
+            ).shape[0]
+            for table, columns in tables
+        }
+    return {table: lost for table, lost in counts.items() if lost}
+
+
+def test_the_warehouse_opens_whole(release, tmp_path):
+    lab = unpack(release, tmp_path)
+    assert lost_rows(lab, "main") == {}
+    assert lost_rows(lab, "history") == {}
+    assert lab.sql("SELECT count(DISTINCT kind) FROM studies WHERE status = 'ok'").item() == 5
+    assert "Km" in lab.page("kinetics-puromycin")
+
+
+@pytest.mark.parametrize("commands", [("run", "verify"), ("verify", "run")], ids="-".join)
+def test_run_and_verify_pass_and_lose_nothing(release, tmp_path, commands):
+    lab = unpack(release, tmp_path)
+    campaign = (
+        "FROM materialisations WHERE study = 'hazards-campaign' AND asset = 'hazard_campaign'"
+    )
+    recorded_in = lab.sql(campaign)["run_id"].item()
+    for command in commands:
+        lab.cli(command)
+    assert lab.cli("run").stdout.count(", unchanged)") == 7
+    assert lab.sql("FROM history.oracle_drift WHERE is_drift").is_empty()
+    assert lab.sql(campaign)["run_id"].item() == recorded_in
+    assert lost_rows(lab, "history") == {}
+
+
+def test_the_surface_only_grows(release, tmp_path):
+    lab = unpack(release, tmp_path)
+    lab.sql("SELECT 1")
+    released = json.loads((release / "surface.json").read_text())
+    assert breaks(released, public_surface(lab.workspace.database)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "facts", "complaint"),
+    [
+        ("command run / --force", None, "is gone"),
+        ("table main.rate_arms / failure", ["DOUBLE"], "no longer has ['BIGINT']"),
+        ("setting rates / level", ["0.9"], "no longer has ['0.95']"),
+        ("python evalplatform.rates.intervals / new", ["required"], "is newly required"),
+    ],
+)
+def test_a_break_would_be_noticed(release, name, facts, complaint):
+    released = json.loads((release / "surface.json").read_text())
+    present = {key: value for key, value in (released | {name: facts}).items() if value is not None}
+    assert breaks(released, present) == [f"{name} {complaint}"]
