@@ -17,12 +17,12 @@ import numpy as np
 from scipy import special
 from threadpoolctl import threadpool_limits
 
-from evalplatform.experiments import coefficients
-from evalplatform.experiments.inference import COMPUTED, all_intervals, t_test
-from evalplatform.experiments.runs import Runs
-from evalplatform.experiments.samples import reduce_runs
+from evalplatform.engine.compute import available_cores
+from evalplatform.experiments.analysis import coefficients
+from evalplatform.experiments.analysis.inference import COMPUTED, all_intervals, t_test
+from evalplatform.experiments.analysis.runs import Runs
+from evalplatform.experiments.analysis.samples import reduce_runs
 from evalplatform.experiments.settings import Outcome
-from evalplatform.resources.compute import available_cores
 from evalplatform.stats.means import pseudo_values
 
 SEED, DRAWS, SIZES = 6, 499, (5, 10, 20, 50)

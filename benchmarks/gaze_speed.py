@@ -11,8 +11,8 @@ import polars as pl
 from timing import best_in_turns, best_seconds, print_machine, print_ratio
 
 from evalplatform import gaze
-from evalplatform.resources.attempt import open_attempt
-from evalplatform.resources.compute import Compute, available_cores
+from evalplatform.engine.attempt import open_attempt
+from evalplatform.engine.compute import Compute, available_cores
 from evalplatform.workspace import Workspace
 
 ROWS_PER_TRIAL, TRIALS_PER_PARTICIPANT = 1000, 50

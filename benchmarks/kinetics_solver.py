@@ -10,9 +10,9 @@ import threadpoolctl
 from timing import best_seconds, print_machine, print_ratio
 
 from evalplatform import kinetics
-from evalplatform.kinetics.assay import Assay
-from evalplatform.kinetics.solver.batch import SERIES_PER_BATCH, Batch
-from evalplatform.kinetics.solver.fit import f_quantile, fit_batch
+from evalplatform.kinetics.analysis.assay import Assay
+from evalplatform.kinetics.analysis.solver.batch import SERIES_PER_BATCH, Batch
+from evalplatform.kinetics.analysis.solver.fit import f_quantile, fit_batch
 
 LEVEL = 0.95
 REPLICATES, SERIES, PEER_SERIES = 100_000, 10_000, 40

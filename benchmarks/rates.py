@@ -11,9 +11,9 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 from timing import best_in_turns, best_seconds, print_machine, print_ratio, run_measured
 
-from evalplatform.rates.analysis import Plan, resample
-from evalplatform.rates.estimands import Statistic, TaskMatrix
-from evalplatform.rates.methods import percentile_interval
+from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.intervals import Plan, resample
+from evalplatform.rates.analysis.methods import percentile_interval
 from evalplatform.rates.oracle import brute_force
 from evalplatform.stats.blocks import serial_map
 

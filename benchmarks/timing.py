@@ -5,8 +5,8 @@ import sys
 import time
 from functools import partial
 
-from evalplatform.resources.compute import available_cores
-from evalplatform.resources.provenance import environment
+from evalplatform.engine.compute import available_cores
+from evalplatform.engine.provenance import environment
 
 _MEASURE = (
     "import resource, subprocess, sys;"

@@ -10,9 +10,9 @@ from unittest import mock
 
 from timing import least_in_turns, print_machine, print_ratio, run_measured
 
-from evalplatform.resources import warehouse
-from evalplatform.resources.attempt import open_attempt
-from evalplatform.resources.compute import Compute, available_cores, process_pool
+from evalplatform.engine.attempt import open_attempt
+from evalplatform.engine.compute import Compute, available_cores, process_pool
+from evalplatform.warehouse import upkeep
 from evalplatform.workspace import Workspace
 
 EXAMPLE = Path(__file__).parents[1] / "data" / "rates-prompt-injection"
@@ -25,7 +25,7 @@ def publish_copy(workspace, name):
     opened = open_attempt(
         workspace, name, str(uuid.uuid4()), None, Compute(1, None, lambda _: None)
     )
-    with mock.patch.object(warehouse, "refresh"), opened as attempt:
+    with mock.patch.object(upkeep, "refresh"), opened as attempt:
         for step in attempt.stager.study.plan.kind.steps:
             attempt.run_step(step, reuse=False)
         attempt.run_report()
@@ -37,7 +37,7 @@ def grow(workspace, studies):
     new = [name for name in names if not (workspace.data / name).exists()]
     with process_pool(available_cores()) as pool:
         list(pool.map(partial(publish_copy, workspace), new))
-    warehouse.refresh(workspace)
+    upkeep.refresh(workspace)
 
 
 if __name__ == "__main__":

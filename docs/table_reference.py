@@ -4,7 +4,7 @@ from pathlib import Path
 
 from evalplatform.pipeline.kinds import all_kinds
 from evalplatform.pipeline.schema import View
-from evalplatform.resources.tables import PLATFORM_TABLES
+from evalplatform.warehouse.tables import PLATFORM_TABLES
 
 PAGE = Path(__file__).with_name("tables.md")
 MARK = "<!-- From here on, table_reference.py writes this page. -->"
@@ -24,7 +24,8 @@ def describe(table):
 def current_text():
     parts = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
     groups = {"Platform": PLATFORM_TABLES}
-    groups |= {kind.name.capitalize(): (*kind.tables, *kind.views) for kind in all_kinds()}
+    for kind in all_kinds():
+        groups[kind.name.capitalize()] = (*(t for t in kind.tables if not t.shared), *kind.views)
     for title, tables in groups.items():
         parts += [f"## {title}", *map(describe, tables)]
     return "\n\n".join(parts) + "\n"

@@ -4,10 +4,10 @@ import dagster as dg
 
 from evalplatform.assets.launch import wiring
 from evalplatform.assets.oracles import oracle_definitions
-from evalplatform.assets.run_resources import ComputeResource
 from evalplatform.assets.sensor import study_sensor
 from evalplatform.assets.studies import kind_definitions
 from evalplatform.pipeline.kinds import all_kinds
+from evalplatform.resources.run import ComputeResource
 from evalplatform.workspace import Workspace
 
 __all__ = ["defs"]

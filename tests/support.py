@@ -12,9 +12,9 @@ from pathlib import Path
 
 import polars as pl
 
-from evalplatform.resources import queries, warehouse
-from evalplatform.resources.attempt import open_attempt
-from evalplatform.resources.compute import Compute
+from evalplatform.engine.attempt import open_attempt
+from evalplatform.engine.compute import Compute
+from evalplatform.warehouse import queries, upkeep
 from evalplatform.workspace import Workspace
 
 ROOT = Path(__file__).parents[1]
@@ -60,7 +60,7 @@ class Lab:
                 return attempt.publish(attempt.compare())
         finally:
             if report:
-                warehouse.refresh(self.workspace)
+                upkeep.refresh(self.workspace)
 
     def results(self, settings, files=None, study="study"):
         """Write and compute a study; `.read(TABLE)`, `.checks` and `.facts` give its results."""

@@ -1,1 +1,1 @@
-"""The Dagster side: assets, jobs, the sensor and the schedule. Thin, over `resources`."""
+"""Assets, jobs, the sensor and the schedule. Thin, over `engine`."""

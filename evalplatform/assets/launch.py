@@ -13,23 +13,23 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from evalplatform.assets.instance import command_run, open_instance
-from evalplatform.assets.run_resources import (
+from evalplatform.assets.sensor import study_kinds, sync_partitions
+from evalplatform.assets.studies import job_name, kind_definitions
+from evalplatform.engine.attempt import record_unreadable
+from evalplatform.engine.compute import available_cores, process_pool
+from evalplatform.errors import InputError
+from evalplatform.failures import explain_failure
+from evalplatform.pipeline.kinds import load_kind
+from evalplatform.resources.instance import command_run, open_instance
+from evalplatform.resources.run import (
     LABEL_TAG,
     REUSE_TAG,
     ComputeResource,
     WorkspaceResource,
     attempt_resource,
 )
-from evalplatform.assets.sensor import study_kinds, sync_partitions
-from evalplatform.assets.studies import job_name, kind_definitions
-from evalplatform.errors import InputError
-from evalplatform.pipeline.kinds import load_kind
-from evalplatform.resources import warehouse
-from evalplatform.resources.attempt import record_unreadable
-from evalplatform.resources.compute import available_cores, process_pool
-from evalplatform.resources.failures import explain_failure
-from evalplatform.resources.store import StudyStore
+from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
 QUIET: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -146,7 +146,7 @@ def run_verify(launch: Launch, studies: Sequence[str], *, accept: bool) -> pl.Da
     """Run the nightly job now, and return its `oracle_checks`."""
     from evalplatform.assets.oracles import JOB_NAME, oracle_checks, oracle_definitions
 
-    warehouse.ensure_format(launch.workspace)
+    upkeep.ensure_format(launch.workspace)
     parts = oracle_definitions(), wiring(launch.workspace, launch.compute)
     config = {"ops": {oracle_checks.op.name: {"config": {"accept": accept, "studies": [*studies]}}}}
     job = dg.Definitions.merge(*parts).resolve_job_def(JOB_NAME)
@@ -155,7 +155,7 @@ def run_verify(launch: Launch, studies: Sequence[str], *, accept: bool) -> pl.Da
         result = job.execute_in_process(
             QUIET | config, instance, raise_on_error=False, run_id=run_id, tags=own
         )
-    for path in warehouse.rebuild_files(launch.workspace):
+    for path in upkeep.rebuild_files(launch.workspace):
         if path.stem.endswith(result.run_id):
             return pl.read_parquet(path.read_bytes())
     raise InputError("verify", str(_failure_of(result)), "Its log is in `evalplatform ui`.")

@@ -12,7 +12,7 @@ from evalplatform.pipeline.storage import StoredFile, scan_stored
 from evalplatform.reports.escaping import for_markdown
 from evalplatform.reports.page import svg_data_uri
 from evalplatform.reports.wording import shorten
-from evalplatform.resources.records import Provenance
+from evalplatform.warehouse.records import Provenance
 
 PREVIEW_ROWS = 8
 MOST_CHECK_ROWS = 100

@@ -7,14 +7,14 @@ import dagster as dg
 import polars as pl
 
 from evalplatform.assets import metadata
-from evalplatform.assets.run_resources import ComputeResource
 from evalplatform.assets.studies import Events, materialised
+from evalplatform.engine.oracle_page import summary, tolerance_used
+from evalplatform.engine.verification import Rebuild, run_rebuild
 from evalplatform.pipeline.steps import AssetCheck
 from evalplatform.reports.page import PAGE_FILE
-from evalplatform.resources.oracle_page import summary, tolerance_used
-from evalplatform.resources.site import ORACLE_FOLDER
-from evalplatform.resources.tables import ORACLE_CHECKS, PROVENANCE_COLUMNS
-from evalplatform.resources.verification import Rebuild, run_rebuild
+from evalplatform.resources.run import ComputeResource
+from evalplatform.warehouse.site import ORACLE_FOLDER
+from evalplatform.warehouse.tables import ORACLE_CHECKS, PROVENANCE_COLUMNS
 from evalplatform.workspace import Workspace
 
 JOB_NAME = "verify"

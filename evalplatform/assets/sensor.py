@@ -9,18 +9,18 @@ from pathlib import Path
 
 import dagster as dg
 
-from evalplatform.assets.instance import fail_dead_runs
-from evalplatform.assets.run_resources import REUSE_TAG, ComputeResource
 from evalplatform.assets.studies import job_name, partitions_of
+from evalplatform.engine.attempt import record_unreadable
+from evalplatform.engine.study import StudyPlan, kind_of
 from evalplatform.errors import InputError
 from evalplatform.inputs.fingerprint import stamp
 from evalplatform.inputs.studies import SETTINGS_FILE, study_names
 from evalplatform.pipeline.kinds import KIND_NAMES
-from evalplatform.resources import warehouse
-from evalplatform.resources.attempt import record_unreadable
-from evalplatform.resources.currency import is_current
-from evalplatform.resources.store import StudyStore
-from evalplatform.resources.study import StudyPlan, kind_of
+from evalplatform.resources.instance import fail_dead_runs
+from evalplatform.resources.run import REUSE_TAG, ComputeResource
+from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.freshness import is_current
+from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
 INTERVAL_SECONDS = 15
@@ -58,8 +58,8 @@ def _watch(
 ) -> dg.SensorResult:
     kinds = study_kinds(workspace)
     sync_partitions(context.instance, kinds)
-    warehouse.withdraw_removed(workspace)
-    warehouse.refresh(workspace)
+    upkeep.withdraw_removed(workspace)
+    upkeep.refresh(workspace)
     fail_dead_runs(context.instance, workspace)
     seen: dict[str, str] = json.loads(context.cursor or "{}")
     tokens, requests = {}, []
@@ -72,7 +72,7 @@ def _watch(
             continue
         if kind is None:
             record_unreadable(workspace, study, str(uuid.uuid4()), None, compute.for_study(study))
-            warehouse.refresh(workspace)
+            upkeep.refresh(workspace)
         else:
             tags = {REUSE_TAG: "true"}
             requests.append(dg.RunRequest(job_name=job_name(kind), partition_key=study, tags=tags))

@@ -8,16 +8,16 @@ from typing import Any
 import dagster as dg
 
 from evalplatform.assets import metadata
-from evalplatform.assets.run_resources import REUSE_TAG
+from evalplatform.engine.attempt import StudyAttempt
+from evalplatform.engine.provenance import code_version
+from evalplatform.engine.study_page import EXCLUSIONS_MATCH
 from evalplatform.errors import InputError
 from evalplatform.pipeline.kinds import Kind
 from evalplatform.pipeline.steps import AssetCheck, Check, Step
 from evalplatform.reports.page import PAGE_FILE
-from evalplatform.resources.attempt import StudyAttempt
-from evalplatform.resources.provenance import code_version
-from evalplatform.resources.publishing import NO_DRIFT, drift_check
-from evalplatform.resources.records import Provenance
-from evalplatform.resources.study_page import EXCLUSIONS_MATCH
+from evalplatform.resources.run import REUSE_TAG
+from evalplatform.warehouse.ledger_rows import NO_DRIFT, drift_check
+from evalplatform.warehouse.records import Provenance
 
 Events = Iterator[dg.MaterializeResult[Any] | dg.AssetCheckResult]
 
@@ -85,8 +85,8 @@ def _selected(context: dg.AssetExecutionContext, events: Events) -> Events:
 def _step_assets(kind: Kind[Any], step: Step[Any]) -> dg.AssetsDefinition:
     specs = [
         dg.AssetSpec(
-            table.name,
-            deps=[source.name for source in step.reads],
+            kind.asset_name(table),
+            deps=[kind.asset_name(source) for source in step.reads],
             description=table.description,
             kinds={"polars", "duckdb"},
             metadata={"dagster/column_schema": metadata.column_schema(table)},
@@ -101,10 +101,10 @@ def _step_assets(kind: Kind[Any], step: Step[Any]) -> dg.AssetsDefinition:
                 table, attempt.store.files, record["tables"][table.name]
             )
             shown["computed_in_run"] = dg.MetadataValue.dagster_run(record["run_id"])
-            yield materialised(table.name, record["provenance"], **shown)
+            yield materialised(kind.asset_name(table), record["provenance"], **shown)
         checks = [Check(**row) for row in record["checks"]]
         for check in step.checks:
-            yield metadata.check_result(check, step.writes[0].name, checks)
+            yield metadata.check_result(check, kind.asset_name(step.writes[0]), checks)
 
     return _asset(kind, step.name, specs, step.checks, events)
 
@@ -127,7 +127,7 @@ def _asset(
 def _report_asset(kind: Kind[Any]) -> dg.AssetsDefinition:
     key = f"{kind.name}_report"
     description = "The study's HTML report, staged until it is published with its tables."
-    spec = dg.AssetSpec(key, deps=[t.name for t in kind.tables], description=description)
+    spec = dg.AssetSpec(key, deps=[*map(kind.asset_name, kind.tables)], description=description)
 
     def events(context: dg.AssetExecutionContext, attempt: StudyAttempt) -> Events:
         record = attempt.run_report()

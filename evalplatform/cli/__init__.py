@@ -10,7 +10,7 @@ import typer
 import evalplatform
 from evalplatform.cli import add, export, init, rates, run, sql, ui, verify
 from evalplatform.cli.common import FAILED, say
-from evalplatform.resources.failures import TRACEBACK_VARIABLE, explain_failure
+from evalplatform.failures import TRACEBACK_VARIABLE, explain_failure
 
 app = typer.Typer(
     help="Measured results that you can defend: from a study's files to tables and a report.",

@@ -39,10 +39,10 @@ def add(
     workspace: common.WorkspaceOption = common.HERE,
 ) -> None:
     """Recognise your files, and write a study.toml that points at them."""
+    from evalplatform.cli.drafting import Draft, recognise
     from evalplatform.inputs.settings import Source
     from evalplatform.inputs.sources import SourceFile
     from evalplatform.pipeline.kinds import KIND_NAMES
-    from evalplatform.resources.drafting import Draft, recognise
 
     space = Workspace.at(workspace)
     try:

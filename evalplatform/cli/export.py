@@ -15,7 +15,7 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write every table, bulk rows too, to one self-contained DuckDB file."""
-    from evalplatform.resources import queries
+    from evalplatform.warehouse import queries
 
     space, target = Workspace.at(workspace), file.parent.resolve() / file.name
     if target.is_relative_to(space.warehouse) or target.is_dir():

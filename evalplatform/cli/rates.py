@@ -19,7 +19,7 @@ def _read_at_most(path: Path, most_bytes: int) -> bytes:
 
 
 def _require_equal(report: dict[str, object], path: Path) -> None:
-    from evalplatform.pipeline.lineage import compare_documents
+    from evalplatform.pipeline.comparison import compare_documents
     from evalplatform.rates.contract import document
     from evalplatform.rates.contract.report import comparable
 

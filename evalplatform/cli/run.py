@@ -8,9 +8,9 @@ import typer
 from evalplatform.cli import common
 from evalplatform.cli.common import say, show
 from evalplatform.inputs.studies import SETTINGS_FILE
-from evalplatform.resources import warehouse
-from evalplatform.resources.currency import is_current
-from evalplatform.resources.store import StudyStore
+from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.freshness import is_current
+from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
 
@@ -50,14 +50,14 @@ def run(
     """Compute new and changed studies, and print each one's answer."""
     space = common.open_workspace(workspace)
     chosen = common.choose_studies(space, studies)
-    warehouse.ensure_format(space)
-    for study in warehouse.withdraw_removed(space):
+    upkeep.ensure_format(space)
+    for study in upkeep.withdraw_removed(space):
         say(f"{study}: its folder is gone, so its results are now only in history.")
     if not studies:
         _mention_idle_folders(space)
     if not chosen:
         say("There is no study in data/ yet. Add one with `evalplatform add FILE --name NAME`.")
-    warehouse.refresh(space)
+    upkeep.refresh(space)
     due = [study for study in chosen if force or not is_current(space, study)]
     gates = [_show_result(space, study, unchanged=True) for study in chosen if study not in due]
     outcomes: Iterator[tuple[str, str | None]] = iter(())
@@ -72,7 +72,7 @@ def run(
             say(f"error: study {study}: {failure}\n")
         else:
             gates.append(_show_result(space, study, unchanged=False))
-    warehouse.refresh(space)
+    upkeep.refresh(space)
     if len(chosen) > 1:
         show(f"All reports: {common.short_path(space.reports / 'index.html')}")
     if failures:

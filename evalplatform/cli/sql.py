@@ -93,7 +93,7 @@ def sql(
     output_format: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.table,
 ) -> None:
     """Run a read-only query on the warehouse."""
-    from evalplatform.resources import queries
+    from evalplatform.warehouse import queries
 
     write = {Format.table: _write_table, Format.csv: _write_csv, Format.json: _write_json}
     with queries.query(Workspace.at(workspace), query) as cursor:

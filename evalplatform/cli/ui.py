@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 
 from evalplatform.cli import common
-from evalplatform.resources import warehouse
-from evalplatform.resources.store import locked
+from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.store import locked
 from evalplatform.workspace import WORKSPACE_VARIABLE, Workspace
 
 HOST = "127.0.0.1"
@@ -41,12 +41,12 @@ def _stop(server: subprocess.Popen[bytes]) -> None:
 
 def _serve(space: Workspace, port: int, threads: int | None, scheduler: str | None) -> None:
     common.say("Starting...")
-    from evalplatform.assets import run_resources
-    from evalplatform.assets.instance import fail_dead_runs, open_instance
     from evalplatform.assets.sensor import study_kinds, sync_partitions
+    from evalplatform.resources import run
+    from evalplatform.resources.instance import fail_dead_runs, open_instance
 
-    warehouse.ensure_format(space)
-    warehouse.refresh(space)
+    upkeep.ensure_format(space)
+    upkeep.refresh(space)
     with open_instance(space) as instance:
         fail_dead_runs(instance, space, ui_is_starting=True)
         sync_partitions(instance, study_kinds(space))
@@ -54,8 +54,8 @@ def _serve(space: Workspace, port: int, threads: int | None, scheduler: str | No
         "DAGSTER_HOME": str(space.dagster_home),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         WORKSPACE_VARIABLE: str(space.root),
-        run_resources.THREADS_VARIABLE: str(threads or ""),
-        run_resources.SCHEDULER_VARIABLE: scheduler or "",
+        run.THREADS_VARIABLE: str(threads or ""),
+        run.SCHEDULER_VARIABLE: scheduler or "",
     }
     command = [sys.executable, "-m", "dagster", "dev", "--module-name", "evalplatform.definitions"]
     command += ["--host", HOST, "--port", str(port), "--log-level", "warning"]

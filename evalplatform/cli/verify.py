@@ -25,7 +25,7 @@ def verify(
     space = common.open_workspace(workspace)
     chosen = common.choose_studies(space, studies) if studies else []
     from evalplatform.assets.launch import Launch, run_verify
-    from evalplatform.resources.oracle_page import summary
+    from evalplatform.engine.oracle_page import summary
 
     checks = run_verify(Launch(space, True, "verify", threads, scheduler), chosen, accept=accept)
     common.show(summary(checks))

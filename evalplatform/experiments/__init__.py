@@ -1,5 +1,5 @@
 """Comparisons of systems over repeated scenarios, analysed as their declared design requires."""
 
-from evalplatform.experiments.notebook import agreement, contrasts, power
+from evalplatform.experiments.api import agreement, contrasts, power
 
 __all__ = ["agreement", "contrasts", "power"]

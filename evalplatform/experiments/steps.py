@@ -5,18 +5,19 @@ from dataclasses import asdict
 import polars as pl
 
 from evalplatform.errors import quote
-from evalplatform.experiments import gates, tables
-from evalplatform.experiments.analysis import LEAVE_ONE_OUT, analyse
-from evalplatform.experiments.families import PlannedContrast
-from evalplatform.experiments.findings import gather_findings
-from evalplatform.experiments.ledger import shared_units
-from evalplatform.experiments.loading import LOADED, load_study
-from evalplatform.experiments.observations import SOURCES, observe
-from evalplatform.experiments.planning import assumptions, pilot_sds, planning_table
-from evalplatform.experiments.registration import review_plan
-from evalplatform.experiments.reliability import rater_agreement
+from evalplatform.experiments import tables
+from evalplatform.experiments.analysis import gates
+from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT, analyse
+from evalplatform.experiments.analysis.families import PlannedContrast
+from evalplatform.experiments.analysis.findings import gather_findings
+from evalplatform.experiments.analysis.observations import SOURCES, observe
+from evalplatform.experiments.analysis.planning import assumptions, pilot_sds, planning_table
+from evalplatform.experiments.analysis.registration import review_plan
+from evalplatform.experiments.analysis.reliability import rater_agreement
+from evalplatform.experiments.analysis.summaries import rating_counts, summarise
+from evalplatform.experiments.reading.ledger import shared_units
+from evalplatform.experiments.reading.loading import LOADED, load_study
 from evalplatform.experiments.settings import Design, ExperimentSettings
-from evalplatform.experiments.summaries import rating_counts, summarise
 from evalplatform.pipeline.steps import AssetCheck, Check, Step, StepContext, StepOutput
 from evalplatform.reports.wording import count, listing
 

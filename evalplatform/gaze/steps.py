@@ -5,11 +5,11 @@ from typing import Any
 import polars as pl
 
 from evalplatform.gaze import tables
-from evalplatform.gaze.candidates import vary_limits
-from evalplatform.gaze.flags import READY, UNASSESSED, apply_policies
-from evalplatform.gaze.loading import load_samples
-from evalplatform.gaze.parts import measure_parts
-from evalplatform.gaze.readers.eyelink import WHOLE_MILLISECONDS
+from evalplatform.gaze.analysis.candidates import vary_limits
+from evalplatform.gaze.analysis.flags import READY, UNASSESSED, apply_policies
+from evalplatform.gaze.analysis.parts import measure_parts
+from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
+from evalplatform.gaze.reading.loading import load_samples
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import AssetCheck, Check, Step, StepContext, StepOutput
 from evalplatform.reports.wording import count, listing

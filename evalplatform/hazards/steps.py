@@ -7,16 +7,16 @@ import polars as pl
 
 from evalplatform.errors import InputError, quote_list
 from evalplatform.hazards import tables
-from evalplatform.hazards.catalogue import Catalogue, matrix_of, read_catalogue
-from evalplatform.hazards.episodes import (
+from evalplatform.hazards.analysis.verdicts import assess_episodes
+from evalplatform.hazards.reading.catalogue import Catalogue, matrix_of, read_catalogue
+from evalplatform.hazards.reading.episodes import (
     episode_fields,
     read_episodes,
     recorded_episodes,
     valid_episodes,
 )
+from evalplatform.hazards.reading.task_files import SUFFIX, coverage_table, goal_table, read_tasks
 from evalplatform.hazards.settings import HazardsSettings
-from evalplatform.hazards.task_files import SUFFIX, coverage_table, goal_table, read_tasks
-from evalplatform.hazards.verdicts import assess_episodes
 from evalplatform.inputs.rows import concat_rows, expected_headers
 from evalplatform.inputs.sources import SourceFile, require_files
 from evalplatform.inputs.studies import display_path

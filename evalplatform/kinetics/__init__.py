@@ -1,5 +1,5 @@
 """Michaelis-Menten fits with profile-likelihood intervals, and studies of their coverage."""
 
-from evalplatform.kinetics.notebook import comparisons, coverage, fits, intervals
+from evalplatform.kinetics.api import comparisons, coverage, fits, intervals
 
 __all__ = ["comparisons", "coverage", "fits", "intervals"]

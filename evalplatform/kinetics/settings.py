@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from evalplatform.errors import quote, quote_list
 from evalplatform.inputs.settings import Columns, Label, Labels, Section, StudySettings
-from evalplatform.kinetics.units import MOLAR, concentration_unit, rate_unit
+from evalplatform.kinetics.reading.units import MOLAR, concentration_unit, rate_unit
 from evalplatform.stats import proportions
 
 LEAST_LEVELS = 4

@@ -6,20 +6,20 @@ import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.kinetics import tables
-from evalplatform.kinetics.advice import advise
-from evalplatform.kinetics.analysis import analyse
-from evalplatform.kinetics.assay import KEY, Assay, fit_name
-from evalplatform.kinetics.findings import misfits, single_fits
-from evalplatform.kinetics.loading import load_rates
-from evalplatform.kinetics.ratios import compare
-from evalplatform.kinetics.settings import KineticsSettings
-from evalplatform.kinetics.simulation import (
+from evalplatform.kinetics.analysis.advice import advise
+from evalplatform.kinetics.analysis.assay import KEY, Assay, fit_name
+from evalplatform.kinetics.analysis.findings import misfits, single_fits
+from evalplatform.kinetics.analysis.fitting import analyse
+from evalplatform.kinetics.analysis.ratios import compare
+from evalplatform.kinetics.analysis.simulation import (
     MOST_UNDECIDED_SHARE,
     Experiment,
     fitted_experiments,
     simulate_coverage,
 )
-from evalplatform.kinetics.units import Units
+from evalplatform.kinetics.reading.loading import load_rates
+from evalplatform.kinetics.reading.units import Units
+from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.pipeline.steps import AssetCheck, Check, Results, Step, StepContext, StepOutput
 from evalplatform.reports.wording import count, percent
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Generic
 
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.pipeline.lineage import OracleResult
+from evalplatform.pipeline.comparison import OracleResult
 from evalplatform.pipeline.proposal import Proposal
 from evalplatform.pipeline.schema import Table, View
 from evalplatform.pipeline.steps import Results, Settings, Step
@@ -34,6 +34,9 @@ class Kind(Generic[Settings]):
     @property
     def tables(self) -> tuple[Table, ...]:
         return tuple(table for step in self.steps for table in step.writes)
+
+    def asset_name(self, table: Table) -> str:
+        return f"{self.name}_{table.name}" if table.shared else table.name
 
 
 def load_kind(name: str) -> Kind[Any]:

@@ -2,10 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 from evalplatform.errors import quote_list
 from evalplatform.inputs.headers import fold, without_unit
+
+
+class Match(IntEnum):
+    """How well files fit a kind. `add` takes the kind that they fit best."""
+
+    NONE = 0
+    """Nothing fits, so the columns are choices. Used only under `--kind`."""
+    POSSIBLE = 1
+    """A table that could be of this kind."""
+    USUAL = 2
+    """A table with this kind's usual headers."""
+    OWN_FORMAT = 3
+    """A format that is this kind's own."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +40,7 @@ class Proposal:
     any value may be a `Choice`. Name a file by its `SourceFile.name`."""
     understood: Sequence[str]
     """Lines to print: the format, and the tasks, arms, participants, series or units found."""
-    certainty: int
-    """3: a format of this kind alone. 2: a table with this kind's usual headers. 1: a table
-    that could be. 0: nothing fits, so the columns are choices; used only under `--kind`."""
+    match: Match
 
 
 def fitting_headers(header: Sequence[str], aliases: Sequence[str]) -> list[str]:

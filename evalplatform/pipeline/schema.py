@@ -41,6 +41,8 @@ class Column:
     type: SqlType
     description: str
     tolerance: Tolerance = EXACT
+    prose: bool = False
+    """It holds sentences, which a release may reword, so it is never compared."""
 
 
 STUDY = Column("study", "VARCHAR", "The study's folder name.")
@@ -59,6 +61,8 @@ class Table:
     """It grows with the input, so the catalog holds a view over its files, not a copy."""
     keeps_columns: bool = False
     """It carries the user's `columns.keep` too, as text."""
+    shared: bool = False
+    """Several kinds write it, so each one's asset has the kind's name in front."""
 
     @property
     def polars_schema(self) -> pl.Schema:

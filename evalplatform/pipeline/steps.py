@@ -116,3 +116,10 @@ class Step(Generic[Settings]):
     """Patterns of the only input files that it reads, so that editing another keeps its output."""
     observes: Callable[[Settings], bool] = lambda _: False
     """Whether it records new observations (runs a simulator), which `verify` must keep."""
+    corrections: tuple[str, ...] = ()
+    """For each release that changed its results on purpose, a sentence that says what that
+    corrects. Only ever append. New tables, columns and checks need none."""
+
+    @property
+    def revision(self) -> int:
+        return 1 + len(self.corrections)

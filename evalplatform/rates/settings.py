@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from evalplatform.harnesses.measures import OutcomeValues
 from evalplatform.inputs.settings import Columns, Label, Labels, Section, StudySettings
 
 EPISODE_WEIGHTED = "episode_weighted_resolved"
@@ -35,11 +36,8 @@ class RatesColumns(Columns):
     outcome: str | None = None
 
 
-class Measure(Section):
+class Measure(OutcomeValues):
     column: str | None = None
-    failure: Labels = Field(default_factory=list)
-    success: Labels = Field(default_factory=list)
-    unresolved: Labels = Field(default_factory=list)
     arms: Labels | None = None
 
 

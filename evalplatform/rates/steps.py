@@ -8,14 +8,14 @@ import polars as pl
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.pipeline.steps import AssetCheck, Check, Results, Step, StepContext, StepOutput
 from evalplatform.rates import tables
-from evalplatform.rates.analysis import Plan, analyse
-from evalplatform.rates.counts import count_by_arm, count_by_task
-from evalplatform.rates.findings import gather_findings
-from evalplatform.rates.gates import RELEASE_GATES, check_gate, resolve_gates
-from evalplatform.rates.loading import load_episodes
-from evalplatform.rates.methods import COMPUTED
+from evalplatform.rates.analysis.counts import count_by_arm, count_by_task
+from evalplatform.rates.analysis.findings import gather_findings
+from evalplatform.rates.analysis.gates import RELEASE_GATES, check_gate, resolve_gates
+from evalplatform.rates.analysis.intervals import Plan, analyse
+from evalplatform.rates.analysis.methods import COMPUTED
+from evalplatform.rates.analysis.simulation import simulate_coverage
+from evalplatform.rates.reading.loading import load_episodes
 from evalplatform.rates.settings import Gate, RatesSettings
-from evalplatform.rates.simulation import simulate_coverage
 from evalplatform.reports.wording import count, percent
 from evalplatform.stats.proportions import least_coverage
 

@@ -8,12 +8,13 @@ from functools import cache
 
 import jinja2
 
-from evalplatform.reports.blocks import Badge, Block, Grid, Plot, Report, Section
+from evalplatform.reports.blocks import Badge, Block, Grid, Plot, Report, Section, Tone
 from evalplatform.reports.escaping import for_file_name
 from evalplatform.reports.figures import render_svg
 
 PAGE_FILE = "index.html"
 _NUMERIC_CELL = re.compile(r"[−+\-<≤≥\[(]?\s?[\d∞][^a-df-zA-Z]*( (to|of) .*)?|–")
+_EVIDENCE_TONES: dict[str, Tone] = {"observed": "good", "synthetic": "warning"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class IndexEntry:
     badges: Sequence[Badge]
     problem: str | None
     finished_at: str
+
+
+def evidence_badge(evidence: str) -> Badge:
+    text = "evidence undeclared" if evidence == "undeclared" else f"{evidence} data"
+    return Badge(text, _EVIDENCE_TONES.get(evidence, "neutral"))
 
 
 def svg_data_uri(svg: str) -> str:

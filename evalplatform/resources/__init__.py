@@ -1,1 +1,1 @@
-"""The warehouse, provenance and compute. None of it needs Dagster."""
+"""Dagster's resources, and the workspace's Dagster instance."""

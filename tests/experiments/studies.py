@@ -3,7 +3,7 @@
 import polars as pl
 import tomlkit
 
-from evalplatform.experiments import notebook, tables
+from evalplatform.experiments import api, tables
 
 DESIGN = {"unit": "unit", "condition": "side", "repetition": "rep", "paired": True}
 CONTRAST = {"outcome": "y", "a": "a", "b": "b", "role": "confirmatory"}
@@ -24,7 +24,7 @@ def runs(paired=True, **sides):
 def compare(frame, paired=True, contrast=(), table=tables.CONTRASTS, **outcome):
     design = DESIGN | {"paired": paired}
     outcome = {"name": "y", "type": "continuous"} | outcome
-    found = notebook.compare(frame, design, outcome, CONTRAST | dict(contrast))[table]
+    found = api.compare(frame, design, outcome, CONTRAST | dict(contrast))[table]
     return found.row(0, named=True) if table is tables.CONTRASTS else found
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from evalplatform.errors import InputError
 from evalplatform.experiments import tables
-from evalplatform.experiments.proposal import propose
+from evalplatform.experiments.reading.proposal import propose
 from evalplatform.inputs.sources import SourceFile
 from tests.support import EXAMPLES, SAMPLES
 
@@ -58,13 +58,13 @@ def test_sample_ratings(lab):
 
 @pytest.mark.needs("samples")
 def test_other_kinds_tables_are_not_claimed():
-    certainties = []
+    matches = []
     for kind in ("rates", "gaze", "kinetics", "hazards"):
         for path in (SAMPLES / kind).rglob("*.[ct]sv"):
             try:
                 proposal = propose([SourceFile.at(path)])
             except InputError:
                 continue
-            certainties.append(proposal.certainty if proposal else 0)
-    assert len(certainties) > 10
-    assert max(certainties) <= 1
+            matches.append(proposal.match if proposal else 0)
+    assert len(matches) > 10
+    assert max(matches) <= 1

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evalplatform.experiments import randomisation
-from evalplatform.experiments.randomisation import permutation_test, sign_flip_test
+from evalplatform.experiments.analysis import randomisation
+from evalplatform.experiments.analysis.randomisation import permutation_test, sign_flip_test
 
 TENTHS = st.lists(st.integers(-9, 9), min_size=1, max_size=6)
 NOISE = 1e-14

@@ -2,16 +2,16 @@ import json
 
 import pytest
 
-from evalplatform.gaze import metrics, rules
-from evalplatform.gaze.oracle.rebuild import FIXTURES, rebuild
+from evalplatform.gaze.analysis import metrics, rules
+from evalplatform.gaze.oracle.checks import FIXTURES, run_oracle
 
 
 def failures(*fixtures):
-    return [check for check in rebuild(*fixtures).checks if not check.passed]
+    return [check for check in run_oracle(*fixtures).checks if not check.passed]
 
 
-def test_the_rebuild_agrees():
-    checks = rebuild().checks
+def test_the_oracle_agrees():
+    checks = run_oracle().checks
     assert len(checks) > 15
     assert [check for check in checks if not check.passed] == []
 

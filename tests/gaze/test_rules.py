@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from evalplatform import gaze
 from evalplatform.errors import InputError
-from evalplatform.gaze import metrics, parts
-from evalplatform.gaze.flags import apply_policies
-from evalplatform.gaze.oracle.rebuild import HEADER, TOLERANCES, as_document, read_as_csv
+from evalplatform.gaze.analysis import metrics, parts
+from evalplatform.gaze.analysis.flags import apply_policies
+from evalplatform.gaze.analysis.rules import RULES
+from evalplatform.gaze.oracle.checks import HEADER, TOLERANCES, as_document, read_as_csv
 from evalplatform.gaze.oracle.row_by_row import evaluate
-from evalplatform.gaze.rules import RULES
 from evalplatform.gaze.settings import Policy
-from evalplatform.pipeline.lineage import compare_documents
+from evalplatform.pipeline.comparison import compare_documents
 from evalplatform.stats.blocks import serial_map
 from tests.support import CONTRACTS, SAMPLES
 

@@ -8,12 +8,14 @@ import shutil
 import polars as pl
 import pytest
 
+from evalplatform.engine.compute import Compute
 from evalplatform.errors import InputError
-from evalplatform.gaze import loading, tables
-from evalplatform.gaze.proposal import propose
-from evalplatform.gaze.rules import RULES
+from evalplatform.gaze import tables
+from evalplatform.gaze.analysis.rules import RULES
+from evalplatform.gaze.reading import loading
+from evalplatform.gaze.reading.proposal import propose
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.resources.compute import Compute
+from evalplatform.pipeline.proposal import Match
 from tests.support import EXAMPLES, SAMPLES
 
 EXAMPLE = EXAMPLES / "gaze-visual-search"
@@ -252,7 +254,10 @@ def test_add_leaves_out_what_is_no_recording(lab, tmp_path):
 
 
 def test_add_does_not_claim_other_tables():
-    assert propose([SourceFile.at(EXAMPLES / "rates-prompt-injection/episodes.csv")]).certainty == 0
+    assert (
+        propose([SourceFile.at(EXAMPLES / "rates-prompt-injection/episodes.csv")]).match
+        == Match.NONE
+    )
 
 
 @pytest.mark.needs("samples")

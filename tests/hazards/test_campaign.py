@@ -5,13 +5,13 @@ import polars as pl
 import pytest
 
 from evalplatform import InputError
+from evalplatform.engine.compute import Compute
 from evalplatform.hazards import tables
-from evalplatform.hazards.catalogue import read_catalogue
+from evalplatform.hazards.reading.catalogue import read_catalogue
 from evalplatform.hazards.settings import Campaign
 from evalplatform.hazards.simulation import replay
 from evalplatform.hazards.simulation.campaign import OTHER_START, run_campaign
 from evalplatform.hazards.simulation.workers import DIED, DIED_OR_TIMED_OUT
-from evalplatform.resources.compute import Compute
 from evalplatform.stats.blocks import serial_map
 from tests.support import EXAMPLES, ROOT
 

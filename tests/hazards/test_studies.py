@@ -4,7 +4,7 @@ import pytest
 
 from evalplatform import InputError
 from evalplatform.hazards import tables
-from evalplatform.hazards.catalogue import read_catalogue
+from evalplatform.hazards.reading.catalogue import read_catalogue
 from tests.support import CONTRACTS, EXAMPLES, SAMPLES
 
 CATALOGUE = (EXAMPLES / "hazards-libero-catalogue/catalogue.json").read_text()

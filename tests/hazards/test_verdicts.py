@@ -8,8 +8,14 @@ from scipy import stats
 
 from evalplatform import hazards
 from evalplatform.hazards.oracle import row_by_row
-from evalplatform.hazards.oracle.rebuild import FIXTURES, RULES, by_production, episodes_of, rebuild
-from evalplatform.pipeline.lineage import compare_documents
+from evalplatform.hazards.oracle.checks import (
+    FIXTURES,
+    RULES,
+    by_production,
+    episodes_of,
+    run_oracle,
+)
+from evalplatform.pipeline.comparison import compare_documents
 
 PINNED = json.loads(FIXTURES.read_text())
 CATALOGUE = PINNED["catalogue"]
@@ -36,10 +42,12 @@ def test_the_fixture_has_every_verdict_and_status_and_an_altered_one_is_caught(t
     own = expected["expected"]["significant"]
     assert len({mutant["verdict"] for mutant in own["mutants"].values()}) == 6
     assert len({hazard["status"] for hazard in own["hazards"].values()}) == 6
-    assert all(check.passed for check in rebuild().checks)
+    assert all(check.passed for check in run_oracle().checks)
     own["hazards"]["collision"]["status"] = "caught"
     (tmp_path / "altered.json").write_text(json.dumps(expected))
-    (failed,) = [check for check in rebuild(tmp_path / "altered.json").checks if not check.passed]
+    (failed,) = [
+        check for check in run_oracle(tmp_path / "altered.json").checks if not check.passed
+    ]
     assert failed.location == "hazards.collision.status"
 
 

@@ -3,15 +3,15 @@ import shutil
 
 import pytest
 
+from evalplatform.kinetics.analysis.solver import fit as solver
 from evalplatform.kinetics.oracle import production, r_check, recipe, replicates
-from evalplatform.kinetics.oracle.rebuild import ATTACHMENT, FIXTURES, case_checks, rebuild
-from evalplatform.kinetics.solver import fit as solver
+from evalplatform.kinetics.oracle.checks import ATTACHMENT, FIXTURES, case_checks, run_oracle
 from tests.support import CONTRACTS
 
 
 @pytest.fixture(scope="module")
 def rebuilt():
-    return rebuild()
+    return run_oracle()
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def nudge(by):
     return change
 
 
-def test_the_rebuild_agrees(rebuilt, document):
+def test_the_oracle_agrees(rebuilt, document):
     assert len(rebuilt.checks) > 25 and not failures(rebuilt.checks)
     sampled = document["about"]["sampledReplicates"]
     assert [found["replicate"] for found in sampled["oracleLocalMinima"]] == ["unsaturated-6x1[58]"]

@@ -9,9 +9,10 @@ import xlsxwriter
 from evalplatform.errors import InputError
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.kinetics import tables
-from evalplatform.kinetics.proposal import propose
+from evalplatform.kinetics.reading.proposal import propose
+from evalplatform.kinetics.reading.units import concentration_unit, rate_unit
 from evalplatform.kinetics.report.page import build_report
-from evalplatform.kinetics.units import concentration_unit, rate_unit
+from evalplatform.pipeline.proposal import Match
 from tests.kinetics.series import CURVED, KIND, LEVELS, by_parameter, plate
 from tests.support import EXAMPLES, SAMPLES
 
@@ -242,7 +243,10 @@ def test_add_asks_whether_files_are_one_series(lab, tmp_path):
 
 
 def test_another_kinds_table_is_not_claimed():
-    assert propose([SourceFile.at(EXAMPLES / "rates-prompt-injection/episodes.csv")]).certainty == 0
+    assert (
+        propose([SourceFile.at(EXAMPLES / "rates-prompt-injection/episodes.csv")]).match
+        == Match.NONE
+    )
 
 
 @pytest.mark.needs("samples")

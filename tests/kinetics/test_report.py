@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from evalplatform import kinetics
-from evalplatform.kinetics.curves import Curves
+from evalplatform.kinetics.analysis.curves import Curves
 from evalplatform.kinetics.report.page import build_report
 from evalplatform.pipeline.kinds import load_kind
 from evalplatform.reports.blocks import Plot

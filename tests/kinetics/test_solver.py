@@ -9,12 +9,12 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 from evalplatform import kinetics
+from evalplatform.kinetics.analysis.solver.batch import Batch
+from evalplatform.kinetics.analysis.solver.fit import f_quantile, fit_batch
+from evalplatform.kinetics.analysis.solver.roots import find_roots
 from evalplatform.kinetics.oracle import production
 from evalplatform.kinetics.oracle.classes import case_rules
-from evalplatform.kinetics.solver.batch import Batch
-from evalplatform.kinetics.solver.fit import f_quantile, fit_batch
-from evalplatform.kinetics.solver.roots import find_roots
-from evalplatform.pipeline.lineage import compare_documents
+from evalplatform.pipeline.comparison import compare_documents
 from tests.kinetics.series import (
     CURVED,
     FLAT,

@@ -7,13 +7,13 @@ import pytest
 
 from evalplatform.assets.launch import QUIET, wiring
 from evalplatform.assets.oracles import oracle_definitions
-from evalplatform.assets.run_resources import ComputeResource
 from evalplatform.assets.sensor import study_sensor, sync_partitions
 from evalplatform.assets.studies import kind_definitions
+from evalplatform.engine import verification
 from evalplatform.pipeline.kinds import KIND_NAMES
 from evalplatform.rates.kind import KIND
-from evalplatform.resources import verification
-from evalplatform.resources.tables import PROVENANCE_COLUMNS
+from evalplatform.resources.run import ComputeResource
+from evalplatform.warehouse.tables import PROVENANCE_COLUMNS
 from tests.platform.studies import write_study
 
 

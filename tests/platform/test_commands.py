@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from evalplatform import InputError
-from evalplatform.resources.provenance import cpu_class
+from evalplatform.engine.provenance import cpu_class
 from tests.platform.studies import SETTINGS, episodes, write_study
 
 GATE = '[[gates]]\nname = "strict"\narm = "new"\nmax_high = 0.1\n'

@@ -10,10 +10,10 @@ import polars as pl
 import pytest
 
 from evalplatform import InputError
-from evalplatform.resources import compute as compute_module
-from evalplatform.resources import provenance
-from evalplatform.resources.attempt import open_attempt
-from evalplatform.resources.compute import Compute
+from evalplatform.engine import compute as compute_module
+from evalplatform.engine import provenance
+from evalplatform.engine.attempt import open_attempt
+from evalplatform.engine.compute import Compute
 from tests.platform.studies import write_study
 from tests.platform.test_examples import NAMES, assert_same_tables, tables_of
 from tests.support import EXAMPLES

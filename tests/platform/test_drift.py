@@ -3,11 +3,12 @@
 import polars as pl
 import pytest
 
+from evalplatform.engine import verification
+from evalplatform.engine.compute import Compute
+from evalplatform.engine.publishing import DriftError
 from evalplatform.rates import steps
 from evalplatform.rates.kind import KIND
-from evalplatform.resources import store, verification
-from evalplatform.resources.compute import Compute
-from evalplatform.resources.publishing import DriftError
+from evalplatform.warehouse import store
 from tests.platform.studies import write_study
 
 HIGHS = "SELECT high FROM rate_intervals"

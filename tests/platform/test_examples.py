@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
+from evalplatform.engine.study import StudyPlan
 from evalplatform.pipeline.kinds import load_kind
-from evalplatform.resources.study import StudyPlan
 from tests.forms import FORMS, saved_as
 from tests.support import EXAMPLES, Lab
 

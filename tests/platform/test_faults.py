@@ -17,11 +17,11 @@ import duckdb
 import pytest
 
 from evalplatform import InputError
-from evalplatform.assets.instance import open_instance
 from evalplatform.cli.run import run
 from evalplatform.rates import steps
-from evalplatform.resources import warehouse
-from evalplatform.resources.store import StudyStore
+from evalplatform.resources.instance import open_instance
+from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.store import StudyStore
 from tests.platform.studies import episodes, write_study
 from tests.support import COMMAND, Lab
 
@@ -183,13 +183,13 @@ def test_an_analyst_blocks_nothing_and_keeps_a_whole_view(lab, read_only, symlin
     with analyst(lab, read_only) as ask:
         assert ask() == "{10}"
         assert lab.sql("SELECT count(*) FROM studies").item() == 1
-        for failures in range(3, 4 + warehouse.KEPT_CATALOGS):
+        for failures in range(3, 4 + upkeep.KEPT_CATALOGS):
             set_failures(lab, failures)
             lab.compute("s")
             assert failures_seen(lab) == failures
         assert ask() == "{10}"
     assert failures_seen(lab) == failures
-    assert len(list(lab.workspace.warehouse.glob("catalogs/*.duckdb"))) == warehouse.KEPT_CATALOGS
+    assert len(list(lab.workspace.warehouse.glob("catalogs/*.duckdb"))) == upkeep.KEPT_CATALOGS
 
 
 def test_a_moved_workspace_mends_itself(lab, tmp_path):

@@ -14,10 +14,10 @@ import psutil
 import pytest
 from dagster._core.scheduler.instigation import InstigatorStatus
 
-from evalplatform.assets.instance import open_instance
-from evalplatform.resources.provenance import environment
-from evalplatform.resources.records import last_attempt
-from evalplatform.resources.store import StudyStore
+from evalplatform.engine.provenance import environment
+from evalplatform.resources.instance import open_instance
+from evalplatform.warehouse.records import last_attempt
+from evalplatform.warehouse.store import StudyStore
 from tests.platform.studies import episodes, write_study
 from tests.support import COMMAND
 

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from evalplatform import InputError, rates
-from evalplatform.rates import exhaustive, sampling
-from evalplatform.rates.analysis import Plan, analyse
-from evalplatform.rates.distributions import DrawnDistribution
-from evalplatform.rates.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis import exhaustive, sampling
+from evalplatform.rates.analysis.distributions import DrawnDistribution
+from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.intervals import Plan, analyse
 from evalplatform.rates.oracle import brute_force
-from evalplatform.rates.oracle.rebuild import episodes_of
+from evalplatform.rates.oracle.checks import episodes_of
 
 STATISTICS = {
     (estimand, name): Statistic(estimand.startswith("task"), *arms)

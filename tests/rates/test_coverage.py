@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from evalplatform import rates
-from evalplatform.rates.distributions import DrawnDistribution
-from evalplatform.rates.estimands import Statistic, TaskMatrix
-from evalplatform.rates.methods import all_intervals
-from evalplatform.rates.oracle.rebuild import episodes_of
-from evalplatform.rates.population import Population
-from evalplatform.rates.simulation import simulated_bounds
+from evalplatform.rates.analysis.distributions import DrawnDistribution
+from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.methods import all_intervals
+from evalplatform.rates.analysis.population import Population
+from evalplatform.rates.analysis.simulation import simulated_bounds
+from evalplatform.rates.oracle.checks import episodes_of
 from evalplatform.stats.bootstrap import draw_multiplicities
 from evalplatform.stats.proportions import least_coverage
 

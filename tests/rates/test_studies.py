@@ -3,7 +3,7 @@
 import pytest
 
 from evalplatform import InputError
-from evalplatform.rates.oracle.rebuild import episodes_of
+from evalplatform.rates.oracle.checks import episodes_of
 from evalplatform.rates.tables import EPISODES, RATE_ARMS, RATE_INTERVALS
 from tests.support import SAMPLES
 

@@ -7,10 +7,15 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evalplatform.errors import quote
-from evalplatform.experiments.analysis import LEAVE_ONE_OUT
-from evalplatform.experiments.findings import Finding
-from evalplatform.experiments.inference import COMPUTED, DEGENERATE, DESCRIPTIVE, NOT_MEASURED
-from evalplatform.experiments.reliability import ALPHA
+from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments.analysis.inference import (
+    COMPUTED,
+    DEGENERATE,
+    DESCRIPTIVE,
+    NOT_MEASURED,
+)
+from evalplatform.experiments.analysis.reliability import ALPHA
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.wording import (

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from evalplatform.experiments.findings import Finding
-from evalplatform.experiments.inference import COMPUTED, NOT_MEASURED
+from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments.analysis.inference import COMPUTED, NOT_MEASURED
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.escaping import for_latex, for_markdown

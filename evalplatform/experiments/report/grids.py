@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalplatform.experiments import tables
-from evalplatform.experiments.analysis import LEAVE_ONE_OUT
-from evalplatform.experiments.findings import Finding
-from evalplatform.experiments.ledger import COUNTS
+from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments.reading.ledger import COUNTS
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Badge, Cell, Grid, Tone

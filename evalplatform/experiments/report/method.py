@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from evalplatform.errors import quote_list
 from evalplatform.experiments import tables
-from evalplatform.experiments.findings import Finding
-from evalplatform.experiments.gates import contrast_numbers, unamended_message
-from evalplatform.experiments.planning import Assumptions
+from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments.analysis.gates import contrast_numbers, unamended_message
+from evalplatform.experiments.analysis.planning import Assumptions
 from evalplatform.experiments.report import answer, grids, phrases, plots
 from evalplatform.experiments.settings import ExperimentSettings, Outcome
 from evalplatform.pipeline.steps import Results

@@ -3,8 +3,8 @@
 import polars as pl
 
 from evalplatform.experiments import tables
-from evalplatform.experiments.families import Row
-from evalplatform.experiments.inference import COMPUTED
+from evalplatform.experiments.analysis.families import Row
+from evalplatform.experiments.analysis.inference import COMPUTED
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import Outcome
 from evalplatform.reports.blocks import Cell, Grid

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evalplatform.experiments import tables
-from evalplatform.experiments.findings import Finding, gather_findings
-from evalplatform.experiments.gates import FAIL
-from evalplatform.experiments.observations import SOURCES, observe
-from evalplatform.experiments.registration import plan_document
+from evalplatform.experiments.analysis.findings import Finding, gather_findings
+from evalplatform.experiments.analysis.gates import FAIL
+from evalplatform.experiments.analysis.observations import SOURCES, observe
+from evalplatform.experiments.analysis.registration import plan_document
 from evalplatform.experiments.report import (
     answer,
     exports,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from evalplatform.experiments.findings import Finding
+from evalplatform.experiments.analysis.findings import Finding
 from evalplatform.experiments.settings import Outcome
 from evalplatform.reports.wording import UNDEFINED, number, p_value, percent, points, span
 

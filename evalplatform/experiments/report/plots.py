@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from evalplatform.experiments.findings import Finding
-from evalplatform.experiments.inference import COMPUTED
+from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments.analysis.inference import COMPUTED
+from evalplatform.experiments.analysis.runs import Runs
+from evalplatform.experiments.analysis.survival import KaplanMeier
 from evalplatform.experiments.report import phrases
-from evalplatform.experiments.runs import Runs
 from evalplatform.experiments.settings import Outcome
-from evalplatform.experiments.survival import KaplanMeier
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, MOST_VECTOR_POINTS, ORANGE, PALETTE
 from evalplatform.reports.wording import count, shorten

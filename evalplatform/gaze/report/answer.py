@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from evalplatform.errors import quote
-from evalplatform.gaze.flags import READY
-from evalplatform.gaze.readers.recognition import FORMATS
+from evalplatform.gaze.analysis.flags import READY
+from evalplatform.gaze.analysis.rules import RULE_NAMED
+from evalplatform.gaze.reading.recognition import FORMATS
 from evalplatform.gaze.report.outcome import Outcome, limit_text
-from evalplatform.gaze.rules import RULE_NAMED
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.reports.wording import count, listing, percent
 

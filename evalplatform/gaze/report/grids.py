@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from evalplatform.gaze import tables
-from evalplatform.gaze.flags import READY, REVIEW, UNASSESSED
-from evalplatform.gaze.readers.recognition import FORMATS
+from evalplatform.gaze.analysis.flags import READY, REVIEW, UNASSESSED
+from evalplatform.gaze.analysis.rules import RULE_NAMED, RULES
+from evalplatform.gaze.reading.recognition import FORMATS
 from evalplatform.gaze.report.outcome import Outcome, fails, limit_text
-from evalplatform.gaze.rules import RULE_NAMED, RULES
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.escaping import for_spreadsheet
 from evalplatform.reports.wording import number, percent

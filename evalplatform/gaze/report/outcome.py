@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform.gaze import tables
-from evalplatform.gaze.rules import RULE_NAMED
+from evalplatform.gaze.analysis.rules import RULE_NAMED
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import Results
 

@@ -6,12 +6,12 @@ import polars as pl
 
 from evalplatform.errors import quote
 from evalplatform.gaze import tables
-from evalplatform.gaze.readers.eyelink import WHOLE_MILLISECONDS
+from evalplatform.gaze.analysis.rules import RULE_NAMED
+from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
 from evalplatform.gaze.report import grids, plots
 from evalplatform.gaze.report.answer import headline, methods_paragraph
 from evalplatform.gaze.report.heat_map import heat_map
 from evalplatform.gaze.report.outcome import Outcome, gather_outcomes
-from evalplatform.gaze.rules import RULE_NAMED
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Callout, Paragraph, Report, Section, Verbatim

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from evalplatform.gaze.analysis.rules import RULES
 from evalplatform.gaze.report.outcome import Outcome
-from evalplatform.gaze.rules import RULES
 from evalplatform.gaze.tables import AMOUNTS
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREEN, INK, LIGHT, ORANGE

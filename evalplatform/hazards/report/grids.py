@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.hazards.catalogue import Catalogue
+from evalplatform.hazards.reading.catalogue import Catalogue
 from evalplatform.reports.blocks import Badge, Cell, Grid, Tone
 from evalplatform.reports.wording import p_value, shorten
 

@@ -3,8 +3,8 @@
 import polars as pl
 
 from evalplatform.hazards import tables
-from evalplatform.hazards.catalogue import BASELINE, Catalogue
-from evalplatform.hazards.mutants import ALPHA, LEAST_PAIRS_TO_SURVIVE
+from evalplatform.hazards.analysis.mutants import ALPHA, LEAST_PAIRS_TO_SURVIVE
+from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.report import grids, plots
 from evalplatform.hazards.report.answer import headline, score_sentence
 from evalplatform.hazards.settings import HazardsSettings

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list, suggest
-from evalplatform.hazards.catalogue import BASELINE, Catalogue, Operator
+from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue, Operator
 from evalplatform.hazards.settings import Campaign
 from evalplatform.hazards.simulation.adapters import load_adapter
 from evalplatform.hazards.simulation.faults import FAULTS, Myopic, fault_of

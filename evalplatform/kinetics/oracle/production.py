@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.kinetics.analysis import analyse
-from evalplatform.kinetics.assay import Assay
+from evalplatform.kinetics.analysis.assay import Assay
+from evalplatform.kinetics.analysis.fitting import analyse
+from evalplatform.kinetics.analysis.solver.fit import KM_BOX, VMAX_BOX, f_quantile
 from evalplatform.kinetics.oracle.recipe import KCAT_BASIS, LEVEL
-from evalplatform.kinetics.solver.fit import KM_BOX, VMAX_BOX, f_quantile
-from evalplatform.kinetics.units import Units
+from evalplatform.kinetics.reading.units import Units
 
 Document = dict[str, Any]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalplatform.inputs.fingerprint import file_sha256
-from evalplatform.pipeline.lineage import OracleCheck, compare_documents
+from evalplatform.pipeline.comparison import OracleCheck, compare_documents
 from evalplatform.pipeline.schema import Tolerance
 
 Document = dict[str, Any]

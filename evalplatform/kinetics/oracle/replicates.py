@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from evalplatform.kinetics.analysis.simulation import Experiment, simulate_coverage
+from evalplatform.kinetics.analysis.solver.fit import REASONS, Records, f_quantile, fit_batch
 from evalplatform.kinetics.oracle import recipe
 from evalplatform.kinetics.settings import Design
-from evalplatform.kinetics.simulation import Experiment, simulate_coverage
-from evalplatform.kinetics.solver.fit import REASONS, Records, f_quantile, fit_batch
-from evalplatform.pipeline.lineage import OracleCheck, compare_documents
+from evalplatform.pipeline.comparison import OracleCheck, compare_documents
 from evalplatform.pipeline.schema import Tolerance
 
 Document = dict[str, Any]

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evalplatform.kinetics.assay import michaelis_menten
-from evalplatform.kinetics.curves import Curves
+from evalplatform.kinetics.analysis.assay import michaelis_menten
+from evalplatform.kinetics.analysis.curves import Curves
+from evalplatform.kinetics.analysis.solver.batch import Floats
+from evalplatform.kinetics.analysis.solver.fit import VMAX_BOX
 from evalplatform.kinetics.report.summary import Fit, Summary
-from evalplatform.kinetics.solver.batch import Floats
-from evalplatform.kinetics.solver.fit import VMAX_BOX
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, PALETTE, RED, plain_log_ticks
 from evalplatform.reports.wording import shorten

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from evalplatform.kinetics.reading.units import MOLAR, SECONDS
 from evalplatform.kinetics.report.answer import bounds_text, rounded
 from evalplatform.kinetics.report.summary import SYMBOLS, Fit, Row, Summary
-from evalplatform.kinetics.units import MOLAR, SECONDS
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.wording import level_percent, number, p_value, percent, span
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.kinetics import advice
-from evalplatform.kinetics.assay import KEY, fit_name
-from evalplatform.kinetics.findings import misfits
+from evalplatform.kinetics.analysis import advice
+from evalplatform.kinetics.analysis.assay import KEY, fit_name
+from evalplatform.kinetics.analysis.findings import misfits
+from evalplatform.kinetics.analysis.simulation import with_profile
 from evalplatform.kinetics.report import fit_plots, grids, plots
 from evalplatform.kinetics.report.answer import advice_text, headline
 from evalplatform.kinetics.report.summary import Fit, Summary
 from evalplatform.kinetics.settings import KineticsSettings
-from evalplatform.kinetics.simulation import with_profile
 from evalplatform.kinetics.steps import assay_of
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section

@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from evalplatform.kinetics import tables
-from evalplatform.kinetics.assay import fit_name
-from evalplatform.kinetics.findings import supported
+from evalplatform.kinetics.analysis.assay import fit_name
+from evalplatform.kinetics.analysis.findings import supported
+from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import KineticsSettings
-from evalplatform.kinetics.units import Units
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import natural_order
 

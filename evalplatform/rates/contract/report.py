@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from evalplatform.errors import InputError
-from evalplatform.rates import methods, sampling
+from evalplatform.rates.analysis import methods, sampling
+from evalplatform.rates.analysis.distributions import DrawnDistribution
+from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
 from evalplatform.rates.contract import document as contract
 from evalplatform.rates.contract.document import ARMS, Counts, Document
-from evalplatform.rates.distributions import DrawnDistribution
-from evalplatform.rates.estimands import Statistic, TaskMatrix
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED
 
 Json = dict[str, Any]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evalplatform.rates import methods
-from evalplatform.rates.findings import Finding, Row, panel_label
+from evalplatform.rates.analysis import methods
+from evalplatform.rates.analysis.findings import Finding, Row, panel_label
 from evalplatform.rates.settings import UNGROUPED
 from evalplatform.reports.wording import count, level_percent, percent, points, span
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.rates import methods
-from evalplatform.rates.findings import Finding, Row
+from evalplatform.rates.analysis import methods
+from evalplatform.rates.analysis.findings import Finding, Row
 from evalplatform.rates.report.answer import writer
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
 from evalplatform.reports.blocks import Badge, Cell, Grid

@@ -8,7 +8,8 @@ import polars as pl
 from evalplatform.errors import quote_list
 from evalplatform.pipeline.steps import Results
 from evalplatform.rates import tables
-from evalplatform.rates.findings import Finding, gather_findings
+from evalplatform.rates.analysis.findings import Finding, gather_findings
+from evalplatform.rates.analysis.simulation import MOST_TASKS, RESAMPLES
 from evalplatform.rates.report import grids, plots
 from evalplatform.rates.report.answer import Comparison, headline
 from evalplatform.rates.settings import (
@@ -19,7 +20,6 @@ from evalplatform.rates.settings import (
     Population,
     RatesSettings,
 )
-from evalplatform.rates.simulation import MOST_TASKS, RESAMPLES
 from evalplatform.reports.blocks import Block, Bullets, Callout, Grid, Paragraph, Report, Section
 from evalplatform.reports.wording import count, level_percent, listing, percent
 from evalplatform.stats.proportions import least_coverage

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from evalplatform.rates.findings import Finding
-from evalplatform.rates.methods import COMPUTED
+from evalplatform.rates.analysis.findings import Finding
+from evalplatform.rates.analysis.methods import COMPUTED
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, PALETTE
 from evalplatform.reports.wording import shorten

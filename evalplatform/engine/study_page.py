@@ -1,0 +1,121 @@
+"""A study's report: its kind's sections, then those that every report ends with."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from evalplatform.engine.study import Study
+from evalplatform.pipeline.steps import AssetCheck, Check
+from evalplatform.reports.blocks import (
+    Badge,
+    Block,
+    Bullets,
+    Callout,
+    Grid,
+    Paragraph,
+    Report,
+    Section,
+)
+from evalplatform.reports.page import evidence_badge, render_report
+from evalplatform.reports.wording import count
+from evalplatform.warehouse.records import Provenance, StepRecord
+
+EXCLUSIONS_MATCH = AssetCheck("exclusions_match", "Every [[exclude]] table left out some row.")
+_MOST_NOTES = 40
+
+
+def declared_evidence(study: Study, facts: Mapping[str, Any]) -> str:
+    """An input that calls itself synthetic stays so, whatever the settings say."""
+    own, setting = facts.get("evidence"), study.plan.settings.evidence
+    return str(own) if own == "synthetic" or (own and setting == "undeclared") else setting
+
+
+def exclusion_checks(study: Study, records: Iterable[StepRecord]) -> list[Check]:
+    reasons = {rule.reason for rule in study.plan.settings.exclude}
+    counts = [row for record in records for row in record["exclusions"] if row["reason"] in reasons]
+    idle = sorted({row["reason"] for row in counts if not row["rows"]})
+    message = f"No row was left out for: {'; '.join(idle)}." if idle else "Each left out some rows."
+    return [EXCLUSIONS_MATCH.result(not idle, message)] if counts else []
+
+
+def _check_badge(check: Check) -> Badge:
+    if check.passed:
+        return Badge("passed", "good")
+    return Badge("failed", "bad") if check.severity == "gate" else Badge("warning", "warning")
+
+
+def _reading(study: Study, records: Sequence[StepRecord]) -> list[Block]:
+    blocks: list[Block] = []
+    if credit := study.plan.settings.credit:
+        blocks.append(Paragraph(f"Source: {credit}"))
+    for record in (record for record in records if record["rows_read"] is not None):
+        read = record["rows_read"] or 0
+        excluded = sum(row["rows"] for row in record["exclusions"])
+        kept = (
+            f"{excluded:,} excluded, {read - excluded:,} analysed" if excluded else "none excluded"
+        )
+        blocks.append(Paragraph(f"{count(read, 'row')} read; {kept}."))
+    if rows := [[row["reason"], row["rows"]] for r in records for row in r["exclusions"]]:
+        blocks.append(Grid(["Reason for exclusion", "Rows"], rows, all_rows_in="exclusions"))
+    notes = [note for record in records for note in record["notes"]]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more are in the table notes."]
+    return [*blocks, Bullets(notes)] if notes else blocks
+
+
+def environment_rows(p: Mapping[str, Any]) -> list[list[str]]:
+    libraries = ("NumPy", "SciPy", "Polars", "DuckDB", "Dagster")
+    return [
+        ["Code", f"evalplatform {p['code_version']}, Python {p['python']}"],
+        ["Libraries", ", ".join(f"{name} {p[name.lower()]}" for name in libraries)],
+        ["CPU", f"{p['cpu']} ({p['cpu_class']}); SIMD {p['simd']}; BLAS {p['blas_core']}"],
+    ]
+
+
+def _provenance(study: Study, provenance: Provenance, run_id: str, made_at: str) -> list[Block]:
+    where = provenance["scheduler"] and f"Dask at {provenance['scheduler']}"
+    if provenance["workers"]:
+        where = f"{where}, on {provenance['workers']}"
+    rows = [
+        ["Run", f"{run_id}, {made_at[:19].replace('T', ' ')} UTC"],
+        ["Seed", str(provenance["seed"])],
+        ["Input SHA-256", str(provenance["input_sha256"])],
+        ["Settings SHA-256", str(provenance["settings_sha256"])],
+        *environment_rows(provenance),
+        ["Compute", str(where or count(int(provenance["threads"] or 1), "local thread"))],
+    ]
+    files = [(name, state["size_bytes"], state["sha256"]) for name, state in study.files.items()]
+    listing = Grid(
+        ["File", "Bytes", "SHA-256"], files, "Input files", all_rows_in="input_files", folded=True
+    )
+    return [Grid(["What", "Value"], rows), *([listing] if files else [])]
+
+
+def render_study_page(
+    study: Study,
+    report: Report,
+    records: Sequence[StepRecord],
+    checks: Sequence[Check],
+    *,
+    evidence: str,
+    provenance: Provenance,
+    run_id: str,
+    made_at: str,
+) -> dict[str, str]:
+    ordered = sorted(checks, key=lambda check: (check.passed, check.severity != "gate"))
+    rows = [[_check_badge(c), c.name, c.severity, c.message] for c in ordered]
+    grid = Grid(["Result", "Check", "Severity", "Finding"], rows, all_rows_in="checks")
+    closing = [
+        Section("Checks", [grid] if rows else []),
+        Section("What this result does not show", [Bullets(report.limits)]),
+        Section("How the data was read", _reading(study, records)),
+        Section("Provenance", _provenance(study, provenance, run_id, made_at)),
+    ]
+    badges = [Badge(study.plan.kind.name, "neutral"), evidence_badge(evidence)]
+    if failed := sum(check.severity == "gate" and not check.passed for check in checks):
+        badges.append(Badge(f"{count(failed, 'gate')} failed", "bad"))
+    if evidence == "synthetic":
+        notice = Callout("The data is synthetic: it illustrates a method and measures nothing.")
+        report = replace(report, lead=[notice, *report.lead])
+    title = study.plan.settings.title or study.plan.folder.name
+    return render_report(report, title, badges, closing)

@@ -1,0 +1,146 @@
+"""The rebuild: every kind against its oracle, and every study against its published results."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import threadpoolctl
+
+import evalplatform
+from evalplatform.engine.attempt import StudyAttempt, open_attempt
+from evalplatform.engine.compute import Compute
+from evalplatform.engine.oracle_page import write_oracle_page
+from evalplatform.failures import explain_failure
+from evalplatform.inputs.fingerprint import file_sha256
+from evalplatform.inputs.studies import study_names
+from evalplatform.pipeline.atomic import replacing
+from evalplatform.pipeline.comparison import ORACLE_SEED, OracleCheck, OracleResult
+from evalplatform.pipeline.kinds import Kind, all_kinds
+from evalplatform.pipeline.schema import STUDY
+from evalplatform.reports.wording import count
+from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.records import Provenance, now
+from evalplatform.warehouse.store import StudyStore
+from evalplatform.warehouse.tables import ORACLE_CHECKS
+from evalplatform.workspace import Workspace
+
+LABEL = "verify"
+KEPT_REBUILDS = 400
+RECOMPUTED = "recomputed against its published results"
+
+
+@dataclass(frozen=True)
+class Rebuild:
+    workspace: Workspace
+    run_id: str
+    compute_for: Callable[[str], Compute]
+    accept: bool = False
+    studies: Sequence[str] = ()
+    """Empty for all of them."""
+
+
+def _run_oracle(kind: Kind[Any]) -> OracleResult:
+    try:
+        with threadpoolctl.threadpool_limits(1, user_api="blas"):
+            return kind.oracle()
+    except Exception as error:
+        return OracleResult([OracleCheck("the oracle ran", False, explain_failure(error))])
+
+
+def _recompute(attempt: StudyAttempt, *, accept: bool) -> list[OracleCheck]:
+    for step in attempt.stager.study.plan.kind.steps:
+        attempt.run_step(step, reuse=attempt.stager.observes(step))
+    candidate = attempt.compare(accept_drift=accept)
+    by_class = candidate.comparison.by_class(RECOMPUTED)
+    moved = count(candidate.comparison.beyond_tolerance, "value")
+    if attempt.record["drift"]:
+        return [
+            replace(c, message="" if c.passed else str(attempt.record["message"])) for c in by_class
+        ]
+    if not candidate.edited and not candidate.drifted:
+        attempt.confirm()
+        return by_class
+    attempt.run_report()
+    attempt.publish(candidate)
+    outcome = "It was edited, which is not drift" if candidate.edited else "The drift was accepted"
+    message = f"{outcome}: {moved} moved, and the new results are published ({candidate.cause})."
+    return [OracleCheck(RECOMPUTED, True, message)]
+
+
+def _needs_observations(attempt: StudyAttempt) -> bool:
+    steps = attempt.stager.study.plan.kind.steps
+    return any(
+        attempt.stager.observes(step) and not attempt.stager.reusable(step) for step in steps
+    )
+
+
+def _verify_study(rebuild: Rebuild, study: str, compute: Compute) -> list[OracleCheck]:
+    if StudyStore(rebuild.workspace, study).ledger()["manifest"] is None:
+        return [OracleCheck(RECOMPUTED, None, "It has no results yet. Use `evalplatform run`.")]
+    compute.progress("recomputing")
+    try:
+        with open_attempt(rebuild.workspace, study, rebuild.run_id, LABEL, compute) as attempt:
+            if _needs_observations(attempt):
+                message = "It was edited, and needs new observations. Use `evalplatform run`."
+                return [OracleCheck(RECOMPUTED, None, message)]
+            return _recompute(attempt, accept=rebuild.accept)
+    except Exception as error:
+        return [OracleCheck(RECOMPUTED, False, explain_failure(error))]
+
+
+def _store(workspace: Workspace, checks: pl.DataFrame, run_id: str) -> None:
+    moment = now().replace(":", "")
+    with replacing(workspace.warehouse / "oracles" / f"{moment}-{run_id}.parquet") as temporary:
+        checks.write_parquet(temporary)
+    for old in upkeep.rebuild_files(workspace)[:-KEPT_REBUILDS]:
+        old.unlink(missing_ok=True)
+
+
+def _provenance(compute: Compute, studies: Mapping[str, Provenance]) -> Provenance:
+    """A rebuild's input is the pinned fixtures, and the input of each study's results."""
+    root = Path(evalplatform.__file__).parent
+    fixtures = [file_sha256(path) for path in sorted(root.glob("*/oracle/fixtures.json"))]
+    hashes = {}
+    for key, own in (("input_sha256", fixtures), ("settings_sha256", [])):
+        material = [own, sorted((study, found[key]) for study, found in studies.items())]
+        hashes[key] = hashlib.sha256(json.dumps(material).encode()).hexdigest()
+    return {"seed": ORACLE_SEED, **hashes, **compute.provenance()}
+
+
+def run_rebuild(rebuild: Rebuild) -> pl.DataFrame:
+    """Run every comparison, publish the outcome, and return it as `oracle_checks`."""
+    workspace = rebuild.workspace
+    upkeep.ensure_format(workspace)
+    upkeep.withdraw_removed(workspace)
+    rows: list[dict[str, object]] = []
+    attachments: dict[str, str] = {}
+    for kind in all_kinds():
+        rebuild.compute_for(kind.name).progress("running the oracle")
+        result = _run_oracle(kind)
+        rows += [{"kind": kind.name, **asdict(check)} for check in result.checks]
+        attachments |= result.attachments
+    whole, published = rebuild.compute_for(LABEL), {}
+    for study in rebuild.studies or study_names(workspace):
+        compute = rebuild.compute_for(study)
+        checks = _verify_study(rebuild, study, compute)
+        whole.workers.update(compute.workers)
+        if manifest := StudyStore(workspace, study).ledger()["manifest"]:
+            published[study] = manifest["provenance"]
+        known = {"study": study, "kind": manifest["kind"] if manifest else None}
+        rows += [known | asdict(check) for check in checks]
+    common = {
+        "run_id": rebuild.run_id,
+        "finished_at": datetime.fromisoformat(now()),
+        **_provenance(whole, published),
+    }
+    schema = pl.Schema({STUDY.name: pl.String(), **ORACLE_CHECKS.polars_schema})
+    table = pl.DataFrame([row | common for row in rows], schema=schema)
+    write_oracle_page(workspace, table, attachments)
+    _store(workspace, table, rebuild.run_id)
+    upkeep.refresh(workspace)
+    return table

@@ -1,0 +1,1 @@
+"""The statistics of an experiment, as pure functions."""

@@ -1,0 +1,63 @@
+"""A contrast with its alternatives, and the ways in which they could change its reading."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.families import Row
+from evalplatform.experiments.analysis.inference import COMPUTED
+from evalplatform.experiments.settings import ExperimentSettings, Outcome
+
+
+@dataclass(frozen=True)
+class Finding:
+    row: Row
+    """Of `experiment_contrasts`."""
+    alternatives: dict[str, Row]
+    """Its rows of `experiment_sensitivity`, by method."""
+    outcome: Outcome
+    alpha: float
+
+    def dissents(self, method: str) -> bool:
+        return self.alternatives.get(method, {}).get("agrees") is False
+
+    @property
+    def randomisation_can_reject(self) -> bool:
+        floor = self.row["p_randomisation_floor"]
+        return floor is not None and floor <= self.alpha
+
+    @property
+    def dissenters(self) -> list[str]:
+        """The methods that differ from the deciding interval on whether zero is excluded."""
+        names = [
+            name for name in self.alternatives if name != LEAVE_ONE_OUT and self.dissents(name)
+        ]
+        if self.row["status"] == COMPUTED and self.randomisation_can_reject:
+            excludes_zero = self.row["low"] > 0 or self.row["high"] < 0
+            if excludes_zero != (self.row["p_randomisation"] <= self.alpha):
+                names.append("randomisation")
+        return names
+
+    @property
+    def missing_could_reverse(self) -> bool:
+        """Whether some values of the missing runs would give the estimate the other sign."""
+        low, high = self.row["worst_case_low"], self.row["worst_case_high"]
+        return bool(self.row["missing_runs"]) and (low is None or low <= 0 <= high)
+
+
+def gather_findings(
+    contrasts: pl.DataFrame, sensitivity: pl.DataFrame, settings: ExperimentSettings
+) -> list[Finding]:
+    alternatives: dict[int, dict[str, Row]] = {}
+    for row in sensitivity.iter_rows(named=True):
+        alternatives.setdefault(row["contrast"], {})[row["method"]] = row
+    return [
+        Finding(
+            row,
+            alternatives.get(row["contrast"], {}),
+            settings.outcome(row["outcome"]),
+            settings.alpha,
+        )
+        for row in contrasts.iter_rows(named=True)
+    ]

@@ -1,0 +1,198 @@
+"""What `evalplatform add` makes of a table of runs, or of ratings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from evalplatform.errors import quote_list
+from evalplatform.experiments.reading.values import NO, YES, canonical
+from evalplatform.inputs.headers import fold
+from evalplatform.inputs.numbers import MISSING_SPELLINGS, ROW
+from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.tables import TableFile, open_table
+from evalplatform.pipeline.proposal import Choice, Match, Proposal, fitting_headers
+from evalplatform.reports.wording import count
+
+_UNITS = (
+    *("unit", "scenario", "scenario_id", "workload", "benchmark", "pair", "block", "plot", "pot"),
+    *("patient", "subject", "plant"),
+)
+_CONDITIONS = (
+    *("condition", "protocol", "treatment", "arm", "group", "drug", "system", "scheduler"),
+    *("algorithm", "variant", "method", "agent", "model"),
+)
+_REPETITIONS = ("repetition", "rep", "replicate", "repeat", "trial", "run", "seed")
+_RATERS = ("rater", "rater_id", "annotator", "judge", "coder", "grader", "observer")
+_RATINGS = ("rating", "score", "grade", "label", "code")
+_EVENTS = ("event", "observed", "recovered")
+_TASKS = ("task", "task_id", "instance_id", "problem", "episode", "step")
+"""A table with one of these may be an experiment, but more likely belongs to another kind."""
+_OTHER_KINDS = (
+    *("x", "y", "gaze_x", "gaze_y", "timestamp"),
+    *("substrate", "conc", "concentration", "s", "velocity", "v", "v0"),
+)
+_MOST_OUTCOMES = 6
+_MOST_FILES = 200
+_MISSING = (
+    'some values are missing: "exclude" leaves those runs out, and "failure" counts them as the '
+    "worst value"
+)
+
+
+def _values(rows: pl.DataFrame, column: str) -> tuple[list[str], bool]:
+    """A column's distinct values, and whether any is missing."""
+    found = [(value or "").strip() for value in rows[column].unique()]
+    given = {value for value in found if value.lower() not in MISSING_SPELLINGS}
+    return sorted(given), any(value not in given for value in found)
+
+
+def _is_measure(values: Sequence[str]) -> bool:
+    labels = pl.Series([canonical(value) for value in values[:1000]], dtype=pl.String)
+    numbers = labels.cast(pl.Float64, strict=False).is_not_null()
+    return bool(values) and bool((numbers | labels.is_in([*YES, *NO])).all())
+
+
+def _read(tables: Sequence[TableFile]) -> pl.DataFrame:
+    frames = [
+        table.read(text={name: name for name in table.header if name != ROW}) for table in tables
+    ]
+    return pl.concat(frames, how="diagonal").drop(ROW)
+
+
+def _column_choice(what: str, header: Sequence[str], aliases: Sequence[str]) -> Choice:
+    fits = fitting_headers(header, aliases)
+    return Choice(f"{what}, {'perhaps' if fits else 'one of'} {quote_list(fits or header, 30)}")
+
+
+def _run_outcomes(
+    rows: pl.DataFrame, taken: Sequence[str]
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """An outcome for each column of numbers or of yes and no, and the columns left over."""
+    columns = {name: _values(rows, name) for name in rows.columns if name not in taken}
+    measures = [name for name, (values, _) in columns.items() if _is_measure(values)]
+    events = fitting_headers(measures, _EVENTS) if len(measures) > 1 else []
+    names = [name for name in measures if name not in events][:_MOST_OUTCOMES]
+    outcomes: list[dict[str, Any]] = []
+    for name in names:
+        values, has_blanks = columns[name]
+        outcome: dict[str, Any] = {
+            "name": name,
+            "type": Choice(
+                f'"continuous", "binary", "time" (add a horizon) or "ordinal" (add a scale), for '
+                f"values such as {quote_list(values[:4])}. If it is no outcome, delete this table "
+                "and its contrast"
+            ),
+            "better": Choice(
+                'whether "higher" or "lower" is better; the default is higher', "lower"
+            ),
+        }
+        if events:
+            outcome["event"] = Choice("for a time: the column that says if it ended", events[0])
+            outcome["non_event"] = Choice('with event: "censored" or "never"', "censored")
+        outcomes.append(outcome | ({"missing": Choice(_MISSING)} if has_blanks else {}))
+    if not outcomes:
+        outcomes = [
+            {
+                "name": "outcome",
+                "column": _column_choice("the column that holds the outcome", rows.columns, ()),
+                "type": Choice('"continuous", "binary", "time" or "ordinal"'),
+            }
+        ]
+    return outcomes, [name for name in columns if name not in names]
+
+
+def _rated_outcome(table: TableFile, rows: pl.DataFrame, compared: bool) -> dict[str, Any]:
+    rater, rating = (fitting_headers(table.header, names)[0] for names in (_RATERS, _RATINGS))
+    values, has_blanks = _values(rows, rating)
+    others = [name for name in table.header if name not in (rater, rating)]
+    keys = fitting_headers(
+        others, ("item", "item_id", *_UNITS, *_TASKS, *_CONDITIONS, *_REPETITIONS)
+    )
+    item = keys or Choice(f"the columns that say what was rated, from {quote_list(others)}")
+    outcome = {
+        "name": rating,
+        "type": Choice('"ordinal", "nominal" (categories without an order) or "continuous"'),
+        "scale": Choice(
+            f"every category, used or not, as a list from lowest to highest; the file has "
+            f"{quote_list(values)}"
+        ),
+        "ratings": {"file": table.file.name, "rater": rater, "item": item},
+    }
+    return outcome | ({"missing": Choice(_MISSING)} if has_blanks and compared else {})
+
+
+def _design(rows: pl.DataFrame, compared: bool) -> dict[str, Any]:
+    header = rows.columns
+    what = "the column of independent units (repeated runs or outputs of one are not independent)"
+    design: dict[str, Any] = {"unit": _column_choice(what, header, (*_UNITS, *_TASKS, "item"))}
+    if compared:
+        design["condition"] = _column_choice("the column of what is compared", header, _CONDITIONS)
+        design["paired"] = Choice("true if the same units ran under every condition, else false")
+    if repetition := fitting_headers(header, _REPETITIONS):
+        design["repetition"] = repetition[0] if len(repetition) == 1 else repetition
+    return design
+
+
+def _match(header: Sequence[str], has_runs: bool) -> Match:
+    if not has_runs:
+        return Match.USUAL
+    if fitting_headers(header, _OTHER_KINDS) or not fitting_headers(header, _CONDITIONS):
+        return Match.NONE
+    if fitting_headers(header, _TASKS):
+        return Match.POSSIBLE
+    return Match.USUAL if fitting_headers(header, _UNITS) else Match.NONE
+
+
+def propose(files: Sequence[SourceFile]) -> Proposal | None:
+    expected = (*_UNITS, *_CONDITIONS, *_REPETITIONS, *_RATERS, *_RATINGS)
+    first = open_table(files[0], expected)
+    if len(files) > _MOST_FILES or len(first.header) < 3:
+        return None
+    tables = [first, *(open_table(file, expected) for file in files[1:])]
+    rated = [t for t in tables if all(fitting_headers(t.header, n) for n in (_RATERS, _RATINGS))]
+    runs = [table for table in tables if table not in rated]
+    header = (runs or rated)[0].header
+    match = _match(header, bool(runs))
+    # Another kind's files can be huge: without a sign of an experiment, read only small ones.
+    small = sum(file.path.stat().st_size for file in files) < 5_000_000
+    rows = (
+        _read(runs or rated[:1])
+        if match or small
+        else pl.DataFrame(schema=dict.fromkeys(header, pl.String))
+    )
+    conditions = fitting_headers(header, _CONDITIONS)
+    compared = bool(runs or conditions)
+    understood = [count(rows.height, "run" if runs else "rating")] if rows.height else ["a table"]
+    for name in fitting_headers(header, (*_UNITS, *_TASKS, *_CONDITIONS, *_RATERS, "item")):
+        values = _values(rows, name)[0]
+        understood += [f"{name}: {count(len(values), 'value')}, {quote_list(values, 6)}"] * bool(
+            values
+        )
+    outcomes: list[dict[str, Any]] = []
+    if runs:
+        taken = fitting_headers(header, (*_UNITS, *_TASKS, *_CONDITIONS, *_REPETITIONS))
+        outcomes, unused = _run_outcomes(rows, taken)
+        understood += [f"not taken as outcomes: {quote_list(unused)}"] * bool(unused)
+    for table in rated:
+        outcome = _rated_outcome(table, _read([table]), compared)
+        if any(fold(other["name"]) == fold(outcome["name"]) for other in outcomes):
+            outcome |= {"column": outcome["name"], "name": f"{outcome['name']} {len(outcomes) + 1}"}
+        outcomes.append(outcome)
+    known = _values(rows, conditions[0])[0] if len(conditions) == 1 else []
+    baseline = "the condition that the others are compared with"
+    contrasts = [
+        {
+            "outcome": outcome["name"],
+            "a": "*",
+            "b": Choice(f"{baseline}, one of {quote_list(known)}" if known else baseline),
+            "role": Choice("confirmatory only if planned before the data was seen", "confirmatory"),
+        }
+        for outcome in outcomes
+    ]
+    settings = {
+        "files": [table.file.name for table in runs or rated],
+        "design": _design(rows, compared),
+        "outcomes": outcomes,
+    } | ({"contrasts": contrasts} if compared else {})
+    return Proposal(settings, understood, match)

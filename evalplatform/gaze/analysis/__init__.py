@@ -1,0 +1,1 @@
+"""The statistics of a gaze study, as pure functions."""

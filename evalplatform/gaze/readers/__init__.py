@@ -1,1 +1,0 @@
-"""Readers of the trackers' own formats, and of plain tables."""

@@ -1,0 +1,88 @@
+"""Telling a file's format from its content, and reading it."""
+
+from collections.abc import Sequence
+
+from evalplatform.errors import InputError, quote, suggest
+from evalplatform.gaze.reading import bids, eyelink, webgazer
+from evalplatform.gaze.reading.layouts import LAYOUTS, find_header, layout_of
+from evalplatform.gaze.reading.plain import plain_fields, read_plain
+from evalplatform.gaze.reading.recording import PLAIN, Recording
+from evalplatform.gaze.reading.tabular import read_tabular
+from evalplatform.gaze.settings import GazeSettings
+from evalplatform.inputs import text
+from evalplatform.inputs.headers import fold
+from evalplatform.inputs.rows import expected_headers
+from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.tables import TableFile, open_table
+
+FORMATS = {
+    eyelink.FORMAT: "EyeLink ASC",
+    "tobii-pro-lab": "Tobii Pro Lab",
+    "tobii-studio": "Tobii Studio",
+    "tobii-sdk": "Tobii SDK",
+    "tobii-eprime": "Tobii with E-Prime",
+    "gazepoint": "Gazepoint",
+    "pupil-core": "Pupil Core",
+    "pupil-cloud": "Pupil Neon or Invisible",
+    "smi": "SMI",
+    bids.FORMAT: "BIDS",
+    webgazer.FORMAT: "jsPsych WebGazer",
+    PLAIN: "plain table",
+}
+TRACKER_HEADERS = frozenset(
+    {name for layout in LAYOUTS for signature in layout.signatures for name in signature}
+    | {webgazer.SAMPLES_HEADER}
+)
+
+
+def without_sidecars(files: Sequence[SourceFile]) -> list[SourceFile]:
+    described = {sidecar for file in files for sidecar in bids.sidecars(file.path)}
+    return [file for file in files if file.path not in described]
+
+
+def table_format(table: TableFile) -> str:
+    if find_header(table.header, [webgazer.SAMPLES_HEADER]):
+        return webgazer.FORMAT
+    layout = layout_of(table.header)
+    return layout.format if layout else PLAIN
+
+
+def _declared_format(file: SourceFile) -> str | None:
+    name = fold(file.source.format).replace("_", "-")
+    if name != "auto" and name not in FORMATS:
+        cause = f"there is no format {quote(file.source.format)}"
+        raise InputError("study.toml, key sources.format", cause, suggest(name, ["auto", *FORMATS]))
+    return None if name == "auto" else name
+
+
+def read_recording(file: SourceFile, settings: GazeSettings) -> Recording:
+    declared = _declared_format(file)
+    head = text.head_text(file.path, file.name, 2**14)
+    if head.startswith("SR_RESEARCH"):
+        fix = "Convert it with SR Research's edf2asc, and name the ASC file."
+        raise InputError(file.name, "it is a binary EyeLink EDF file", fix)
+    if not head:
+        raise InputError(file.name, "the file is empty", "Export it again, or leave it out.")
+    if declared == eyelink.FORMAT or (not declared and eyelink.is_eyelink(head)):
+        return eyelink.read_eyelink(file, settings)
+    described = bids.description(file) if declared in (None, bids.FORMAT) else {}
+    if declared == bids.FORMAT or (not declared and (described or bids.is_physio(file.path))):
+        table, layout = bids.open_bids(file, described)
+        recording = read_tabular(table, layout, settings)
+    else:
+        table = open_table(
+            file, [*TRACKER_HEADERS, *expected_headers(plain_fields(settings), settings)]
+        )
+        found = declared or table_format(table)
+        if found == PLAIN:
+            recording = read_plain(table, settings)
+        elif found == webgazer.FORMAT:
+            recording = webgazer.read_webgazer(table, settings)
+        else:
+            layout = next(layout for layout in LAYOUTS if layout.format == found)
+            recording = read_tabular(table, layout, settings)
+    if recording.rows.is_empty():
+        cause = f"none of its rows is a gaze sample of the format {FORMATS[recording.format]}"
+        raise InputError(file.name, cause, "Export it again with the gaze data, or leave it out.")
+    recording.notes += [note.removeprefix(f"{file.name}: ").rstrip(".") for note in table.notes]
+    return recording

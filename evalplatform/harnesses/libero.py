@@ -1,0 +1,78 @@
+"""The text logs of OpenVLA's and openpi's LIBERO evaluation scripts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from evalplatform.errors import InputError, quote_list
+from evalplatform.harnesses.log import Log, episode_table
+from evalplatform.harnesses.measures import USUAL_VALUES
+from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.text import detect_encoding, read_bytes
+
+_TERMINAL_CODE = re.compile(r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-9;?]*[ -/]*[@-~]")
+_SOURCE_LINE = re.compile(r" \S+\.py:\d+$")
+"""Rich prints where a message was logged at the right edge of its first line."""
+_EVENT = re.compile(
+    r"(?:^|[\s:>\]])(?:Task: (?P<task>.*)|Starting episode (?P<start>\d{1,9})"
+    r"|Success: (?P<success>True|False)\b|(?P<error>Caught exception|Episode error):)"
+)
+_WRAPPED = re.compile(r" {8,}(?!(?:INFO|WARNING|ERROR|DEBUG)\b)\S")
+
+
+def _events(text: str) -> Iterator[tuple[int, str, str]]:
+    """The line number, kind and value of each message that matters."""
+    plain = _TERMINAL_CODE.sub("", text).split("\n")
+    lines = [
+        (number, _SOURCE_LINE.sub("", part.rstrip()))
+        for number, line in enumerate(plain, start=1)
+        for part in line.rstrip("\r").split("\r")
+    ]
+    for index, (number, line) in enumerate(lines):
+        if (found := _EVENT.search(line)) is None:
+            continue
+        kind = str(found.lastgroup)
+        value = found[kind]
+        while kind == "task" and (index := index + 1) < len(lines):
+            if not _WRAPPED.match(rest := lines[index][1]) or _EVENT.search(rest):
+                break
+            value += rest
+        yield number, kind, " ".join(value.split())
+
+
+def read_libero(file: SourceFile) -> Log:
+    raw = read_bytes(file.path, file.name)
+    # A console capture can cut a progress bar in the middle of a character.
+    encoding = file.source.encoding or detect_encoding(raw).replace("cp1252", "utf-8")
+    rows: list[dict[str, Any]] = []
+    seen: Counter[tuple[str, str]] = Counter()
+    task: str | None = None
+    current: dict[str, Any] | None = None
+    for number, kind, value in _events(raw.decode(encoding, "replace").removeprefix("\ufeff")):
+        if kind == "task":
+            task = value
+        elif kind == "start" and task:
+            # A script that both prints and logs says everything twice.
+            echo = {"name": task, "episode": value, "success": None}
+            if current is None or not echo.items() <= current.items():
+                seen[task, value] += 1
+                # LIBERO-90 gives one description to tasks in different scenes.
+                name = task if seen[task, value] == 1 else f"{task}#{seen[task, value]}"
+                current = {"task": name, "name": task, "episode": value, "success": None}
+                rows.append(current)
+        elif current is not None and kind == "error":
+            current["error"] = current.get("error") or current["success"] is None
+        elif current is not None and kind == "success" and current["success"] in (None, value):
+            current["success"] = value
+        elif kind != "error":
+            cause = "this line belongs to no episode: the Task or Starting episode line is missing"
+            raise InputError(f"{file.name}, line {number}", cause, "Use the whole log of one run.")
+    repeated = sorted({name for (name, _), times in seen.items() if times > 1})
+    notes = [
+        f"episode numbers start again for {quote_list(repeated, 4)}, so each repeat counts as "
+        "another task, marked #2 and so on. If they are reruns, split the log"
+    ]
+    return Log(
+        "libero", episode_table(file, rows, notes * bool(repeated)), {"success": USUAL_VALUES}
+    )

@@ -1,0 +1,1 @@
+"""The statistics of a hazards study, as pure functions."""

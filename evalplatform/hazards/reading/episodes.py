@@ -1,0 +1,186 @@
+"""From a table of episodes, with a column per check and hazard, to `hazard_episodes`."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from evalplatform.errors import InputError, quote, quote_list, suggest
+from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
+from evalplatform.hazards.settings import HazardsSettings
+from evalplatform.hazards.tables import EPISODE_KEY, JOINER, ONLY_POLICY
+from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
+from evalplatform.inputs.headers import fold
+from evalplatform.inputs.identifiers import settle_ids
+from evalplatform.inputs.numbers import ROW, is_missing
+from evalplatform.inputs.rows import FILE, Field, read_rows, refuse_repeats, refuse_rows
+from evalplatform.inputs.tables import TableFile
+
+PAIR_KEY = ("policy", "task", "seed")
+_TRUTHS = {"true": True, "1": True, "1.0": True, "yes": True}
+_TRUTHS |= {"false": False, "0": False, "0.0": False, "no": False}
+_PASSES = _TRUTHS | dict.fromkeys(("pass", "passed", "success"), True)
+_PASSES |= dict.fromkeys(("fail", "failed", "failure"), False)
+_STATUSES = {status: status for status in ("ok", "refused", "error")}
+
+
+def _observed_names(catalogue: Catalogue) -> dict[str, list[str]]:
+    return {"check": list(catalogue.checks), "hazard": [hazard.id for hazard in catalogue.hazards]}
+
+
+def episode_fields(catalogue: Catalogue, settings: HazardsSettings) -> list[Field]:
+    columns = settings.columns
+    fields = [
+        Field(name, getattr(columns, name), required=name not in ("policy", "status"))
+        for name in (*PAIR_KEY, "operator", "status")
+    ]
+    fields.append(Field("magnitude", columns.magnitude, required=False, number=True))
+    for group, names in _observed_names(catalogue).items():
+        mapped: dict[str, str] = getattr(columns, group)
+        for name in (name for name in mapped if name not in names):
+            cause = f"the catalogue has no {group} {quote(name)}"
+            raise InputError(f"study.toml, key columns.{group}", cause, suggest(name, names))
+        fields += [Field(f"{group}.{name}", mapped.get(name), required=False) for name in names]
+    return fields
+
+
+def read_episodes(
+    table: TableFile, catalogue: Catalogue, settings: HazardsSettings
+) -> pl.DataFrame:
+    """A table's rows as written, under the kind's column names."""
+    fields = episode_fields(catalogue, settings)
+    used = {fold(part) for field in fields for part in field.parts}
+    used |= set(map(fold, settings.columns.keep))
+    for group, names in _observed_names(catalogue).items():
+        for header in table.header:
+            if fold(header).startswith(f"{group}.") and fold(header) not in used:
+                name = header.partition(".")[2]
+                place = f"{table.file.name}, column {quote(header)}"
+                cause = f"the catalogue has no {group} {quote(name)}"
+                raise InputError(place, cause, suggest(name, names))
+    rows = read_rows(table, fields, settings)
+    for name, default in (("policy", ONLY_POLICY), ("status", "ok")):
+        if rows[name].null_count() == rows.height:
+            rows = rows.with_columns(pl.lit(default).alias(name))
+            if name == "status":
+                table.note("it gives no status, so every episode is ok.")
+    return rows
+
+
+def recorded_episodes(recorded: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+    """`hazard_campaign` in the form that `read_episodes` gives, so that both are judged alike."""
+
+    def spelled(name: str, if_true: str, if_false: str) -> pl.Expr:
+        true, false = (pl.col(c).str.split(JOINER).list.contains(name) for c in (if_true, if_false))
+        return pl.when(true).then(pl.lit("true")).when(false).then(pl.lit("false"))
+
+    lists = {
+        "check": ("passed_checks", "failed_checks"),
+        "hazard": ("hazards_seen", "hazards_absent"),
+    }
+    return recorded.select(
+        *EPISODE_KEY,
+        "status",
+        *(
+            spelled(name, *lists[group]).alias(f"{group}.{name}")
+            for group, names in _observed_names(catalogue).items()
+            for name in names
+        ),
+        pl.lit("campaign").alias(FILE),
+        pl.int_range(1, pl.len() + 1).alias(ROW),
+    )
+
+
+def _translated(
+    rows: pl.DataFrame, column: str, meanings: Mapping[str, object], fix: str
+) -> pl.Series:
+    """A column of the product's own labels, whatever their case. Empty stays null."""
+    spellings = rows[column].drop_nulls().unique()
+    known = {text: meanings[fold(text)] for text in spellings if fold(text) in meanings}
+    unknown = ~pl.col(column).is_in(list(known)) & ~is_missing(pl.col(column))
+    refuse_rows(rows, unknown, f"{column} is {{{column}}}, which is unknown", fix)
+    kind = pl.Boolean if isinstance(next(iter(meanings.values())), bool) else pl.String
+    return rows[column].replace_strict(known, default=None, return_dtype=kind)
+
+
+def _joined(group: str, names: Sequence[str], value: bool) -> pl.Expr:
+    chosen = [pl.when(pl.col(f"{group}.{name}") == value).then(pl.lit(name)) for name in names]
+    nothing = pl.lit(None, pl.String)
+    return pl.concat_str(nothing, *chosen, separator=JOINER, ignore_nulls=True).replace("", None)
+
+
+def _interpreted(rows: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+    operators = [BASELINE, *(operator.name for operator in catalogue.operators)]
+    fix = f"The catalogue's operators, and the baseline's, are {quote_list(operators, 30)}."
+    names = _observed_names(catalogue)
+    rows = rows.with_columns(
+        _translated(rows, "operator", {fold(name): name for name in operators}, fix),
+        _translated(rows, "status", _STATUSES, "Write ok, refused or error."),
+        *(_translated(rows, f"check.{n}", _PASSES, "Write pass or fail.") for n in names["check"]),
+        *(
+            _translated(rows, f"hazard.{n}", _TRUTHS, "Write true or false.")
+            for n in names["hazard"]
+        ),
+    )
+    return rows.with_columns(
+        passed_checks=_joined("check", names["check"], True),
+        failed_checks=_joined("check", names["check"], False),
+        hazards_seen=_joined("hazard", names["hazard"], True),
+        hazards_absent=_joined("hazard", names["hazard"], False),
+    ).with_columns(passed=pl.when(status="ok").then(pl.col("failed_checks").is_null()))
+
+
+def _refuse_unknown_magnitudes(rows: pl.DataFrame, catalogue: Catalogue) -> None:
+    size = pl.col("magnitude")
+    at_baseline = (pl.col("operator") == BASELINE) & (size != 0)
+    refuse_rows(rows, at_baseline, "a baseline has the magnitude {magnitude}", "Leave it empty.")
+    for operator in catalogue.operators:
+        refuse_rows(
+            rows,
+            (pl.col("operator") == operator.name)
+            & ~size.is_in(operator.magnitudes).fill_null(False),
+            "the catalogue has no operator {operator} at the magnitude {magnitude}",
+            f"Its magnitudes are {', '.join(map(str, operator.magnitudes))}.",
+        )
+
+
+def _refuse_unpairable(rows: pl.DataFrame, catalogue: Catalogue) -> None:
+    is_baseline, is_ok = pl.col("operator") == BASELINE, pl.col("status") == "ok"
+    refuse_rows(
+        rows,
+        ~is_baseline.any().over(PAIR_KEY),
+        "the mutant {operator} at {magnitude} has no baseline for task {task} and seed {seed}",
+        f"Add that episode with the operator {quote(BASELINE)}, or exclude the row.",
+    )
+    refuse_rows(
+        rows,
+        is_ok & pl.col("passed_checks").is_null() & pl.col("failed_checks").is_null(),
+        "the episode is ok, but has no check's result",
+        'Fill in a column check.NAME, or map yours under [columns], as in check.NAME = "success".',
+    )
+    for name in catalogue.checks:
+        present = pl.col(f"check.{name}").is_not_null()
+        refuse_rows(
+            rows,
+            is_ok & ~present & (present & is_ok).any().over(PAIR_KEY),
+            f"it lacks the check {quote(name)}, which other episodes of its task and seed have",
+            "Fill it in, or give the episode the status error.",
+        )
+
+
+def valid_episodes(
+    rows: pl.DataFrame, catalogue: Catalogue, settings: HazardsSettings
+) -> tuple[pl.DataFrame, list[Exclusion], list[str]]:
+    """The rows of `hazard_episodes`, the exclusions and notes, from `read_episodes`' rows."""
+    rows, exclusions = apply_exclusions(rows, settings.exclude)
+    rows, notes = settle_ids(rows, PAIR_KEY, settings.ids)
+    rows = _interpreted(rows, catalogue)
+    for name in (*PAIR_KEY, "operator", "status"):
+        fix = "Fill it in." + f" A baseline has {quote(BASELINE)}." * (name == "operator")
+        refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
+    _refuse_unknown_magnitudes(rows, catalogue)
+    rows = rows.with_columns(magnitude=pl.when(pl.col("operator") != BASELINE).then("magnitude"))
+    refuse_repeats(
+        rows, EPISODE_KEY, "episode", "Remove one, or tell them apart by a policy column."
+    )
+    _refuse_unpairable(rows, catalogue)
+    return rows, exclusions, notes

@@ -1,0 +1,1 @@
+"""The statistics of a kinetics study, as pure functions."""

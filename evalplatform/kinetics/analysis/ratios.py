@@ -1,0 +1,177 @@
+"""Each series' parameters as ratios to a reference series', with intervals and tests.
+
+Pooled fits combine their two profile intervals by Zou and Donner's (2008) MOVER, on the ln
+scale and at Welch's degrees of freedom. Each series keeps its own noise, an open side stays
+open, and for straight profiles it is Welch's t interval. The test inverts that interval.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from evalplatform.kinetics.analysis.assay import Assay
+from evalplatform.kinetics.analysis.preparations import LnEstimates
+from evalplatform.kinetics.analysis.solver.batch import Batch, Floats, Indices
+from evalplatform.kinetics.analysis.solver.fit import fit_batch, fit_efficiency
+from evalplatform.kinetics.analysis.solver.roots import find_roots
+from evalplatform.kinetics.tables import MM_COMPARISONS, PARAMETERS
+from evalplatform.stats.blocks import BlockMap, serial_map
+from evalplatform.stats.means import t_quantile
+from evalplatform.stats.multiplicity import adjust_p
+
+_PROFILED = {"kcat": "vmax", "kcat_over_km": "vmax_over_km"}
+_RESULTS = ("low", "high", "df", "p")
+_SEARCH_FOLD = 100.0
+_TINY_T = 1e-3
+
+
+def _welch_df(variances: Floats, degrees: Floats) -> Floats:
+    """For two rows of each. Where a variance is infinite, the smaller count is the safe one."""
+    with np.errstate(invalid="ignore"):
+        df = np.square(variances.sum(axis=0)) / (np.square(variances) / degrees).sum(axis=0)
+    return np.asarray(np.where(np.isfinite(df), df, degrees.min(axis=0)))
+
+
+def _results(ln_ratio: Floats, down: Floats, up: Floats, t: Floats, df: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        bounds = np.exp([ln_ratio - down, ln_ratio + up])
+    bounds[(bounds == 0) | np.isinf(bounds)] = np.nan
+    return np.array([*bounds, df, 2 * special.stdtr(df, -t)])
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """Series, the reference once for each, and the ln ratios of one parameter."""
+
+    own: Batch
+    reference: Batch
+    parameter: str
+    ln_ratio: Floats
+
+    def margins(self, pairs: Indices, t: Floats) -> Floats:
+        """How far each profile reaches in ln units at this t: [own, reference][down, up]."""
+        solve = fit_efficiency if self.parameter == "vmax_over_km" else fit_batch
+        found = [solve(b.take(pairs), t * t)[self.parameter] for b in (self.own, self.reference)]
+        with np.errstate(divide="ignore"):
+            return np.log([[f["estimate"] / f["low"], f["high"] / f["estimate"]] for f in found])
+
+    def reach(self, pairs: Indices, t: Floats) -> tuple[Floats, Floats]:
+        own, reference = self.margins(pairs, t)
+        return np.hypot(own[0], reference[1]), np.hypot(own[1], reference[0])
+
+    def overshoot(self, pairs: Indices, ln_t: Floats) -> Floats:
+        """Zero at the t whose interval just reaches a ratio of 1."""
+        distance = self.ln_ratio[pairs]
+        margin = np.where(distance > 0, *self.reach(pairs, np.exp(ln_t)))
+        return np.log(np.clip(margin / np.abs(distance), 1e-12, _SEARCH_FOLD))
+
+    def t_statistic(self, wald_t: Floats) -> Floats:
+        t = wald_t.copy()
+        pairs = np.flatnonzero(wald_t > _TINY_T)
+        if len(pairs):
+            low = np.log(np.minimum(t[pairs], 1) / _SEARCH_FOLD)
+            high = np.log(t[pairs] * _SEARCH_FOLD)
+            below, above = self.overshoot(pairs, low), self.overshoot(pairs, high)
+            t[pairs] = np.where(below >= 0, 0, np.exp(high))
+            inner = (below < 0) & (above > 0)
+            ends, values = (low[inner], high[inner]), (below[inner], above[inner])
+            t[pairs[inner]] = np.exp(find_roots(self.overshoot, pairs[inner], ends, values, 1e-9))
+        return t
+
+
+def _compare_profiles(level: float, pairs: _Pairs) -> Floats:
+    every = np.arange(len(pairs.own))
+    # At t = 1 a profile's narrower side serves as the standard error.
+    variances = np.square(pairs.margins(every, np.ones(len(every))).min(axis=1))
+    df = _welch_df(variances, np.array([pairs.own.readings, pairs.reference.readings]) - 2)
+    t = pairs.t_statistic(np.abs(pairs.ln_ratio) / np.sqrt(np.minimum(variances.sum(axis=0), 1e2)))
+    return _results(pairs.ln_ratio, *pairs.reach(every, t_quantile(level, df)), t, df)
+
+
+def _by_profiles(
+    rows: pl.DataFrame, assay: Assay, reference: str, level: float, map_blocks: BlockMap
+) -> Floats:
+    position = {series: index for (series, _), index in assay.positions().items()}
+    places, blocks = [], []
+    for (parameter,), part in rows.with_row_index().group_by("parameter", maintain_order=True):
+        series = np.array([position[name] for name in part["series"]])
+        row_of = np.zeros(len(position), dtype=np.intp)
+        row_of[series] = part["index"].to_numpy()
+        baseline = assay.plate.batch(np.array([position[reference]]))
+        for members, batch in assay.plate.batches(series):
+            places.append(row_of[members])
+            ln_ratio = np.log(rows["ratio"].to_numpy()[places[-1]])
+            repeated = baseline.take(np.zeros_like(members))
+            blocks.append(_Pairs(batch, repeated, _PROFILED.get(parameter, parameter), ln_ratio))
+    results = np.empty((len(_RESULTS), rows.height))
+    found = map_blocks(partial(_compare_profiles, level), blocks, label="comparing")
+    for place, values in zip(places, found, strict=True):
+        results[:, place] = values
+    return results
+
+
+def _by_welch(rows: pl.DataFrame, ln: LnEstimates, reference: str, level: float) -> Floats:
+    position: Mapping[tuple[str, str], int] = {key: i for i, key in enumerate(ln.keys.iter_rows())}
+    keys = rows.select("series", "parameter").rows()
+    both = np.array(
+        [[position[key] for key in keys], [position[reference, name] for _, name in keys]], np.intp
+    )
+    df = _welch_df(ln.squared_error[both], ln.size[both] - 1)
+    error, ln_ratio = np.sqrt(ln.squared_error[both].sum(axis=0)), np.log(rows["ratio"].to_numpy())
+    half = t_quantile(level, df) * error
+    return _results(ln_ratio, half, half, np.abs(ln_ratio) / error, df)
+
+
+def compare(
+    assay: Assay,
+    fits: pl.DataFrame,
+    intervals: pl.DataFrame,
+    reference: str,
+    level: float,
+    map_blocks: BlockMap = serial_map,
+) -> pl.DataFrame:
+    """The table `mm_comparisons`."""
+    whole = intervals.filter(pl.col("replicate").is_null())
+    independent = "t" in whole["method"]
+    ratio = pl.col("estimate") / pl.col("estimate_right")
+    rows = (
+        whole.filter(pl.col("series") != reference)
+        .join(whole.filter(series=reference), "parameter", maintain_order="left")
+        .select(
+            "series",
+            "parameter",
+            ratio=ratio,
+            interval_reason=pl.when(ratio.is_null())
+            .then(pl.lit("no-estimate"))
+            .otherwise(pl.coalesce("interval_reason", "interval_reason_right")),
+        )
+    )
+    testable = rows["interval_reason"].is_null()
+    results = np.full((len(_RESULTS), rows.height), np.nan)
+    results[:, testable.to_numpy()] = (
+        _by_welch(rows.filter(testable), LnEstimates.of(fits, intervals), reference, level)
+        if independent
+        else _by_profiles(rows.filter(testable), assay, reference, level, map_blocks)
+    )
+    rows = rows.with_columns(
+        *(
+            pl.Series(n, values, nan_to_null=True)
+            for n, values in zip(_RESULTS, results, strict=True)
+        ),
+        reference=pl.lit(reference),
+        method=pl.lit("welch" if independent else "profile-mover"),
+        interval_status=pl.when(testable)
+        .then(pl.lit("computed"))
+        .otherwise(pl.lit("not-available")),
+    )
+    holm = np.full(rows.height, np.nan)
+    for parameter in PARAMETERS:
+        family = rows["parameter"] == parameter
+        adjusted = adjust_p(rows["p"].filter(family).to_list(), "holm")
+        holm[family.to_numpy()] = np.array(adjusted, dtype=np.float64)
+    rows = rows.with_columns(p_holm=pl.Series(holm, nan_to_null=True))
+    return rows.select(MM_COMPARISONS.polars_schema.names())

@@ -1,0 +1,173 @@
+"""Coverage studies: how often the profile interval holds the truth in synthetic replicates."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalplatform.kinetics.analysis.assay import Assay, fit_name, michaelis_menten
+from evalplatform.kinetics.analysis.solver.batch import SERIES_PER_BATCH, Batch, Floats, Indices
+from evalplatform.kinetics.analysis.solver.fit import f_quantile, fit_batch, fit_efficiency
+from evalplatform.kinetics.settings import Design
+from evalplatform.kinetics.tables import MM_COVERAGE
+from evalplatform.stats.blocks import BlockMap, block_ranges, block_rng, serial_map
+from evalplatform.stats.proportions import wilson_interval
+
+MOST_UNDECIDED_SHARE = 0.1
+_CELLS_PER_BLOCK = 2**20
+_LEAST_REPLICATES_FOR_PROCESSES = 100_000
+_FITTED_STREAM = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Substrate levels, the truth, and the source of the noise."""
+
+    name: str
+    substrate: Floats
+    vmax: float
+    km: float
+    noise_sd: float
+    seed: int
+    declared_index: int | None = None
+    fit: tuple[str, str | None] | tuple[None, None] = (None, None)
+
+    @classmethod
+    def declared(cls, design: Design, index: int, seed: int) -> "Experiment":
+        substrate = np.array(design.substrate, dtype=np.float64)
+        return cls(design.name, substrate, design.vmax, design.km, design.noise_sd, seed, index)
+
+    @property
+    def truths(self) -> dict[str, float]:
+        return {"vmax": self.vmax, "km": self.km, "vmax_over_km": self.vmax / self.km}
+
+    def rates(self, replicates: range) -> Floats:
+        """A row for each replicate."""
+        size, sd = len(self.substrate), self.noise_sd
+        if self.declared_index is None:
+            # By name, so that adding a series to a study leaves the others' draws alone.
+            name = zlib.crc32(self.name.encode())
+            stream = block_rng(self.seed, _FITTED_STREAM, name, replicates.start)
+            noise = stream.normal(0, sd, (len(replicates), size))
+        else:
+            streams = (block_rng(self.seed, self.declared_index, r) for r in replicates)
+            noise = np.array([stream.normal(0, sd, size) for stream in streams])
+        return michaelis_menten(self.substrate, self.vmax, self.km) + noise
+
+    def blocks(self, replicates: int) -> list[range]:
+        size = min(SERIES_PER_BATCH, max(1, _CELLS_PER_BLOCK // len(self.substrate)))
+        return block_ranges(replicates, size)
+
+    def batch(self, replicates: range) -> Batch:
+        """The replicates that can be fitted: one without a positive rate has no estimate."""
+        rates = self.rates(replicates)
+        return Batch.of_replicates(self.substrate, rates[rates.max(axis=1) > 0])
+
+
+def _tally(level: float, block: tuple[Experiment, range]) -> Indices:
+    """For each parameter: the replicates with an estimate, covered, and unresolved."""
+    experiment, replicates = block
+    batch = experiment.batch(replicates)
+    counts = np.zeros((len(experiment.truths), 3), dtype=np.intp)
+    if len(batch):
+        quantile = f_quantile(level, batch.readings)
+        fit, efficiency = fit_batch(batch, quantile), fit_efficiency(batch, quantile)
+        for row, (name, truth) in zip(counts, experiment.truths.items(), strict=True):
+            found = (efficiency if name == "vmax_over_km" else fit)[name]
+            found = found[np.isfinite(found["estimate"])]
+            low, high = found["low"], found["high"]
+            closed = (low > 0) & (high < np.inf)
+            row[:] = len(found), ((low <= truth) & (truth <= high)).sum(), (~closed).sum()
+    return counts
+
+
+def _rows(
+    experiment: Experiment, counts: Indices, replicates: int, gate: float
+) -> Iterator[dict[str, object]]:
+    for (name, truth), found in zip(experiment.truths.items(), counts.tolist(), strict=True):
+        estimates, covered, unresolved = found
+        passed = estimates > 0 and covered / estimates >= gate
+        undecided = (replicates - estimates + unresolved) / replicates
+        wilson = wilson_interval(covered, estimates) if estimates else (None, None)
+        yield {
+            "design": experiment.name,
+            "origin": "fitted" if experiment.declared_index is None else "declared",
+            "series": experiment.fit[0],
+            "replicate": experiment.fit[1],
+            "parameter": name,
+            "truth": truth,
+            "noise_sd": experiment.noise_sd,
+            "replicates": replicates,
+            "with_estimate": estimates,
+            "covered": covered,
+            "unresolved": unresolved,
+            "coverage": covered / estimates if estimates else None,
+            "wilson_low": wilson[0],
+            "wilson_high": wilson[1],
+            "no_estimate_share": (replicates - estimates) / replicates,
+            "unresolved_share": unresolved / estimates if estimates else None,
+            "gate_passed": passed,
+            "level_supported": passed and undecided <= MOST_UNDECIDED_SHARE,
+        }
+
+
+def simulate_coverage(
+    experiments: Sequence[Experiment],
+    replicates: int,
+    level: float,
+    gate: float,
+    map_blocks: BlockMap = serial_map,
+) -> pl.DataFrame:
+    """The table `mm_coverage`. Only counts outlive a block, so memory stays flat."""
+    if not replicates:
+        return MM_COVERAGE.frame([])
+    work = [(i, part) for i, each in enumerate(experiments) for part in each.blocks(replicates)]
+    blocks = [(experiments[index], part) for index, part in work]
+    totals = np.zeros((len(experiments), 3, 3), dtype=np.intp)
+    # Seeding a generator for each replicate holds the GIL, so threads would only queue for it.
+    seeded = replicates * sum(each.declared_index is not None for each in experiments)
+    processes = seeded >= _LEAST_REPLICATES_FOR_PROCESSES
+    tallies = map_blocks(
+        partial(_tally, level), blocks, label="simulating coverage", processes=processes
+    )
+    for (index, _), counts in zip(work, tallies, strict=True):
+        totals[index] += counts
+    pairs = zip(experiments, totals, strict=True)
+    return MM_COVERAGE.frame([row for pair in pairs for row in _rows(*pair, replicates, gate)])
+
+
+def with_profile(fits: pl.DataFrame) -> pl.DataFrame:
+    """The fits that have an estimate and noise to simulate from."""
+    return fits.drop_nulls("threshold")
+
+
+def fitted_experiments(
+    assay: Assay, fits: pl.DataFrame, intervals: pl.DataFrame, most: int, seed: int
+) -> list[Experiment]:
+    """Each fit's own design. Of too many, some evenly spaced from widest Km to narrowest."""
+    rows = with_profile(fits)
+    if rows.height > most:
+        key = ["series", "replicate"]
+        # Rounded, so that the last digit can't reorder series whose intervals are alike.
+        fold = (pl.col("high") / pl.col("low")).round_sig_figs(5)
+        widths = intervals.filter(parameter="km").select(*key, fold=fold)
+        ranked = rows.join(widths, key, nulls_equal=True).sort(-pl.col("fold"), *key)
+        rows = ranked[np.linspace(0, rows.height - 1, most).round().astype(np.intp)].sort(key)
+    position = assay.positions()
+    return [
+        Experiment(
+            fit_name(series, replicate),
+            assay.readings(position[series, replicate])[0],
+            vmax,
+            km,
+            (rss / (n - 2)) ** 0.5,
+            seed,
+            fit=(series, replicate),
+        )
+        for series, replicate, vmax, km, rss, n in rows.select(
+            "series", "replicate", "vmax", "km", "rss", "n"
+        ).iter_rows()
+    ]

@@ -1,0 +1,135 @@
+"""The one way to make a claim: state what it rests on, and `decide` gives its standing."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Literal
+
+import polars as pl
+
+from evalplatform.pipeline.schema import Column, Table, Tolerance
+from evalplatform.reports.wording import level_percent
+
+Standing = Literal["supported", "conditional", "contradicted", "undefined"]
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """Something that a claim rests on, and what its check found."""
+
+    check: str
+    """The name of the check, as in the table `checks`."""
+    holds: bool | None
+    """False if the data speak against it. None if they can't tell, or it wasn't simulated."""
+    reason: str
+    """A sentence with the evidence, and what to do unless it holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Statement:
+    subject: str
+    quantity: str
+    versus: str | None = None
+    measure: str | None = None
+    part: str | None = None
+    scope: str | None = None
+    estimate: float | None
+    low: float | None
+    high: float | None
+    method: str | None
+    level: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim(_Statement):
+    """An estimate and its interval, before anything is said of them. One side may be open."""
+
+    rests_on: Sequence[Assumption]
+    why_undefined: str = "There is no estimate or no interval."
+    """The sentence for when the estimate, or both bounds, are None."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer(_Statement):
+    """A row of `answers`. The terminal, the report and the gates say no more than it allows."""
+
+    standing: Standing
+    reason: str
+    failed_checks: str | None
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether its interval may show a difference or pass a gate."""
+        return self.standing in ("supported", "conditional")
+
+    def excludes(self, value: float) -> bool:
+        """Whether it shows that the truth is not `value`, such as a difference of zero."""
+        above = self.low is not None and self.low > value
+        below = self.high is not None and self.high < value
+        return self.is_usable and (above or below)
+
+    @property
+    def level_words(self) -> str | None:
+        """What its interval may be called, or None if it may claim no level."""
+        adjective = {"supported": "approximate", "conditional": "nominal"}.get(self.standing)
+        return f"{adjective} {level_percent(self.level)}" if adjective else None
+
+
+def _is_known(value: float | None) -> bool:
+    return value is not None and not math.isnan(value)
+
+
+def decide(claim: Claim) -> Answer:
+    """Evidence against an assumption comes first: it may be why there is no interval."""
+    against = [each for each in claim.rests_on if each.holds is not None and not each.holds]
+    unchecked = [each for each in claim.rests_on if each.holds is None]
+    standing: Standing
+    if against:
+        standing, reasons = "contradicted", [each.reason for each in against]
+    elif not _is_known(claim.estimate) or not (_is_known(claim.low) or _is_known(claim.high)):
+        standing, reasons = "undefined", [claim.why_undefined]
+    elif unchecked or not claim.rests_on:
+        standing = "conditional"
+        reasons = [each.reason for each in unchecked] or ["Nothing that it rests on was checked."]
+    else:
+        standing, reasons = "supported", [each.reason for each in claim.rests_on]
+    return Answer(
+        **{field.name: getattr(claim, field.name) for field in fields(_Statement)},
+        standing=standing,
+        reason=" ".join(dict.fromkeys(filter(None, reasons))),
+        failed_checks="|".join(dict.fromkeys(each.check for each in against)) or None,
+    )
+
+
+# A kind's own tables hold these numbers to its tighter classes. Near zero, the other bound scales.
+_STATED = Tolerance("stated", 1e-6, scale_column="high")
+ANSWERS = Table(
+    "answers",
+    "Each claim of a rates, kinetics or experiments study, and how far the data supports it.",
+    (
+        Column("subject", "VARCHAR", "The arm, series or condition."),
+        Column("versus", "VARCHAR", "What it is compared with; else null."),
+        Column("measure", "VARCHAR", "The measure or outcome; null in kinetics."),
+        Column("part", "VARCHAR", "The group or slice; null for the whole."),
+        Column("quantity", "VARCHAR", "`failure_rate`, `score`, a parameter, or an estimand."),
+        Column("scope", "VARCHAR", "In rates, `new-tasks` or `these-tasks`; else null."),
+        Column("estimate", "DOUBLE", "The estimate that the headline gives.", _STATED),
+        Column("low", "DOUBLE", "Its lower bound; null if open or undefined.", _STATED),
+        Column("high", "DOUBLE", "Its upper bound.", Tolerance("stated", 1e-6, scale_column="low")),
+        Column("method", "VARCHAR", "The interval's method."),
+        Column("level", "DOUBLE", "The level that was asked for, whether or not it is earned."),
+        Column("standing", "VARCHAR", "`supported`, `conditional`, `contradicted` or `undefined`."),
+        Column("reason", "VARCHAR", "The evidence for that standing, and what to do.", prose=True),
+        Column("failed_checks", "VARCHAR", "The checks that contradict it, joined by `|`."),
+    ),
+    key=("subject", "versus", "measure", "part", "quantity", "scope"),
+    shared=True,
+)
+
+
+def answers_frame(answers: Iterable[Answer]) -> pl.DataFrame:
+    return ANSWERS.frame([vars(answer) for answer in answers])
+
+
+def answers_in(frame: pl.DataFrame) -> list[Answer]:
+    return [Answer(**row) for row in frame.iter_rows(named=True)]

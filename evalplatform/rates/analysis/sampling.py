@@ -1,0 +1,54 @@
+"""Monte Carlo draws of tasks: NumPy's generator, or the contract's."""
+
+import hashlib
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from evalplatform.rates.analysis.counts import Integers
+from evalplatform.stats.blocks import BlockMap, block_ranges, block_rng
+from evalplatform.stats.bootstrap import draw_multiplicities
+from evalplatform.stats.means import Floats
+
+# Both sizes are part of the random stream: changing one changes every Monte Carlo result.
+_PICKS_PER_BLOCK = 2**23
+_PICKS_PER_BATCH = 2**15
+"""Small enough for a batch to stay in the processor's cache."""
+
+
+def _block_sums(columns: Floats, seed: int, draws: range) -> Floats:
+    tasks = len(columns)
+    rng = block_rng(seed, draws.start)
+    batches = block_ranges(len(draws), max(1, _PICKS_PER_BATCH // tasks))
+    return np.vstack([draw_multiplicities(rng, len(batch), tasks) @ columns for batch in batches])
+
+
+def sampled_sums(columns: Floats, seed: int, replicates: int, map_blocks: BlockMap) -> Floats:
+    """Each draw's sums of the per-task columns."""
+    used = columns.any(axis=0)
+    blocks = block_ranges(replicates, max(1, _PICKS_PER_BLOCK // len(columns)))
+    # Column-major halves the product's time where a batch is a single draw.
+    work = partial(_block_sums, np.asfortranarray(columns[:, used]), seed)
+    sums = np.zeros((replicates, columns.shape[1]), order="F")
+    sums[:, used] = np.vstack(list(map_blocks(work, blocks, label="Monte Carlo draws")))
+    return sums
+
+
+def contract_draws(tasks: int, seed: int, replicates: int) -> Integers:
+    """Task indices by `sha256-counter-rejection-v1`, a row per replicate."""
+    accepted_below = 2**256 // tasks * tasks
+
+    def index(counter: int) -> int:
+        texts = (f"probity-task-bootstrap-v1:{seed}:{counter}:{attempt}" for attempt in count())
+        numbers = (int.from_bytes(hashlib.sha256(text.encode()).digest()) for text in texts)
+        return next(number for number in numbers if number < accepted_below) % tasks
+
+    indices = np.fromiter(map(index, range(replicates * tasks)), np.int64)
+    return indices.reshape(replicates, tasks)
+
+
+def sums_of_draws(columns: Floats, draws: Integers) -> Floats:
+    multiplicities = np.zeros(draws.shape)
+    np.add.at(multiplicities, (np.arange(len(draws))[:, None], draws), 1)
+    return multiplicities @ columns

@@ -1,0 +1,69 @@
+"""The workspace's own Dagster instance, which the commands and the UI share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dagster as dg
+
+from evalplatform.pipeline.atomic import write_whole
+from evalplatform.resources.run import PARTITION_TAG
+from evalplatform.warehouse.store import StudyStore, locked
+from evalplatform.workspace import Workspace
+
+_COMMAND_TAG = "evalplatform/command"
+_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
+_DEFAULT_CONFIG = {
+    "telemetry": {"enabled": False},
+    "nux": {"enabled": False},
+    "concurrency": {"runs": {"max_concurrent_runs": 2}},
+    # Capturing a step's output starts two processes for it; the event log has all that we say.
+    "compute_logs": {
+        "module": "dagster._core.storage.noop_compute_log_manager",
+        "class": "NoOpComputeLogManager",
+    },
+    "retention": {"sensor": {"purge_after_days": {"skipped": 1}}},
+}
+
+
+@contextmanager
+def command_run(workspace: Workspace, run_id: str) -> Iterator[dict[str, str]]:
+    """The tags of a run that a command executes itself. While it does, it holds a lock."""
+    path = workspace.dagster_home / "live" / run_id
+    with locked(path):
+        yield {_COMMAND_TAG: "true"}
+    path.unlink(missing_ok=True)
+
+
+def _is_dead(run: dg.DagsterRun, workspace: Workspace, *, ui_is_starting: bool) -> bool:
+    if _COMMAND_TAG in run.tags:
+        with locked(workspace.dagster_home / "live" / run.run_id, wait=False) as is_free:
+            return is_free
+    attempts = StudyStore(workspace, run.tags.get(PARTITION_TAG, ".")).ledger()["attempts"]
+    killed = (attempt["run_id"] for attempt in attempts if attempt["message"] == StudyStore.KILLED)
+    return ui_is_starting or run.run_id in killed
+
+
+def fail_dead_runs(
+    instance: dg.DagsterInstance, workspace: Workspace, *, ui_is_starting: bool = False
+) -> None:
+    """Left as started, they would hold places in the run queue for ever."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
+        if _is_dead(run, workspace, ui_is_starting=ui_is_starting):
+            # It may have ended properly since it was listed.
+            if instance.get_runs(dg.RunsFilter(run_ids=[run.run_id], statuses=_UNFINISHED)):
+                instance.report_run_failed(run, StudyStore.KILLED)
+            (workspace.dagster_home / "live" / run.run_id).unlink(missing_ok=True)
+
+
+@contextmanager
+def open_instance(workspace: Workspace) -> Iterator[dg.DagsterInstance]:
+    home = workspace.dagster_home
+    # Two processes that create the SQLite files at once would each find half a schema.
+    with locked(home / "lock"):
+        if not (home / "dagster.yaml").exists():
+            write_whole(home / "dagster.yaml", json.dumps(_DEFAULT_CONFIG, indent=2))
+        instance = dg.DagsterInstance.from_config(str(home))
+        fail_dead_runs(instance, workspace)
+    with instance:
+        yield instance
