@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 UNDEFINED = "–"
 
@@ -82,3 +83,34 @@ def shorten(text: str, most_characters: int = 36) -> str:
         return text
     half = (most_characters - 1) // 2
     return f"{text[:half]}…{text[-half:]}"
+
+
+def rounded_alike(estimate: float | None, low: float | None, high: float | None) -> list[str]:
+    """All three to one decimal place: that of the second digit of the interval's nearer side.
+
+    Without a side of some width, each has four significant digits.
+    """
+    values = (estimate, low, high)
+    known = sorted(value for value in values if value is not None and math.isfinite(value))
+    gaps = [above - below for below, above in pairwise(known) if above > below]
+    if not gaps:
+        return [number(value) for value in values]
+    # An estimate on its bound must not ask for digits that the interval's width doesn't have.
+    precision = max(min(gaps), (known[-1] - known[0]) / 1000)
+    decimals = min(1 - _magnitude(precision), 11 - _magnitude(max(map(abs, known))))
+    return [_to_decimals(value, decimals) for value in values]
+
+
+def _magnitude(value: float) -> int:
+    return int(f"{value:.1e}".partition("e")[2])
+
+
+def _to_decimals(value: float | None, decimals: int) -> str:
+    if value is None or value == 0 or not math.isfinite(value):
+        return number(value)
+    rounded = round(value, decimals)
+    if rounded == 0:
+        return number(value, 1)  # a bound near zero keeps its side
+    if decimals > 6 or abs(value) >= 1e9:
+        return number(rounded, max(1, _magnitude(rounded) + decimals + 1))
+    return _signed(f"{rounded:,.{max(0, decimals)}f}")

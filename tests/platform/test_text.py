@@ -1,6 +1,7 @@
 import pytest
 
 from evalplatform.reports import escaping, wording
+from evalplatform.reports.wording import rounded_alike
 
 
 @pytest.mark.parametrize(
@@ -28,3 +29,19 @@ from evalplatform.reports import escaping, wording
 )
 def test_wording_and_escaping(written, expected):
     assert written == expected
+
+
+@pytest.mark.parametrize(
+    ("numbers", "texts"),
+    [
+        ((30.2013, 29.7044, 30.7291), ["30.20", "29.70", "30.73"]),
+        ((212.68, 197.3, 229.29), ["213", "197", "229"]),
+        ((123456.0, 101234.0, 150000.0), ["123,000", "101,000", "150,000"]),
+        ((0.5, -0.0002, 1.1), ["0.50", "−0.0002", "1.10"]),
+        ((2.54e-7, 2.11e-7, 3.02e-7), ["2.54e-7", "2.11e-7", "3.02e-7"]),
+        ((8.31, 6.12, None), ["8.3", "6.1", "–"]),
+        ((8.31234, None, None), ["8.312", "–", "–"]),
+    ],
+)
+def test_an_estimate_and_its_interval_are_rounded_alike(numbers, texts):
+    assert rounded_alike(*numbers) == texts
