@@ -23,6 +23,7 @@ from evalplatform.experiments.analysis.inference import COMPUTED, all_intervals,
 from evalplatform.experiments.analysis.runs import Runs
 from evalplatform.experiments.analysis.samples import reduce_runs
 from evalplatform.experiments.settings import Outcome
+from evalplatform.stats.coverage import Tally
 from evalplatform.stats.means import pseudo_values
 
 SEED, DRAWS, SIZES = 6, 499, (5, 10, 20, 50)
@@ -108,23 +109,28 @@ def true_effect(scenario):
     return np.minimum(a, limit).mean() - np.minimum(b, limit).mean()
 
 
+def covered_by(intervals, truth):
+    bounds = [(own.low, own.high) if own.status == COMPUTED else (np.nan,) * 2 for own in intervals]
+    return Tally.of(*np.transpose(bounds), truth).covered
+
+
 def contrast_row(replicates, cell):
     name, units = cell
     scenario, rng = (
         SCENARIOS[name],
         np.random.default_rng([SEED, list(SCENARIOS).index(name), units]),
     )
-    truth, covered, rejected = true_effect(scenario), {}, {}
+    truth, intervals, rejected = true_effect(scenario), {}, {}
     for _ in range(replicates):
         sample = simulate(scenario, rng, units, 1)
         for method, own in all_intervals(sample, Fraction(19, 20), rng, DRAWS).items():
-            hit = own.status == COMPUTED and own.low <= truth <= own.high
-            covered[method] = covered.get(method, 0) + hit
+            intervals.setdefault(method, []).append(own)
         sample = simulate(scenario, rng, units, 0)
         for method, own in all_intervals(sample, Fraction(19, 20), rng, DRAWS).items():
             rejected[method] = rejected.get(method, 0) + bool(own.side)
         exact = sample.randomise(rng, DRAWS).p <= 0.05
         rejected["randomisation"] = rejected.get("randomisation", 0) + exact
+    covered = {method: covered_by(own, truth) for method, own in intervals.items()}
 
     def write(counts, method, is_weak):
         if method not in counts:
@@ -155,12 +161,11 @@ def _alpha(rng, units, by_item=False):
 def agreement_row(replicates, units):
     truth, shares = _alpha(np.random.default_rng(SEED), 100_000)[0], []
     for by_item in (False, True):
-        rng, covered = np.random.default_rng([SEED, units]), 0
+        rng, intervals = np.random.default_rng([SEED, units]), []
         for _ in range(replicates):
             found = _alpha(rng, units, by_item)
-            own = t_test(found[0], [pseudo_values(found[0], found[1:])], 0, 0.95)
-            covered += own.status == COMPUTED and own.low <= truth <= own.high
-        shares.append(f"{100 * covered / replicates:.1f}")
+            intervals.append(t_test(found[0], [pseudo_values(found[0], found[1:])], 0, 0.95))
+        shares.append(f"{100 * covered_by(intervals, truth) / replicates:.1f}")
     return f"| {units} | {' | '.join(shares)} |"
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from evalplatform.kinetics.analysis.assay import Assay, fit_name, michaelis_menten
-from evalplatform.kinetics.analysis.solver.batch import SERIES_PER_BATCH, Batch, Floats, Indices
+from evalplatform.kinetics.analysis.solver.batch import SERIES_PER_BATCH, Batch, Floats
 from evalplatform.kinetics.analysis.solver.fit import f_quantile, fit_batch, fit_efficiency
 from evalplatform.kinetics.settings import Design
 from evalplatform.kinetics.tables import MM_COVERAGE
 from evalplatform.stats.blocks import BlockMap, block_ranges, block_rng, serial_map
-from evalplatform.stats.proportions import wilson_interval
+from evalplatform.stats.coverage import Tally, coverage_columns, tally_designs
 
 MOST_UNDECIDED_SHARE = 0.1
 _CELLS_PER_BLOCK = 2**20
@@ -67,31 +67,30 @@ class Experiment:
         return Batch.of_replicates(self.substrate, rates[rates.max(axis=1) > 0])
 
 
-def _tally(level: float, block: tuple[Experiment, range]) -> Indices:
-    """For each parameter: the replicates with an estimate, covered, and unresolved."""
+def _tally(level: float, block: tuple[Experiment, range]) -> list[Tally]:
+    """For each parameter, over the replicates that have an estimate."""
     experiment, replicates = block
     batch = experiment.batch(replicates)
-    counts = np.zeros((len(experiment.truths), 3), dtype=np.intp)
-    if len(batch):
-        quantile = f_quantile(level, batch.readings)
-        fit, efficiency = fit_batch(batch, quantile), fit_efficiency(batch, quantile)
-        for row, (name, truth) in zip(counts, experiment.truths.items(), strict=True):
-            found = (efficiency if name == "vmax_over_km" else fit)[name]
-            found = found[np.isfinite(found["estimate"])]
-            low, high = found["low"], found["high"]
-            closed = (low > 0) & (high < np.inf)
-            row[:] = len(found), ((low <= truth) & (truth <= high)).sum(), (~closed).sum()
-    return counts
+    if not len(batch):
+        return [Tally.of([], [], truth) for truth in experiment.truths.values()]
+    quantile = f_quantile(level, batch.readings)
+    fit, efficiency = fit_batch(batch, quantile), fit_efficiency(batch, quantile)
+    tallies = []
+    for name, truth in experiment.truths.items():
+        found = (efficiency if name == "vmax_over_km" else fit)[name]
+        found = found[np.isfinite(found["estimate"])]
+        tallies.append(Tally.of(found["low"], found["high"], truth, floor=0.0))
+    return tallies
 
 
 def _rows(
-    experiment: Experiment, counts: Indices, replicates: int, gate: float
+    experiment: Experiment, tallies: Sequence[Tally], replicates: int, gate: float
 ) -> Iterator[dict[str, object]]:
-    for (name, truth), found in zip(experiment.truths.items(), counts.tolist(), strict=True):
-        estimates, covered, unresolved = found
+    for (name, truth), tally in zip(experiment.truths.items(), tallies, strict=True):
+        estimates, covered = tally.studies, tally.covered
+        unresolved = tally.open_sided + estimates - tally.with_interval
         passed = estimates > 0 and covered / estimates >= gate
         undecided = (replicates - estimates + unresolved) / replicates
-        wilson = wilson_interval(covered, estimates) if estimates else (None, None)
         yield {
             "design": experiment.name,
             "origin": "fitted" if experiment.declared_index is None else "declared",
@@ -104,9 +103,7 @@ def _rows(
             "with_estimate": estimates,
             "covered": covered,
             "unresolved": unresolved,
-            "coverage": covered / estimates if estimates else None,
-            "wilson_low": wilson[0],
-            "wilson_high": wilson[1],
+            **coverage_columns(covered, estimates),
             "no_estimate_share": (replicates - estimates) / replicates,
             "unresolved_share": unresolved / estimates if estimates else None,
             "gate_passed": passed,
@@ -121,20 +118,14 @@ def simulate_coverage(
     gate: float,
     map_blocks: BlockMap = serial_map,
 ) -> pl.DataFrame:
-    """The table `mm_coverage`. Only counts outlive a block, so memory stays flat."""
+    """The table `mm_coverage`."""
     if not replicates:
         return MM_COVERAGE.frame([])
-    work = [(i, part) for i, each in enumerate(experiments) for part in each.blocks(replicates)]
-    blocks = [(experiments[index], part) for index, part in work]
-    totals = np.zeros((len(experiments), 3, 3), dtype=np.intp)
+    designs = [[(each, part) for part in each.blocks(replicates)] for each in experiments]
     # Seeding a generator for each replicate holds the GIL, so threads would only queue for it.
     seeded = replicates * sum(each.declared_index is not None for each in experiments)
     processes = seeded >= _LEAST_REPLICATES_FOR_PROCESSES
-    tallies = map_blocks(
-        partial(_tally, level), blocks, label="simulating coverage", processes=processes
-    )
-    for (index, _), counts in zip(work, tallies, strict=True):
-        totals[index] += counts
+    totals = tally_designs(partial(_tally, level), designs, map_blocks, processes=processes)
     pairs = zip(experiments, totals, strict=True)
     return MM_COVERAGE.frame([row for pair in pairs for row in _rows(*pair, replicates, gate)])
 

@@ -1,6 +1,6 @@
 """The coverage study: how often each method holds a known truth, under the user's design."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -20,8 +20,8 @@ from evalplatform.stats.bootstrap import (
     draw_multiplicities,
     quantile_rank,
 )
+from evalplatform.stats.coverage import Tally, coverage_columns, tally_designs
 from evalplatform.stats.means import Floats, guarded_interval, t_interval
-from evalplatform.stats.proportions import wilson_interval
 
 SCENARIOS = ("fitted", "breaks")
 MOST_TASKS = 500
@@ -87,8 +87,8 @@ def simulated_bounds(
     yield from _bootstrap_bounds(draws, estimates, left_out, level)
 
 
-def _simulate(block: _Block) -> Floats:
-    """A row per statistic and method: studies covered, studies with an interval, summed width."""
+def _simulate(block: _Block) -> list[Tally]:
+    """A tally per statistic and method."""
     breaks = block.scenario == "breaks"
     picks = draw_multiplicities(
         block_rng(block.seed, _RESAMPLE_STREAM), RESAMPLES, len(block.sizes)
@@ -96,17 +96,11 @@ def _simulate(block: _Block) -> Floats:
     rng = block_rng(block.seed, _STUDY_STREAM, int(breaks), block.studies.start)
     failures = block.population.draw_failures(rng, len(block.studies), block.sizes, breaks=breaks)
     truth = block.population.truth(breaks=breaks)
-    return np.array(
-        [
-            (
-                np.sum((low - _TIE <= truth) & (truth <= high + _TIE)),
-                np.sum(~np.isnan(low)),
-                np.nansum(high - low),
-            )
-            for statistic in block.statistics
-            for low, high in simulated_bounds(failures, block.sizes, picks, statistic, block.level)
-        ]
-    )
+    return [
+        Tally.of(low, high, truth, tie=_TIE)
+        for statistic in block.statistics
+        for low, high in simulated_bounds(failures, block.sizes, picks, statistic, block.level)
+    ]
 
 
 def _designs(
@@ -127,18 +121,6 @@ def _designs(
         yield Population.fit(failures, resolved), resolved[simulated], tuple(statistics)
 
 
-def _summary(tally: Sequence[float], replicates: int) -> dict[str, object]:
-    covered, computed, width = tally
-    low, high = wilson_interval(int(covered), replicates)
-    return {
-        "replicates": replicates,
-        "coverage": covered / replicates,
-        "wilson_low": low,
-        "wilson_high": high,
-        "mean_width": width / computed if computed else None,
-    }
-
-
 def simulate_coverage(
     tasks: pl.DataFrame, plan: Plan, replicates: int, map_blocks: BlockMap = serial_map
 ) -> pl.DataFrame:
@@ -150,16 +132,15 @@ def simulate_coverage(
         for design in _designs(task_set, plan.seed)
         for scenario in SCENARIOS
     ]
-    blocks = [block for _, some in work for block in some]
-    tallies = iter(list(map_blocks(_simulate, blocks, label="coverage study")))
+    totals = tally_designs(_simulate, [blocks for _, blocks in work], map_blocks)
     rows = []
-    for task_set, (first, *_) in work:
-        total = np.sum([next(tallies) for _ in ranges], axis=0).tolist()
+    for (task_set, (first, *_)), total in zip(work, totals, strict=True):
         cases = [(s, method) for s in first.statistics for method in method_names(s)]
         rows += [
             task_set.key(statistic)
             | {"method": method, "scenario": first.scenario, "simulated_tasks": len(first.sizes)}
-            | _summary(tally, replicates)
+            | {"replicates": replicates, "mean_width": tally.mean_width}
+            | coverage_columns(tally.covered, replicates)
             for (statistic, method), tally in zip(cases, total, strict=True)
         ]
     return RATE_COVERAGE.frame(rows)
