@@ -17,3 +17,22 @@ def test_an_altered_fixture_is_caught_and_located(tmp_path):
     (failed,) = [check for check in run_oracle(altered).checks if not check.passed]
     assert failed.name == "ties: oracle against fixture"
     assert failed.location == "task_weighted_resolved/first.percentile[1]"
+
+
+def failed_checks():
+    return [check.name for check in run_oracle().checks if not check.passed]
+
+
+def test_draws_that_never_pick_the_last_task_are_caught(monkeypatch):
+    def lopsided(rng, draws, units):
+        return rng.multinomial(units, [1 / (units - 1)] * (units - 1) + [0], draws).astype(float)
+
+    monkeypatch.setattr("evalplatform.rates.analysis.sampling.draw_multiplicities", lopsided)
+    assert "default Monte Carlo: draws against the exact distribution" in failed_checks()
+
+
+def test_bca_without_its_acceleration_is_caught(monkeypatch):
+    monkeypatch.setattr("evalplatform.rates.analysis.methods.acceleration", lambda _: 0.0)
+    failed = failed_checks()
+    assert "default Monte Carlo: bca bounds against the exact distribution" in failed
+    assert any(name.endswith("BCa against oracle") for name in failed)

@@ -15,7 +15,8 @@ from evalplatform.experiments.analysis.survival import KaplanMeier
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import Outcome
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, MOST_VECTOR_POINTS, ORANGE, PALETTE
+from evalplatform.reports.figures import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, PALETTE
+from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
 from evalplatform.reports.wording import count, shorten
 from evalplatform.stats.means import Floats
 
@@ -46,30 +47,22 @@ def _plain_ticks(axes: "Axes", side: str) -> None:
     axis.set_major_formatter(ticker.FuncFormatter(lambda v, _: f"{v:,.8g}".replace("-", "−")))
 
 
-def _draw_forest(panels: Sequence[Sequence[Finding]], figure: "Figure") -> None:
-    heights = [len(panel) + 0.4 for panel in panels]
-    column = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
-    for axes, panel in zip(column, panels, strict=True):
-        outcome = panel[0].outcome
-        scale = _scale(outcome)
-        if margin := outcome.smallest_effect:
-            axes.axvspan(-margin * scale, margin * scale, color=LIGHT, alpha=0.7, lw=0)
-        for y, row in enumerate(finding.row for finding in panel):
-            colour = BLUE if row["role"] == "confirmatory" else ORANGE
-            if row["status"] == COMPUTED:
-                axes.plot([row["low"] * scale, row["high"] * scale], [y, y], color=colour, lw=2)
-            if row["estimate"] is not None:
-                face = colour if row["status"] == COMPUTED else "white"
-                axes.plot(row["estimate"] * scale, y, "o", ms=5.5, color=colour, mfc=face)
-        labels = [
-            f"{shorten(f.row['a'], 28)} − {shorten(f.row['b'], 28)} (#{f.row['contrast']})"
-            for f in panel
-        ]
-        axes.axvline(0, color=GREY, lw=0.8)
-        axes.set_yticks(range(len(panel)), labels)
-        side = "right" if outcome.good_sign > 0 else "left"
-        axes.set(ylim=(len(panel) - 0.3, -0.7), xlabel=f"{_axis_label(outcome)}; {side} favours a")
-        _plain_ticks(axes, "x")
+def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
+    outcome = findings[0].outcome
+    scale, rows = _scale(outcome), []
+    for row in (finding.row for finding in findings):
+        estimate, low, high = (
+            None if row[name] is None else row[name] * scale for name in ("estimate", "low", "high")
+        )
+        if row["status"] != COMPUTED:
+            low = high = None
+        colour = BLUE if row["role"] == "confirmatory" else ORANGE
+        label = f"{shorten(row['a'], 28)} − {shorten(row['b'], 28)} (#{row['contrast']})"
+        rows.append(ForestRow(label, [Mark(estimate, low, high, colour)]))
+    margin = (outcome.smallest_effect or 0) * scale
+    side = "right" if outcome.good_sign > 0 else "left"
+    label = f"{_axis_label(outcome)}; {side} favours a"
+    return ForestPanel(label, rows, band=(-margin, margin) if margin else None)
 
 
 def forest_plot(findings: Sequence[Finding]) -> Plot:
@@ -82,8 +75,7 @@ def forest_plot(findings: Sequence[Finding]) -> Plot:
     )
     if len(findings) > _MOST_FOREST_ROWS:
         caption += f" {len(findings) - _MOST_FOREST_ROWS:,} more are in the tables."
-    height = 0.75 * len(panels) + 0.24 * min(len(findings), _MOST_FOREST_ROWS) + 0.2
-    return Plot("forest", caption, partial(_draw_forest, list(panels.values())), height)
+    return forest("forest", caption, [_forest_panel(panel) for panel in panels.values()])
 
 
 def _dots(axes: "Axes", x: Floats, y: Floats) -> None:

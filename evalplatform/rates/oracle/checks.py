@@ -18,7 +18,7 @@ from evalplatform.pipeline.comparison import (
 from evalplatform.pipeline.schema import UNIT_SCALE
 from evalplatform.rates.analysis import sampling
 from evalplatform.rates.analysis.intervals import Plan, analyse
-from evalplatform.rates.oracle import brute_force
+from evalplatform.rates.oracle import brute_force, monte_carlo, resampling
 from evalplatform.rates.oracle.brute_force import Task
 
 FIXTURES = Path(__file__).with_name("fixtures.json")
@@ -53,7 +53,9 @@ def _student(values: list[float], least: float, *, guarded: bool) -> list[float]
 
     if not guarded and len(set(values)) == 1:
         return [values[0], values[0]]
-    bounds = stats.ttest_1samp(values + [least, 1.0] * guarded, 0).confidence_interval(0.95)
+    bounds = stats.ttest_1samp([*values, least, 1.0] if guarded else values, 0).confidence_interval(
+        0.95
+    )
     return [min(max(float(b), least), 1.0) if guarded else float(b) for b in bounds]
 
 
@@ -73,6 +75,16 @@ def by_oracle(
                 found = estimate and _student(own, least, guarded=method == "guarded")
                 entry[method] = found or [None, None]
     return summary
+
+
+def _bca_by_oracle(tasks: Sequence[Task]) -> dict[str, list[str | None]]:
+    return {
+        "/".join(key): [
+            None if bound is None else str(bound)
+            for bound in resampling.bca_bounds(tasks, key, values, LEVEL)
+        ]
+        for key, values in brute_force.drawn_values(tasks).items()
+    }
 
 
 def _production(episodes: pl.DataFrame, *methods: str) -> dict[str, Any]:
@@ -95,6 +107,11 @@ def _case_checks(name: str, case: dict[str, Any]) -> Iterator[OracleCheck]:
     yield from compare_documents(
         f"{name}: oracle against fixture", case["expected"], oracle, _RULES
     )
+    yield from compare_documents(
+        f"{name}: BCa against oracle",
+        _bca_by_oracle(tasks),
+        {key: entry["bca"] for key, entry in _production(episodes, "bca").items()},
+    )
     moved = episodes_of(tasks, clones=10).sample(fraction=1, shuffle=True, seed=ORACLE_SEED)
     yield from compare_documents(
         f"{name}: cloned and shuffled episodes",
@@ -115,6 +132,9 @@ def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
     pinned = json.loads(fixtures.read_bytes())
     checks = [c for name, case in pinned["cases"].items() for c in _case_checks(name, case)]
     checks += _sampled_checks(pinned["larger"]["tasks"])
+    checks += monte_carlo.monte_carlo_checks(
+        rates.task_counts(episodes_of(monte_carlo.TASKS)), LEVEL
+    )
     coverage = simulated_coverage(pinned["larger"]["tasks"])
     checks += compare_documents(
         "coverage: production against fixture", pinned["larger"]["expected"], coverage, _RULES

@@ -11,6 +11,7 @@ from evalplatform.rates.analysis.findings import Finding
 from evalplatform.rates.analysis.methods import COMPUTED
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, PALETTE
+from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
 from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:
@@ -26,35 +27,14 @@ def _axis_label(contrast: bool) -> str:
     return "Difference in failure rate (points)" if contrast else "Failure rate (%)"
 
 
-def _draw_forest(findings: Sequence[Finding], figure: "Figure") -> None:
-    from matplotlib.lines import Line2D
-
-    axes = figure.subplots()
-    contrast = findings[0].lead["baseline"] is not None
-    for position, finding in enumerate(findings):
-        for index, (method, row) in enumerate(finding.methods.items()):
-            y = position + 0.19 * (index - (len(finding.methods) - 1) / 2)
-            colour = PALETTE[_METHODS.index(method)]
-            if row["status"] == COMPUTED:
-                style = "-" if finding.is_trusted(method) else (0, (1.5, 1.2))
-                axes.plot(
-                    [100 * row["low"], 100 * row["high"]], [y, y], color=colour, ls=style, lw=2
-                )
-            if row["estimate"] is not None:
-                face = colour if row["status"] == COMPUTED else "white"
-                axes.plot(100 * row["estimate"], y, "o", ms=4.5, color=colour, mfc=face)
-    if contrast:
-        axes.axvline(0, color=GREY, lw=0.8)
-    labels = [
-        f"{shorten(f.name)}\n{f.lead['estimand'].replace('_resolved', '').replace('_', ' ')}"
-        + " (undefined)" * (f.lead["estimate"] is None)
-        for f in findings
-    ]
-    axes.set_yticks(range(len(findings)), labels)
-    axes.set(ylim=(len(findings) - 0.5, -0.5), xlabel=_axis_label(contrast))
-    axes.grid(axis="x")
-    handles = [Line2D([], [], color=colour, lw=2) for colour in PALETTE[: len(_METHODS)]]
-    figure.legend(handles, _METHODS, loc="outside upper right", ncols=len(_METHODS))
+def _method_mark(finding: Finding, method: str) -> Mark:
+    row, colour = finding.methods[method], PALETTE[_METHODS.index(method)]
+    estimate = None if row["estimate"] is None else 100 * row["estimate"]
+    if row["status"] != COMPUTED:
+        return Mark(estimate, colour=colour)
+    return Mark(
+        estimate, 100 * row["low"], 100 * row["high"], colour, not finding.is_trusted(method)
+    )
 
 
 def forest_plot(name: str, findings: Sequence[Finding], left_out: int) -> Plot:
@@ -62,8 +42,18 @@ def forest_plot(name: str, findings: Sequence[Finding], left_out: int) -> Plot:
         "Estimates and intervals by each method. A dotted interval did not reach its coverage in "
         "simulation; a hollow point has no interval, or a degenerate one."
     )
-    caption += f" {left_out:,} more are in the table." * (left_out > 0)
-    return Plot(name, caption, partial(_draw_forest, findings), 1.0 + 0.52 * len(findings))
+    if left_out:
+        caption += f" {left_out:,} more are in the table."
+    rows = []
+    for finding in findings:
+        estimand = finding.lead["estimand"].replace("_resolved", "").replace("_", " ")
+        if finding.lead["estimate"] is None:
+            estimand += " (undefined)"
+        marks = [_method_mark(finding, method) for method in finding.methods]
+        rows.append(ForestRow(f"{shorten(finding.name)}\n{estimand}", marks))
+    contrast = findings[0].lead["baseline"] is not None
+    panel = ForestPanel(_axis_label(contrast), rows, reference=0.0 if contrast else None)
+    return forest(name, caption, [panel], dict(zip(_METHODS, PALETTE, strict=False)))
 
 
 def _draw_named_tasks(axes: "Axes", rates: pl.DataFrame, arms: Sequence[str]) -> None:
