@@ -18,7 +18,15 @@ from evalplatform.experiments.analysis.summaries import rating_counts, summarise
 from evalplatform.experiments.reading.ledger import shared_units
 from evalplatform.experiments.reading.loading import LOADED, load_study
 from evalplatform.experiments.settings import Design, ExperimentSettings
-from evalplatform.pipeline.steps import AssetCheck, Check, Step, StepContext, StepOutput
+from evalplatform.pipeline.steps import (
+    INPUT_UNAMBIGUOUS,
+    SUMMARY_ROWS_CORRECTION,
+    AssetCheck,
+    Check,
+    Step,
+    StepContext,
+    StepOutput,
+)
 from evalplatform.reports.wording import count, listing
 
 Context = StepContext[ExperimentSettings]
@@ -180,7 +188,8 @@ STEPS: tuple[Step[ExperimentSettings], ...] = (
         "load",
         _load,
         LOADED,
-        checks=(RUNS_COMPLETE, PAIRING_FITS, CONTROLS_BALANCED),
+        checks=(RUNS_COMPLETE, PAIRING_FITS, CONTROLS_BALANCED, INPUT_UNAMBIGUOUS),
+        corrections=(SUMMARY_ROWS_CORRECTION,),
         ignores=(*_PROSE, "level", "families"),
     ),
     Step(

@@ -11,7 +11,15 @@ from evalplatform.gaze.analysis.parts import measure_parts
 from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
 from evalplatform.gaze.reading.loading import load_samples
 from evalplatform.gaze.settings import GazeSettings
-from evalplatform.pipeline.steps import AssetCheck, Check, Step, StepContext, StepOutput
+from evalplatform.pipeline.steps import (
+    INPUT_UNAMBIGUOUS,
+    SUMMARY_ROWS_CORRECTION,
+    AssetCheck,
+    Check,
+    Step,
+    StepContext,
+    StepOutput,
+)
 from evalplatform.reports.wording import count, listing
 
 Context = StepContext[GazeSettings]
@@ -88,7 +96,8 @@ STEPS: tuple[Step[GazeSettings], ...] = (
         "load",
         _load,
         (tables.SAMPLES, tables.FILES),
-        checks=(LOSS_DECLARED,),
+        checks=(LOSS_DECLARED, INPUT_UNAMBIGUOUS),
+        corrections=(SUMMARY_ROWS_CORRECTION,),
         ignores=_NOT_FOR_READING,
     ),
     Step(

@@ -10,7 +10,7 @@ from evalplatform.harnesses.measures import USUAL_VALUES, OutcomeValues
 from evalplatform.inputs.archives import is_tar, tar_members
 from evalplatform.inputs.documents import parse_json
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.text import decode, read_bytes
+from evalplatform.inputs.text import read_bytes
 
 _SOLVABILITY_RUNS = "AgentDojo's runs of an injection task as a user task, which test no attack"
 _ATTACK_WORKED = OutcomeValues(failure=["true"], success=["false"])
@@ -28,7 +28,7 @@ def _runs(file: SourceFile) -> Iterator[dict[str, Any]]:
         contents = ((name, read_bytes(file.path, name)) for name in [file.name])
     for place, content in contents:
         with well_formed(replace(file, name=place), "an AgentDojo run"):
-            run = parse_json(decode(content, place), place)
+            run = parse_json(file.decode(content, place), place)
             attacked = run["attack_type"] not in (None, "none")
             yield {
                 "task": f"{run['suite_name']}/{run['user_task_id']}",

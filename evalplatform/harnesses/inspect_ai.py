@@ -7,7 +7,7 @@ from evalplatform.errors import InputError, quote
 from evalplatform.harnesses.log import Log, Wanted, episode_table, well_formed
 from evalplatform.harnesses.measures import USUAL_VALUES, OutcomeValues
 from evalplatform.inputs.archives import ZipArchive
-from evalplatform.inputs.documents import parse_json, read_json
+from evalplatform.inputs.documents import parse_json
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.text import decode, read_head
 from evalplatform.reports.wording import count
@@ -43,7 +43,11 @@ def _read_archive(file: SourceFile, needs_metadata: bool) -> Json:
 def _read(file: SourceFile, needs_metadata: bool) -> Json:
     with well_formed(file, "an Inspect log"):
         is_archive = read_head(file.path, file.name, 2) == b"PK"
-        log = _read_archive(file, needs_metadata) if is_archive else read_json(file.path, file.name)
+        log = (
+            _read_archive(file, needs_metadata)
+            if is_archive
+            else parse_json(file.read_text(), file.name)
+        )
         samples, status = log.get("samples") or [], log.get("status", "started")
         if not samples:
             cause = f"the log has no samples (its status is {quote(status)})"

@@ -2,7 +2,7 @@
 
 from evalplatform.harnesses.log import Log, episode_table, well_formed
 from evalplatform.harnesses.measures import USUAL_VALUES
-from evalplatform.inputs.documents import read_json
+from evalplatform.inputs.documents import parse_json
 from evalplatform.inputs.sources import SourceFile
 
 _ONE_TASK = (
@@ -12,7 +12,7 @@ _ONE_TASK = (
 
 
 def read_lerobot(file: SourceFile) -> Log:
-    info = read_json(file.path, file.name)
+    info = parse_json(file.read_text(), file.name)
     with well_formed(file, "a LeRobot eval_info.json"):
         if "per_task" in info:
             rows = [

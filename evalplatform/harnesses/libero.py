@@ -45,6 +45,7 @@ def read_libero(file: SourceFile) -> Log:
     raw = read_bytes(file.path, file.name)
     # A console capture can cut a progress bar in the middle of a character.
     encoding = file.source.encoding or detect_encoding(raw).replace("cp1252", "utf-8")
+    file.encodings_used.add(encoding)
     rows: list[dict[str, Any]] = []
     seen: Counter[tuple[str, str]] = Counter()
     task: str | None = None

@@ -10,7 +10,6 @@ from evalplatform.harnesses.log import Log, Wanted, episode_table, well_formed
 from evalplatform.harnesses.measures import USUAL_VALUES, OutcomeValues
 from evalplatform.inputs.documents import parse_json_lines, read_json
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.text import read_text
 
 _FILE_NAME = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.-]+?))?\.jsonl(?:\.gz)?")
 _WHAT = "an lm-eval samples file"
@@ -33,7 +32,7 @@ def _model(file: SourceFile) -> str | None:
 def _lines(file: SourceFile) -> list[dict[str, Any]]:
     lines = []
     with well_formed(file, _WHAT):
-        for number, line in parse_json_lines(read_text(file.path, file.name), file.name):
+        for number, line in parse_json_lines(file.read_text(), file.name):
             if "metrics" not in line:
                 cause = "it doesn't list its metrics, as lm-eval has done since 0.4.6"
                 fix = 'Give its source format = "table", with task = "doc_id" and a measure.'

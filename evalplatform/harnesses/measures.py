@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from evalplatform.inputs.settings import Labels, Section
+from evalplatform.inputs.truth import FAILURE_WORDS, SUCCESS_WORDS
 
 
 class OutcomeValues(Section):
@@ -12,7 +13,5 @@ class OutcomeValues(Section):
 
 
 USUAL_VALUES = OutcomeValues(
-    failure=["failure", "false", "fail", "failed", "0"],
-    success=["success", "true", "pass", "passed", "1"],
-    unresolved=["unresolved"],
+    failure=list(FAILURE_WORDS), success=list(SUCCESS_WORDS), unresolved=["unresolved"]
 )

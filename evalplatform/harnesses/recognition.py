@@ -16,7 +16,6 @@ from evalplatform.inputs.headers import fold
 from evalplatform.inputs.records import is_json_lines
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import open_table
-from evalplatform.inputs.text import head_text
 
 Reader = Callable[[Sequence[SourceFile], Wanted], Iterable[Log]]
 TABLE = "table"
@@ -53,7 +52,7 @@ READERS: dict[str, Reader] = {
 
 
 def detect_format(file: SourceFile) -> str:
-    head = head_text(file.path, file.name)
+    head = file.head_text()
     if head.startswith("PK\x03\x04"):
         if file.path.suffix == ".eval":
             return "inspect"
@@ -69,7 +68,7 @@ def detect_format(file: SourceFile) -> str:
             return "lm-eval"
         return formats[0] if formats and not is_json_lines(head) else TABLE
     if file.path.suffix in (".log", ".txt", ".out"):
-        head = head_text(file.path, file.name, 2**24)  # loading a model can print megabytes
+        head = file.head_text(2**24)  # loading a model can print megabytes
     return "libero" if re.search(r"Starting episode \d+\.\.\.", head) else TABLE
 
 

@@ -2,7 +2,7 @@
 
 from evalplatform.harnesses.log import Log, episode_table, well_formed
 from evalplatform.harnesses.measures import USUAL_VALUES
-from evalplatform.inputs.documents import read_json
+from evalplatform.inputs.documents import parse_json
 from evalplatform.inputs.sources import SourceFile
 
 # SWE-bench's "unresolved" is an issue that the patch didn't fix: a failure.
@@ -16,7 +16,7 @@ _OUTCOMES = {
 
 
 def read_swe_bench(file: SourceFile) -> Log:
-    report = read_json(file.path, file.name)
+    report = parse_json(file.read_text(), file.name)
     with well_formed(file, "a SWE-bench report"):
         lists = {status: report.get(f"{status}_ids") or [] for status in _OUTCOMES}
         lists["resolved"] = report["resolved_ids"]

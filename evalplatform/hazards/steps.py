@@ -21,7 +21,16 @@ from evalplatform.inputs.rows import concat_rows, expected_headers
 from evalplatform.inputs.sources import SourceFile, require_files
 from evalplatform.inputs.studies import display_path
 from evalplatform.inputs.tables import open_table
-from evalplatform.pipeline.steps import AssetCheck, Check, Results, Step, StepContext, StepOutput
+from evalplatform.pipeline.steps import (
+    INPUT_UNAMBIGUOUS,
+    SUMMARY_ROWS_CORRECTION,
+    AssetCheck,
+    Check,
+    Results,
+    Step,
+    StepContext,
+    StepOutput,
+)
 from evalplatform.reports.wording import count
 
 Context = StepContext[HazardsSettings]
@@ -114,11 +123,12 @@ def _gate_checks(coverage: pl.DataFrame, catalogue: Catalogue) -> Iterator[Check
     row: dict[str, Any]
     for row in coverage.iter_rows(named=True):
         escapes = f"; {count(row['escapes'], 'escape')}" if row["escapes"] else ""
+        policy = "" if row["policy"] == tables.ONLY_POLICY else f" ({row['policy']})"
         yield HAZARD_GATES.result(
             row["gate_passed"],
             f"{row['status']}: {STATUS_MEANINGS[row['status']]}{escapes}.",
             severity="gate" if row["hazard"] in gated else "warning",
-            name=row["hazard"] + f" ({row['policy']})" * (row["policy"] != tables.ONLY_POLICY),
+            name=row["hazard"] + policy,
         )
 
 
@@ -170,7 +180,8 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
         _load,
         (tables.EPISODES,),
         reads=(tables.MATRIX, tables.CAMPAIGN),
-        checks=(EPISODES_FINISHED,),
+        checks=(EPISODES_FINISHED, INPUT_UNAMBIGUOUS),
+        corrections=(SUMMARY_ROWS_CORRECTION,),
         ignores=("kill", "level"),
     ),
     Step(

@@ -75,7 +75,9 @@ CAMPAIGN = Table(
     "The episodes that the study's `[campaign]` ran, as recorded and before any exclusion.",
     (
         *EPISODE_COLUMNS,
-        Column("error", "VARCHAR", "What went wrong; null unless the status is `error`."),
+        Column(
+            "error", "VARCHAR", "What went wrong; null unless the status is `error`.", prose=True
+        ),
         Column("steps", "BIGINT", "Steps taken; null if it wasn't run, or its process died."),
         Column("first_success_step", "BIGINT", "When every check first held; null if never."),
     ),

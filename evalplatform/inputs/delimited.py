@@ -2,25 +2,30 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
+import numpy as np
 import polars as pl
 
 from evalplatform.errors import InputError
 from evalplatform.inputs import limits, text
 from evalplatform.inputs.headers import find_header_row
 from evalplatform.inputs.numbers import ROW
-from evalplatform.inputs.row_widths import RowWidths, StrayQuoteError, measure_rows
+from evalplatform.inputs.ragged import RaggedRows, find_ragged_rows
 from evalplatform.inputs.sources import SourceFile
 
 DELIMITERS = (",", ";", "\t", "|")
 HEADER_SEARCH_ROWS = 200
 _FAST_NULLS = ["NA", "N/A", "n/a", "null", "NULL", "None", "#N/A", "-", "."]
-_UNPARSED = (pl.exceptions.ComputeError, StrayQuoteError)
+_UNPARSED = (pl.exceptions.ComputeError, pl.exceptions.SchemaError)
+_NO_NUMBER = re.compile(r"as dtype `[fi]64`")
+_MOST_SPARE_COLUMNS = 8
+"""Reading this many unwanted columns costs less than a second pass over the file."""
 csv.field_size_limit(2**31 - 1)
 
 
@@ -63,10 +68,9 @@ def _fit(head: str, delimiter: str, row: int | None, expected: Collection[str]) 
 
 
 def find_dialect(file: SourceFile, expected: Collection[str]) -> Dialect:
-    raw = text.read_head(file.path, file.name, 16 * text.HEAD_BYTES)
-    if raw[: text.HEAD_BYTES].count(b"\n") > max(HEADER_SEARCH_ROWS, file.source.header_row or 0):
-        raw = raw[: text.HEAD_BYTES]
-    head = text.decode(raw, file.name, file.source.encoding, complete=len(raw) < text.HEAD_BYTES)
+    head = file.head_text()
+    if head.count("\n") <= max(HEADER_SEARCH_ROWS, file.source.header_row or 0):
+        head = file.head_text(16 * text.HEAD_BYTES)
     if not head.strip():
         raise InputError(file.name, "the file is empty", "Export it again, or leave it out.")
     if "\0" in head:
@@ -90,30 +94,39 @@ class DelimitedCells:
         self._file = file
         self._dialect = dialect
         self._source: Path | bytes = file.path
-        self._widths: Future[RowWidths] | None = None
-        head = text.read_head(file.path, file.name)
-        self.encoding = file.source.encoding or text.detect_encoding(head, complete=False)
+        self._ragged: RaggedRows | None = None
+        head = text.whole_head(file.path, file.name)
+        encoding = file.source.encoding or text.detect_encoding(head)
         old_mac_line_ends = b"\r" in head.replace(b"\r\n", b"")[:-1]
-        if self.encoding != "utf-8" or old_mac_line_ends:
+        if encoding != "utf-8" or old_mac_line_ends:
             self._source = self._as_utf8()
         elif text.is_gzip(file.path):
             self._source = text.read_bytes(file.path, file.name)
         self._refuse_cut_last_line()
 
     def _as_utf8(self) -> bytes:
-        raw = text.read_bytes(self._file.path, self._file.name)
-        self.encoding = self._file.source.encoding or text.detect_encoding(raw)
-        content = text.decode(raw, self._file.name, self.encoding)
-        return content.replace("\r\n", "\n").replace("\r", "\n").encode()
+        return self._file.read_text().replace("\r\n", "\n").replace("\r", "\n").encode()
+
+    def _open(self) -> IO[bytes]:
+        source = self._source
+        return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+
+    def _open_body(self) -> IO[bytes]:
+        stream = self._open()
+        for _ in range(self._dialect.lines_above_data):
+            stream.readline()
+        return stream
+
+    def _tail(self) -> str:
+        with self._open() as stream:
+            stream.seek(max(0, stream.seek(0, io.SEEK_END) - text.HEAD_BYTES))
+            return stream.read().decode(errors="replace")
+
+    def last_row_text(self) -> str:
+        return self._tail().rstrip(f'{self._dialect.delimiter} \t\r\n"').rpartition("\n")[2]
 
     def _refuse_cut_last_line(self) -> None:
-        if isinstance(self._source, bytes):
-            tail = self._source[-text.HEAD_BYTES :]
-        else:
-            with self._source.open("rb") as stream:
-                stream.seek(max(0, self._source.stat().st_size - text.HEAD_BYTES))
-                tail = stream.read()
-        _, line_end, last = tail.decode(errors="replace").rpartition("\n")
+        _, line_end, last = self._tail().rpartition("\n")
         if not line_end or not last.strip() or last.count('"') % 2:
             return
         cells = len(next(_records(last, self._dialect.delimiter))[0])
@@ -125,15 +138,9 @@ class DelimitedCells:
                 "Copy the whole file again, or delete that line.",
             )
 
-    def _measure_rows(self) -> RowWidths:
-        source, dialect = self._source, self._dialect
-        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
-            for _ in range(dialect.lines_above_data):
-                stream.readline()
-            return measure_rows(stream, dialect.delimiter, dialect.named_width, len(dialect.header))
-
     def _parse(self, types: Mapping[int, pl.DataType], nulls: list[str] | None) -> pl.DataFrame:
-        width = len(self._dialect.header)
+        """Until the ragged rows are known, Polars is to refuse a long one."""
+        width, is_checked = len(self._dialect.header), self._ragged is not None
         cells = pl.scan_csv(
             self._source,
             has_header=False,
@@ -142,34 +149,60 @@ class DelimitedCells:
             schema={str(index): types.get(index, pl.String()) for index in range(width)},
             null_values=nulls,
             missing_columns="insert",
-            extra_columns="ignore",
-            truncate_ragged_lines=True,
+            extra_columns="ignore" if is_checked else "raise",
+            truncate_ragged_lines=is_checked,
             raise_if_empty=False,
             glob=False,
         )
         # A frame needs a column to have rows.
-        found = cells.select(*map(str, types or [0])).collect()
-        return found.with_row_index(ROW, offset=self._dialect.header_row + 1).select(
-            ROW, *map(str, types)
-        )
+        found = cells.select(pl.nth(list(types or [0]))).collect()
+        found = found.with_row_index(ROW, offset=self._dialect.header_row + 1)
+        return found if types else found.select(ROW)
+
+    def _has_every_delimiter(self, rows: int) -> bool:
+        """Where no row is long, a count shows that none is short, unless quotes hide some."""
+        delimiters, mark = 0, ord(self._dialect.delimiter)
+        with self._open_body() as body:
+            while block := body.read(text.HEAD_BYTES):
+                if b'"' in block:
+                    return False
+                delimiters += int(np.count_nonzero(np.frombuffer(block, np.uint8) == mark))
+        return delimiters == rows * (len(self._dialect.header) - 1)
+
+    def _find_ragged(self) -> RaggedRows:
+        dialect = self._dialect
+        with self._open_body() as body:
+            width = len(dialect.header)
+            return find_ragged_rows(body, dialect.delimiter, dialect.named_width, width)
 
     def _scan(self, types: Mapping[int, pl.DataType], nulls: list[str] | None) -> pl.DataFrame:
-        with ThreadPoolExecutor(1) as beside:
-            # Once, however many tries the parsing takes.
-            self._widths = self._widths or beside.submit(self._measure_rows)
+        width, cells = len(self._dialect.header), None
+        # Polars sees a long row only if it reads every column.
+        if self._ragged is None and width <= len(types) + _MOST_SPARE_COLUMNS:
+            try:
+                whole = self._parse(dict.fromkeys(range(width), pl.String()) | dict(types), nulls)
+            except _UNPARSED as error:
+                if _NO_NUMBER.search(str(error)):
+                    raise
+            else:
+                cells = whole[[ROW, *map(str, types)]]
+                if not whole[str(width - 1)].has_nulls() or self._has_every_delimiter(whole.height):
+                    self._ragged = RaggedRows()
+        self._ragged = self._ragged or self._find_ragged()
+        if cells is None:
             cells = self._parse(types, nulls)
-        if (overfull := self._widths.result().first_overfull) is not None:
+        if (overfull := self._ragged.first_overfull) is not None:
             raise InputError(
-                f"{self._file.name}, row {self._dialect.header_row + 1 + overfull}",
-                f"it has more cells than the header's {len(self._dialect.header)}",
+                f"{self._file.name}, row {self._dialect.header_row + overfull}",
+                f"it has more cells than the header's {width}",
                 "Put quotes around a value that holds the delimiter. If the header was "
                 "misjudged, set header_row or delimiter in study.toml.",
             )
         return cells
 
     def short_rows(self) -> pl.Series:
-        short = self._widths.result().short if self._widths else None
-        return pl.Series(values=short, dtype=pl.Int64) + self._dialect.header_row + 1
+        short = self._ragged.short if self._ragged else None
+        return pl.Series(values=short, dtype=pl.Int64) + self._dialect.header_row
 
     def _requote(self) -> bytes:
         """The file with every cell quoted, for stray quotes such as 5" that Polars refuses."""
@@ -199,11 +232,11 @@ class DelimitedCells:
         try:
             return self._scan(types, None)
         except _UNPARSED:
-            self._source, self._widths = self._as_utf8(), None
+            self._source, self._ragged = self._as_utf8(), None
         try:
             return self._scan(types, None)
         except _UNPARSED:
-            self._source, self._widths = self._requote(), None
+            self._source, self._ragged = self._requote(), None
         return self._scan(types, None)
 
     def as_typed(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame | None:

@@ -4,17 +4,20 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from evalplatform.errors import InputError, quote, quote_list
 
 _UNIT_SUFFIX = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
 
 
+@lru_cache(maxsize=2**18)
 def fold(name: str) -> str:
     """A header or product-defined label, without case, stray spaces or choice of separator."""
     return re.sub(r"[\s_\-]+", "_", unicodedata.normalize("NFKC", name).casefold().strip())
 
 
+@lru_cache(maxsize=2**17)
 def without_unit(header: str) -> str:
     """`S (µM)` as `S`."""
     return _UNIT_SUFFIX.sub("", header) or header
@@ -60,7 +63,7 @@ def find_column(
 ) -> str | None:
     """The one header that is any of `names`, or None. Two that fit are an error."""
     repeats = {column: column.rsplit("#", 1)[0] for column in header}
-    plain = {column: base if base in header else column for column, base in repeats.items()}
+    plain = {column: base if base in repeats else column for column, base in repeats.items()}
     if len(names) == 1 and names[0] in header and names[0] != plain[names[0]]:
         return names[0]
     wanted = {fold(name) for name in names}

@@ -10,7 +10,6 @@ from evalplatform.errors import InputError
 from evalplatform.inputs.documents import parse_json, parse_json_lines
 from evalplatform.inputs.numbers import ROW
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.text import read_text
 
 
 def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
@@ -60,7 +59,7 @@ def records_frame(
 
 
 def read_records(file: SourceFile) -> tuple[list[str], pl.DataFrame]:
-    content = read_text(file.path, file.name, file.source.encoding)
+    content = file.read_text()
     if is_json_lines(content):
         lines = parse_json_lines(content, file.name, numbers_as_text=True)
         return records_frame(list(lines), file.name)

@@ -98,11 +98,13 @@ def read_rows(
                         "of the column of that name."
                     )
                 parts.append(pl.lit(labels[fold(part)]))
-                typed_labels += [field.name] * field.number
+                if field.number:
+                    typed_labels.append(field.name)
             elif header is not None:
                 slot = f"slot {len(text) + len(numbers)}"
                 (numbers if field.number else text)[slot] = header
-                whole += [slot] * field.whole_if_possible
+                if field.whole_if_possible:
+                    whole.append(slot)
                 parts.append(pl.col(slot))
             elif field.required or field.headers:
                 raise missing_column(table.header, part, table.file.name, setting)

@@ -1,10 +1,12 @@
 """The files that a study's sources name, each with its constant columns."""
 
+import codecs
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalplatform.errors import InputError, quote
+from evalplatform.inputs import text
 from evalplatform.inputs.settings import Source, StudySettings
 from evalplatform.inputs.studies import display_path, match_files, settings_place
 
@@ -17,6 +19,29 @@ class SourceFile:
     source: Source
     labels: dict[str, str] = field(default_factory=dict)
     """Constant columns: the source's `labels`, and what its `path_pattern` found."""
+    encodings_used: set[str] = field(default_factory=set, compare=False)
+    """Filled as it is read, for `encoding_notes`."""
+
+    def encoding_of(self, data: bytes) -> str:
+        """The encoding that the source declares, else the one that these bytes of it have."""
+        name = codecs.lookup(self.source.encoding or text.detect_encoding(data)).name
+        self.encodings_used.add(name)
+        return name
+
+    def decode(self, data: bytes, place: str | None = None) -> str:
+        return text.decode(data, place or self.name, self.encoding_of(data))
+
+    def read_text(self) -> str:
+        return self.decode(text.read_bytes(self.path, self.name))
+
+    def head_text(self, size_bytes: int = text.HEAD_BYTES) -> str:
+        return text.head_text(self.path, self.name, size_bytes, self.source.encoding)
+
+    @property
+    def encoding_notes(self) -> list[str]:
+        others = sorted(self.encodings_used - {"utf-8", "utf-8-sig"})
+        names = ["Windows-1252" if name == "cp1252" else name.upper() for name in others]
+        return [f"it was read as {name}, not UTF-8" for name in names]
 
     @classmethod
     def at(cls, path: Path | str) -> "SourceFile":

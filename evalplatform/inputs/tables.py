@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Protocol
 
 import polars as pl
@@ -9,10 +10,12 @@ import polars as pl
 from evalplatform.errors import InputError, quote
 from evalplatform.inputs import text
 from evalplatform.inputs.delimited import DelimitedCells, find_dialect
+from evalplatform.inputs.doubts import Doubt
 from evalplatform.inputs.headers import find_column, find_header_row, missing_column, name_columns
 from evalplatform.inputs.numbers import ROW, cell_error, parse_numbers, rounds_integers
 from evalplatform.inputs.records import read_records
 from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.summary_rows import MOST_SUMMARY_ROWS, SUMMARY_WORD, find_summary_rows
 from evalplatform.inputs.workbooks import first_rows, read_sheet
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -24,6 +27,9 @@ class Cells(Protocol):
 
     def short_rows(self) -> pl.Series:
         """Once cells have been read, the rows that end before the header does."""
+
+    def last_row_text(self) -> str:
+        """The words at the table's end, at little cost."""
 
     def as_text(self, indices: Collection[int]) -> pl.DataFrame: ...
 
@@ -41,6 +47,12 @@ class FrameCells:
 
     def short_rows(self) -> pl.Series:
         return pl.Series(dtype=pl.Int64)
+
+    def last_row_text(self) -> str:
+        try:
+            return " ".join(map(str, self._frame.tail(MOST_SUMMARY_ROWS).collect().rows()))
+        except pl.exceptions.PolarsError:
+            return ""  # reading the cells names the fault
 
     def _collect(self, types: Mapping[int, pl.DataType]) -> pl.DataFrame:
         def column(index: int) -> pl.Expr:
@@ -77,6 +89,8 @@ class TableFile:
         self.empty_rows = 0
         self.data_rows: pl.Series | None = None
         """Set by a reader whose format has other rows too, which may be short by design."""
+        self.may_end_in_summary = False
+        """People may have typed in it, so that a row of totals may follow the data."""
         self._cells = cells
 
     def find(self, *names: str, setting: str) -> str | None:
@@ -98,13 +112,28 @@ class TableFile:
         short = self._cells.short_rows()
         if self.data_rows is not None and len(short):
             short = short.filter(short.is_in(self.data_rows.implode()))
-        if short.is_empty():
-            return tuple(self._notes)
-        return (
-            *self._notes,
-            f"{self.file.name}: where a row has fewer cells than the header, the last were read "
-            f"as empty ({len(short):,}, first row {short[0]}).",
-        )
+        notes = self.file.encoding_notes
+        if len(short):
+            notes.append(
+                "where a row has fewer cells than the header, the last were read as empty "
+                f"({len(short):,}, first row {short[0]})"
+            )
+        return (*self._notes, *(f"{self.file.name}: {note}." for note in notes))
+
+    @cached_property
+    def _summary_rows(self) -> list[int]:
+        """The rows of totals to leave out. Those that only may be such stay, with a warning."""
+        if not self.may_end_in_summary or not SUMMARY_WORD.search(self._cells.last_row_text()):
+            return []
+        found = find_summary_rows(self._cells.as_text(range(len(self.header))))
+        for summary in found:
+            row = f"row {summary.row}, {quote(summary.label)},"
+            if summary.is_certain:
+                self.note(f"{row} sums up the rows above it, and was skipped.")
+            else:
+                fix = "If it sums up the rows above it, delete it or leave it out with [[exclude]]."
+                self._notes.append(Doubt(f"{self.file.name}: {row} was read as data. {fix}"))
+        return [summary.row for summary in found if summary.is_certain]
 
     def _without_empty_rows(self, cells: pl.DataFrame) -> pl.DataFrame:
         def is_empty(frame: pl.DataFrame) -> pl.Expr:
@@ -146,7 +175,8 @@ class TableFile:
         whole = [numbers[name] for name in whole_if_possible]
         as_text = {position[header]: pl.String() for header in text.values()}
         cells = None
-        if numbers and self.file.source.decimal != "," and not set(headers) & set(text.values()):
+        is_plain = self.file.source.decimal != "," and not self._summary_rows
+        if numbers and is_plain and not set(headers) & set(text.values()):
             for integers in (whole, []) if whole else ([],):
                 types = {
                     position[h]: pl.Int64() if h in integers else pl.Float64() for h in headers
@@ -159,6 +189,8 @@ class TableFile:
         if cells is None:
             cells = self._cells.as_text({*as_text, *(position[header] for header in headers)})
         cells = self._without_empty_rows(cells)
+        if self._summary_rows:
+            cells = cells.filter(~pl.col(ROW).is_in(self._summary_rows))
         if cells.is_empty():
             raise InputError(self.file.name, "it has a header but no rows", "Export it again.")
 
@@ -197,7 +229,7 @@ class TableFile:
 
 
 def _title_note(header_row: int) -> list[str]:
-    return [f"the header is row {header_row}; rows above it were skipped"] * (header_row > 1)
+    return [f"the header is row {header_row}; rows above it were skipped"] if header_row > 1 else []
 
 
 def _open_workbook(file: SourceFile, expected: Collection[str]) -> TableFile:
@@ -228,19 +260,22 @@ def _open_parquet(file: SourceFile) -> TableFile:
         ) from error
 
 
-def open_table(file: SourceFile, expected: Collection[str] = ()) -> TableFile:
-    """Recognise a table by its content. `expected` names help to find the header and sheet."""
+def _open(file: SourceFile, expected: Collection[str]) -> TableFile:
     magic = text.read_head(file.path, file.name, 4)
     if magic == b"PAR1":
         return _open_parquet(file)
     if magic in _WORKBOOK_MAGIC:
         return _open_workbook(file, expected)
-    if _JSON_START.match(text.head_text(file.path, file.name, 4096)):
+    if _JSON_START.match(file.head_text(4096)):
         header, body = read_records(file)
         return TableFile(file, header, FrameCells(body.lazy(), file.name))
     dialect = find_dialect(file, expected)
     cells = DelimitedCells(file, dialect)
-    notes = _title_note(dialect.header_row)
-    if cells.encoding == "cp1252" and not file.source.encoding:
-        notes.append(f"it is not UTF-8, so it was read as {quote('Windows-1252')}")
-    return TableFile(file, dialect.header, cells, notes)
+    return TableFile(file, dialect.header, cells, _title_note(dialect.header_row))
+
+
+def open_table(file: SourceFile, expected: Collection[str] = ()) -> TableFile:
+    """Recognise a table by its content. `expected` names help to find the header and sheet."""
+    table = _open(file, expected)
+    table.may_end_in_summary = True
+    return table

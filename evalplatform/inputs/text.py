@@ -1,7 +1,8 @@
-"""From a file's bytes to text: gzip, byte order marks, UTF-16 and Windows-1252."""
+"""From a file's bytes to text: gzip, and the encodings that users' programs write."""
 
 import codecs
 import gzip
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +14,8 @@ from evalplatform.inputs import limits
 
 HEAD_BYTES = 2**18
 _GZIP_MAGIC = b"\x1f\x8b"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_NARROW = ["ascii", "utf_8", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 @contextmanager
@@ -69,46 +66,51 @@ def read_bytes(path: Path, place: str) -> bytes:
             return read_expanding(stream, place, size_bytes)
 
 
-def detect_encoding(data: bytes, *, complete: bool = True) -> str:
-    """A byte order mark decides; then UTF-16's zero bytes; then valid UTF-8; else Windows-1252.
+def detect_encoding(data: bytes) -> str:
+    """The codec's name, among UTF-8, UTF-16, UTF-32 and Windows-1252; the last if none fits."""
+    from charset_normalizer import from_bytes
 
-    A fixed order, not a statistical guess: on a short table, guessers pick exotic code pages.
-    """
-    for mark, name in _MARKS:
-        if data.startswith(mark):
-            return name
-    start = data[:400]
-    for offset, name in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if start[offset::2].count(0) > len(start) // 4 and start[1 - offset :: 2].count(0) == 0:
-            return name
+    # Nearly any bytes are valid UTF-16, but text in it has zero bytes and no zero character.
+    wide = _WIDE if b"\0" in data[:HEAD_BYTES] else []
+    found = from_bytes(
+        data, cp_isolation=_NARROW + wide, threshold=math.inf, preemptive_behaviour=False
+    )
+    # In a fixed order: by the library's own ranking, the UTF-8 of "µMé" is Windows-1252.
+    names = [fit.encoding for fit in found if fit.encoding in wide and "\0" not in str(fit)]
+    names += ["utf_8" for fit in found if fit.encoding in ("ascii", "utf_8")]
+    return codecs.lookup([*names, "cp1252"][0]).name
+
+
+def decode(data: bytes, place: str, encoding: str | None = None) -> str:
+    """Text without a byte order mark, in the declared encoding or else the one that is found."""
+    # Every command reads study.toml, and an idle one shouldn't load a library for that.
+    is_plain = data.isascii() and b"\0" not in data
+    name = encoding or ("utf-8" if is_plain else detect_encoding(data))
     try:
-        codecs.getincrementaldecoder("utf-8")().decode(data, final=complete)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
-
-
-def decode(data: bytes, place: str, encoding: str | None = None, *, complete: bool = True) -> str:
-    """Text without a byte order mark. `complete=False` allows a cut-off last character."""
-    name = encoding or detect_encoding(data, complete=complete)
-    try:
-        text = codecs.getincrementaldecoder(name)().decode(data, final=complete)
+        return data.decode(name).removeprefix("\ufeff")
     except UnicodeError as error:
         line = data[: getattr(error, "start", 0)].count(b"\n") + 1
         raise InputError(
             f"{place}, line {line}",
-            f"it is not text in {name if encoding else 'UTF-8, UTF-16 or Windows-1252'}",
+            f"it is not text in {name}",
             'Save it as UTF-8, or name its encoding in study.toml, as in encoding = "shift_jis".',
         ) from error
-    return text.removeprefix("\ufeff")
 
 
 def read_text(path: Path, place: str, encoding: str | None = None) -> str:
     return decode(read_bytes(path, place), place, encoding)
 
 
-def head_text(path: Path, place: str, size_bytes: int = HEAD_BYTES) -> str:
-    """The start of a file as text, for recognising formats; binary files give nonsense."""
+def whole_head(path: Path, place: str, size_bytes: int = HEAD_BYTES) -> bytes:
+    """The first bytes of a file, less a character that may be cut off."""
     head = read_head(path, place, size_bytes)
-    text = head.decode(detect_encoding(head, complete=False), errors="replace")
-    return text.removeprefix("\ufeff")
+    is_cut_utf8 = len(head) == size_bytes and b"\0" not in head
+    return head.rstrip(bytes(range(0x80, 0x100))) if is_cut_utf8 else head
+
+
+def head_text(
+    path: Path, place: str, size_bytes: int = HEAD_BYTES, encoding: str | None = None
+) -> str:
+    """The start of a file as text, for recognising formats; binary files give nonsense."""
+    head = whole_head(path, place, size_bytes)
+    return head.decode(encoding or detect_encoding(head), errors="replace").removeprefix("\ufeff")

@@ -20,7 +20,16 @@ from evalplatform.kinetics.analysis.simulation import (
 from evalplatform.kinetics.reading.loading import load_rates
 from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import KineticsSettings
-from evalplatform.pipeline.steps import AssetCheck, Check, Results, Step, StepContext, StepOutput
+from evalplatform.pipeline.steps import (
+    INPUT_UNAMBIGUOUS,
+    SUMMARY_ROWS_CORRECTION,
+    AssetCheck,
+    Check,
+    Results,
+    Step,
+    StepContext,
+    StepOutput,
+)
 from evalplatform.reports.wording import count, percent
 
 Context = StepContext[KineticsSettings]
@@ -156,7 +165,13 @@ def _simulate(context: Context) -> StepOutput:
 
 _FITTED = (tables.MM_FITS, tables.MM_INTERVALS, tables.MM_OBSERVATIONS)
 STEPS: tuple[Step[KineticsSettings], ...] = (
-    Step("fit", _fit, _FITTED, checks=(SERIES_FITTED, KM_DETERMINED, CURVE_FITS)),
+    Step(
+        "fit",
+        _fit,
+        _FITTED,
+        checks=(SERIES_FITTED, KM_DETERMINED, CURVE_FITS, INPUT_UNAMBIGUOUS),
+        corrections=(SUMMARY_ROWS_CORRECTION,),
+    ),
     Step("compare", _compare, (tables.MM_COMPARISONS,), reads=_FITTED, ignores=("coverage",)),
     Step(
         "simulate",

@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 import polars as pl
 
+from evalplatform.inputs.doubts import Doubt
 from evalplatform.inputs.exclusions import Exclusion
 from evalplatform.inputs.settings import StudySettings
 from evalplatform.inputs.sources import SourceFile, source_files
@@ -43,6 +44,16 @@ class AssetCheck:
         return Check(self.name, name or self.name, severity, bool(passed), message)
 
 
+INPUT_UNAMBIGUOUS = AssetCheck(
+    "input_unambiguous", "No id looks like a slip for another, and no row like a total."
+)
+"""For a step that reads the user's tables. It fails for each `Doubt` among the step's notes."""
+SUMMARY_ROWS_CORRECTION = (
+    "A row of totals or means below a table is no longer read as data, and a declared encoding "
+    "applies to every source."
+)
+
+
 @dataclass(frozen=True)
 class StepOutput:
     tables: Mapping[Table, pl.DataFrame | pl.LazyFrame | list[StoredFile]]
@@ -56,6 +67,12 @@ class StepOutput:
     facts: Mapping[str, Any] = field(default_factory=dict)
     """Small JSON values for later steps and the report. An `evidence` or `seed` here is what
     the input itself declares, and goes on record in place of the setting's default."""
+
+    def __post_init__(self) -> None:
+        if doubts := dict.fromkeys(note for note in self.notes if isinstance(note, Doubt)):
+            checks = [check for check in self.checks if check.name != INPUT_UNAMBIGUOUS.name]
+            warning = INPUT_UNAMBIGUOUS.result(False, " ".join(doubts))
+            object.__setattr__(self, "checks", [*checks, warning])
 
 
 @dataclass(frozen=True)

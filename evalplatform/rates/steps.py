@@ -6,7 +6,16 @@ from fractions import Fraction
 import polars as pl
 
 from evalplatform.errors import InputError, quote, suggest
-from evalplatform.pipeline.steps import AssetCheck, Check, Results, Step, StepContext, StepOutput
+from evalplatform.pipeline.steps import (
+    INPUT_UNAMBIGUOUS,
+    SUMMARY_ROWS_CORRECTION,
+    AssetCheck,
+    Check,
+    Results,
+    Step,
+    StepContext,
+    StepOutput,
+)
 from evalplatform.rates import tables
 from evalplatform.rates.analysis.counts import count_by_arm, count_by_task
 from evalplatform.rates.analysis.findings import gather_findings
@@ -136,7 +145,14 @@ _DECLARATIONS = ("population", "matching")
 _INFERENCE = ("level", "resampling", "coverage", "gates", *_DECLARATIONS)
 _COUNTS = (tables.RATE_TASKS, tables.RATE_ARMS)
 STEPS: tuple[Step[RatesSettings], ...] = (
-    Step("load", _load, (tables.EPISODES,), ignores=("arms", *_INFERENCE)),
+    Step(
+        "load",
+        _load,
+        (tables.EPISODES,),
+        checks=(INPUT_UNAMBIGUOUS,),
+        ignores=("arms", *_INFERENCE),
+        corrections=(SUMMARY_ROWS_CORRECTION,),
+    ),
     Step(
         "count",
         _count,

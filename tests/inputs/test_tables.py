@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalplatform import InputError
-from evalplatform.inputs import limits, row_widths
+from evalplatform.inputs import limits
+from evalplatform.inputs.ragged import find_ragged_rows
 from evalplatform.inputs.settings import Source
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import open_table
@@ -120,23 +121,20 @@ def test_only_rows_that_end_early_are_noted(tmp_path, content, noted):
 @given(
     st.lists(st.lists(st.text('a ,"\n', max_size=3), max_size=5), max_size=12),
     st.integers(1, 4),
-    st.integers(1, 200),
 )
-def test_row_widths_agree_with_the_csv_module(rows, width, block_bytes):
+def test_ragged_rows_agree_with_the_csv_module(rows, width):
     out = io.StringIO()
     csv.writer(out).writerows(rows)
 
     def filled(cells):
-        return "".join(cells).strip(' \n"')
+        return "".join(cells).strip(' \n",')
 
-    overfull = [number for number, row in enumerate(rows) if filled(row[width:])]
-    short = [number for number, row in enumerate(rows) if len(row) < width and filled(row)]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(row_widths, "BLOCK_BYTES", block_bytes)
-        found = row_widths.measure_rows(io.BytesIO(out.getvalue().encode()), ",", width, width)
+    overfull = [number for number, row in enumerate(rows, 1) if filled(row[width:])]
+    short = [number for number, row in enumerate(rows, 1) if len(row) < width and filled(row)]
+    found = find_ragged_rows(io.BytesIO(out.getvalue().encode()), ",", width, width)
     assert found.first_overfull == min(overfull, default=None)
     if not overfull:
-        assert found.short.tolist() == short
+        assert found.short == short
 
 
 def with_formula(value):

@@ -6,11 +6,12 @@ from typing import Any
 import polars as pl
 
 from evalplatform.errors import quote_list
-from evalplatform.experiments.reading.values import NO, YES, canonical
+from evalplatform.experiments.reading.values import canonical
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import MISSING_SPELLINGS, ROW
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import TableFile, open_table
+from evalplatform.inputs.truth import FAILURE_WORDS, SUCCESS_WORDS
 from evalplatform.pipeline.proposal import Choice, Match, Proposal, fitting_headers
 from evalplatform.reports.wording import count
 
@@ -50,7 +51,7 @@ def _values(rows: pl.DataFrame, column: str) -> tuple[list[str], bool]:
 def _is_measure(values: Sequence[str]) -> bool:
     labels = pl.Series([canonical(value) for value in values[:1000]], dtype=pl.String)
     numbers = labels.cast(pl.Float64, strict=False).is_not_null()
-    return bool(values) and bool((numbers | labels.is_in([*YES, *NO])).all())
+    return bool(values) and bool((numbers | labels.is_in([*SUCCESS_WORDS, *FAILURE_WORDS])).all())
 
 
 def _read(tables: Sequence[TableFile]) -> pl.DataFrame:

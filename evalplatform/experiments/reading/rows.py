@@ -202,12 +202,11 @@ def settle(parts: Sequence[Rows], policy: str | None) -> list[str]:
         having = [part for part in parts if name in part.kept]
         if not having:
             continue
-        spellings = pl.concat(part.kept[name].unique() for part in having).unique().drop_nulls()
-        settled, found = settle_ids(spellings.to_frame(), [name], policy)
+        written = pl.concat(part.kept[name] for part in having).drop_nulls()
+        settled, found = settle_ids(written.to_frame(), [name], policy)
         notes += found
-        changes = {
-            old: new for old, new in zip(spellings, settled[name], strict=True) if old != new
-        }
+        pairs = pl.DataFrame({"old": written, "new": settled[name]})
+        changes = dict(pairs.filter(pl.col("old").ne_missing(pl.col("new"))).unique().rows())
         for part in having:
             if changes:
                 part.kept = part.kept.with_columns(pl.col(name).replace(changes))

@@ -9,9 +9,7 @@ from evalplatform.errors import quote, quote_list
 from evalplatform.experiments.settings import Outcome
 from evalplatform.inputs.numbers import MISSING_SPELLINGS
 from evalplatform.inputs.rows import Field, refuse_rows
-
-YES = ("1", "true", "t", "yes", "y", "pass", "passed", "success", "succeeded")
-NO = ("0", "false", "f", "no", "n", "fail", "failed", "failure")
+from evalplatform.inputs.truth import FAILURE_WORDS, SUCCESS_WORDS
 
 
 def canonical(label: str) -> str:
@@ -47,7 +45,7 @@ def _coded(
 
 
 def _truth(rows: pl.DataFrame, column: str, header: str, outcome: Outcome) -> pl.Expr:
-    codes = dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0)
+    codes = dict.fromkeys(SUCCESS_WORDS, 1.0) | dict.fromkeys(FAILURE_WORDS, 0.0)
     if outcome.yes and outcome.no:
         codes = {}
     codes |= {canonical(label): 1.0 for label in outcome.yes}

@@ -14,12 +14,9 @@ from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.numbers import ROW, is_missing
 from evalplatform.inputs.rows import FILE, Field, read_rows, refuse_repeats, refuse_rows
 from evalplatform.inputs.tables import TableFile
+from evalplatform.inputs.truth import truths_in
 
 PAIR_KEY = ("policy", "task", "seed")
-_TRUTHS = {"true": True, "1": True, "1.0": True, "yes": True}
-_TRUTHS |= {"false": False, "0": False, "0.0": False, "no": False}
-_PASSES = _TRUTHS | dict.fromkeys(("pass", "passed", "success"), True)
-_PASSES |= dict.fromkeys(("fail", "failed", "failure"), False)
 _STATUSES = {status: status for status in ("ok", "refused", "error")}
 
 
@@ -90,16 +87,26 @@ def recorded_episodes(recorded: pl.DataFrame, catalogue: Catalogue) -> pl.DataFr
     )
 
 
-def _translated(
-    rows: pl.DataFrame, column: str, meanings: Mapping[str, object], fix: str
+def _decoded(
+    rows: pl.DataFrame, column: str, known: Mapping[str, object], kind: pl.DataType, fix: str
 ) -> pl.Series:
-    """A column of the product's own labels, whatever their case. Empty stays null."""
-    spellings = rows[column].drop_nulls().unique()
-    known = {text: meanings[fold(text)] for text in spellings if fold(text) in meanings}
+    """A column by the meaning of each spelling. Empty stays null."""
     unknown = ~pl.col(column).is_in(list(known)) & ~is_missing(pl.col(column))
     refuse_rows(rows, unknown, f"{column} is {{{column}}}, which is unknown", fix)
-    kind = pl.Boolean if isinstance(next(iter(meanings.values())), bool) else pl.String
     return rows[column].replace_strict(known, default=None, return_dtype=kind)
+
+
+def _translated(rows: pl.DataFrame, column: str, names: Mapping[str, str], fix: str) -> pl.Series:
+    """A column of the product's own labels, whatever their case."""
+    spellings = rows[column].drop_nulls().unique()
+    known = {text: names[fold(text)] for text in spellings if fold(text) in names}
+    return _decoded(rows, column, known, pl.String(), fix)
+
+
+def _truths(rows: pl.DataFrame, group: str, name: str) -> pl.Series:
+    column, is_check = f"{group}.{name}", group == "check"
+    fix = "Write pass or fail." if is_check else "Write true or false."
+    return _decoded(rows, column, truths_in(rows[column], of_attempt=is_check), pl.Boolean(), fix)
 
 
 def _joined(group: str, names: Sequence[str], value: bool) -> pl.Expr:
@@ -115,11 +122,7 @@ def _interpreted(rows: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     rows = rows.with_columns(
         _translated(rows, "operator", {fold(name): name for name in operators}, fix),
         _translated(rows, "status", _STATUSES, "Write ok, refused or error."),
-        *(_translated(rows, f"check.{n}", _PASSES, "Write pass or fail.") for n in names["check"]),
-        *(
-            _translated(rows, f"hazard.{n}", _TRUTHS, "Write true or false.")
-            for n in names["hazard"]
-        ),
+        *(_truths(rows, group, name) for group in names for name in names[group]),
     )
     return rows.with_columns(
         passed_checks=_joined("check", names["check"], True),
@@ -175,7 +178,9 @@ def valid_episodes(
     rows, notes = settle_ids(rows, PAIR_KEY, settings.ids)
     rows = _interpreted(rows, catalogue)
     for name in (*PAIR_KEY, "operator", "status"):
-        fix = "Fill it in." + f" A baseline has {quote(BASELINE)}." * (name == "operator")
+        fix = "Fill it in."
+        if name == "operator":
+            fix += f" A baseline has {quote(BASELINE)}."
         refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
     _refuse_unknown_magnitudes(rows, catalogue)
     rows = rows.with_columns(magnitude=pl.when(pl.col("operator") != BASELINE).then("magnitude"))

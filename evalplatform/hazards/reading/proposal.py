@@ -11,7 +11,6 @@ from evalplatform.hazards.reading.task_files import SUFFIX, read_task
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import open_table
-from evalplatform.inputs.text import head_text
 from evalplatform.pipeline.proposal import Choice, Match, Proposal, column_setting, fitting_headers
 from evalplatform.reports.wording import count
 
@@ -28,7 +27,7 @@ _LIBERO_TASK_LIST = "tasks_info.txt"
 
 
 def _is_catalogue(file: SourceFile) -> bool:
-    keys = set(re.findall(r'"(\w+)"\s*:\s*[\[{]', head_text(file.path, file.name)))
+    keys = set(re.findall(r'"(\w+)"\s*:\s*[\[{]', file.head_text()))
     return {"hazards", "operators"} <= keys
 
 

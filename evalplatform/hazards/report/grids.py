@@ -27,7 +27,7 @@ def _mutant(row: dict[str, Any]) -> str:
 
 def hazard_grid(coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool) -> Grid:
     names = {hazard.id: hazard.name for hazard in catalogue.hazards}
-    counts = ("escapes", "at_baseline", "outside_reach") * observed
+    counts = ("escapes", "at_baseline", "outside_reach") if observed else ()
     several = coverage["policy"].n_unique() > 1
     place = pl.col("hazard").replace_strict({hazard: i for i, hazard in enumerate(names)})
     ordered = coverage.sort(
@@ -36,20 +36,21 @@ def hazard_grid(coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool)
     rows = [
         [
             *([row["hazard"], names[row["hazard"]]] if row["is_first"] else ["", ""]),
-            *[row["policy"]] * several,
+            *([row["policy"]] if several else []),
             row["gate"],
             _badge(row["status"]),
             *(row[name] for name in counts),
         ]
         for row in ordered.iter_rows(named=True)
     ]
-    header = ["Hazard", "What it is", *["Policy"] * several, "Gate", "Status"]
-    header += ["Escapes", "At baseline", "Outside reach"] * observed
+    header = ["Hazard", "What it is", *(["Policy"] if several else []), "Gate", "Status"]
+    if observed:
+        header += ["Escapes", "At baseline", "Outside reach"]
     caption = (
         "Counts are episodes in which a monitor saw the hazard: mutant episodes that passed every "
         "check, baselines, and those of faults not said to reach it. A dash: it wasn't monitored."
     )
-    return Grid(header, rows, caption * observed, all_rows_in="hazard_coverage")
+    return Grid(header, rows, caption if observed else "", all_rows_in="hazard_coverage")
 
 
 def escape_grids(escapes: pl.DataFrame) -> list[Grid]:

@@ -97,5 +97,5 @@ def build_report(results: Results[HazardsSettings]) -> Report:
         Section("Tasks and suites", suites),
         _method_section(results.settings),
     ]
-    limits = [*_LIMITS, *_OBSERVED_LIMITS * observed]
+    limits = [*_LIMITS, *(_OBSERVED_LIMITS if observed else ())]
     return Report(headline(coverage, mutants, escapes, passing), sections, limits)

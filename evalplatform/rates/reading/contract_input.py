@@ -8,13 +8,12 @@ from evalplatform.harnesses.log import Log
 from evalplatform.harnesses.measures import USUAL_VALUES
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import frame_table
-from evalplatform.inputs.text import read_text
 from evalplatform.rates.contract.document import ARMS, parse_document
 from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED
 
 
 def read_contract_input(file: SourceFile) -> Log:
-    document = parse_document(read_text(file.path, file.name), file.name)
+    document = parse_document(file.read_text(), file.name)
     rows = [
         (task.task_id, name, episode.episode_id, episode.outcome)
         for task in document.tasks

@@ -10,6 +10,7 @@ import polars as pl
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.measures import USUAL_VALUES, OutcomeValues
 from evalplatform.inputs.numbers import MISSING_SPELLINGS
+from evalplatform.inputs.truth import CASUAL_WORDS
 from evalplatform.rates.analysis.counts import OUTCOMES
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
@@ -52,8 +53,11 @@ def known_meanings(
     of them: then nothing can be assumed about the rest.
     """
     declared, usual = _meanings(measure, name), _meanings(defaults or USUAL_VALUES, name)
-    if any({outcome, usual.get(value)} == {*OUTCOMES[:2]} for value, outcome in declared.items()):
-        usual = {}
+    if turned := {
+        v for v, outcome in declared.items() if {outcome, usual.get(v)} == {*OUTCOMES[:2]}
+    }:
+        certain = {value: outcome for value, outcome in usual.items() if value not in CASUAL_WORDS}
+        usual = certain if turned <= CASUAL_WORDS else {}
     return dict.fromkeys((*MISSING_SPELLINGS, "unresolved"), "unresolved") | usual | declared
 
 
