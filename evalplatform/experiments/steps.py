@@ -6,7 +6,7 @@ import polars as pl
 
 from evalplatform.errors import quote
 from evalplatform.experiments import tables
-from evalplatform.experiments.analysis import gates
+from evalplatform.experiments.analysis import claims, gates
 from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT, analyse
 from evalplatform.experiments.analysis.families import PlannedContrast
 from evalplatform.experiments.analysis.findings import gather_findings
@@ -18,6 +18,7 @@ from evalplatform.experiments.analysis.summaries import rating_counts, summarise
 from evalplatform.experiments.reading.ledger import shared_units
 from evalplatform.experiments.reading.loading import LOADED, load_study
 from evalplatform.experiments.settings import Design, ExperimentSettings
+from evalplatform.pipeline.answers import ANSWERS, Answer, answers_frame
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,
@@ -142,9 +143,22 @@ def _plan(context: Context) -> StepOutput:
     return StepOutput({tables.PLANNING: table}, facts={"assumptions": asdict(assumed)})
 
 
+def _contrast_answers(context: Context) -> list[Answer]:
+    settings, ledger = context.settings, context.read(tables.LEDGER)
+    contrasts, sensitivity = context.read(tables.CONTRASTS), context.read(tables.SENSITIVITY)
+    pairing = None if settings.design.paired else _pairing_fits(ledger, settings.design)
+    return claims.contrast_answers(
+        gather_findings(contrasts, sensitivity, settings),
+        context.read(tables.CONTROLS),
+        pairing.message if pairing and not pairing.passed else None,
+        settings.level,
+    )
+
+
 def _review(context: Context) -> StepOutput:
     has_data = context.facts["has_data"]
     record = review_plan(context.settings, context.earlier_facts.get("plan"), has_data=has_data)
+    answers = _contrast_answers(context) if has_data else []
     evidence = gates.Evidence(
         context.settings,
         context.read(tables.CONTRASTS).to_dicts() if has_data else [],
@@ -152,6 +166,7 @@ def _review(context: Context) -> StepOutput:
         context.read(tables.AGREEMENT),
         {**context.facts, "plan": record},
         context.facts["design_faults"],
+        answers,
     )
     rows = gates.judge(evidence)
     prefixes = {
@@ -172,7 +187,9 @@ def _review(context: Context) -> StepOutput:
             gates.unamended_message(unamended) if unamended else "No change lacks an amendment."
         )
         checks.append(PLAN_UNCHANGED.result(not unamended, message))
-    return StepOutput({tables.GATES: tables.GATES.frame(rows)}, checks, facts={"plan": record})
+    agreements = claims.agreement_answers(evidence.agreement, context.settings.level)
+    written = {tables.GATES: tables.GATES.frame(rows), ANSWERS: answers_frame(answers + agreements)}
+    return StepOutput(written, checks, facts={"plan": record})
 
 
 _PROSE = (
@@ -211,8 +228,15 @@ STEPS: tuple[Step[ExperimentSettings], ...] = (
     Step(
         "review",
         _review,
-        (tables.GATES,),
-        reads=(tables.CONTRASTS, tables.SUMMARIES, tables.AGREEMENT, tables.PLANNING),
+        (tables.GATES, ANSWERS),
+        reads=(
+            *(tables.CONTRASTS, tables.SENSITIVITY, tables.SUMMARIES, tables.AGREEMENT),
+            *(tables.PLANNING, tables.LEDGER, tables.CONTROLS),
+        ),
         checks=(*gates.GATE_CHECKS.values(), PLAN_UNCHANGED),
+        corrections=(
+            "A contrast whose pairing or controls contradict the design has no usable interval, "
+            "so it fails the gate effect_uncertainty.",
+        ),
     ),
 )

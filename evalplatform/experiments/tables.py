@@ -139,7 +139,11 @@ CONTRASTS = Table(
         _number("worst_case_high", "The greatest; both are null if unbounded.", _ERROR),
         _count("missing_runs", "Blank and absent runs of the two conditions."),
         _text("influential_unit", "The unit whose removal moves the estimate most."),
-        _text("verdict", "`not_measured`, `equivalent`, `better`, `worse` or `inconclusive`."),
+        _text(
+            "verdict",
+            "`not_measured`, `equivalent`, `better`, `worse` or `inconclusive`. It holds only if "
+            "the contrast is not `contradicted` in `answers`.",
+        ),
     ),
     key=("contrast", "outcome", "a", "b"),
 )
@@ -269,7 +273,7 @@ GATES = Table(
         _count("number", "Its place among them."),
         _text("gate", "Its name, which is also that of its check."),
         _text("status", "`pass`, `fail`, `attested` (the author's word) or `not_applicable`."),
-        _text("reason", "Why, and what would mend a failure."),
+        Column("reason", "VARCHAR", "Why, and what would mend a failure.", prose=True),
     ),
     key=("gate",),
 )

@@ -6,6 +6,7 @@ import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.kinetics import tables
+from evalplatform.kinetics.analysis import claims
 from evalplatform.kinetics.analysis.advice import advise
 from evalplatform.kinetics.analysis.assay import KEY, Assay, fit_name
 from evalplatform.kinetics.analysis.findings import misfits, single_fits
@@ -20,6 +21,7 @@ from evalplatform.kinetics.analysis.simulation import (
 from evalplatform.kinetics.reading.loading import load_rates
 from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.pipeline.answers import ANSWERS, answers_frame
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,
@@ -163,6 +165,17 @@ def _simulate(context: Context) -> StepOutput:
     )
 
 
+def _answer(context: Context) -> StepOutput:
+    found = claims.answers(
+        context.read(tables.MM_INTERVALS),
+        context.read(tables.MM_COMPARISONS),
+        context.read(tables.MM_COVERAGE),
+        claims.curve_assumptions(context.read(tables.MM_FITS)),
+        context.settings.level,
+    )
+    return StepOutput({ANSWERS: answers_frame(found)})
+
+
 _FITTED = (tables.MM_FITS, tables.MM_INTERVALS, tables.MM_OBSERVATIONS)
 STEPS: tuple[Step[KineticsSettings], ...] = (
     Step(
@@ -180,5 +193,8 @@ STEPS: tuple[Step[KineticsSettings], ...] = (
         reads=_FITTED,
         checks=(COVERAGE_GATE, COVERAGE_RESOLVED),
         ignores=("reference",),
+    ),
+    Step(
+        "answer", _answer, (ANSWERS,), reads=(*_FITTED, tables.MM_COMPARISONS, tables.MM_COVERAGE)
     ),
 )

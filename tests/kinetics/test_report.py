@@ -8,6 +8,7 @@ import pytest
 from evalplatform import kinetics
 from evalplatform.kinetics.analysis.curves import Curves
 from evalplatform.kinetics.report.page import build_report
+from evalplatform.pipeline.answers import ANSWERS
 from evalplatform.pipeline.kinds import load_kind
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import render_svg
@@ -113,3 +114,20 @@ def test_a_plate_names_what_it_could_not_determine(lab):
     found = report(lab, plate(a=CURVED, b=STRAIGHT, c=[0] * 5), 'reference = "a"')
     assert "1 of 3 series. The assay can't bound both for b. Not fitted: c." in found.headline
     assert found.sections[0].title == "What to measure next"
+
+
+def test_lack_of_fit_withdraws_the_level_and_the_difference(lab):
+    substrate = np.repeat([2.5, 5, 10, 20, 40, 80, 160, 320], 3)
+    noise = np.random.default_rng(1).normal(0, 0.05, (2, 24))
+    good = 10 * substrate / (20 + substrate) + noise[0]
+    bad = 10 * substrate / (20 + substrate + substrate**2 / 300) + noise[1]
+    rows = pl.concat([frame(substrate, good, "good"), frame(substrate, bad, "bad")])
+    found = report(lab, rows, 'reference = "good"')
+    assert "For bad: the rates contradict the model" in found.headline
+    assert "-fold" not in found.headline
+    answers = lab.compute("study", report=False).read(ANSWERS)
+    assert set(answers.select("subject", "standing").rows()) == {
+        ("good", "supported"),
+        ("bad", "contradicted"),
+    }
+    assert "approximate 95%" not in repr(report(lab, frame(substrate, bad)))

@@ -1,6 +1,7 @@
 """A contrast with its alternatives, and the ways in which they could change its reading."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -8,6 +9,12 @@ from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.families import Row
 from evalplatform.experiments.analysis.inference import COMPUTED
 from evalplatform.experiments.settings import ExperimentSettings, Outcome
+from evalplatform.pipeline.answers import Answer
+
+CONTRADICTED = "contradicted"
+_WITHDRAWN = {"status": CONTRADICTED, "verdict": "withdrawn"} | dict.fromkeys(
+    ("low", "high", "p", "p_adjusted", "p_randomisation")
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,12 @@ class Finding:
     """Its rows of `experiment_sensitivity`, by method."""
     outcome: Outcome
     alpha: float
+    answer: Answer | None = None
+    """Its row of `answers`, once that is decided."""
+
+    @property
+    def is_contradicted(self) -> bool:
+        return bool(self.row["status"] == CONTRADICTED)
 
     def dissents(self, method: str) -> bool:
         return self.alternatives.get(method, {}).get("agrees") is False
@@ -44,6 +57,16 @@ class Finding:
         """Whether some values of the missing runs would give the estimate the other sign."""
         low, high = self.row["worst_case_low"], self.row["worst_case_high"]
         return bool(self.row["missing_runs"]) and (low is None or low <= 0 <= high)
+
+
+def as_answered(findings: Sequence[Finding], answers: Sequence[Answer]) -> list[Finding]:
+    """The findings as they may be told: a contradicted one has no interval, test or verdict."""
+    return [
+        replace(finding, answer=answer, row=finding.row | _WITHDRAWN, alternatives={})
+        if answer.standing == CONTRADICTED
+        else replace(finding, answer=answer)
+        for finding, answer in zip(findings, answers, strict=False)
+    ]
 
 
 def gather_findings(

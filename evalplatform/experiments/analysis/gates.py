@@ -8,9 +8,10 @@ import polars as pl
 
 from evalplatform.errors import quote_list
 from evalplatform.experiments.analysis.families import Row
-from evalplatform.experiments.analysis.inference import COMPUTED, NOT_MEASURED
+from evalplatform.experiments.analysis.inference import NOT_MEASURED
 from evalplatform.experiments.analysis.planning import Assumptions
 from evalplatform.experiments.settings import ExperimentSettings
+from evalplatform.pipeline.answers import Answer
 from evalplatform.pipeline.steps import AssetCheck
 from evalplatform.reports.wording import count, listing, percent
 
@@ -28,6 +29,8 @@ class Evidence:
     agreement: pl.DataFrame
     facts: Mapping[str, Any]
     design_faults: Sequence[str]
+    answers: Sequence[Answer]
+    """One for each contrast, in order."""
 
 
 def contrast_numbers(rows: Sequence[Row]) -> str:
@@ -76,9 +79,11 @@ def _effect_measure(evidence: Evidence) -> Finding:
 def _effect_uncertainty(evidence: Evidence) -> Finding:
     if not evidence.contrasts:
         return _NO_CONTRAST
-    if lacking := [row for row in evidence.contrasts if row["status"] != COMPUTED]:
-        statuses = listing(sorted({row["status"].replace("_", " ") for row in lacking}))
-        return FAIL, f"There is no usable interval for {contrast_numbers(lacking)} ({statuses})."
+    pairs = zip(evidence.contrasts, evidence.answers, strict=True)
+    if lacking := [(row, answer) for row, answer in pairs if not answer.is_usable]:
+        where = contrast_numbers([row for row, _ in lacking])
+        reasons = list(dict.fromkeys(answer.reason for _, answer in lacking))
+        return FAIL, " ".join([f"There is no usable interval for {where}.", *reasons[:3]])
     return PASS, "Every estimate has an interval."
 
 

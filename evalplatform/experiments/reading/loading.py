@@ -70,7 +70,7 @@ def _check_runs(runs: pl.DataFrame, settings: ExperimentSettings) -> None:
 
 
 def _checked_ratings(rows: pl.DataFrame, conditions: Sequence[str]) -> pl.DataFrame:
-    _refuse_empty_ids(rows, [*CELL, "rated item", "rater", *["round"] * ("round" in rows)])
+    _refuse_empty_ids(rows, [*CELL, "rated item", "rater", *({"round"} & set(rows.columns))])
     cause = f"no run has its condition, {{condition}}; they have {quote_list(conditions)}"
     refuse_rows(rows, ~pl.col("condition").is_in(conditions), cause, "Correct it.")
     rows = rows.with_columns(item="rated item")

@@ -166,15 +166,14 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
     compared = bool(runs or conditions)
     understood = [count(rows.height, "run" if runs else "rating")] if rows.height else ["a table"]
     for name in fitting_headers(header, (*_UNITS, *_TASKS, *_CONDITIONS, *_RATERS, "item")):
-        values = _values(rows, name)[0]
-        understood += [f"{name}: {count(len(values), 'value')}, {quote_list(values, 6)}"] * bool(
-            values
-        )
+        if values := _values(rows, name)[0]:
+            understood.append(f"{name}: {count(len(values), 'value')}, {quote_list(values, 6)}")
     outcomes: list[dict[str, Any]] = []
     if runs:
         taken = fitting_headers(header, (*_UNITS, *_TASKS, *_CONDITIONS, *_REPETITIONS))
         outcomes, unused = _run_outcomes(rows, taken)
-        understood += [f"not taken as outcomes: {quote_list(unused)}"] * bool(unused)
+        if unused:
+            understood.append(f"not taken as outcomes: {quote_list(unused)}")
     for table in rated:
         outcome = _rated_outcome(table, _read([table]), compared)
         if any(fold(other["name"]) == fold(outcome["name"]) for other in outcomes):

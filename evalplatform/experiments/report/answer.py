@@ -12,15 +12,14 @@ from evalplatform.experiments.analysis.findings import Finding
 from evalplatform.experiments.analysis.inference import (
     COMPUTED,
     DEGENERATE,
-    DESCRIPTIVE,
     NOT_MEASURED,
 )
 from evalplatform.experiments.analysis.reliability import ALPHA
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
+from evalplatform.pipeline.answers import Answer
 from evalplatform.reports.wording import (
     count,
-    level_percent,
     listing,
     number,
     p_value,
@@ -38,24 +37,23 @@ _RELATIONS = {
 
 
 def sentence(finding: Finding, settings: ExperimentSettings) -> str:
-    row, name = finding.row, finding.outcome.name
+    row, name, answer = finding.row, finding.outcome.name, finding.answer
+    assert answer
     if row["status"] == NOT_MEASURED:
         return f"On {name}, {row['a']} against {row['b']} was not measured."
     estimate = phrases.estimate(finding)
     if finding.outcome.type == "ordinal":
         estimate = f"net preference {estimate}"
     size = count(row["units"], "paired unit" if settings.design.paired else "unit")
-    if row["status"] != COMPUTED:
-        why = {
-            DESCRIPTIVE: "too few units, so this is descriptive only",
-            DEGENERATE: "the interval is degenerate, so this is no finding",
-        }.get(row["status"], "the interval is undefined, so this is descriptive only")
-        return f"On {name}, {phrases.pair(finding)} is {estimate} in {size}: {why}."
+    observed = f"On {name}, {phrases.pair(finding)} is {estimate} in {size}"
+    if finding.is_contradicted:
+        return f"{observed}, but the design's checks failed, so no difference is claimed."
+    if not answer.is_usable:
+        return f"{observed}: {answer.reason[0].lower()}{answer.reason[1:]}"
     relation = _RELATIONS[row["verdict"]].format(a=row["a"], b=row["b"])
-    test = (
-        f"{'adjusted ' * (row['family_size'] > 1)}p = {phrases.p(row['p_adjusted'], finding.alpha)}"
-    )
-    bounds = f"{level_percent(settings.level)} interval {phrases.interval(row, finding.outcome)}"
+    adjusted = "adjusted " if row["family_size"] > 1 else ""
+    test = f"{adjusted}p = {phrases.p(row['p_adjusted'], finding.alpha)}"
+    bounds = f"{answer.level_words} interval {phrases.interval(vars(answer), finding.outcome)}"
     return f"On {name}, {relation}: {estimate} ({bounds}; {test}; {size})."
 
 
@@ -68,7 +66,9 @@ def cautions(finding: Finding, settings: ExperimentSettings) -> Iterator[str]:
     """What a reader needs to know before relying on the verdict."""
     row, outcome = finding.row, finding.outcome
     write = phrases.difference_writer(outcome)
-    if row["status"] == NOT_MEASURED:
+    if finding.answer and finding.is_contradicted:
+        yield finding.answer.reason
+    if row["status"] == NOT_MEASURED or finding.is_contradicted:
         return
     if not finding.randomisation_can_reject:
         needs = "more units"
@@ -136,12 +136,12 @@ def _named(findings: Sequence[Finding]) -> str:
     baselines, outcomes = ({row[key] for row in rows} for key in ("b", "outcome"))
     names = [
         row["a"]
-        + f" than {row['b']}" * (len(baselines) > 1)
-        + f" on {row['outcome']}" * (len(outcomes) > 1)
+        + (f" than {row['b']}" if len(baselines) > 1 else "")
+        + (f" on {row['outcome']}" if len(outcomes) > 1 else "")
         for row in rows
     ]
-    shared = f" than {rows[0]['b']}" * (len(baselines) == 1)
-    shared += f" on {rows[0]['outcome']}" * (len(outcomes) == 1)
+    shared = f" than {rows[0]['b']}" if len(baselines) == 1 else ""
+    shared += f" on {rows[0]['outcome']}" if len(outcomes) == 1 else ""
     return f"{shared}: {listing(names, 5)}"
 
 
@@ -159,6 +159,8 @@ def _contrast_lines(findings: Sequence[Finding], settings: ExperimentSettings) -
         for verdict in ("better", "worse"):
             if own := [f for f in leading if f.row["verdict"] == verdict]:
                 lines.append(f"{verdict.capitalize()}{_named(own)}.")
+    against = dict.fromkeys(f.answer.reason for f in leading if f.answer and f.is_contradicted)
+    yield from list(against)[:_MOST_SENTENCES]
     yield from lines
     if assumed := dict.fromkeys(f.outcome.name for f in leading if _direction_is_assumed(f)):
         yield f"Higher is taken as better for {listing(list(assumed))}, as the plan doesn't say."
@@ -174,16 +176,17 @@ def _contrast_lines(findings: Sequence[Finding], settings: ExperimentSettings) -
         yield "At their worst, the missing runs could reverse a result."
 
 
-def _agreement_lines(agreement: pl.DataFrame, level: float) -> Iterator[str]:
-    for row in agreement.filter(statistic=ALPHA).head(_MOST_SENTENCES).iter_rows(named=True):
+def _agreement_lines(answers: Sequence[Answer], agreement: pl.DataFrame) -> Iterator[str]:
+    rows = agreement.filter(statistic=ALPHA).head(_MOST_SENTENCES).iter_rows(named=True)
+    for row, answer in zip(rows, answers, strict=False):
         start = f"Agreement on {row['outcome']}"
         if row["estimate"] is None:
             yield f"{start} is {row['status']}."
             continue
         bounds = row["status"]
-        if bounds == COMPUTED:
-            ends = span(row["low"], row["high"], phrases.two_digits)
-            bounds = f"{level_percent(level)} interval {ends}"
+        if answer.is_usable:
+            ends = span(answer.low, answer.high, phrases.two_digits)
+            bounds = f"{answer.level_words} interval {ends}"
         yield (
             f"{start}: Krippendorff's alpha is {number(row['estimate'], 2)} ({bounds}), from "
             f"{count(row['raters'], 'rater')} and {count(row['items'], 'item')}."
@@ -211,6 +214,7 @@ def planning_line(planning: pl.DataFrame, settings: ExperimentSettings) -> str:
 
 def headline(
     findings: Sequence[Finding],
+    agreement_answers: Sequence[Answer],
     agreement: pl.DataFrame,
     planning: pl.DataFrame,
     settings: ExperimentSettings,
@@ -223,5 +227,7 @@ def headline(
     if findings:
         lines = list(_contrast_lines(findings, settings))
     else:
-        lines = list(_agreement_lines(agreement, settings.level))
-    return "\n".join([*(lines or ["The plan has no contrast, so this is descriptive."]), *faults])
+        lines = list(_agreement_lines(agreement_answers, agreement))
+    lines = lines or ["The plan has no contrast, so this is descriptive."]
+    unsaid = [fault for fault in faults if fault.removesuffix(".") not in " ".join(lines)]
+    return "\n".join([*lines, *unsaid])

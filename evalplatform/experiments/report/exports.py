@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments.analysis.findings import CONTRADICTED, Finding
 from evalplatform.experiments.analysis.inference import COMPUTED, NOT_MEASURED
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
@@ -16,11 +16,19 @@ _NAME_COLUMNS = 4
 
 def _cells(findings: Sequence[Finding], settings: ExperimentSettings) -> list[list[str]]:
     header = ["Role", "Family", "Outcome", "a − b", "Units", "Estimate"]
-    header += [f"{level_percent(settings.level)} interval", "p", "Adj. p", "Rand. p", "Verdict"]
+    header += [
+        f"Nominal {level_percent(settings.level)} interval",
+        "p",
+        "Adj. p",
+        "Rand. p",
+        "Verdict",
+    ]
     rows = [header]
     for finding in findings:
         row = finding.row
-        status = "" if row["status"] in (COMPUTED, NOT_MEASURED) else f" ({row['status']})"
+        status = (
+            "" if row["status"] in (COMPUTED, NOT_MEASURED, CONTRADICTED) else f" ({row['status']})"
+        )
         rows.append(
             [
                 row["role"],
@@ -47,10 +55,12 @@ def _note(findings: Sequence[Finding], settings: ExperimentSettings) -> str:
     )
     estimands = dict.fromkeys(f"{f.outcome.name}: {phrases.estimand(f.outcome)}" for f in findings)
     methods = ", ".join(dict.fromkeys(finding.row["method"] for finding in findings))
-    return (
+    against = dict.fromkeys(f.answer.reason for f in findings if f.answer and f.is_contradicted)
+    note = (
         f"Evidence: {settings.evidence}. Estimates ({'; '.join(estimands)}) have pointwise "
         f"intervals ({methods}). p is adjusted within each family ({'; '.join(families)})."
     )
+    return " ".join([note, *against])
 
 
 def markdown_table(findings: Sequence[Finding], settings: ExperimentSettings) -> str:
@@ -72,7 +82,7 @@ def latex_table(findings: Sequence[Finding], settings: ExperimentSettings) -> st
 
     lines = [" & ".join(header[_NAME_COLUMNS:]) + r" \\"]
     for (role, family), rows in groupby(body, key=lambda row: row[:2]):
-        title = role.capitalize() + f", family {family}" * (family != role)
+        title = role.capitalize() + ("" if family == role else f", family {family}")
         lines += [r"\hline", across(rf"\textbf{{{title}}}")]
         for _, _, outcome, pair, *numbers in rows:
             lines += [across(f"{outcome}: {pair}"), " & ".join(numbers) + r" \\[3pt]"]

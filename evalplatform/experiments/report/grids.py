@@ -15,7 +15,7 @@ from evalplatform.reports.wording import level_percent, number, percent, span
 
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("better", "equivalent", "pass", "balanced"), "good"),
-    **dict.fromkeys(("worse", "fail", "confounded"), "bad"),
+    **dict.fromkeys(("worse", "fail", "confounded", "withdrawn"), "bad"),
     **dict.fromkeys(("not_measured", "unbalanced", "attested"), "warning"),
 }
 
@@ -41,7 +41,13 @@ def contrast_grid(findings: Sequence[Finding], settings: ExperimentSettings) -> 
         for f in findings
     ]
     header = ["#", "Outcome", "a − b", "Units", "Estimate"]
-    header += [f"{level_percent(settings.level)} interval", "p", "Adj. p", "Rand. p", "Verdict"]
+    header += [
+        f"Nominal {level_percent(settings.level)} interval",
+        "p",
+        "Adj. p",
+        "Rand. p",
+        "Verdict",
+    ]
     family = "" if first["family"] == first["role"] else f", family “{first['family']}”"
     caption = (
         f"{first['role'].capitalize()} contrasts{family}. p is adjusted by "

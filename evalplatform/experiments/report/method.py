@@ -49,7 +49,7 @@ def _design(settings: ExperimentSettings) -> str:
 
 
 def _outcome_row(outcome: Outcome) -> list[Cell]:
-    kind = outcome.type + ", rated" * bool(outcome.ratings)
+    kind = f"{outcome.type}, rated" if outcome.ratings else outcome.type
     rule = {
         "censored": "Runs without the event are censored.",
         "never": "Runs without the event count as the horizon.",
@@ -77,7 +77,7 @@ def _sample_size(results: Study) -> Iterator[Block]:
         origin = f"estimated from {count(assumed.pilot_units, 'unit')} of this study as a pilot"
     yield Paragraph(
         f"Sample size. {answer.planning_line(planning, settings)} That assumes an SD of "
-        f"{number(assumed.sd, 3)} between units{'’ differences' * assumed.paired} and "
+        f"{number(assumed.sd, 3)} between units{'’ differences' if assumed.paired else ''} and "
         f"{number(assumed.run_sd, 3)} between runs, {origin}, and a two-sided t test at "
         f"{assumed.alpha:.3g}."
     )

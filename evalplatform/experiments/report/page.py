@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.findings import Finding, gather_findings
+from evalplatform.experiments.analysis.findings import Finding, as_answered, gather_findings
 from evalplatform.experiments.analysis.gates import FAIL
 from evalplatform.experiments.analysis.observations import SOURCES, observe
 from evalplatform.experiments.analysis.registration import plan_document
@@ -21,6 +21,7 @@ from evalplatform.experiments.report import (
 )
 from evalplatform.experiments.report.method import Study
 from evalplatform.experiments.settings import ExperimentSettings, Outcome
+from evalplatform.pipeline.answers import ANSWERS, answers_in
 from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section
 from evalplatform.reports.wording import count, listing
 
@@ -42,9 +43,10 @@ def _contrast_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Bl
     units = results.scan(tables.UNITS)
     panels = [(f, units.filter(contrast=f.row["contrast"]).collect()) for f in shown]
     yield plots.units_plot(panels, bool(results.settings.design.paired), len(measured) - len(shown))
-    yield grids.effect_grid(measured)
-    yield grids.sensitivity_grid(measured)
-    yield grids.influence_grid(measured)
+    if standing := [finding for finding in measured if not finding.is_contradicted]:
+        yield grids.effect_grid(standing)
+        yield grids.sensitivity_grid(standing)
+        yield grids.influence_grid(standing)
 
 
 def _survival(results: Study, outcome: Outcome) -> Iterator[Block]:
@@ -103,7 +105,7 @@ def _discussion(findings: Sequence[Finding], settings: ExperimentSettings) -> It
         if len(own) > len(items):
             items.append(f"{len(own) - len(items):,} more are in the tables above.")
         if items:
-            caveat = ", which need a fresh study to confirm them" * (role == "exploratory")
+            caveat = ", which need a fresh study to confirm them" if role == "exploratory" else ""
             yield from (Paragraph(f"{role.capitalize()} results{caveat}:"), Bullets(items))
     if settings.discussion:
         yield Paragraph(f"The author's reading: {settings.discussion}")
@@ -152,6 +154,9 @@ def build_report(results: Study) -> Report:
     planned = gather_findings(
         results.read(tables.CONTRASTS), results.read(tables.SENSITIVITY), settings
     )
+    answers = answers_in(results.read(ANSWERS))
+    if facts["has_data"]:
+        planned = as_answered(planned, answers)
     planned.sort(key=lambda finding: finding.row["role"] != "confirmatory")
     findings = planned if facts["has_data"] else []
     faults = list(facts["design_faults"])
@@ -159,6 +164,7 @@ def build_report(results: Study) -> Report:
         faults.append("The plan changed after its first run with data, without an amendment.")
     headline = answer.headline(
         findings,
+        [each for each in answers if each.versus is None],
         results.read(tables.AGREEMENT),
         results.read(tables.PLANNING),
         settings,

@@ -135,7 +135,8 @@ def sample_checks(pinned: Document) -> tuple[list[OracleCheck], Document]:
         names = ", ".join(str(found["replicate"]) for found in local_minima)
         note = f" The oracle found a local minimum in {names}, where production has the lower RSS."
         checks = [
-            replace(c, message=c.message + note * (c.tolerance_class == "rss")) for c in checks
+            replace(c, message=c.message + note if c.tolerance_class == "rss" else "")
+            for c in checks
         ]
     return checks, {"compared": list(oracle), "oracleLocalMinima": local_minima}
 

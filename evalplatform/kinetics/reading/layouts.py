@@ -87,10 +87,8 @@ def _read_long(table: TableFile, settings: KineticsSettings) -> Sheet:
     unused = _other_columns(table, {substrate, rate}, settings)
     if unused := [header for header in unused if not is_unnamed(table, header)]:
         pooled = rows["series"].null_count() == rows.height
-        table.note(
-            f"the columns {quote_list(unused)} were not used."
-            + " If one tells series apart, name it as columns.series." * pooled
-        )
+        advice = " If one tells series apart, name it as columns.series." if pooled else ""
+        table.note(f"the columns {quote_list(unused)} were not used.{advice}")
     return Sheet(rows, table.file.name, substrate, [rate] if rate else [])
 
 

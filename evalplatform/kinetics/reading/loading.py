@@ -89,7 +89,7 @@ def _valid_rows(rows: pl.DataFrame, settings: KineticsSettings) -> pl.DataFrame:
     has_rate = pl.col("rate").is_not_null()
     if not rows.select(has_rate.any()).item():
         raise InputError("study.toml", "no rate is left to fit", "Check the file and exclusions.")
-    needed = ("series", "substrate", *["replicate"] * settings.independent)
+    needed = (*IDS, "substrate") if settings.independent else ("series", "substrate")
     if settings.independent and rows["replicate"].null_count() == rows.height:
         raise InputError(
             "study.toml, key replicates",

@@ -139,7 +139,8 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
         question = f"the column that tells series apart, if one of {quote_list(texts)} does"
         # Unanswered, a long table's series would be pooled into one curve.
         splits = rate is not None and any(len(_values(tables, name)) > 1 for name in texts)
-        question += "; if none does, delete the line" * splits
+        if splits:
+            question += "; if none does, delete the line"
         columns["series"] = Choice(question, None if splits else texts[0])
     series, rates, grouping = _values(tables, columns["series"]), [rate], {}
     if rate is None:

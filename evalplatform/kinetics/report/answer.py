@@ -78,6 +78,8 @@ def _finding(fit: Fit) -> str:
 
 def _sentence(fit: Fit) -> str:
     text = _finding(fit)
+    if fit.against:
+        text = f"the rates contradict the model, so no interval is claimed. {fit.against[:-1]}"
     if fit.name != UNNAMED:
         return f"For {fit.name}: {text}."
     return f"{text[0].upper()}{text[1:]}."
@@ -86,12 +88,12 @@ def _sentence(fit: Fit) -> str:
 def _standing(summary: Summary, fits: Sequence[Fit]) -> str:
     """What the intervals of these series may be called."""
     level = level_percent(summary.settings.level)
-    shown = [f for f in fits if any(i["low"] or i["high"] for i in f.intervals.values())]
+    shown = [fit for fit in fits if any(answer.is_usable for answer in fit.answers.values())]
     if not shown:
         return ""
     if summary.settings.independent:
         return f"Intervals are {level} t intervals over independent replicates."
-    earned = [fit for fit in shown if summary.supported.get(fit.name)]
+    earned = [fit for fit in shown if fit.is_supported]
     if len(earned) == len(shown):
         return f"Simulation supports these as approximate {level} intervals."
     if not earned:
@@ -104,7 +106,8 @@ def _standing(summary: Summary, fits: Sequence[Fit]) -> str:
 
 def _plate_sentence(summary: Summary) -> str:
     fits = summary.series
-    km = [fit.row["km"] for fit in fits if fit.is_determined]
+    against = [fit.name for fit in fits if fit.against]
+    km = [fit.row["km"] for fit in fits if fit.is_determined and not fit.against]
     text = f"Km and Vmax are determined for {len(km):,} of {len(fits):,} series"
     if len(km) > 1:
         text += (
@@ -112,6 +115,8 @@ def _plate_sentence(summary: Summary) -> str:
         )
     unfitted = [fit.name for fit in fits if fit.row["status"] in _NOT_FITTED]
     lacking = [f.name for f in fits if not f.is_determined and f.row["status"] not in _NOT_FITTED]
+    if against:
+        text += f". The rates contradict the model for {listing(against, 3)}"
     if lacking:
         text += f". The assay can't bound both for {listing(lacking, 3)}"
     return f"{text}. Not fitted: {listing(unfitted, 3)}." if unfitted else f"{text}."
@@ -145,8 +150,9 @@ def _designs_sentence(summary: Summary) -> str:
     level = level_percent(summary.settings.level)
     good = [name for name in summary.declared if summary.supported[name]]
     bad = [name for name in summary.declared if not summary.supported[name]]
-    parts = [f"supports approximate {level} intervals for {listing(good, 4)}"] * bool(good)
-    parts += [f"does not support the stated level for {listing(bad, 4)}"] * bool(bad)
+    parts = [f"supports approximate {level} intervals for {listing(good, 4)}"] if good else []
+    if bad:
+        parts.append(f"does not support the stated level for {listing(bad, 4)}")
     replicates = count(summary.settings.coverage.replicates, "synthetic replicate")
     return f"A simulation of {replicates} per design {', but '.join(parts)}."
 

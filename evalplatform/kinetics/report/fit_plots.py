@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -115,9 +115,10 @@ def _draw_profile(axes: "Axes", drawn: Drawn, parameter: str) -> None:
 
 def _draw_detail(summary: Summary, drawn: Drawn, figure: "Figure") -> None:
     row, log = drawn.fit.row, _wants_log([drawn])
-    profiled = ("km", "vmax") if row["threshold"] else ("km",) * (row["status"] == "bound")
-    panels = ["rates", *["residuals"] * (row["km"] is not None), *profiled]
-    axes = figure.subplot_mosaic([panels[:2], panels[2:]] if len(panels) == 4 else [panels])
+    profiled = ["km", "vmax"] if row["threshold"] else ["km"] if row["status"] == "bound" else []
+    panels = ["rates", *profiled] if row["km"] is None else ["rates", "residuals", *profiled]
+    mosaic: Any = [panels[:2], panels[2:]] if len(panels) == 4 else [panels]
+    axes = figure.subplot_mosaic(mosaic)
     figure.suptitle(shorten(drawn.fit.name, 70), x=0.01, ha="left", weight="bold", size=10)
     substrate = _label("Substrate", summary.units.substrate)
     _draw_rates(axes["rates"], drawn, log)

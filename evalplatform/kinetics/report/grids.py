@@ -31,6 +31,8 @@ def _value(row: Row, factor: float = 1.0) -> Cell:
 
 
 def _standing(fit: Fit, summary: Summary) -> Badge:
+    if fit.against:
+        return Badge("contradicted", "bad")
     if badge := _STATUS.get(fit.row["status"]) or _REASON.get(fit.row["interval_reason"]):
         return badge
     if fit.is_mean:
@@ -39,8 +41,8 @@ def _standing(fit: Fit, summary: Summary) -> Badge:
         return Badge("poorly determined", "bad")
     if fit.name not in summary.supported:
         return Badge("not simulated", "neutral")
-    if summary.supported[fit.name]:
-        return Badge(f"approximate {level_percent(summary.settings.level)}", "good")
+    if fit.is_supported:
+        return Badge(f"{fit.answers['km'].level_words}", "good")
     return Badge("not confirmed", "warning")
 
 
@@ -65,7 +67,7 @@ def estimate_grid(
 def turnover_grid(summary: Summary, fits: Sequence[Fit]) -> Grid:
     """In the data's own units, and in the s⁻¹ and M⁻¹ s⁻¹ that journals ask for."""
     per_second = 1 / SECONDS[summary.units.time or "s"]
-    columns = [(summary.heading("kcat"), "kcat", 1.0)] * (per_second != 1)
+    columns = [] if per_second == 1 else [(summary.heading("kcat"), "kcat", 1.0)]
     columns.append(("kcat (s⁻¹)", "kcat", per_second))
     if molar := MOLAR.get(summary.units.substrate or ""):
         columns.append(("kcat/Km (M⁻¹ s⁻¹)", "kcat_over_km", per_second / molar))

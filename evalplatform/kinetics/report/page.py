@@ -153,9 +153,9 @@ def _what_was_simulated(summary: Summary) -> str:
     plan = summary.settings.coverage
     eligible = with_profile(summary.fit_table).height
     simulated = len(summary.supported) - len(summary.declared)
-    parts = [count(len(summary.declared), "declared design")] * bool(summary.declared)
+    parts = [count(len(summary.declared), "declared design")] if summary.declared else []
     if simulated:
-        share = f"{simulated:,} of " * (simulated < eligible)
+        share = f"{simulated:,} of " if simulated < eligible else ""
         parts.append(
             f"{share}the {count(eligible, 'fit')} with a profile interval, at its "
             "own levels, estimates and residual SD"

@@ -11,6 +11,7 @@ from evalplatform.kinetics.analysis.assay import fit_name
 from evalplatform.kinetics.analysis.findings import supported
 from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.pipeline.answers import ANSWERS, Answer, answers_in
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import natural_order
 
@@ -24,6 +25,17 @@ class Fit:
 
     row: Row
     intervals: dict[str, Row]
+    answers: dict[str, Answer]
+    """Those of its series."""
+
+    @property
+    def against(self) -> str | None:
+        """What the rates say against its series' model."""
+        return next((a.reason for a in self.answers.values() if a.standing == "contradicted"), None)
+
+    @property
+    def is_supported(self) -> bool:
+        return all(answer.standing == "supported" for answer in self.answers.values())
 
     @property
     def key(self) -> tuple[str, str | None]:
@@ -47,6 +59,15 @@ class Fit:
         return self.is_closed("km") and self.is_closed("vmax")
 
 
+def _as_answered(comparisons: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
+    """The ratios as they may be told: a contradicted one has no interval and no test."""
+    stands = pl.lit(answers.drop_nulls("versus")["standing"] != "contradicted")
+    return comparisons.with_columns(
+        *(pl.when(stands).then(name).alias(name) for name in ("low", "high", "p", "p_holm")),
+        interval_status=pl.when(stands).then("interval_status").otherwise(pl.lit("withdrawn")),
+    )
+
+
 class Summary:
     def __init__(self, results: Results[KineticsSettings]) -> None:
         self.settings = results.settings
@@ -54,13 +75,19 @@ class Summary:
         self.fit_table = results.read(tables.MM_FITS)
         self.coverage = results.read(tables.MM_COVERAGE)
         self.advice = results.read(tables.MM_ADVICE)
-        self.comparisons = results.read(tables.MM_COMPARISONS)
+        answers: dict[str, dict[str, Answer]] = {}
+        for answer in answers_in(results.read(ANSWERS).filter(pl.col("versus").is_null())):
+            answers.setdefault(answer.subject, {})[answer.quantity] = answer
+        self.comparisons = _as_answered(results.read(tables.MM_COMPARISONS), results.read(ANSWERS))
         self.supported = supported(self.coverage)
         intervals: dict[tuple[str, str | None], dict[str, Row]] = {}
         for row in results.read(tables.MM_INTERVALS).iter_rows(named=True):
             intervals.setdefault((row["series"], row["replicate"]), {})[row["parameter"]] = row
         self.fits = sorted(
-            (Fit(r, intervals[r["series"], r["replicate"]]) for r in self.fit_table.to_dicts()),
+            (
+                Fit(r, intervals[r["series"], r["replicate"]], answers[r["series"]])
+                for r in self.fit_table.to_dicts()
+            ),
             key=lambda fit: (
                 fit.key[0] != self.settings.reference,
                 natural_order(fit.key[0]),
