@@ -6,12 +6,11 @@ import tempfile
 import uuid
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 from timing import least_in_turns, print_machine, print_ratio, run_measured
 
-from evalplatform.engine.attempt import open_attempt
 from evalplatform.engine.compute import Compute, available_cores, process_pool
+from evalplatform.engine.sequence import Request, run_study
 from evalplatform.warehouse import upkeep
 from evalplatform.workspace import Workspace
 
@@ -22,14 +21,10 @@ RUN = [sys.executable, "-m", "evalplatform", "run"]
 def publish_copy(workspace, name):
     """To save time, the catalog is left for `grow` to build once."""
     shutil.copytree(EXAMPLE, workspace.data / name)
-    opened = open_attempt(
-        workspace, name, str(uuid.uuid4()), None, Compute(1, None, lambda _: None)
+    outcome = run_study(
+        workspace, name, Request(str(uuid.uuid4())), Compute(1, None, lambda _: None)
     )
-    with mock.patch.object(upkeep, "refresh"), opened as attempt:
-        for step in attempt.stager.study.plan.kind.steps:
-            attempt.run_step(step, reuse=False)
-        attempt.run_report()
-        attempt.publish(attempt.compare())
+    assert outcome.is_published, outcome.error
 
 
 def grow(workspace, studies):

@@ -1,10 +1,17 @@
-"""Where things are in a workspace."""
+"""Where things are in a workspace and its UI, and how Dagster's processes are told."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 WORKSPACE_VARIABLE = "EVALPLATFORM_WORKSPACE"
+THREADS_VARIABLE = "EVALPLATFORM_THREADS"
+SCHEDULER_VARIABLE = "EVALPLATFORM_SCHEDULER"
+DEFINITIONS_VARIABLE = "EVALPLATFORM_DEFINITIONS"
+REPORTS_VARIABLE = "EVALPLATFORM_REPORTS_URL"
+CODE_LOCATION = "evalplatform.definitions"
+OVERVIEW_ASSET = "all_studies"
+REPORTS_ROUTE = "/reports"
 
 
 @dataclass(frozen=True)

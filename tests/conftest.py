@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pytest
 from hypothesis import settings
 
-from tests.support import SAMPLES, Lab
+from tests.support import SAMPLES, SHARED, Lab
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -16,6 +16,7 @@ AVAILABLE = {
     "chromium": lambda: shutil.which("chromium") or shutil.which("chromium-browser"),
     "latex": lambda: shutil.which("pdflatex"),
     "sim": lambda: find_spec("metaworld"),
+    "uv": lambda: os.environ.get("UV") or shutil.which("uv"),
     "dask": lambda: find_spec("distributed"),
 }
 
@@ -23,10 +24,18 @@ AVAILABLE = {
 def pytest_runtest_setup(item):
     for need in (need for mark in item.iter_markers("needs") for need in mark.args):
         if not AVAILABLE[need]():
-            # The samples can't be installed; all else can, and CI must have done so.
-            if os.environ.get("EVALPLATFORM_REQUIRE_ALL") and need != "samples":
-                pytest.fail(f"this test needs {need}, which CI must install")
             pytest.skip(f"needs {need}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI a skip is a failure, but for the samples where there is no folder to hold them."""
+    report = yield
+    if report.skipped and os.environ.get("EVALPLATFORM_REQUIRE_ALL"):
+        needs = [need for mark in item.iter_markers("needs") for need in mark.args]
+        if SHARED.exists() or "samples" not in needs:
+            report.outcome, report.longrepr = "failed", f"CI may skip nothing: {report.longrepr}"
+    return report
 
 
 @pytest.fixture

@@ -14,7 +14,9 @@ import polars as pl
 
 from evalplatform.engine.attempt import open_attempt
 from evalplatform.engine.compute import Compute
-from evalplatform.warehouse import queries, upkeep
+from evalplatform.engine.sequence import Request, compute_steps, run_and_show
+from evalplatform.warehouse import queries
+from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
 ROOT = Path(__file__).parents[1]
@@ -43,24 +45,19 @@ class Lab:
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return folder
 
-    def compute(self, study, *, reuse=True, threads=1, report=True):
+    def compute(self, study, *, reuse=True, threads=1, report=True, label=None):
         """Run a study in this process, without Dagster. Bad input raises InputError.
 
         Returns the open attempt's results if `report` is false, which is much quicker;
         else publishes, and returns the manifest.
         """
         compute = Compute(threads, None, lambda _: None)
-        try:
-            with open_attempt(self.workspace, study, str(uuid.uuid4()), None, compute) as attempt:
-                steps = attempt.stager.study.plan.kind.steps
-                records = [attempt.run_step(step, reuse=reuse) for step in steps]
-                if not report:
-                    return attempt.stager.results(records)
-                attempt.run_report()
-                return attempt.publish(attempt.compare())
-        finally:
-            if report:
-                upkeep.refresh(self.workspace)
+        request = Request(str(uuid.uuid4()), label, recompute=() if reuse else None)
+        if report:
+            run_and_show(self.workspace, study, request, compute)
+            return StudyStore(self.workspace, study).ledger()["manifest"]
+        with open_attempt(self.workspace, study, request.run_id, None, compute) as attempt:
+            return attempt.stager.results(compute_steps(attempt, request).values())
 
     def results(self, settings, files=None, study="study"):
         """Write and compute a study; `.read(TABLE)`, `.checks` and `.facts` give its results."""

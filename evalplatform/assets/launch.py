@@ -3,84 +3,94 @@
 import multiprocessing
 import os
 import uuid
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 import polars as pl
 
-from evalplatform.assets.sensor import study_kinds, sync_partitions
-from evalplatform.assets.studies import job_name, kind_definitions
-from evalplatform.engine.attempt import record_unreadable
+from evalplatform.assets import location
+from evalplatform.assets.followers import followers_in, have_all_run
+from evalplatform.assets.metadata import Reports
+from evalplatform.assets.naming import LABEL_TAG, REUSE_TAG, SHOW_TAG, UNREADABLE, job_name
+from evalplatform.assets.overview import show_overview
+from evalplatform.assets.partitions import job_kind, sync_partitions
+from evalplatform.assets.shown import Shown, state_of
 from evalplatform.engine.compute import available_cores, process_pool
 from evalplatform.errors import InputError
 from evalplatform.failures import explain_failure
-from evalplatform.pipeline.kinds import load_kind
+from evalplatform.inputs.studies import study_names
+from evalplatform.pipeline.kinds import KIND_NAMES, all_kinds, load_kind
+from evalplatform.resources.compute import ComputeResource
 from evalplatform.resources.instance import command_run, open_instance
-from evalplatform.resources.run import (
-    LABEL_TAG,
-    REUSE_TAG,
-    ComputeResource,
-    WorkspaceResource,
-    attempt_resource,
-)
 from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.format import ensure_format
 from evalplatform.warehouse.store import StudyStore
-from evalplatform.workspace import Workspace
+from evalplatform.workspace import REPORTS_ROUTE, Workspace
 
 QUIET: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-# Partitioned asset checks are a preview feature, and say so at every definition.
-warnings.filterwarnings("ignore", category=dg.PreviewWarning)
-warnings.filterwarnings("ignore", category=dg.BetaWarning)
-
-
-def wiring(workspace: Workspace, compute: ComputeResource) -> dg.Definitions:
-    """What every job needs. In-process steps take 0.1 s to start; separate processes take 5."""
-    resources: dict[str, Any] = {
-        "workspace": WorkspaceResource(folder=str(workspace.root)),
-        "compute": compute,
-        "attempt": attempt_resource,
-    }
-    return dg.Definitions(resources=resources, executor=dg.in_process_executor)
 
 
 @dataclass(frozen=True)
 class Launch:
     workspace: Workspace
-    force: bool
-    label: str | None
-    threads: int | None
-    scheduler: str | None
+    force: bool = False
+    label: str | None = None
+    threads: int | None = None
+    scheduler: str | None = None
+    team_file: Path | None = None
 
     @property
     def compute(self) -> ComputeResource:
         return ComputeResource(threads=self.threads, scheduler=self.scheduler)
 
+    @property
+    def reports(self) -> Reports:
+        return Reports(self.workspace, REPORTS_ROUTE)
+
+
+@dataclass(frozen=True)
+class Ended:
+    """How a study's run in Dagster ended."""
+
+    study: str
+    failure: str | None
+    """Why the study has no new results."""
+    team_failures: Sequence[str] = ()
+    """Of the team's own assets, which ran after it was published."""
+
+
+@dataclass(frozen=True)
+class _Work:
+    study: str
+    kind: str
+    only_show: bool
+
+
+@cache
+def whole_definitions(launch: Launch) -> dg.Definitions:
+    ours = location.all_definitions(all_kinds(), launch.reports, launch.compute)
+    return location.with_team_file(ours, launch.team_file) if launch.team_file else ours
+
 
 @cache
 def _job(launch: Launch, kind: str) -> dg.JobDefinition:
-    parts = kind_definitions(load_kind(kind)), wiring(launch.workspace, launch.compute)
-    return dg.Definitions.merge(*parts).resolve_job_def(job_name(kind))
+    if launch.team_file:
+        return whole_definitions(launch).resolve_job_def(job_name(kind))
+    studies = location.study_definitions(
+        [] if kind == UNREADABLE else [load_kind(kind)], launch.reports
+    )
+    resources = location.resource_definitions(launch.reports, launch.compute)
+    return dg.Definitions.merge(studies, resources).resolve_job_def(job_name(kind))
 
 
-def _execute(launch: Launch, study: str, kind: str, run_id: str) -> str | None:
-    tags = {} if launch.force else {REUSE_TAG: "true"}
-    if launch.label:
-        tags[LABEL_TAG] = launch.label
-    launch.compute.for_study(study).progress("computing")
-    with open_instance(launch.workspace) as instance, command_run(launch.workspace, run_id) as own:
-        result = _job(launch, kind).execute_in_process(
-            QUIET, instance, study, raise_on_error=False, run_id=run_id, tags=tags | own
-        )
-    return _failure_of(result)
-
-
-def _failure_of(result: dg.ExecuteInProcessResult) -> str | None:
+def _errors(result: dg.ExecuteInProcessResult) -> dict[str | None, str]:
+    """By step; under None, the run's own."""
+    errors: dict[str | None, str] = {}
     for event in result.all_events:
         error = getattr(event.event_specific_data, "error", None)
         if error is not None:
@@ -88,74 +98,125 @@ def _failure_of(result: dg.ExecuteInProcessResult) -> str | None:
                 raise KeyboardInterrupt  # Dagster caught it, but it was meant for the whole command
             while error.cause:
                 error = error.cause
-            return str(error.message).strip().removeprefix(f"{dg.Failure.__module__}.Failure: ")
-    if not result.success:
+            message = str(error.message).strip().removeprefix(f"{dg.Failure.__module__}.Failure: ")
+            errors.setdefault(event.step_key, message)
+    if not result.success and not errors:
         raise KeyboardInterrupt
-    return None
+    return errors
 
 
-def _run_study(launch: Launch, study_and_kind: tuple[str, str | None]) -> str | None:
-    """Why the study failed, or None."""
-    study, kind = study_and_kind
-    run_id, failure = str(uuid.uuid4()), None
+def _execute(launch: Launch, work: _Work) -> Ended:
+    run_id, tags = str(uuid.uuid4()), {SHOW_TAG: "true"}
+    if not work.only_show:
+        tags = {} if launch.force else {REUSE_TAG: "true"}
+        tags |= {LABEL_TAG: launch.label} if launch.label else {}
+        launch.compute.for_study(work.study).progress("computing")
+    job = _job(launch, work.kind)
+    with open_instance(launch.workspace) as instance, command_run(launch.workspace, run_id) as own:
+        result = job.execute_in_process(
+            QUIET, instance, work.study, raise_on_error=False, run_id=run_id, tags=tags | own
+        )
+    errors = _errors(result)
+    ours = [errors.pop(step, None) for step in (f"{work.kind}_run", "unreadable_studies", None)]
+    attempts = StudyStore(launch.workspace, work.study).ledger()["attempts"]
+    recorded = next((a["message"] for a in attempts if a["run_id"] == run_id), None)
+    theirs = [f"the asset {step} failed: {message}" for step, message in errors.items()]
+    theirs += [
+        f"the check {check.check_name} of the asset {check.asset_key.to_user_string()} failed"
+        for check in result.get_asset_check_evaluations()
+        if check.asset_key in followers_in(job) and check.blocking and not check.passed
+    ]
+    return Ended(work.study, next(filter(None, (recorded, *ours)), None), theirs)
+
+
+def _run_study(launch: Launch, work: _Work) -> Ended:
     try:
-        if kind is None:
-            record_unreadable(
-                launch.workspace, study, run_id, launch.label, launch.compute.for_study(study)
-            )
-        else:
-            failure = _execute(launch, study, kind, run_id)
-        attempts = StudyStore(launch.workspace, study).ledger()["attempts"]
+        return _execute(launch, work)
     except KeyboardInterrupt:
         if multiprocessing.parent_process():
             os._exit(130)  # a worker would go on to the next study in its queue
         raise
     except Exception as error:
-        return explain_failure(error)
-    return next((a["message"] for a in attempts if a["run_id"] == run_id), None) or failure
+        return Ended(work.study, explain_failure(error))
 
 
-def run_studies(launch: Launch, studies: Sequence[str]) -> Iterator[tuple[str, str | None]]:
-    """Run each study as a Dagster run of its own, and yield why it failed, or None."""
-    kinds = study_kinds(launch.workspace)
-    with open_instance(launch.workspace) as instance:
-        sync_partitions(instance, kinds)
-    work = [(study, kinds.get(study)) for study in studies]
+def _side_by_side(launch: Launch, work: Sequence[_Work]) -> Iterator[Ended]:
     run = partial(_run_study, launch)
     # A worker takes seconds to start, which a few studies don't repay.
     workers = min(launch.threads or available_cores(), len(work) // 2)
-    done = 0
-    if workers > 1:
-        try:
-            with process_pool(workers) as pool:
-                for failure in pool.map(run, work):
-                    yield studies[done], failure
-                    done += 1
-        except BrokenExecutor:
-            # A worker was killed, perhaps for its memory. One study must not stop the others.
-            for item in work[done:]:
-                with process_pool(1) as pool:
-                    future = pool.submit(run, item)
-                    yield item[0], StudyStore.KILLED if future.exception() else future.result()
+    if workers <= 1:
+        yield from map(run, work)
         return
-    for item in work:
-        yield item[0], run(item)
+    done = 0
+    try:
+        with process_pool(workers) as pool:
+            for ended in pool.map(run, work):
+                yield ended
+                done += 1
+    except BrokenExecutor:
+        # A worker was killed, perhaps for its memory. One study must not stop the others.
+        for item in work[done:]:
+            with process_pool(1) as pool:
+                future = pool.submit(run, item)
+                yield (
+                    Ended(item.study, StudyStore.KILLED) if future.exception() else future.result()
+                )
 
 
-def run_verify(launch: Launch, studies: Sequence[str], *, accept: bool) -> pl.DataFrame:
-    """Run the nightly job now, and return its `oracle_checks`."""
-    from evalplatform.assets.oracles import JOB_NAME, oracle_checks, oracle_definitions
+def _not_yet_shown(
+    launch: Launch, instance: dg.DagsterInstance, kinds: Mapping[str, str]
+) -> Iterator[str]:
+    shown = Shown(instance, kinds)
+    for study, kind in kinds.items():
+        state = state_of(StudyStore(launch.workspace, study).ledger())
+        if launch.team_file and kind != UNREADABLE:
+            job = _job(launch, kind)
+            is_behind = shown.is_behind(study, state, followers_in(job).values())
+            if is_behind or not have_all_run(instance, job, kind, study):
+                yield study
+        elif shown.is_behind(study, state):
+            yield study
 
-    upkeep.ensure_format(launch.workspace)
-    parts = oracle_definitions(), wiring(launch.workspace, launch.compute)
-    config = {"ops": {oracle_checks.op.name: {"config": {"accept": accept, "studies": [*studies]}}}}
-    job = dg.Definitions.merge(*parts).resolve_job_def(JOB_NAME)
-    run_id = str(uuid.uuid4())
-    with open_instance(launch.workspace) as instance, command_run(launch.workspace, run_id) as own:
+
+def run_studies(launch: Launch, due: Sequence[str], others: Sequence[str] = ()) -> Iterator[Ended]:
+    """Run each study that is due as a Dagster run of its own.
+
+    The others aren't computed, but get a run if Dagster or the team's assets haven't seen their
+    present results.
+    """
+    workspace = launch.workspace
+    kinds = {study: job_kind(workspace, study) for study in (*due, *others)}
+    if launch.team_file:
+        whole_definitions(launch)  # a fault in it is one error, before any study runs
+    with open_instance(workspace) as instance:
+        sync_partitions(instance, kinds, study_names(workspace), KIND_NAMES)
+        unseen = list(_not_yet_shown(launch, instance, {s: kinds[s] for s in others}))
+        work = [_Work(study, kinds[study], study in unseen) for study in (*due, *unseen)]
+        yield from _side_by_side(launch, work)
+        run = {item.kind for item in work} - {UNREADABLE}
+        show_overview(instance, launch.reports, [load_kind(kind) for kind in sorted(run)])
+
+
+def run_verify(
+    launch: Launch, studies: Sequence[str], *, accept: bool
+) -> tuple[pl.DataFrame, list[Ended]]:
+    """Run the nightly job now. Returns its `oracle_checks`, and the runs that followed."""
+    from evalplatform.assets.oracles import JOB_NAME
+
+    workspace = launch.workspace
+    ensure_format(workspace)
+    config = {"ops": {"oracle_checks": {"config": {"accept": accept, "studies": [*studies]}}}}
+    job, run_id = whole_definitions(launch).resolve_job_def(JOB_NAME), str(uuid.uuid4())
+    stores = [StudyStore(workspace, study) for study in studies or study_names(workspace)]
+    before = [state_of(store.ledger()) for store in stores]
+    with open_instance(workspace) as instance, command_run(workspace, run_id) as own:
         result = job.execute_in_process(
             QUIET | config, instance, raise_on_error=False, run_id=run_id, tags=own
         )
-    for path in upkeep.rebuild_files(launch.workspace):
+    for path in upkeep.rebuild_files(workspace):
         if path.stem.endswith(result.run_id):
-            return pl.read_parquet(path.read_bytes())
-    raise InputError("verify", str(_failure_of(result)), "Its log is in `evalplatform ui`.")
+            pairs = zip(stores, before, strict=True)
+            changed = [store.study for store, state in pairs if state_of(store.ledger()) != state]
+            return pl.read_parquet(path.read_bytes()), list(run_studies(launch, (), changed))
+    cause = next(iter(_errors(result).values()), "it stored nothing")
+    raise InputError("verify", cause, "Its log is in `evalplatform ui`.")

@@ -1,8 +1,10 @@
 """What the Dagster UI shows of a materialisation and of a check."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import dagster as dg
 
@@ -10,24 +12,50 @@ from evalplatform.pipeline.schema import STUDY, Table
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.pipeline.storage import StoredFile, scan_stored
 from evalplatform.reports.escaping import for_markdown
-from evalplatform.reports.page import svg_data_uri
+from evalplatform.reports.page import PAGE_FILE, svg_data_uri
 from evalplatform.reports.wording import shorten
+from evalplatform.resources.io_manager import provenance_metadata
 from evalplatform.warehouse.records import Provenance
+from evalplatform.workspace import Workspace
 
 PREVIEW_ROWS = 8
 MOST_CHECK_ROWS = 100
 
 
-def _markdown_table(
-    header: Sequence[str], rows: Sequence[Sequence[object]]
-) -> dg.MetadataValue[Any]:
-    def line(cells: Sequence[object]) -> str:
-        texts = ("" if c is None else f"{c:.6g}" if isinstance(c, float) else str(c) for c in cells)
-        return "| " + " | ".join(for_markdown(shorten(text, 400)) for text in texts) + " |"
+@dataclass(frozen=True)
+class Link:
+    text: str
+    address: str
 
-    return dg.MetadataValue.md(
-        "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])
-    )
+
+@dataclass(frozen=True)
+class Reports:
+    """Where a browser finds `reports/`. Without an address, the UI can only give a path."""
+
+    workspace: Workspace
+    address: str | None
+
+    def page_address(self, folder: str) -> str | None:
+        return self.address and f"{self.address.rstrip('/')}/{quote(folder)}/{PAGE_FILE}"
+
+    def page(self, folder: str) -> dg.MetadataValue[Any]:
+        if address := self.page_address(folder):
+            return dg.MetadataValue.url(address)
+        return dg.MetadataValue.path(self.workspace.reports / folder / PAGE_FILE)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Link):
+        return f"[{_cell(value.text)}]({value.address})"
+    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return for_markdown(shorten(text, 600))
+
+
+def markdown_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> dg.MetadataValue[Any]:
+    lines = ["| " + " | ".join(map(_cell, cells)) + " |" for cells in (header, *rows)]
+    return dg.MetadataValue.md("\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]))
 
 
 def column_schema(table: Table) -> dg.TableSchema:
@@ -35,18 +63,21 @@ def column_schema(table: Table) -> dg.TableSchema:
     return dg.TableSchema([dg.TableColumn(c.name, c.type, c.description) for c in columns])
 
 
-def provenance_metadata(provenance: Provenance) -> dict[str, Any]:
-    return {key: value for key, value in provenance.items() if value is not None}
+def materialised(
+    asset: str, provenance: Provenance, data_version: str, shown: dict[str, Any]
+) -> dg.MaterializeResult[Any]:
+    """The only way in which an asset is reported, and it takes the provenance."""
+    return dg.MaterializeResult(
+        asset_key=asset,
+        metadata=shown | provenance_metadata(provenance),
+        data_version=dg.DataVersion(data_version),
+    )
 
 
 def table_metadata(table: Table, folder: Path, files: Sequence[StoredFile]) -> dict[str, Any]:
     preview = scan_stored(table, folder, files[:1]).head(PREVIEW_ROWS).collect()
     rows = sum(file["rows"] for file in files)
-    return {
-        "dagster/row_count": rows,
-        "dagster/column_schema": column_schema(table),
-        "preview": _markdown_table(preview.columns, preview.rows()),
-    }
+    return {"dagster/row_count": rows, "preview": markdown_table(preview.columns, preview.rows())}
 
 
 def figure_metadata(svg: str) -> dg.MetadataValue[Any]:
@@ -54,17 +85,22 @@ def figure_metadata(svg: str) -> dg.MetadataValue[Any]:
 
 
 def check_result(spec: AssetCheck, asset: str, checks: Sequence[Check]) -> dg.AssetCheckResult:
-    """All of a study's checks under one asset check, failures first."""
+    """The checks under one asset check, failures first."""
     own = sorted((c for c in checks if c.asset_check == spec.name), key=lambda c: c.passed)
     failed = [check for check in own if not check.passed]
     is_gate = any(check.severity == "gate" for check in failed or own)
     rows = [(c.name, c.severity, c.passed, c.message) for c in own[:MOST_CHECK_ROWS]]
     summary = f"{len(own) - len(failed)} of {len(own)} passed." if own else "Nothing to check."
+    if len(own) == 1 and own[0].name == spec.name:
+        summary = own[0].message
+    elif failed:
+        named = [f"{c.name}: {shorten(c.message, 600)}" for c in failed[:10]]
+        summary = " ".join([f"{len(failed):,} failed.", *named])
     return dg.AssetCheckResult(
         asset_key=asset,
         check_name=spec.name,
         passed=not failed,
         severity=dg.AssetCheckSeverity.ERROR if is_gate else dg.AssetCheckSeverity.WARN,
-        description=for_markdown(own[0].message) if len(own) == 1 else summary,
-        metadata={"checks": _markdown_table(["name", "severity", "passed", "message"], rows)},
+        description=for_markdown(summary),
+        metadata={"checks": markdown_table(["name", "severity", "passed", "message"], rows)},
     )

@@ -1,90 +1,114 @@
-"""Noticing new, changed and removed studies."""
+"""Noticing new, changed and removed studies, and results that Dagster hasn't been shown."""
 
 import hashlib
 import json
-import uuid
-from collections.abc import Mapping
+import time
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
-from evalplatform.assets.studies import job_name, partitions_of
-from evalplatform.engine.attempt import record_unreadable
-from evalplatform.engine.study import StudyPlan, kind_of
+from evalplatform.assets.followers import followers_in
+from evalplatform.assets.metadata import Reports
+from evalplatform.assets.naming import REUSE_TAG, SHOW_TAG, job_name
+from evalplatform.assets.overview import show_overview
+from evalplatform.assets.partitions import job_kind, sync_partitions
+from evalplatform.assets.published import failure_of
+from evalplatform.assets.shown import Shown, state_of
+from evalplatform.engine.study import StudyPlan
 from evalplatform.errors import InputError
 from evalplatform.inputs.fingerprint import stamp
 from evalplatform.inputs.studies import SETTINGS_FILE, study_names
-from evalplatform.pipeline.kinds import KIND_NAMES
-from evalplatform.resources.instance import fail_dead_runs
-from evalplatform.resources.run import REUSE_TAG, ComputeResource
+from evalplatform.pipeline.kinds import Kind
+from evalplatform.pipeline.release import code_version
+from evalplatform.resources.instance import fail_dead_runs, studies_with_runs_under_way
 from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.declared import declarations
 from evalplatform.warehouse.freshness import is_current
 from evalplatform.warehouse.store import StudyStore
-from evalplatform.workspace import Workspace
 
 INTERVAL_SECONDS = 15
+MOST_HASHED_BYTES = 2**18
+"""Per study. Whether larger files changed or were only touched is for a run to find out."""
+MOST_TICK_SECONDS = 30
+"""Dagster allows 60. The studies that are left then come first in the next tick."""
 
 
-def study_kinds(workspace: Workspace) -> dict[str, str | None]:
-    return {name: kind_of(workspace.data / name) for name in study_names(workspace)}
-
-
-def sync_partitions(instance: dg.DagsterInstance, kinds: Mapping[str, str | None]) -> None:
-    """One partition per study. One whose settings are unreadable for now keeps its partition."""
-    for kind in KIND_NAMES:
-        name = str(partitions_of(kind).name)
-        known = set(instance.get_dynamic_partitions(name))
-        if new := [study for study, its in kinds.items() if its == kind and study not in known]:
-            instance.add_dynamic_partitions(name, new)
-        for study in known:
-            if study not in kinds or kinds[study] not in (kind, None):
-                instance.delete_dynamic_partition(name, study)
-
-
-def _edit_token(folder: Path) -> str:
+def _edit_token(folder: Path, shapes: str) -> str:
     """Differs after any edit, even one that is reverted, which a content hash would miss."""
     stamps = {}
     with suppress(InputError, FileNotFoundError):
         stamps[SETTINGS_FILE] = stamp(folder / SETTINGS_FILE)
         stamps |= StudyPlan.load(folder).stamps()
-    return hashlib.sha256(json.dumps(stamps).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([stamps, shapes]).encode()).hexdigest()[:16]
 
 
-def _watch(
-    context: dg.SensorEvaluationContext,
-    workspace: dg.ResourceParam[Workspace],
-    compute: ComputeResource,
-) -> dg.SensorResult:
-    kinds = study_kinds(workspace)
-    sync_partitions(context.instance, kinds)
-    upkeep.withdraw_removed(workspace)
-    upkeep.refresh(workspace)
-    fail_dead_runs(context.instance, workspace)
-    seen: dict[str, str] = json.loads(context.cursor or "{}")
-    tokens, requests = {}, []
-    for study, kind in kinds.items():
-        if StudyStore(workspace, study).running_path.exists():
-            tokens[study] = seen.get(study, "")  # look again when that run has ended
-            continue
-        tokens[study] = _edit_token(workspace.data / study)
-        if tokens[study] == seen.get(study) or is_current(workspace, study):
-            continue
-        if kind is None:
-            record_unreadable(workspace, study, str(uuid.uuid4()), None, compute.for_study(study))
-            upkeep.refresh(workspace)
-        else:
-            tags = {REUSE_TAG: "true"}
-            requests.append(dg.RunRequest(job_name=job_name(kind), partition_key=study, tags=tags))
-    skip_reason = None if requests else "No study has changed."
-    return dg.SensorResult(requests, skip_reason, cursor=json.dumps(tokens))
+@dataclass(frozen=True)
+class _Tick:
+    context: dg.SensorEvaluationContext
+    reports: Reports
+
+    def _followers(self, kinds: set[str]) -> dict[str, list[str]]:
+        repository = self.context.repository_def
+        assert repository
+        return {k: [*followers_in(repository.get_job(job_name(k))).values()] for k in kinds}
+
+    def requests(self, kinds: dict[str, str], tokens: dict[str, str]) -> list[dg.RunRequest]:
+        """Updates `tokens` for each study that it has dealt with."""
+        workspace, instance = self.reports.workspace, self.context.instance
+        deadline, declared = time.monotonic() + MOST_TICK_SECONDS, declarations(workspace)
+        shapes = json.dumps([code_version(), [each["shape"] for each in declared.values()]])
+        busy, shown = studies_with_runs_under_way(instance), Shown(instance, kinds)
+        followers, found = self._followers(set(kinds.values())), []
+        for study in sorted(kinds, key=tokens.__contains__):
+            store = StudyStore(workspace, study)
+            if study in busy or store.running_path.exists() or time.monotonic() > deadline:
+                continue
+            ledger, seen = store.ledger(), tokens.get(study, "").split()
+            state, edits = state_of(ledger), _edit_token(workspace.data / study, shapes)
+            waiting = [] if failure_of(ledger) else followers[kinds[study]]
+            tokens[study], tag = f"{edits} {state}", None
+            if edits not in seen and not is_current(
+                workspace, store, ledger, declared, most_hashed_bytes=MOST_HASHED_BYTES
+            ):
+                tag = REUSE_TAG
+            elif shown.is_behind(study, state, waiting):
+                # Asked for once per state, or a run that can't start would be asked for for ever.
+                request = hashlib.sha256(json.dumps([state, waiting]).encode()).hexdigest()[:8]
+                tokens[study] += f" {request}"
+                tag = None if request in seen else SHOW_TAG
+            if tag:
+                job = job_name(kinds[study])
+                found.append(dg.RunRequest(job_name=job, partition_key=study, tags={tag: "true"}))
+        return found
 
 
-def study_sensor(studies: dg.Definitions) -> dg.SensorDefinition:
-    return dg.sensor(
+def study_sensor(
+    jobs: Sequence[Any], kinds: Sequence[Kind[Any]], reports: Reports
+) -> dg.SensorDefinition:
+    @dg.sensor(
         name="study_files",
-        jobs=list(studies.jobs or ()),
+        jobs=jobs,
         minimum_interval_seconds=INTERVAL_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Runs new and changed studies, and withdraws removed ones.",
-    )(_watch)
+    )
+    def watch(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        workspace = reports.workspace
+        studies = {study: job_kind(workspace, study) for study in study_names(workspace)}
+        sync_partitions(context.instance, studies, studies, [kind.name for kind in kinds])
+        upkeep.withdraw_removed(workspace)
+        upkeep.refresh(workspace)
+        fail_dead_runs(context.instance, workspace)
+        seen: dict[str, str] = json.loads(context.cursor or "{}")
+        tokens = {study: token for study, token in seen.items() if study in studies}
+        requests = _Tick(context, reports).requests(studies, tokens)
+        if tokens != seen or context.cursor is None:
+            show_overview(context.instance, reports, kinds)
+        skip_reason = None if requests else "No study has changed."
+        return dg.SensorResult(requests, skip_reason, cursor=json.dumps(tokens))
+
+    return watch

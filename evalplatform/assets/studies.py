@@ -1,174 +1,210 @@
-"""A kind's assets and job, made from its declaration. No kind writes an asset of its own."""
+"""A kind's assets and job, made from its declaration. No kind writes an asset of its own.
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+One Dagster step runs a whole study, and reports its assets only once they are published. So
+Dagster never shows, and no asset downstream ever reads, results that were held back.
+"""
+
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import dagster as dg
 
-from evalplatform.assets import metadata
-from evalplatform.engine.attempt import StudyAttempt
-from evalplatform.engine.provenance import code_version
-from evalplatform.engine.study_page import EXCLUSIONS_MATCH
+from evalplatform.assets import metadata, published, shown
+from evalplatform.assets.followers import KindAndFollowers, followers_in
+from evalplatform.assets.naming import (
+    LABEL_TAG,
+    REUSE_TAG,
+    SHOW_TAG,
+    UNREADABLE,
+    job_name,
+    partitions_of,
+)
+from evalplatform.assets.overview import checks_over_studies, show_overview
+from evalplatform.engine.sequence import Request, run_and_show
+from evalplatform.engine.study import kind_of
 from evalplatform.errors import InputError
 from evalplatform.pipeline.kinds import Kind
-from evalplatform.pipeline.steps import AssetCheck, Check, Step
-from evalplatform.reports.page import PAGE_FILE
-from evalplatform.resources.run import REUSE_TAG
-from evalplatform.warehouse.ledger_rows import NO_DRIFT, drift_check
-from evalplatform.warehouse.records import Provenance
+from evalplatform.resources.compute import ComputeResource
+from evalplatform.resources.instance import COMMAND_TAG
+from evalplatform.resources.io_manager import IO_MANAGER_KEY, KIND_METADATA
+from evalplatform.warehouse.declared import declarations
+from evalplatform.warehouse.freshness import is_current
+from evalplatform.warehouse.records import Ledger
+from evalplatform.warehouse.store import StudyStore
+from evalplatform.workspace import Workspace
 
 Events = Iterator[dg.MaterializeResult[Any] | dg.AssetCheckResult]
+_RESOURCES = {"workspace", "compute"}
 
 
-@cache
-def partitions_of(kind_name: str) -> dg.DynamicPartitionsDefinition:
-    return dg.DynamicPartitionsDefinition(name=f"{kind_name}_studies")
-
-
-def job_name(kind_name: str) -> str:
-    return f"{kind_name}_study"
-
-
-@contextmanager
-def _attempt_of(context: dg.AssetExecutionContext) -> Iterator[StudyAttempt]:
-    attempt: StudyAttempt = context.resources.attempt
-    try:
-        with attempt.recording_failure():
-            yield attempt
-    except InputError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
-
-
-def materialised(asset: str, provenance: Provenance, **shown: Any) -> dg.MaterializeResult[Any]:
-    """The only way in which an asset is reported, and it takes the provenance."""
-    return dg.MaterializeResult(
-        asset_key=asset, metadata=shown | metadata.provenance_metadata(provenance)
-    )
-
-
-def _declare(
-    kind: Kind[Any], name: str, specs: Sequence[dg.AssetSpec], checks: Sequence[AssetCheck]
-) -> Any:
-    partitions = partitions_of(kind.name)
-    return dg.multi_asset(
-        name=f"{kind.name}_{name}",
-        specs=specs,
-        check_specs=[
-            dg.AssetCheckSpec(
-                check.name,
-                asset=specs[0].key,
-                description=check.description,
-                partitions_def=partitions,
-            )
-            for check in checks
-        ],
-        partitions_def=partitions,
-        group_name=kind.name,
-        code_version=code_version(),
-        required_resource_keys={"attempt"},
-        # A step computes its tables together, but the UI may ask for just one of them.
-        can_subset=True,
-    )
-
-
-def _selected(context: dg.AssetExecutionContext, events: Events) -> Events:
-    for event in events:
-        if isinstance(event, dg.AssetCheckResult):
-            if any(key.name == event.check_name for key in context.selected_asset_check_keys):
-                yield event
-        elif event.asset_key in context.selected_asset_keys:
-            yield event
-
-
-def _step_assets(kind: Kind[Any], step: Step[Any]) -> dg.AssetsDefinition:
-    specs = [
+def _specs(kind: Kind[Any]) -> list[dg.AssetSpec]:
+    own = {KIND_METADATA: kind.name}
+    tables = [
         dg.AssetSpec(
             kind.asset_name(table),
             deps=[kind.asset_name(source) for source in step.reads],
             description=table.description,
             kinds={"polars", "duckdb"},
-            metadata={"dagster/column_schema": metadata.column_schema(table)},
+            code_version=str(step.revision),
+            metadata={"dagster/column_schema": metadata.column_schema(table), **own},
         )
+        for step in kind.steps
         for table in step.writes
     ]
-
-    def events(context: dg.AssetExecutionContext, attempt: StudyAttempt) -> Events:
-        record = attempt.run_step(step, reuse=REUSE_TAG in context.run.tags)
-        for table in step.writes:
-            shown = metadata.table_metadata(
-                table, attempt.store.files, record["tables"][table.name]
-            )
-            shown["computed_in_run"] = dg.MetadataValue.dagster_run(record["run_id"])
-            yield materialised(kind.asset_name(table), record["provenance"], **shown)
-        checks = [Check(**row) for row in record["checks"]]
-        for check in step.checks:
-            yield metadata.check_result(check, kind.asset_name(step.writes[0]), checks)
-
-    return _asset(kind, step.name, specs, step.checks, events)
-
-
-def _asset(
-    kind: Kind[Any],
-    name: str,
-    specs: Sequence[dg.AssetSpec],
-    checks: Sequence[AssetCheck],
-    events: Any,
-) -> dg.AssetsDefinition:
-    def compute(context: dg.AssetExecutionContext) -> Events:
-        with _attempt_of(context) as attempt:
-            yield from _selected(context, events(context, attempt))
-
-    asset: dg.AssetsDefinition = _declare(kind, name, specs, checks)(compute)
-    return asset
-
-
-def _report_asset(kind: Kind[Any]) -> dg.AssetsDefinition:
-    key = f"{kind.name}_report"
-    description = "The study's HTML report, staged until it is published with its tables."
-    spec = dg.AssetSpec(key, deps=[*map(kind.asset_name, kind.tables)], description=description)
-
-    def events(context: dg.AssetExecutionContext, attempt: StudyAttempt) -> Events:
-        record = attempt.run_report()
-        facts = record["facts"]
-        shown: dict[str, Any] = {"headline": facts["headline"], "evidence": facts["evidence"]}
-        if facts["main_figure"]:
-            figure = attempt.store.files / facts["folder"] / facts["main_figure"]
-            shown["main_figure"] = metadata.figure_metadata(figure.read_text(encoding="utf-8"))
-        yield materialised(key, record["provenance"], **shown)
-        checks = [Check(**row) for row in record["checks"]]
-        yield metadata.check_result(EXCLUSIONS_MATCH, key, checks)
-
-    return _asset(kind, "report", [spec], [EXCLUSIONS_MATCH], events)
-
-
-def _publish_asset(kind: Kind[Any]) -> dg.AssetsDefinition:
-    key = f"{kind.name}_publish"
-    description = "Makes the study's tables and report visible, together or not at all."
-    spec = dg.AssetSpec(
-        key, deps=[f"{kind.name}_report"], description=description, kinds={"duckdb"}
+    report = dg.AssetSpec(
+        f"{kind.name}_report",
+        deps=tables,
+        description="The study's HTML report.",
+        code_version=kind.shape,
+        metadata=own,
     )
-
-    def events(context: dg.AssetExecutionContext, attempt: StudyAttempt) -> Events:
-        candidate = attempt.compare()
-        check = metadata.check_result(NO_DRIFT, key, [drift_check(attempt.record)])
-        if not check.passed:
-            yield check  # first, since publishing then fails
-        manifest = attempt.publish(candidate)
-        page = attempt.workspace.reports / attempt.store.study / PAGE_FILE
-        shown = {"headline": manifest["headline"], "report": dg.MetadataValue.path(page)}
-        yield materialised(key, manifest["provenance"], **shown)
-        yield check
-
-    return _asset(kind, "publish", [spec], [NO_DRIFT], events)
+    publish = dg.AssetSpec(
+        f"{kind.name}_publish",
+        deps=[report],
+        description="The study's tables and report, made visible together or not at all.",
+        kinds={"duckdb"},
+        code_version=kind.shape,
+        metadata=own,
+    )
+    return [spec.with_io_manager_key(IO_MANAGER_KEY) for spec in (*tables, report, publish)]
 
 
-def kind_definitions(kind: Kind[Any]) -> dg.Definitions:
-    assets = [_step_assets(kind, step) for step in kind.steps]
+def _steps_to_recompute(
+    context: dg.AssetExecutionContext, kind: Kind[Any]
+) -> Collection[str] | None:
+    if REUSE_TAG in context.run.tags:
+        return ()
+    chosen = {key.path[0] for key in context.selected_asset_keys}
+    return [s.name for s in kind.steps if chosen.intersection(map(kind.asset_name, s.writes))]
+
+
+def _attempt(
+    context: dg.AssetExecutionContext, recompute: Collection[str] | None
+) -> Exception | None:
+    """Run the study, unless this run is only to show it, or a `touch` changed nothing."""
+    workspace: Workspace = context.resources.workspace
+    compute: ComputeResource = context.resources.compute
+    study, tags = context.partition_key, context.run.tags
+    store = StudyStore(workspace, study)
+    if SHOW_TAG in tags or (
+        REUSE_TAG in tags
+        and LABEL_TAG not in tags
+        and is_current(workspace, store, store.ledger(), declarations(workspace))
+    ):
+        return None
+    request = Request(context.run.run_id, tags.get(LABEL_TAG), recompute)
+    try:
+        run_and_show(workspace, study, request, compute.for_study(study, context.log.debug))
+    except Exception as error:
+        return error
+    return None
+
+
+def _show_study(context: dg.AssetExecutionContext, reports: metadata.Reports) -> Ledger:
+    study = context.partition_key
+    ledger = StudyStore(reports.workspace, study).ledger()
+    context.log_event(published.card(study, ledger, reports))
+    followers = followers_in(context.job_def).values()
+    shown.remember(context.instance, study, shown.state_of(ledger), followers)
+    return ledger
+
+
+def _raise_failure(error: Exception | None, message: str | None) -> None:
+    if error is not None and not isinstance(error, InputError):
+        raise error
+    if error or message:
+        raise dg.Failure(str(error or message), allow_retries=False)
+
+
+def _check_results(context: dg.AssetExecutionContext, kind: Kind[Any], ledger: Ledger) -> Events:
+    checks = published.checks_of(ledger)
+    for asset, check in published.asset_checks(kind):
+        if dg.AssetCheckKey(dg.AssetKey(asset), check.name) in context.selected_asset_check_keys:
+            yield metadata.check_result(check, asset, checks)
+
+
+def _events(
+    context: dg.AssetExecutionContext, kind: Kind[Any], reports: metadata.Reports
+) -> Events:
+    if not context.has_partition_key:
+        if context.selected_asset_keys:
+            raise dg.Failure("Choose a study: each run materialises one partition.")
+        yield from checks_over_studies(context, kind, reports.workspace)
+        return
+    study = context.partition_key
+    store = StudyStore(reports.workspace, study)
+    if not context.selected_asset_keys:
+        yield from _check_results(context, kind, store.ledger())
+        return
+    if (declared := kind_of(reports.workspace.data / study)) not in (kind.name, None):
+        raise dg.Failure(f"{study} is now a study of the kind {declared}. Use that kind's job.")
+    error = _attempt(context, _steps_to_recompute(context, kind))
+    ledger = _show_study(context, reports)
+    manifest, failure = ledger["manifest"], published.failure_of(ledger)
+    if manifest and not failure and not error:
+        for made in published.materialisations(kind, store, manifest, reports):
+            if made.asset_key in context.selected_asset_keys:
+                yield made
+            else:  # a study is published whole, whichever of its assets was asked for
+                context.log_event(published.unasked(made, study))
+    if manifest and manifest["kind"] == kind.name:
+        yield from _check_results(context, kind, ledger)
+    if COMMAND_TAG not in context.run.tags:  # a command does this once, after all its runs
+        show_overview(context.instance, reports, [kind])
+    _raise_failure(error, failure)
+
+
+def kind_definitions(kind: Kind[Any], reports: metadata.Reports) -> dg.Definitions:
+    partitions = partitions_of(kind.name)
+
+    @dg.multi_asset(
+        name=f"{kind.name}_run",
+        specs=_specs(kind),
+        check_specs=[
+            dg.AssetCheckSpec(
+                check.name, asset=asset, description=check.description, partitions_def=partitions
+            )
+            for asset, check in published.asset_checks(kind)
+        ],
+        partitions_def=partitions,
+        group_name=kind.name,
+        required_resource_keys=_RESOURCES,
+        can_subset=True,
+    )
+    def assets(context: dg.AssetExecutionContext) -> Events:
+        yield from _events(context, kind, reports)
+
     job = dg.define_asset_job(
         job_name(kind.name),
-        selection=dg.AssetSelection.groups(kind.name),
+        selection=KindAndFollowers(kind_name=kind.name),
         description=f"Computes and publishes one study of the kind {kind.name}.",
+        executor_def=dg.in_process_executor,  # a step starts in 0.1 s; in a process of its own, 5
     )
-    return dg.Definitions(assets=[*assets, _report_asset(kind), _publish_asset(kind)], jobs=[job])
+    return dg.Definitions(assets=[assets], jobs=[job])
+
+
+def unreadable_definitions(reports: metadata.Reports) -> dg.Definitions:
+    description = "Studies whose kind can't be told from study.toml. Each leaves once it is mended."
+
+    @dg.asset(
+        name="unreadable_studies",
+        partitions_def=partitions_of(UNREADABLE),
+        group_name="overview",
+        description=description,
+        required_resource_keys=_RESOURCES,
+        metadata={KIND_METADATA: UNREADABLE},
+    )
+    def unreadable(context: dg.AssetExecutionContext) -> None:
+        error = _attempt(context, ())
+        ledger = _show_study(context, reports)
+        if COMMAND_TAG not in context.run.tags:
+            show_overview(context.instance, reports, [])
+        _raise_failure(error, published.failure_of(ledger))
+
+    job = dg.define_asset_job(
+        job_name(UNREADABLE),
+        [unreadable],
+        description=description,
+        executor_def=dg.in_process_executor,
+    )
+    return dg.Definitions(assets=[unreadable], jobs=[job])

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import evalplatform
-from evalplatform.cli import add, export, init, rates, run, sql, ui, verify
+from evalplatform.cli import add, export, init, rates, release, run, sql, ui, verify
 from evalplatform.cli.common import FAILED, say
 from evalplatform.failures import TRACEBACK_VARIABLE, explain_failure
 
@@ -26,6 +26,7 @@ for command in (
     ui.ui,
     sql.sql,
     verify.verify,
+    release.release,
     export.export,
     rates.rates,
 ):

@@ -42,15 +42,15 @@ def add(
     from evalplatform.cli.drafting import Draft, recognise
     from evalplatform.inputs.settings import Source
     from evalplatform.inputs.sources import SourceFile
-    from evalplatform.pipeline.kinds import KIND_NAMES
+    from evalplatform.pipeline.kinds import kind_names
 
     space = Workspace.at(workspace)
     try:
         check_study_name(name)
     except InputError as error:
         common.wrong_usage(f"--name {error}")
-    if kind is not None and kind not in KIND_NAMES:
-        common.wrong_usage(f"there is no kind {quote(kind)}. {suggest(kind, KIND_NAMES)}")
+    if kind is not None and kind not in kind_names():
+        common.wrong_usage(f"there is no kind {quote(kind)}. {suggest(kind, kind_names())}")
     folder = space.data / name
     target = folder / SETTINGS_FILE
     if target.exists():

@@ -1,5 +1,6 @@
 """The options, exit codes and ways of printing that the commands share."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,12 @@ import typer
 from evalplatform.errors import quote, suggest
 from evalplatform.inputs.studies import study_names
 from evalplatform.reports.escaping import for_terminal
-from evalplatform.workspace import Workspace
+from evalplatform.workspace import (
+    DEFINITIONS_VARIABLE,
+    SCHEDULER_VARIABLE,
+    THREADS_VARIABLE,
+    Workspace,
+)
 
 FAILED, WRONG_USAGE, GATE_FAILED = 1, 2, 3
 HERE = Path()
@@ -20,16 +26,46 @@ WorkspaceOption = Annotated[
 ]
 ThreadsOption = Annotated[
     int | None,
-    typer.Option(min=1, envvar="EVALPLATFORM_THREADS", help="Cores to use. Default: all."),
+    typer.Option(min=1, envvar=THREADS_VARIABLE, help="Cores to use. Default: all."),
 ]
 SchedulerOption = Annotated[
     str | None,
     typer.Option(
         metavar="ADDRESS",
-        envvar="EVALPLATFORM_SCHEDULER",
+        envvar=SCHEDULER_VARIABLE,
         help="Run blocks of work on this Dask scheduler.",
     ),
 ]
+DefinitionsOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        envvar=DEFINITIONS_VARIABLE,
+        exists=True,
+        dir_okay=False,
+        resolve_path=True,
+        help="A Python file with your own Dagster assets, as `defs`.",
+    ),
+]
+
+
+def limit_threads(threads: int | None) -> None:
+    """The libraries size their own pools when they are imported, here and in any worker."""
+    if threads:
+        pools = (
+            "POLARS_MAX_THREADS",
+            "RAYON_NUM_THREADS",
+            "OPENBLAS_NUM_THREADS",
+            "OMP_NUM_THREADS",
+        )
+        os.environ.update(dict.fromkeys((*pools, THREADS_VARIABLE), str(threads)))
+
+
+def mention_failed_plug_ins() -> None:
+    from evalplatform.pipeline.kinds import failed_plug_ins
+
+    for error in failed_plug_ins().values():
+        say(f"warning: {error}")
 
 
 def show(text: str) -> None:

@@ -11,7 +11,7 @@ from evalplatform.errors import InputError, quote_list
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import open_table
 from evalplatform.inputs.validation import UNDECIDED
-from evalplatform.pipeline.kinds import KIND_NAMES, load_kind
+from evalplatform.pipeline.kinds import all_kinds, kind_names, load_kind
 from evalplatform.pipeline.proposal import Choice, Match, Proposal
 from evalplatform.reports.escaping import for_terminal
 
@@ -31,9 +31,14 @@ def recognise(files: Sequence[SourceFile], kind: str | None) -> tuple[str, Propo
     """The one kind that fits the files best. A tie is the user's to break."""
     proposals: dict[str, Proposal] = {}
     errors: list[InputError] = []
-    for name in [kind] if kind else KIND_NAMES:
+    for each in [load_kind(kind)] if kind else all_kinds():
+        name = each.name
         try:
-            proposal = load_kind(name).propose(files)
+            # A plug-in that recognises nothing gets the files alone, under --kind.
+            bare = Proposal(
+                {"files": [file.name for file in files]}, ["format: not looked at"], Match.NONE
+            )
+            proposal = each.propose(files) if each.propose else bare
         except InputError as error:
             errors.append(error)
         else:
@@ -53,7 +58,7 @@ def recognise(files: Sequence[SourceFile], kind: str | None) -> tuple[str, Propo
     cause = "its columns are not those of any kind of study"
     if fitting:
         cause = f"it could be a study of any of the kinds {quote_list(fitting)}"
-    raise InputError(place, cause, f"Say which with --kind: {', '.join(fitting or KIND_NAMES)}.")
+    raise InputError(place, cause, f"Say which with --kind: {', '.join(fitting or kind_names())}.")
 
 
 def _key(name: str) -> str:

@@ -1,6 +1,6 @@
 """`evalplatform run`"""
 
-from collections.abc import Iterator
+import uuid
 from typing import Annotated
 
 import typer
@@ -9,31 +9,48 @@ from evalplatform.cli import common
 from evalplatform.cli.common import say, show
 from evalplatform.inputs.studies import SETTINGS_FILE
 from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.declared import declarations
+from evalplatform.warehouse.format import ensure_format
 from evalplatform.warehouse.freshness import is_current
-from evalplatform.warehouse.store import StudyStore
+from evalplatform.warehouse.records import Ledger
+from evalplatform.warehouse.retention import label_published
+from evalplatform.warehouse.store import StudyStore, locked
 from evalplatform.workspace import Workspace
 
+_MOST_WARNINGS = 6
 
-def _show_result(workspace: Workspace, study: str, *, unchanged: bool) -> bool:
+
+def _show_result(reports: str, study: str, ledger: Ledger, *, unchanged: bool) -> bool:
     """Print a study's answer, and say whether its gates passed."""
-    manifest = StudyStore(workspace, study).ledger()["manifest"]
+    manifest = ledger["manifest"]
     assert manifest is not None
-    evidence = manifest["evidence"].replace("undeclared", "evidence undeclared")
-    lines = [f"{study} ({manifest['kind']}, {evidence}{', unchanged' * unchanged})"]
+    about = [manifest["kind"], manifest["evidence"].replace("undeclared", "evidence undeclared")]
+    lines = [f"{study} ({', '.join([*about, 'unchanged'] if unchanged else about)})"]
     lines += manifest["headline"].splitlines()
     gates = [check for check in manifest["failed_checks"] if check["severity"] == "gate"]
     lines += [f"gate failed: {check['name']}: {check['message']}" for check in gates]
     if warnings := [c["name"] for c in manifest["failed_checks"] if c["severity"] == "warning"]:
-        lines.append("warnings: " + ", ".join(warnings[:6]) + ", ..." * (len(warnings) > 6))
-    lines.append(common.short_path(workspace.reports / study / "index.html"))
+        more = ["..."] if len(warnings) > _MOST_WARNINGS else []
+        lines.append("warnings: " + ", ".join([*warnings[:_MOST_WARNINGS], *more]))
+    if not unchanged:
+        lines += [f"note: {line}" for line in ledger["attempts"][-1].get("notices", ())]
+    lines.append(f"{reports}/{study}/index.html")
     show("\n  ".join(lines) + "\n")
     return not gates
 
 
-def _mention_idle_folders(workspace: Workspace) -> None:
-    for folder in sorted(workspace.data.glob("[!.]*/")):
-        if not (folder / SETTINGS_FILE).exists():
-            say(f"data/{folder.name} has no {SETTINGS_FILE}, so it is not a study.")
+def _mention_idle_folders(workspace: Workspace, studies: list[str]) -> None:
+    for name in sorted({path.name for path in workspace.data.iterdir()} - set(studies)):
+        if not name.startswith(".") and (workspace.data / name).is_dir():
+            say(f"data/{name} has no {SETTINGS_FILE}, so it is not a study.")
+
+
+def _label(store: StudyStore, label: str) -> None:
+    with locked(store.lock):
+        ledger = store.ledger()
+        label_published(ledger, label, str(uuid.uuid4()))
+        store.save(ledger)
+    say(f"{store.study}: its published results are labelled {label}, and kept for good.")
 
 
 def run(
@@ -42,39 +59,55 @@ def run(
     ] = None,
     workspace: common.WorkspaceOption = common.HERE,
     force: Annotated[bool, typer.Option("--force", help="Recompute unchanged ones too.")] = False,
-    label: Annotated[str | None, typer.Option(help="A name for this run.")] = None,
+    label: Annotated[
+        str | None, typer.Option(help="Name the results, and keep them for good.")
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 if a gate fails.")] = False,
     threads: common.ThreadsOption = None,
     scheduler: common.SchedulerOption = None,
+    definitions: common.DefinitionsOption = None,
 ) -> None:
     """Compute new and changed studies, and print each one's answer."""
     space = common.open_workspace(workspace)
     chosen = common.choose_studies(space, studies)
-    upkeep.ensure_format(space)
+    common.limit_threads(threads)
+    ensure_format(space)
     for study in upkeep.withdraw_removed(space):
         say(f"{study}: its folder is gone, so its results are now only in history.")
     if not studies:
-        _mention_idle_folders(space)
+        _mention_idle_folders(space, chosen)
     if not chosen:
         say("There is no study in data/ yet. Add one with `evalplatform add FILE --name NAME`.")
     upkeep.refresh(space)
-    due = [study for study in chosen if force or not is_current(space, study)]
-    gates = [_show_result(space, study, unchanged=True) for study in chosen if study not in due]
-    outcomes: Iterator[tuple[str, str | None]] = iter(())
-    if due:
+    kinds, reports = declarations(space), common.short_path(space.reports)
+    due, unchanged, gates, failures = [], [], [], 0
+    for study in chosen:
+        store = StudyStore(space, study)
+        if force or not is_current(space, store, ledger := store.ledger(), kinds):
+            due.append(study)
+            continue
+        unchanged.append(study)
+        if label:
+            _label(store, label)
+        gates.append(_show_result(reports, study, ledger, unchanged=True))
+    if due or definitions:
         from evalplatform.assets.launch import Launch, run_studies
 
-        outcomes = run_studies(Launch(space, force, label, threads, scheduler), due)
-    failures = 0
-    for study, failure in outcomes:
-        if failure:
-            failures += 1
-            say(f"error: study {study}: {failure}\n")
-        else:
-            gates.append(_show_result(space, study, unchanged=False))
-    upkeep.refresh(space)
+        common.mention_failed_plug_ins()
+        launch = Launch(space, force, label, threads, scheduler, definitions)
+        for ended in run_studies(launch, due, unchanged if definitions else ()):
+            ledger = StudyStore(space, ended.study).ledger()
+            if not ended.failure and ended.study in due:
+                gates.append(_show_result(reports, ended.study, ledger, unchanged=False))
+            for failure in filter(None, (ended.failure, *ended.team_failures)):
+                failures += 1
+                say(f"error: study {ended.study}: {failure}\n")
+    if due or label:
+        upkeep.refresh(space)
+    for sentence in upkeep.known_damage(space).values():
+        say(f"warning: {sentence}")
     if len(chosen) > 1:
-        show(f"All reports: {common.short_path(space.reports / 'index.html')}")
+        show(f"All reports: {reports}/index.html")
     if failures:
         raise typer.Exit(common.FAILED)
     if strict and not all(gates):

@@ -83,7 +83,7 @@ def _write_json(names: list[str], rows: Rows) -> None:
     sys.stdout.write("[")
     for number, row in enumerate(rows):
         record = json.dumps(dict(zip(keys, map(_plain, row), strict=True)), default=str)
-        sys.stdout.write(",\n " * (number > 0) + record)
+        sys.stdout.write(f",\n {record}" if number else record)
     sys.stdout.write("]\n")
 
 

@@ -6,15 +6,27 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from evalplatform.cli import common
+from evalplatform.inputs.studies import study_names
 from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.format import ensure_format
 from evalplatform.warehouse.store import locked
-from evalplatform.workspace import WORKSPACE_VARIABLE, Workspace
+from evalplatform.workspace import (
+    CODE_LOCATION,
+    DEFINITIONS_VARIABLE,
+    OVERVIEW_ASSET,
+    REPORTS_ROUTE,
+    REPORTS_VARIABLE,
+    SCHEDULER_VARIABLE,
+    WORKSPACE_VARIABLE,
+    Workspace,
+)
 
 HOST = "127.0.0.1"
 STOP_GRACE_SECONDS = 8.0
@@ -26,7 +38,7 @@ def _answers(port: int) -> bool:
 
 
 def _stop(server: subprocess.Popen[bytes]) -> None:
-    """Stop its whole process group: `dagster dev` in the background ignores signals."""
+    """Stop its whole process group, which has the code servers and the runs too."""
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/T", "/F", "/PID", str(server.pid)], capture_output=True)
         return
@@ -39,50 +51,57 @@ def _stop(server: subprocess.Popen[bytes]) -> None:
     server.wait()
 
 
-def _serve(space: Workspace, port: int, threads: int | None, scheduler: str | None) -> None:
-    common.say("Starting...")
-    from evalplatform.assets.sensor import study_kinds, sync_partitions
-    from evalplatform.resources import run
+def _prepare(space: Workspace, definitions: Path | None) -> None:
+    from evalplatform.assets.launch import Launch, whole_definitions
+    from evalplatform.assets.overview import show_overview
+    from evalplatform.assets.partitions import job_kind, sync_partitions
+    from evalplatform.pipeline.kinds import kind_names
     from evalplatform.resources.instance import fail_dead_runs, open_instance
 
-    upkeep.ensure_format(space)
+    launch = Launch(space, team_file=definitions)
+    common.mention_failed_plug_ins()
+    if definitions:
+        whole_definitions(launch)  # a fault in it is better told here than in the UI
+    ensure_format(space)
     upkeep.refresh(space)
     with open_instance(space) as instance:
         fail_dead_runs(instance, space, ui_is_starting=True)
-        sync_partitions(instance, study_kinds(space))
-    variables = {
-        "DAGSTER_HOME": str(space.dagster_home),
-        "DAGSTER_DISABLE_TELEMETRY": "1",
-        WORKSPACE_VARIABLE: str(space.root),
-        run.THREADS_VARIABLE: str(threads or ""),
-        run.SCHEDULER_VARIABLE: scheduler or "",
-    }
-    command = [sys.executable, "-m", "dagster", "dev", "--module-name", "evalplatform.definitions"]
-    command += ["--host", HOST, "--port", str(port), "--log-level", "warning"]
+        kinds = {study: job_kind(space, study) for study in study_names(space)}
+        sync_partitions(instance, kinds, kinds, kind_names())
+        show_overview(instance, launch.reports, [])
+
+
+def _serve(space: Workspace, port: int, variables: dict[str, str]) -> None:
+    commands = [
+        ["evalplatform.resources.webserver", HOST, str(port)],
+        ["dagster._daemon", "run", "--module-name", CODE_LOCATION, "--log-level", "warning"],
+    ]
     stop_signals: list[int] = []
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: stop_signals.append(number))
-    log_path = space.dagster_home / "ui.log"
-    with log_path.open("wb") as log:
-        # Started in Dagster's own folder, so that no file of the user's is imported as code.
-        server = subprocess.Popen(
-            command,
-            cwd=space.dagster_home,
-            env=os.environ | variables,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    announced = False
-    try:
-        while not stop_signals and server.poll() is None:
+    log_path, announced = space.dagster_home / "ui.log", False
+    with ExitStack() as stack:
+        log, servers = stack.enter_context(log_path.open("wb")), []
+        for command in commands:
+            # Started in Dagster's own folder, so that no file of the user's is imported as code.
+            server = subprocess.Popen(
+                [sys.executable, "-m", *command],
+                cwd=space.dagster_home,
+                env=os.environ | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+            stack.callback(_stop, server)
+            servers.append(server)
+        while not stop_signals and all(server.poll() is None for server in servers):
             if not announced and (announced := _answers(port)):
-                common.show(f"The UI is at http://{HOST}:{port} (Ctrl-C stops it)")
+                address = f"http://{HOST}:{port}"
+                common.show(f"The UI is at {address}/assets/{OVERVIEW_ASSET} (Ctrl-C stops it)")
+                common.show(f"The reports are at {address}{REPORTS_ROUTE}/")
             time.sleep(0.2)
-    finally:
-        _stop(server)
     if not stop_signals:
         common.say(f"error: the UI stopped by itself. Its log is {log_path}")
         raise typer.Exit(common.FAILED)
@@ -93,6 +112,7 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
     threads: common.ThreadsOption = None,
     scheduler: common.SchedulerOption = None,
+    definitions: common.DefinitionsOption = None,
 ) -> None:
     """Start the Dagster UI, with the sensor and the nightly schedule. Ctrl-C stops it."""
     space = common.open_workspace(workspace)
@@ -101,4 +121,15 @@ def ui(
     with locked(space.dagster_home / "ui.lock", wait=False) as is_only_one:
         if not is_only_one:
             common.wrong_usage("this workspace's UI is already running. Use that one, or stop it.")
-        _serve(space, port, threads, scheduler)
+        common.say("Starting...")
+        common.limit_threads(threads)
+        _prepare(space, definitions)
+        variables = {
+            "DAGSTER_HOME": str(space.dagster_home),
+            "DAGSTER_DISABLE_TELEMETRY": "1",
+            WORKSPACE_VARIABLE: str(space.root),
+            SCHEDULER_VARIABLE: scheduler or "",
+            DEFINITIONS_VARIABLE: str(definitions or ""),
+            REPORTS_VARIABLE: REPORTS_ROUTE,
+        }
+        _serve(space, port, variables)

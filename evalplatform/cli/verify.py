@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from evalplatform.cli import common
+from evalplatform.warehouse.upkeep import known_damage
 
 _MOST_LISTED = 20
 
@@ -16,23 +17,26 @@ def verify(
     ] = None,
     workspace: common.WorkspaceOption = common.HERE,
     accept: Annotated[
-        bool, typer.Option("--accept", help="Publish results that have drifted.")
+        bool, typer.Option("--accept", help="Publish results that have drifted or lost a file.")
     ] = False,
     threads: common.ThreadsOption = None,
     scheduler: common.SchedulerOption = None,
+    definitions: common.DefinitionsOption = None,
 ) -> None:
     """Rebuild against independent oracles, and recompute each study. Exits with 1 on drift."""
     space = common.open_workspace(workspace)
     chosen = common.choose_studies(space, studies) if studies else []
+    common.limit_threads(threads)
     from evalplatform.assets.launch import Launch, run_verify
     from evalplatform.engine.oracle_page import summary
 
-    checks = run_verify(Launch(space, True, "verify", threads, scheduler), chosen, accept=accept)
+    launch = Launch(space, threads=threads, scheduler=scheduler, team_file=definitions)
+    checks, runs = run_verify(launch, chosen, accept=accept)
     common.show(summary(checks))
     words = {False: "FAILED", None: "not run", True: "note"}
     lines = [
         f"  {words[row['passed']]}: {row['study'] or row['kind']}, {row['name']}"
-        + f", at {row['location']}" * bool(row["location"])
+        + (f", at {row['location']}" if row["location"] else "")
         + f". {row['message']}"
         for row in checks.sort("passed", nulls_last=True).iter_rows(named=True)
         if not row["passed"] or (row["study"] and row["message"])
@@ -42,5 +46,8 @@ def verify(
     if len(lines) > _MOST_LISTED:
         common.show(f"  and {len(lines) - _MOST_LISTED:,} more, in the table oracle_checks")
     common.show(common.short_path(space.reports / "_oracles" / "index.html"))
-    if not checks["passed"].all():
+    failures = [f"error: study {run.study}: {text}" for run in runs for text in run.team_failures]
+    for line in (*failures, *(f"warning: {text}" for text in known_damage(space).values())):
+        common.say(line)
+    if failures or not checks["passed"].all():
         raise typer.Exit(common.FAILED)

@@ -16,8 +16,9 @@ from typing import Any
 
 import threadpoolctl
 
-from evalplatform.engine.provenance import code_version, environment, worker_description
+from evalplatform.engine.provenance import environment, worker_description
 from evalplatform.errors import InputError
+from evalplatform.pipeline.release import code_version
 from evalplatform.stats.blocks import Block, Result
 from evalplatform.warehouse.records import Provenance
 

@@ -1,8 +1,9 @@
 """Comparing a study's recomputed tables with its published ones."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -11,34 +12,12 @@ from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.pipeline.comparison import OracleCheck
 from evalplatform.pipeline.schema import EXACT, Table, Tolerance
 from evalplatform.pipeline.storage import scan_stored
-from evalplatform.warehouse.records import LIBRARIES, Provenance, StoredTables
+from evalplatform.reports.wording import count, listing
+from evalplatform.warehouse.records import StoredTables
 
 LISTED_PER_FIELD = 200
 _SLICE_ROWS = 1_000_000
 _ROW = "(row)"
-_CAUSES = {
-    "input_sha256": "input",
-    "settings_sha256": "settings",
-    "code_version": "code",
-    **{name: name for name in ("python", *LIBRARIES)},
-    "cpu_class": "CPU class",
-    "simd": "SIMD paths",
-    "blas_core": "BLAS kernel",
-    "workers": "Dask workers",
-}
-
-
-def was_edited(old: Provenance, new: Provenance) -> bool:
-    return any(old[key] != new[key] for key in ("input_sha256", "settings_sha256"))
-
-
-def what_changed(old: Provenance, new: Provenance) -> str:
-    changes = [
-        name if key.endswith("sha256") else f"{name} {old.get(key)} to {new.get(key)}"
-        for key, name in _CAUSES.items()
-        if old.get(key) != new.get(key)
-    ]
-    return "; ".join(changes) or "nothing on record"
 
 
 @dataclass
@@ -46,6 +25,9 @@ class Comparison:
     differences: list[dict[str, object]] = field(default_factory=list)
     """Rows of `oracle_drift`, but for the cause."""
     beyond_tolerance: int = 0
+    by_table: Counter[str] = field(default_factory=Counter)
+    altered: list[str] = field(default_factory=list)
+    """Published files that are no longer as they were written."""
     identical: set[str] = field(default_factory=set)
     """Tables whose earlier files can serve again."""
     worst: dict[tuple[str, float], tuple[float, str | None]] = field(default_factory=dict)
@@ -54,6 +36,35 @@ class Comparison:
         group = (tolerance.name, tolerance.limit)
         if group not in self.worst or difference > self.worst[group][0]:
             self.worst[group] = (difference, location)
+
+    def add_unlike(
+        self, table: str, name: str, location: str | None, old: object, new: object
+    ) -> None:
+        """A difference that has no size."""
+        self.beyond_tolerance += 1
+        self.by_table[table] += 1
+        self.note(EXACT, math.inf, ", ".join(filter(None, (f"{table}.{name}", location))))
+        sides = {
+            "old": "absent" if old is None else str(old),
+            "new": "absent" if new is None else str(new),
+        }
+        place = {"table_name": table, "field": name, "location": location}
+        self.differences.append({**place, **sides, "difference": math.inf, "tolerance": 0.0})
+
+    @classmethod
+    def of_all(cls, several: Iterable["Comparison"]) -> "Comparison":
+        whole = cls()
+        for each in several:
+            whole.differences += each.differences
+            whole.beyond_tolerance += each.beyond_tolerance
+            whole.by_table.update(each.by_table)
+            for (name, limit), (difference, location) in each.worst.items():
+                whole.note(Tolerance(name, limit), difference, location)
+        return whole
+
+    def summary(self) -> str:
+        moved = [name for name, amount in self.by_table.most_common() if amount]
+        return f"{count(self.beyond_tolerance, 'value')} moved, in {listing(moved, 4)}"
 
     def by_class(self, name: str) -> list[OracleCheck]:
         return [
@@ -117,7 +128,6 @@ def _compare_cells(
     beyond: dict[str, int] = {}
     all_equal = True
     for old_slice, new_slice in slices:
-        # A column that only one release writes has nothing to be compared with.
         for name in (name for name in new_slice.columns if name in old_slice.columns):
             for tolerance, old, new in _classes(old_slice, new_slice, tolerances.get(name, EXACT)):
                 if old[name].equals(new[name]):
@@ -146,6 +156,7 @@ def _compare_cells(
                     )
                 beyond[name] = beyond.get(name, 0) + len(rows)
     result.beyond_tolerance += sum(beyond.values())
+    result.by_table[table.name] += sum(beyond.values())
     result.differences += [
         {"table_name": table.name, "field": name, "location": f"{unlisted:,} more rows differ"}
         for name, total in beyond.items()
@@ -161,22 +172,24 @@ def compare_tables(
     for table in (table for table in tables if table.name in old):
         before, after = old[table.name], new[table.name]
         # Hashed anew, so that a published file that was altered on disk shows up too.
-        if [file_sha256(folder / file["name"]) for file in before] == [
-            file["sha256"] for file in after
-        ]:
+        hashes = [
+            file["sha256"] if file in after else file_sha256(folder / file["name"])
+            for file in before
+        ]
+        result.altered += [
+            f["name"] for f, h in zip(before, hashes, strict=True) if f["sha256"] != h
+        ]
+        if hashes == [file["sha256"] for file in after]:
             result.identical.add(table.name)
             result.note(EXACT, 0.0, None)
             continue
         heights = (sum(file["rows"] for file in before), sum(file["rows"] for file in after))
         if heights[0] != heights[1]:
-            result.beyond_tolerance += 1
-            result.note(EXACT, math.inf, f"{table.name}, number of rows")
-            result.differences.append(
-                {"table_name": table.name, "field": "(rows)", "difference": math.inf}
-                | {"old": str(heights[0]), "new": str(heights[1]), "tolerance": 0.0}
-            )
-        scans = scan_stored(table, folder, before), scan_stored(table, folder, after)
-        equal = _compare_cells(table, _aligned(table, *scans, heights), result)
+            result.add_unlike(table.name, "(rows)", None, *heights)
+        # Read as stored: a column that only one release writes has nothing to be compared with.
+        as_stored = replace(table, columns=())
+        scans = [scan_stored(as_stored if f else table, folder, f) for f in (before, after)]
+        equal = _compare_cells(table, _aligned(table, scans[0], scans[1], heights), result)
         same_columns = scans[0].collect_schema() == scans[1].collect_schema()
         if equal and same_columns and heights[0] == heights[1]:
             result.identical.add(table.name)

@@ -59,7 +59,7 @@ def summary(checks: pl.DataFrame) -> str:
     sentence = f"All {ran:,} comparisons passed, over {scope}."
     if failed.height:
         sentence = f"{failed.height:,} of {ran:,} comparisons failed, over {scope}."
-    return sentence + f" {not_run:,} could not be run." * (not_run > 0)
+    return f"{sentence} {not_run:,} could not be run." if not_run else sentence
 
 
 def _draw_history(used: pl.DataFrame, figure: "Figure") -> None:
@@ -124,7 +124,9 @@ def _differences(workspace: Workspace, studies: pl.Series) -> list[Block]:
 def write_oracle_page(
     workspace: Workspace, checks: pl.DataFrame, attachments: Mapping[str, str]
 ) -> None:
-    earlier = [pl.read_parquet(path.read_bytes()) for path in rebuild_files(workspace)]
+    earlier = [
+        pl.read_parquet(path.read_bytes()) for path in rebuild_files(workspace, thorough=True)
+    ]
     used = tolerance_used(pl.concat([*earlier, checks], how="diagonal"))
     caption = f"Each rebuild's largest difference. Zero is drawn at {_PLOTTED_RANGE[0]:g}."
     history = Plot("differences", caption, partial(_draw_history, used))
@@ -135,15 +137,13 @@ def write_oracle_page(
         for (kind,), rows in own.items()
     ]
     studies = checks.drop_nulls("study")
-    details += [_grid(studies, "The workspace's studies", folded=True)] * (studies.height > 0)
+    if studies.height:
+        details.append(_grid(studies, "The workspace's studies", folded=True))
     last = checks.row(0, named=True)
     run = ["Run", f"{last['run_id']}, {last['finished_at']:%Y-%m-%d %H:%M:%S} UTC"]
     sections = [
         Section("Differences in studies", _differences(workspace, checks["study"])),
-        Section(
-            "Lineage",
-            [_by_class(checks), *[history] * (used.height > 0)],
-        ),
+        Section("Largest differences", [_by_class(checks), history] if used.height else []),
         Section("Every comparison", details),
         Section("What this result does not show", [Bullets(_LIMITS)]),
         Section("Provenance", [Grid(["What", "Value"], [run, *environment_rows(last)])]),

@@ -1,6 +1,5 @@
 """The code, libraries and CPU behind a result."""
 
-import hashlib
 import platform
 import subprocess
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import threadpoolctl
 
-import evalplatform
+from evalplatform.pipeline.release import code_version
 from evalplatform.warehouse.records import LIBRARIES
 
 # The x86-64 psABI's levels, as Linux names their flags.
@@ -20,18 +19,6 @@ _X86_LEVELS = {
     "x86-64-v3": {"avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe", "xsave"},
     "x86-64-v4": {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
 }
-
-
-@cache
-def code_version() -> str:
-    """The release and a hash of its source and fixtures, which tells an edited checkout apart."""
-    root = Path(evalplatform.__file__).parent
-    digest = hashlib.sha256()
-    for path in sorted(root.rglob("*")):
-        name = path.relative_to(root).as_posix()
-        if path.suffix in (".py", ".json", ".R") and not name.startswith("examples/"):
-            digest.update(name.encode() + b"\0" + path.read_bytes())
-    return f"{evalplatform.__version__}+{digest.hexdigest()[:12]}"
 
 
 def _linux_cpu() -> dict[str, str]:

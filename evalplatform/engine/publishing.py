@@ -1,11 +1,21 @@
-"""From staged steps to a study's manifest, unless its numbers have drifted."""
+"""From a study's computed steps to its manifest, unless its numbers have drifted."""
 
+import shutil
 from dataclasses import dataclass
 from typing import Any
 
-from evalplatform.engine.drift import Comparison, compare_tables, was_edited, what_changed
-from evalplatform.engine.staging import REPORT_STEP, Stager
-from evalplatform.errors import InputError
+from evalplatform.engine.changes import (
+    Reasons,
+    StepChange,
+    cause_of,
+    compare_checks,
+    own_reasons,
+    setting_digests,
+)
+from evalplatform.engine.drift import Comparison, compare_tables
+from evalplatform.engine.staging import Stager, merged_facts
+from evalplatform.errors import InputError, quote_list
+from evalplatform.pipeline.atomic import replacing
 from evalplatform.pipeline.schema import Table
 from evalplatform.pipeline.storage import StoredFile, TableWriter
 from evalplatform.reports.wording import count
@@ -19,92 +29,179 @@ from evalplatform.warehouse.records import (
     now,
 )
 
+REPORT_STEP = "report"
+
 
 class DriftError(InputError):
-    """The same input and settings gave other numbers."""
+    """Numbers moved, though nothing that they are computed from did."""
 
 
-def _tables_of(steps: dict[str, StepRecord]) -> StoredTables:
+def tables_of(steps: dict[str, StepRecord]) -> StoredTables:
     return {name: files for record in steps.values() for name, files in record["tables"].items()}
+
+
+def _restore(stager: Stager, stored: StoredTables, fresh: StoredTables) -> None:
+    """A damaged file that was just written again, byte for byte, heals every run that shares it."""
+    folder = stager.store.files
+    by_hash = {file["sha256"]: file["name"] for files in fresh.values() for file in files}
+    for file in (file for files in stored.values() for file in files):
+        if file["name"] in stager.damaged and file["sha256"] in by_hash:
+            with replacing(folder / file["name"]) as temporary:
+                shutil.copyfile(folder / by_hash[file["sha256"]], temporary)
+            stager.damaged.remove(file["name"])
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A study's staged results, whole and consistent, compared with its published ones."""
+    """A study's new results, each step's compared with the published ones."""
 
     stager: Stager
     steps: dict[str, StepRecord]
-    comparison: Comparison
-    edited: bool
-    cause: str
+    changes: dict[str, StepChange]
 
     @classmethod
-    def gather(cls, stager: Stager) -> "Candidate":
+    def gather(cls, stager: Stager, steps: dict[str, StepRecord]) -> "Candidate":
         kind, published = stager.study.plan.kind, stager.published
-        steps = stager.staged([step.name for step in kind.steps])
-        if published is None:
-            return cls(stager, steps, Comparison(), edited=True, cause="")
-        old, new = published["provenance"], stager.provenance({})
-        earlier = _tables_of(published["steps"])
-        comparison = compare_tables(kind.tables, stager.store.files, earlier, _tables_of(steps))
-        for name, record in steps.items():
+        if published is None or published["kind"] != kind.name:
+            return cls(stager, steps, {})
+        _restore(stager, tables_of(published["steps"]), tables_of(steps))
+        earlier = {
+            name: files
+            for name, files in tables_of(published["steps"]).items()
+            if stager.damaged.isdisjoint(file["name"] for file in files)
+        }
+        changes: dict[str, StepChange] = {}
+        passed_on: dict[str, Reasons] = {}
+        for step in kind.steps:
+            record, before = steps[step.name], published["steps"].get(step.name)
+            comparison = compare_tables(step.writes, stager.store.files, earlier, record["tables"])
+            compare_checks(step, record, published, comparison)
+            upstream = [passed_on[source.name] for source in kind.sources_of(step)]
+            reasons = Reasons.of_all(
+                [own_reasons(step, stager.study, record, published), *upstream]
+            )
+            cause = cause_of(
+                reasons, published["provenance"], stager.provenance({}), comparison.altered
+            )
+            changes[step.name] = StepChange(comparison, reasons, cause)
+            # A step whose output stayed the same can't be why a later one's moved.
+            is_same = (
+                before is not None
+                and comparison.identical == record["tables"].keys()
+                and (before["facts"], before["checks"]) == (record["facts"], record["checks"])
+            )
+            passed_on[step.name] = Reasons() if is_same else reasons
             # The earlier files serve again, so an unchanged rebuild stores nothing twice.
-            if same := comparison.identical & record["tables"].keys():
-                record["tables"] |= {table: earlier[table] for table in same}
-                stager.store.stage(name, record)
-        return cls(stager, steps, comparison, was_edited(old, new), what_changed(old, new))
+            if any(record["tables"][table] != earlier[table] for table in comparison.identical):
+                record["tables"] |= {table: earlier[table] for table in comparison.identical}
+                stager.store.stage(step.name, record)
+        return cls(stager, steps, changes)
 
     @property
-    def drifted(self) -> bool:
-        return bool(self.comparison.beyond_tolerance) and not self.edited
+    def moved(self) -> list[StepChange]:
+        return [change for change in self.changes.values() if change.comparison.beyond_tolerance]
+
+    @property
+    def drifted(self) -> list[StepChange]:
+        return [change for change in self.moved if change.is_drift]
+
+    @property
+    def corrections(self) -> tuple[str, ...]:
+        """Those that moved something in this study."""
+        return Reasons.of_all(change.reasons for change in self.moved).corrections
+
+    @property
+    def differences(self) -> list[dict[str, Any]]:
+        """The rows of `oracle_drift`."""
+        return [
+            row | {"cause": change.cause, "is_drift": change.is_drift}
+            for change in self.moved
+            for row in change.comparison.differences
+        ]
+
+    def comparison(self) -> Comparison:
+        return Comparison.of_all(change.comparison for change in self.changes.values())
+
+    def notices(self) -> list[str]:
+        """What the terminal says of how the results differ from the ones before them."""
+        published, files = self.stager.published, self.stager.study.files
+        if published is None or not self.changes:
+            return []
+        lines = []
+        for words, names in (
+            ("New input", files.keys() - published["files"].keys()),
+            ("No longer among the input", published["files"].keys() - files.keys()),
+        ):
+            if names:
+                lines.append(f"{words}: {quote_list(sorted(names))}.")
+        lines += [f"This release corrects earlier results. {text}" for text in self.corrections]
+        if self.moved:
+            lines.append(f"{self.comparison().summary()}; the table oracle_drift lists them.")
+        if self.corrections:
+            lines.append(
+                f"The earlier results stay in history for good: run {published['run_id']}."
+            )
+        return lines
 
     def _write(self, table: Table, rows: list[dict[str, Any]]) -> StoredFile:
         store = self.stager.store
         return TableWriter(table, store.study, store.files).write(table.frame(rows))
 
     def store_differences(self) -> StoredFile | None:
-        explained = {"cause": self.cause, "is_drift": self.drifted}
-        rows = [row | explained for row in self.comparison.differences]
-        return self._write(tables.ORACLE_DRIFT, rows) if rows else None
+        return self._write(tables.ORACLE_DRIFT, self.differences) if self.moved else None
 
     def drift_error(self) -> DriftError:
-        first = self.comparison.differences[0]
-        where = ", ".join(str(first[key]) for key in ("field", "location") if key in first)
+        change = self.drifted[0]
+        first = change.comparison.differences[0]
+        where = ", ".join(str(first[key]) for key in ("field", "location") if first.get(key))
+        moved = sum(each.comparison.beyond_tolerance for each in self.drifted)
         return DriftError(
             "drift",
-            f"{count(self.comparison.beyond_tolerance, 'value')} moved although input and "
-            f"settings did not, first in {first['table_name']}.{where}: {first['old']} became "
-            f"{first['new']}. What else changed: {self.cause}",
+            f"{count(moved, 'value')} moved although the input and settings behind them did not, "
+            f"first in {first['table_name']}.{where}: {first['old']} became {first['new']}. "
+            f"What else changed: {change.cause}",
             "The earlier results stay published. See the table oracle_drift, and run "
             "`evalplatform verify --accept` if the new values are right.",
         )
 
-    def enter(self, ledger: Ledger) -> Manifest:
-        """Make these the ledger's results. They are published when it is committed."""
-        study, run_id = self.stager.study, self.stager.run_id
-        steps = self.steps | self.stager.staged([REPORT_STEP])
-        report = steps[REPORT_STEP]
-        checks = [row for record in steps.values() for row in record["checks"]]
+    def _shared_tables(self, steps: dict[str, StepRecord]) -> StoredTables:
         rows: dict[Table, list[dict[str, Any]]] = {
-            tables.CHECKS: checks,
+            tables.CHECKS: [row for record in steps.values() for row in record["checks"]],
             tables.EXCLUSIONS: [row for record in steps.values() for row in record["exclusions"]],
             tables.NOTES: [{"note": note} for record in steps.values() for note in record["notes"]],
             tables.INPUT_FILES: [
                 {"file": name, "sha256": state["sha256"], "size_bytes": state["size_bytes"]}
-                for name, state in study.files.items()
+                for name, state in self.stager.study.files.items()
             ],
         }
-        shared = {table.name: [self._write(table, some)] for table, some in rows.items() if some}
-        ledger["kept"].append(KeptRun(run_id=run_id, tables=_tables_of(steps) | shared))
+        return {table.name: [self._write(table, some)] for table, some in rows.items() if some}
+
+    def enter(self, ledger: Ledger, report: StepRecord, *, is_labelled: bool) -> Manifest:
+        """Make these the ledger's results. They are published when it is committed."""
+        study, run_id, earlier = self.stager.study, self.stager.run_id, ledger["manifest"]
+        steps = self.steps | {REPORT_STEP: report}
+        stored = tables_of(steps) | self._shared_tables(steps)
+        for run in ledger["kept"]:
+            _restore(self.stager, run["tables"], stored)
+        if self.corrections:
+            ledger["kept"][-1]["kept_for"] = "correction"
+        if earlier and earlier["kind"] != study.plan.kind.name:
+            former = {earlier["kind"]: merged_facts(earlier["steps"].values())}
+            ledger["former_facts"] = ledger.get("former_facts", {}) | former
+        kept = KeptRun(run_id=run_id, tables=stored, kept_for="label" if is_labelled else None)
+        ledger["kept"].append(kept)
+        checks = [row for record in steps.values() for row in record["checks"]]
         ledger["manifest"] = manifest = Manifest(
             run_id=run_id,
             kind=study.plan.kind.name,
+            shape=study.plan.kind.shape,
             title=study.plan.settings.title or self.stager.store.study,
             evidence=report["facts"]["evidence"],
             headline=report["facts"]["headline"],
             report_folder=report["facts"]["folder"],
             published_at=now(),
             provenance=report["provenance"],
+            settings=setting_digests(study.plan.document),
             patterns=study.plan.patterns,
             files=study.files,
             steps=steps,

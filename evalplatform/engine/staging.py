@@ -1,9 +1,9 @@
-"""Computing a study's steps and its report, and staging what they produce."""
+"""Computing a study's steps. Each output is staged, so that it outlasts a later step's failure."""
 
 import hashlib
 import json
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,17 +12,12 @@ import threadpoolctl
 from evalplatform.engine.compute import Compute
 from evalplatform.engine.provenance import environment
 from evalplatform.engine.study import Study
-from evalplatform.engine.study_page import declared_evidence, exclusion_checks, render_study_page
-from evalplatform.errors import InputError
 from evalplatform.inputs.fingerprint import input_sha256
-from evalplatform.inputs.studies import watched_files
-from evalplatform.pipeline.atomic import write_whole
+from evalplatform.pipeline.release import code_version_of
 from evalplatform.pipeline.steps import Check, Results, Step, StepContext, StepOutput
-from evalplatform.warehouse.records import Manifest, Provenance, StepRecord, now
+from evalplatform.warehouse.damage import unreadable
+from evalplatform.warehouse.records import Manifest, Provenance, StepRecord
 from evalplatform.warehouse.store import StudyStore
-
-REPORT_STEP = "report"
-_NEVER_USED_BY_STEPS = ("title", "evidence", "credit")
 
 
 def merged_facts(records: Iterable[StepRecord]) -> dict[str, Any]:
@@ -31,11 +26,14 @@ def merged_facts(records: Iterable[StepRecord]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Stager:
-    """Every asset's rows pass through here, so none can lack its provenance."""
+    """Every table's rows pass through here, so none can lack its provenance."""
 
     study: Study
     store: StudyStore
     published: Manifest | None
+    earlier_facts: Mapping[str, Any]
+    damaged: set[str]
+    """The stored files that can't be read."""
     compute: Compute
     run_id: str
 
@@ -44,38 +42,18 @@ class Stager:
             "seed": facts.get("seed", self.study.plan.settings.seed),
             **self.study.hashes,
             **self.compute.provenance(),
+            **self._environment(),
         }
 
-    def _sources_of(self, step: Step[Any]) -> list[Step[Any]]:
-        return [other for other in self.study.plan.kind.steps if {*other.writes} & {*step.reads}]
-
-    def staged(self, names: Sequence[str]) -> dict[str, StepRecord]:
-        """Staged steps, provided that they come from today's input and from one another."""
-        records = {}
-        for name in names:
-            record = self.store.staged(name)
-            hashes = self.study.hashes.items()
-            if record is None or not hashes <= record["provenance"].items():
-                cause = "it has not been computed for the study's present files and settings"
-            elif any(self.staged([s])[s]["output_id"] != id_ for s, id_ in record["read"].items()):
-                cause = "what it was computed from has been recomputed since"
-            else:
-                records[name] = record
-                continue
-            raise InputError(
-                f"step {name}", cause, "Materialise the upstream assets too, or all of them."
-            )
-        return records
+    def _environment(self) -> Provenance:
+        return {**environment(), "code_version": code_version_of(self.study.plan.kind.name)}
 
     def _reuse_key(self, step: Step[Any]) -> str:
-        ignored = (*step.ignores, *_NEVER_USED_BY_STEPS)
-        settings = [item for item in self.study.plan.document.items() if item[0] not in ignored]
-        upstream = [self._reuse_key(source) for source in self._sources_of(step)]
-        files, plan = self.study.files, self.study.plan
-        if step.files:
-            own = watched_files(plan.folder, step.files(plan.settings))
-            files = {name: state for name, state in files.items() if name in own}
-        material = [step.name, settings, input_sha256(files), upstream]
+        """Stored keys are compared with this, so its material must stay as it is."""
+        plan = self.study.plan
+        settings = [item for item in plan.document.items() if step.uses(item[0])]
+        upstream = [self._reuse_key(source) for source in plan.kind.sources_of(step)]
+        material = [step.name, settings, input_sha256(self.study.files_read_by(step)), upstream]
         return hashlib.sha256(json.dumps(material, default=str).encode()).hexdigest()
 
     def observes(self, step: Step[Any]) -> bool:
@@ -85,9 +63,15 @@ class Stager:
         """An earlier output of the step from the same input and relevant settings."""
         published = self.published["steps"].get(step.name) if self.published else None
         for record in filter(None, (published, self.store.staged(step.name))):
-            same_environment = environment().items() <= record["provenance"].items()
-            if record["reuse_key"] == self._reuse_key(step) and (
-                same_environment or self.observes(step)
+            same_code = record.get("shape") == step.shape and (
+                self._environment().items() <= record["provenance"].items()
+            )
+            names = {file["name"] for files in record["tables"].values() for file in files}
+            if (
+                record["reuse_key"] == self._reuse_key(step)
+                and (same_code or self.observes(step))
+                and self.damaged.isdisjoint(names)
+                and not unreadable(self.store, record["tables"])
             ):
                 return record
         return None
@@ -103,7 +87,7 @@ class Stager:
             stored={name: files for record in records for name, files in record["tables"].items()},
         )
 
-    def _record(self, upstream: dict[str, StepRecord], output: StepOutput) -> StepRecord:
+    def record(self, upstream: dict[str, StepRecord], output: StepOutput) -> StepRecord:
         facts = merged_facts(upstream.values()) | json.loads(json.dumps(dict(output.facts)))
         return StepRecord(
             run_id=self.run_id,
@@ -126,29 +110,36 @@ class Stager:
             folder=self.study.plan.folder,
             map_blocks=self.compute.map_blocks,
             scratch=self.store.scratch / self._reuse_key(step)[:24],
-            earlier_facts=merged_facts(self.published["steps"].values()) if self.published else {},
+            earlier_facts=self.earlier_facts,
         )
         # One BLAS thread: its sums depend on the thread count. Blocks use the cores instead.
         with threadpoolctl.threadpool_limits(1, user_api="blas"):
             output = step.compute(context)
-        declared = {check.name for check in step.checks}
-        if {*output.tables} != {*step.writes} or {c.asset_check for c in output.checks} - declared:
+        declared = [check.name for check in step.checks]
+        if {*output.tables} != {*step.writes} or {c.asset_check for c in output.checks} - {
+            *declared
+        }:
             raise AssertionError(f"step {step.name} returned other tables or checks than declared")
-        record = self._record(upstream, output)
-        record["reuse_key"] = self._reuse_key(step)
+        record = self.record(upstream, output)
+        record["reuse_key"], record["shape"] = self._reuse_key(step), step.shape
+        record["revision"], record["check_families"] = step.revision, declared
         record["assets"] = [self.study.plan.kind.asset_name(table) for table in step.writes]
         for table, rows in output.tables.items():
             parts = rows if isinstance(rows, list) else [context.writer(table).write(rows)]
             record["tables"][table.name] = parts
         return record
 
-    def stage_step(self, step: Step[Any], *, reuse: bool) -> StepRecord:
-        upstream = self.staged([source.name for source in self._sources_of(step)])
+    def stage_step(
+        self, step: Step[Any], done: Mapping[str, StepRecord], *, reuse: bool
+    ) -> StepRecord:
+        upstream = {each.name: done[each.name] for each in self.study.plan.kind.sources_of(step)}
         read = {name: source["output_id"] for name, source in upstream.items()}
         earlier = self.reusable(step) if reuse else None
         if earlier and (self.observes(step) or earlier["read"] == read):
             record = earlier.copy()
             record["read"] = read
+            # A recording from before the release added a table has no rows of it.
+            record["tables"] = {t.name: earlier["tables"].get(t.name, []) for t in step.writes}
             record["provenance"] = earlier["provenance"] | self.study.hashes
             self.compute.progress(f"{step.name}: unchanged, so its last output is kept")
         else:
@@ -156,35 +147,4 @@ class Stager:
                 record = self._compute(step, upstream)
         self.study.refuse_if_changed()
         self.store.stage(step.name, record)
-        return record
-
-    def stage_report(self) -> StepRecord:
-        kind = self.study.plan.kind
-        upstream = self.staged([step.name for step in kind.steps])
-        results = self.results(upstream.values())
-        report = kind.report(results)
-        own_checks = exclusion_checks(self.study, upstream.values())
-        record = self._record(upstream, StepOutput({}, own_checks))
-        evidence = declared_evidence(self.study, results.facts)
-        files = render_study_page(
-            self.study,
-            report,
-            list(upstream.values()),
-            [*results.checks, *own_checks],
-            evidence=evidence,
-            provenance=record["provenance"],
-            run_id=self.run_id,
-            made_at=now(),
-        )
-        folder = f"report-{record['output_id']}"
-        for name, content in files.items():
-            write_whole(self.store.files / folder / name, content)
-        record["assets"] = [f"{kind.name}_report"]
-        record["facts"] = {
-            "headline": report.headline,
-            "evidence": evidence,
-            "folder": folder,
-            "main_figure": next((name for name in files if name.endswith(".svg")), None),
-        }
-        self.store.stage(REPORT_STEP, record)
         return record

@@ -3,10 +3,11 @@
 import glob
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from evalplatform.errors import InputError, quote, quote_list, suggest
+from evalplatform.errors import InputError, quote_list
 from evalplatform.inputs.fingerprint import FileState, file_states, input_sha256, stamp
 from evalplatform.inputs.settings import StudySettings
 from evalplatform.inputs.studies import (
@@ -18,17 +19,17 @@ from evalplatform.inputs.studies import (
     watched_files,
 )
 from evalplatform.inputs.validation import refuse_undecided, validate
-from evalplatform.pipeline.kinds import KIND_NAMES, Kind, load_kind
+from evalplatform.pipeline.kinds import Kind, check_kind_name, kind_names, load_kind
+from evalplatform.pipeline.steps import Step
 
 
 def declared_kind(folder: Path, document: Mapping[str, Any]) -> str:
     place = f"{settings_place(folder)}, key kind"
     if "kind" not in document:
-        fix = f"Add one of {quote_list(KIND_NAMES)}, above the first table."
+        fix = f"Add one of {quote_list(kind_names())}, above the first table."
         raise InputError(place, "it is required but missing", fix)
     name = str(document["kind"]).strip().lower()
-    if name not in KIND_NAMES:
-        raise InputError(place, f"there is no kind {quote(name)}", suggest(name, KIND_NAMES))
+    check_kind_name(name, place)
     return name
 
 
@@ -76,6 +77,13 @@ class StudyPlan:
         return stamps
 
 
+def _would_match(path: Path, pattern: Path) -> bool:
+    """A pattern names a file, or a folder above it. `**/` may stand for no folder at all."""
+    spellings = {str(pattern), str(pattern).replace("**/", "")}
+    places = [path, *path.parents]
+    return pattern in places or any(fnmatch(str(p), s) for p in places for s in spellings)
+
+
 @dataclass(frozen=True)
 class Study:
     plan: StudyPlan
@@ -92,6 +100,24 @@ class Study:
             "input_sha256": input_sha256(self.files),
             "settings_sha256": settings_sha256(self.plan.document),
         }
+
+    def files_read_by(self, step: Step[Any]) -> dict[str, FileState]:
+        if step.files is None:
+            return self.files
+        own = watched_files(self.plan.folder, step.files(self.plan.settings))
+        return {name: state for name, state in self.files.items() if name in own}
+
+    def vanished(self, earlier: Mapping[str, FileState]) -> list[str]:
+        """Earlier files that the settings would still take in, and that weren't just renamed."""
+        arrived = {state["sha256"] for name, state in self.files.items() if name not in earlier}
+        folder, patterns = self.plan.folder, self.plan.patterns
+        return [
+            name
+            for name, state in earlier.items()
+            if not (folder / name).exists()
+            and state["sha256"] not in arrived
+            and any(_would_match(folder / name, folder / pattern) for pattern in patterns)
+        ]
 
     def refuse_if_changed(self) -> None:
         """Results must come from the files that the recorded hash stands for."""

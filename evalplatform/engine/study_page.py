@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from evalplatform.engine.publishing import Candidate
 from evalplatform.engine.study import Study
-from evalplatform.pipeline.steps import AssetCheck, Check
+from evalplatform.pipeline.atomic import write_whole
+from evalplatform.pipeline.steps import AssetCheck, Check, StepOutput
 from evalplatform.reports.blocks import (
     Badge,
     Block,
@@ -18,7 +20,7 @@ from evalplatform.reports.blocks import (
 )
 from evalplatform.reports.page import evidence_badge, render_report
 from evalplatform.reports.wording import count
-from evalplatform.warehouse.records import Provenance, StepRecord
+from evalplatform.warehouse.records import Provenance, StepRecord, now
 
 EXCLUSIONS_MATCH = AssetCheck("exclusions_match", "Every [[exclude]] table left out some row.")
 _MOST_NOTES = 40
@@ -91,17 +93,21 @@ def _provenance(study: Study, provenance: Provenance, run_id: str, made_at: str)
     return [Grid(["What", "Value"], rows), *([listing] if files else [])]
 
 
-def render_study_page(
-    study: Study,
-    report: Report,
-    records: Sequence[StepRecord],
-    checks: Sequence[Check],
-    *,
-    evidence: str,
-    provenance: Provenance,
-    run_id: str,
-    made_at: str,
+def _corrected(candidate: Candidate) -> list[Block]:
+    """What a release's corrections moved, for whoever cited the earlier results."""
+    if not candidate.corrections:
+        return []
+    lines = [f"This release corrects earlier results. {text}" for text in candidate.corrections]
+    fields = ("table_name", "field", "location", "old", "new")
+    rows = [[row.get(name) for name in fields] for row in candidate.differences]
+    header, caption = ["Table", "Field", "Row", "Before", "Now"], candidate.comparison().summary()
+    return [Callout("\n".join(lines)), Grid(header, rows, caption, 25, "oracle_drift", folded=True)]
+
+
+def _render(
+    candidate: Candidate, report: Report, checks: Sequence[Check], evidence: str, record: StepRecord
 ) -> dict[str, str]:
+    study, records = candidate.stager.study, list(candidate.steps.values())
     ordered = sorted(checks, key=lambda check: (check.passed, check.severity != "gate"))
     rows = [[_check_badge(c), c.name, c.severity, c.message] for c in ordered]
     grid = Grid(["Result", "Check", "Severity", "Finding"], rows, all_rows_in="checks")
@@ -109,13 +115,37 @@ def render_study_page(
         Section("Checks", [grid] if rows else []),
         Section("What this result does not show", [Bullets(report.limits)]),
         Section("How the data was read", _reading(study, records)),
-        Section("Provenance", _provenance(study, provenance, run_id, made_at)),
+        Section("Provenance", _provenance(study, record["provenance"], record["run_id"], now())),
     ]
     badges = [Badge(study.plan.kind.name, "neutral"), evidence_badge(evidence)]
     if failed := sum(check.severity == "gate" and not check.passed for check in checks):
         badges.append(Badge(f"{count(failed, 'gate')} failed", "bad"))
+    lead = [*_corrected(candidate), *report.lead]
     if evidence == "synthetic":
-        notice = Callout("The data is synthetic: it illustrates a method and measures nothing.")
-        report = replace(report, lead=[notice, *report.lead])
+        lead.insert(
+            0, Callout("The data is synthetic: it illustrates a method and measures nothing.")
+        )
     title = study.plan.settings.title or study.plan.folder.name
-    return render_report(report, title, badges, closing)
+    return render_report(replace(report, lead=lead), title, badges, closing)
+
+
+def write_report(candidate: Candidate) -> StepRecord:
+    """Store the study's page and what goes beside it, for its manifest to name."""
+    stager, study = candidate.stager, candidate.stager.study
+    results = stager.results(candidate.steps.values())
+    report = study.plan.kind.report(results)
+    own_checks = exclusion_checks(study, candidate.steps.values())
+    record = stager.record(candidate.steps, StepOutput({}, own_checks))
+    evidence = declared_evidence(study, results.facts)
+    files = _render(candidate, report, [*results.checks, *own_checks], evidence, record)
+    folder = f"report-{record['output_id']}"
+    for name, content in files.items():
+        write_whole(stager.store.files / folder / name, content)
+    record["assets"] = [f"{study.plan.kind.name}_report"]
+    record["facts"] = {
+        "headline": report.headline,
+        "evidence": evidence,
+        "folder": folder,
+        "main_figure": next((name for name in files if name.endswith(".svg")), None),
+    }
+    return record

@@ -12,24 +12,26 @@ import polars as pl
 import threadpoolctl
 
 import evalplatform
-from evalplatform.engine.attempt import StudyAttempt, open_attempt
 from evalplatform.engine.compute import Compute
+from evalplatform.engine.drift import Comparison
 from evalplatform.engine.oracle_page import write_oracle_page
+from evalplatform.engine.publishing import DriftError
+from evalplatform.engine.sequence import Request, run_study
 from evalplatform.failures import explain_failure
 from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.inputs.studies import study_names
 from evalplatform.pipeline.atomic import replacing
 from evalplatform.pipeline.comparison import ORACLE_SEED, OracleCheck, OracleResult
-from evalplatform.pipeline.kinds import Kind, all_kinds
+from evalplatform.pipeline.kinds import Kind, all_kinds, failed_plug_ins
 from evalplatform.pipeline.schema import STUDY
-from evalplatform.reports.wording import count
 from evalplatform.warehouse import upkeep
-from evalplatform.warehouse.records import Provenance, now
+from evalplatform.warehouse.damage import describe, find_damage
+from evalplatform.warehouse.format import ensure_format
+from evalplatform.warehouse.records import REBUILD_LABEL, Provenance, now
 from evalplatform.warehouse.store import StudyStore
 from evalplatform.warehouse.tables import ORACLE_CHECKS
 from evalplatform.workspace import Workspace
 
-LABEL = "verify"
 KEPT_REBUILDS = 400
 RECOMPUTED = "recomputed against its published results"
 
@@ -45,6 +47,8 @@ class Rebuild:
 
 
 def _run_oracle(kind: Kind[Any]) -> OracleResult:
+    if kind.oracle is None:
+        return OracleResult([OracleCheck("the oracle ran", None, "This kind has none.")])
     try:
         with threadpoolctl.threadpool_limits(1, user_api="blas"):
             return kind.oracle()
@@ -52,45 +56,42 @@ def _run_oracle(kind: Kind[Any]) -> OracleResult:
         return OracleResult([OracleCheck("the oracle ran", False, explain_failure(error))])
 
 
-def _recompute(attempt: StudyAttempt, *, accept: bool) -> list[OracleCheck]:
-    for step in attempt.stager.study.plan.kind.steps:
-        attempt.run_step(step, reuse=attempt.stager.observes(step))
-    candidate = attempt.compare(accept_drift=accept)
-    by_class = candidate.comparison.by_class(RECOMPUTED)
-    moved = count(candidate.comparison.beyond_tolerance, "value")
-    if attempt.record["drift"]:
-        return [
-            replace(c, message="" if c.passed else str(attempt.record["message"])) for c in by_class
-        ]
-    if not candidate.edited and not candidate.drifted:
-        attempt.confirm()
-        return by_class
-    attempt.run_report()
-    attempt.publish(candidate)
-    outcome = "It was edited, which is not drift" if candidate.edited else "The drift was accepted"
-    message = f"{outcome}: {moved} moved, and the new results are published ({candidate.cause})."
-    return [OracleCheck(RECOMPUTED, True, message)]
-
-
-def _needs_observations(attempt: StudyAttempt) -> bool:
-    steps = attempt.stager.study.plan.kind.steps
-    return any(
-        attempt.stager.observes(step) and not attempt.stager.reusable(step) for step in steps
-    )
-
-
 def _verify_study(rebuild: Rebuild, study: str, compute: Compute) -> list[OracleCheck]:
-    if StudyStore(rebuild.workspace, study).ledger()["manifest"] is None:
+    store = StudyStore(rebuild.workspace, study)
+    ledger = store.ledger()
+    if ledger.get("is_lost"):
+        return [OracleCheck(RECOMPUTED, False, describe(study, find_damage(store, ledger)))]
+    if ledger["manifest"] is None:
         return [OracleCheck(RECOMPUTED, None, "It has no results yet. Use `evalplatform run`.")]
     compute.progress("recomputing")
-    try:
-        with open_attempt(rebuild.workspace, study, rebuild.run_id, LABEL, compute) as attempt:
-            if _needs_observations(attempt):
-                message = "It was edited, and needs new observations. Use `evalplatform run`."
-                return [OracleCheck(RECOMPUTED, None, message)]
-            return _recompute(attempt, accept=rebuild.accept)
-    except Exception as error:
+    request = Request(rebuild.run_id, is_rebuild=True, accept=rebuild.accept)
+    outcome = run_study(rebuild.workspace, study, request, compute)
+    candidate, error = outcome.candidate, outcome.error
+    if candidate and isinstance(error, DriftError):
+        found = Comparison.of_all(change.comparison for change in candidate.drifted)
+        return [
+            replace(c, message="" if c.passed else str(error)) for c in found.by_class(RECOMPUTED)
+        ]
+    if error:
         return [OracleCheck(RECOMPUTED, False, explain_failure(error))]
+    if candidate is None:
+        message = (
+            "Its recording no longer serves: it needs new observations. Use `evalplatform run`."
+        )
+        return [OracleCheck(RECOMPUTED, None, message)]
+    if not outcome.is_published:
+        return candidate.comparison().by_class(RECOMPUTED)
+    why = "The release has more to fill in, or a stored file was damaged"
+    if candidate.drifted:
+        why = "The drift was accepted"
+    elif candidate.corrections:
+        why = "The release corrects it"
+    elif not candidate.stager.study.hashes.items() <= ledger["manifest"]["provenance"].items():
+        why = "It was edited, which is not drift"
+    notices = store.ledger()["attempts"][-1].get("notices") or ["No value moved."]
+    return [
+        OracleCheck(RECOMPUTED, True, " ".join([f"{why}, so it was published anew.", *notices]))
+    ]
 
 
 def _store(workspace: Workspace, checks: pl.DataFrame, run_id: str) -> None:
@@ -115,7 +116,7 @@ def _provenance(compute: Compute, studies: Mapping[str, Provenance]) -> Provenan
 def run_rebuild(rebuild: Rebuild) -> pl.DataFrame:
     """Run every comparison, publish the outcome, and return it as `oracle_checks`."""
     workspace = rebuild.workspace
-    upkeep.ensure_format(workspace)
+    ensure_format(workspace)
     upkeep.withdraw_removed(workspace)
     rows: list[dict[str, object]] = []
     attachments: dict[str, str] = {}
@@ -124,7 +125,9 @@ def run_rebuild(rebuild: Rebuild) -> pl.DataFrame:
         result = _run_oracle(kind)
         rows += [{"kind": kind.name, **asdict(check)} for check in result.checks]
         attachments |= result.attachments
-    whole, published = rebuild.compute_for(LABEL), {}
+    for name, error in failed_plug_ins().items():
+        rows.append({"kind": name, **asdict(OracleCheck("the oracle ran", None, str(error)))})
+    whole, published = rebuild.compute_for(REBUILD_LABEL), {}
     for study in rebuild.studies or study_names(workspace):
         compute = rebuild.compute_for(study)
         checks = _verify_study(rebuild, study, compute)

@@ -1,5 +1,7 @@
 """A step computes some of a kind's tables from the study's files or from other tables."""
 
+import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +19,7 @@ from evalplatform.stats.blocks import BlockMap
 
 Settings = TypeVar("Settings", bound=StudySettings)
 Severity = Literal["gate", "warning"]
+_NEVER_USED_BY_STEPS = ("title", "evidence", "credit")
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class StepContext(Results[Settings]):
 
 @dataclass(frozen=True)
 class Step(Generic[Settings]):
-    """Becomes one Dagster step, with an asset for each table that it writes."""
+    """Each table that it writes is an asset in Dagster."""
 
     name: str
     compute: Callable[[StepContext[Settings]], StepOutput]
@@ -140,3 +143,13 @@ class Step(Generic[Settings]):
     @property
     def revision(self) -> int:
         return 1 + len(self.corrections)
+
+    @property
+    def shape(self) -> str:
+        """Differs between releases if the step has more to fill in, or was corrected."""
+        tables = [(t.name, [(c.name, c.type) for c in t.columns]) for t in self.writes]
+        material = [self.name, self.revision, tables, [check.name for check in self.checks]]
+        return hashlib.sha256(json.dumps(material).encode()).hexdigest()[:16]
+
+    def uses(self, setting: str) -> bool:
+        return setting not in (*self.ignores, *_NEVER_USED_BY_STEPS)

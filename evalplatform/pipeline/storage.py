@@ -57,8 +57,18 @@ def _scan(path: Path) -> pl.LazyFrame:
 
 
 def scan_stored(table: Table, folder: Path, files: Sequence[StoredFile]) -> pl.LazyFrame:
-    """A table's stored rows, in order, without `study`."""
+    """A table's stored rows, in order, without `study`. A column that is newer than they are is
+    null."""
     if not files:
         return table.frame([]).lazy()
     parts = [_scan(folder / file["name"]).drop(STUDY.name) for file in files]
-    return pl.concat(parts, how="diagonal")
+    rows, schema = pl.concat(parts, how="diagonal"), table.polars_schema
+    stored = list(dict.fromkeys(name for file in files for name in file["columns"]))
+    stored.remove(STUDY.name)
+    if stored[: len(schema)] == schema.names():
+        return rows
+    declared = [
+        (pl.col(name) if name in stored else pl.lit(None)).cast(kind, strict=False).alias(name)
+        for name, kind in schema.items()
+    ]
+    return rows.select(*declared, *(pl.nth(i) for i, n in enumerate(stored) if n not in schema))

@@ -1,6 +1,7 @@
 """Rendering a self-contained HTML page, and the files that go beside it."""
 
 import base64
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -87,6 +88,12 @@ def render_report(
         )
     )
     return {PAGE_FILE: page, **figures, **report.attachments}
+
+
+def with_warning(page: bytes, text: str) -> bytes:
+    """A stored page, of any release, with a warning above all else."""
+    warning = f'<main>\n<p class="callout bad" role="alert">{html.escape(text)}</p>'
+    return page.replace(b"<main>", warning.encode(), 1)
 
 
 def render_index(entries: Sequence[IndexEntry], oracle_page: str | None) -> str:

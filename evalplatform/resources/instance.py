@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import dagster as dg
 
 from evalplatform.pipeline.atomic import write_whole
-from evalplatform.resources.run import PARTITION_TAG
 from evalplatform.warehouse.store import StudyStore, locked
 from evalplatform.workspace import Workspace
 
-_COMMAND_TAG = "evalplatform/command"
+PARTITION_TAG = "dagster/partition"
+COMMAND_TAG = "evalplatform/command"
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
 _DEFAULT_CONFIG = {
     "telemetry": {"enabled": False},
@@ -31,17 +31,23 @@ def command_run(workspace: Workspace, run_id: str) -> Iterator[dict[str, str]]:
     """The tags of a run that a command executes itself. While it does, it holds a lock."""
     path = workspace.dagster_home / "live" / run_id
     with locked(path):
-        yield {_COMMAND_TAG: "true"}
+        yield {COMMAND_TAG: "true"}
     path.unlink(missing_ok=True)
 
 
 def _is_dead(run: dg.DagsterRun, workspace: Workspace, *, ui_is_starting: bool) -> bool:
-    if _COMMAND_TAG in run.tags:
+    if COMMAND_TAG in run.tags:
         with locked(workspace.dagster_home / "live" / run.run_id, wait=False) as is_free:
             return is_free
     attempts = StudyStore(workspace, run.tags.get(PARTITION_TAG, ".")).ledger()["attempts"]
     killed = (attempt["run_id"] for attempt in attempts if attempt["message"] == StudyStore.KILLED)
     return ui_is_starting or run.run_id in killed
+
+
+def studies_with_runs_under_way(instance: dg.DagsterInstance) -> set[str]:
+    statuses = [dg.DagsterRunStatus.QUEUED, *_UNFINISHED]
+    runs = instance.get_runs(dg.RunsFilter(statuses=statuses))
+    return {run.tags[PARTITION_TAG] for run in runs if PARTITION_TAG in run.tags}
 
 
 def fail_dead_runs(

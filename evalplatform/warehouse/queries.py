@@ -1,8 +1,8 @@
 """Reading the warehouse: a query, or an export of all of it."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -10,20 +10,23 @@ import duckdb
 from evalplatform.errors import InputError
 from evalplatform.failures import explain_failure
 from evalplatform.pipeline.atomic import replacing
+from evalplatform.reports.escaping import for_terminal
 from evalplatform.warehouse import upkeep
-from evalplatform.warehouse.sql_text import FILE_CONFIG, OFFLINE_CONFIG, identifier, literal
+from evalplatform.warehouse.format import check_format
+from evalplatform.warehouse.read_only import refuse_writing
+from evalplatform.warehouse.sql_text import file_config, identifier, literal, offline_config
 from evalplatform.workspace import Workspace
-
-_READING_STATEMENTS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 
 
 def _open_catalog(workspace: Workspace) -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(workspace.database.resolve(), read_only=True, config=OFFLINE_CONFIG)
+    # Locked, since a table function could turn on a log that DuckDB writes to any file.
+    config = offline_config() | {"lock_configuration": True}
+    return duckdb.connect(workspace.database.resolve(), read_only=True, config=config)
 
 
 def connect(workspace: Workspace) -> duckdb.DuckDBPyConnection:
     """A read-only connection to the present catalog."""
-    if not upkeep.check_format(workspace):
+    if not check_format(workspace):
         raise InputError(
             str(workspace.root),
             "this workspace has no results yet",
@@ -38,43 +41,76 @@ def connect(workspace: Workspace) -> duckdb.DuckDBPyConnection:
         logging.getLogger(__name__).warning("Showing earlier results. %s", explain_failure(error))
     try:
         return _open_catalog(workspace)
-    except (duckdb.IOException, duckdb.ConnectionException):
-        # An analyst holds it for writing. They keep that file, and everyone else gets a new one.
+    except duckdb.Error:
+        # It is damaged, or an analyst holds it for writing. Everyone else gets a new one.
         upkeep.refresh(workspace, force=True)
         return _open_catalog(workspace)
+
+
+def _run(
+    workspace: Workspace,
+    sql: str,
+    parameters: Sequence[object],
+    action: Callable[[duckdb.DuckDBPyConnection], object],
+) -> duckdb.DuckDBPyConnection:
+    """An open connection on which `action` has run a query that only reads."""
+
+    def once() -> duckdb.DuckDBPyConnection:
+        with ExitStack() as stack:
+            db = stack.enter_context(connect(workspace))
+            refuse_writing(db, sql, parameters)
+            action(db)
+            stack.pop_all()
+        return db
+
+    try:
+        db = once()
+    except duckdb.Error as error:
+        if not isinstance(error, duckdb.IOException) and "parquet" not in str(error).lower():
+            raise
+        upkeep.refresh(workspace, force=True)  # a file may have been damaged since it was built
+        db = once()
+    _warn_of_damage(workspace)
+    return db
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        fix = "`SHOW TABLES` lists the tables, and `DESCRIBE name` a table's columns."
+        raise InputError("query", str(error).split("\n\n")[0].strip(), fix) from error
 
 
 @contextmanager
 def query(workspace: Workspace, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
     """Run one statement that only reads, and yield its cursor."""
-    with connect(workspace) as db:
-        try:
-            statements = db.extract_statements(sql)
-            # A read-only connection would still let COPY and ATTACH write other files.
-            if len(statements) != 1 or not _only_reads(db, statements[0]):
-                raise InputError(
-                    "query",
-                    "it must be one statement that only reads",
-                    "For a copy that you can change, use `evalplatform export`.",
-                )
-            yield db.execute(sql)
-        except duckdb.Error as error:
-            fix = "`SHOW TABLES` lists the tables, and `DESCRIBE name` a table's columns."
-            raise InputError("query", str(error).split("\n\n")[0].strip(), fix) from error
+    with _explained(), _run(workspace, sql, (), lambda db: db.execute(sql)) as cursor:
+        yield cursor
 
 
-def _only_reads(db: duckdb.DuckDBPyConnection, statement: duckdb.Statement) -> bool:
-    if statement.type != duckdb.StatementType.EXPLAIN:
-        return statement.type in _READING_STATEMENTS
-    # EXPLAIN ANALYZE runs its statement, whatever that is.
-    words = statement.query.split(None, 2)
-    inner = words[2] if words[1].lower() in ("analyze", "analyse") else " ".join(words[1:])
-    return db.extract_statements(inner)[0].type == duckdb.StatementType.SELECT
+def query_to_parquet(
+    workspace: Workspace, sql: str, parameters: Sequence[object], target: Path
+) -> None:
+    def save(db: duckdb.DuckDBPyConnection) -> None:
+        db.sql(sql, params=list(parameters) or None).write_parquet(str(target))
+
+    with _explained():
+        _run(workspace, sql, parameters, save).close()
+
+
+def _warn_of_damage(workspace: Workspace) -> None:
+    for sentence in upkeep.known_damage(workspace).values():
+        logging.getLogger(__name__).warning("warning: %s", for_terminal(sentence))
 
 
 def export(workspace: Workspace, target: Path) -> int:
     """Copy every table and view, as tables, into a file that needs no other. Returns how many."""
+    with suppress(InputError, OSError):  # `connect` says what is wrong
+        upkeep.refresh(workspace, force=True)  # all is read, so damage anywhere would stop it
     with connect(workspace) as source:
+        _warn_of_damage(workspace)
         (catalog,) = source.sql(
             "SELECT path FROM duckdb_databases() WHERE NOT internal"
         ).fetchall()[0]
@@ -86,7 +122,7 @@ def export(workspace: Workspace, target: Path) -> int:
             "SELECT schema_name, table_name, column_name, comment FROM duckdb_columns() "
             "WHERE NOT internal AND comment IS NOT NULL"
         ).fetchall()
-    with replacing(target) as temporary, duckdb.connect(config=FILE_CONFIG) as db:
+    with replacing(target) as temporary, duckdb.connect(config=file_config()) as db:
         db.execute(f"ATTACH {literal(catalog)} AS source (READ_ONLY)")
         db.execute(f"ATTACH {literal(str(temporary))} AS target (TYPE duckdb)")
         db.execute("USE source; CREATE SCHEMA target.history")

@@ -1,14 +1,22 @@
-"""The JSON records that the warehouse keeps. Changing their meaning needs a new format version."""
+"""The JSON records that the warehouse keeps.
 
+Changing their meaning needs a new format version. A key that is `NotRequired` may be absent,
+since an earlier release didn't write it.
+"""
+
+import json
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 from evalplatform.inputs.fingerprint import FileState
+from evalplatform.pipeline.atomic import write_whole
 
 if TYPE_CHECKING:
     from evalplatform.pipeline.storage import StoredFile
 
 FORMAT_VERSION = 1
+REBUILD_LABEL = "verify"
 LIBRARIES = ("numpy", "scipy", "polars", "duckdb", "dagster")
 """Those whose versions go on record with every result."""
 StoredTables = dict[str, list["StoredFile"]]
@@ -35,6 +43,9 @@ class StepRecord(TypedDict):
     rows_read: int | None
     notes: list[str]
     facts: dict[str, Any]
+    revision: NotRequired[int]
+    shape: NotRequired[str]
+    check_families: NotRequired[list[str]]
 
 
 class Manifest(TypedDict):
@@ -52,11 +63,16 @@ class Manifest(TypedDict):
     files: dict[str, FileState]
     steps: dict[str, StepRecord]
     failed_checks: list[dict[str, Any]]
+    shape: NotRequired[str]
+    settings: NotRequired[dict[str, str]]
+    """A hash of each top-level setting."""
 
 
 class KeptRun(TypedDict):
     run_id: str
     tables: StoredTables
+    kept_for: Literal["label", "correction"] | None
+    """Why it never ages out of history."""
 
 
 class Attempt(TypedDict):
@@ -71,6 +87,10 @@ class Attempt(TypedDict):
     assets: list[str]
     drift: bool
     differences: "StoredFile | None"
+    notices: NotRequired[list[str]]
+    corrects: NotRequired[str]
+    """The run whose results it replaced because the release corrects them."""
+    lost_ledger: NotRequired[bool]
 
 
 class Ledger(TypedDict):
@@ -83,8 +103,60 @@ class Ledger(TypedDict):
     attempts: list[Attempt]
     retired: dict[str, float]
     """Files of runs that are no longer kept, with the time at which they left."""
+    staged: NotRequired[list[str]]
+    """The files that staged steps named when the last attempt ended."""
+    former_facts: NotRequired[dict[str, dict[str, Any]]]
+    """By kind, the facts of its last results from when the study was of that kind."""
+    is_lost: NotRequired[bool]
+    """Never stored: this empty ledger stands in for one that can't be read."""
+
+
+def new_attempt(run_id: str, label: str | None, kind: str | None) -> Attempt:
+    return Attempt(
+        run_id=run_id,
+        label=label,
+        kind=kind,
+        started_at=now(),
+        finished_at=None,
+        status="staged",
+        message=None,
+        provenance=None,
+        assets=[],
+        drift=False,
+        differences=None,
+    )
 
 
 def last_attempt(ledger: Ledger) -> Attempt | None:
-    """The last attempt at a result; staging some assets is not one."""
+    """The last attempt at a result; one that ended without trying for it is `staged`."""
     return next((a for a in reversed(ledger["attempts"]) if a["status"] != "staged"), None)
+
+
+def last_compared(ledger: Ledger) -> Attempt | None:
+    """The last attempt that got as far as comparing its results with the published ones."""
+    return next(
+        (a for a in reversed(ledger["attempts"]) if a["status"] == "ok" or a["drift"]), None
+    )
+
+
+def write_record(path: Path, record: object) -> None:
+    write_whole(path, json.dumps(record, allow_nan=False))
+
+
+def read_derived(path: Path, *keys: str) -> Any:
+    """A JSON object with these keys. None if it is absent or damaged: it can be made again."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    return record if isinstance(record, dict) and record.keys() >= set(keys) else None
+
+
+def read_ledger(path: Path) -> Ledger | None:
+    ledger: Ledger | None = read_derived(path, *Ledger.__required_keys__)
+    # The first release let labelled runs age out. Those that it still has are kept from now on.
+    if ledger and (unmarked := [run for run in ledger["kept"] if "kept_for" not in run]):
+        cited = {a["run_id"] for a in ledger["attempts"] if a["label"] not in (None, REBUILD_LABEL)}
+        for run in unmarked:
+            run["kept_for"] = "label" if run["run_id"] in cited else None
+    return ledger

@@ -1,15 +1,23 @@
 """The `reports/` folder: a copy of each study's published report, and the index."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from evalplatform.pipeline.atomic import write_whole
 from evalplatform.reports.blocks import Badge
-from evalplatform.reports.page import PAGE_FILE, IndexEntry, evidence_badge, render_index
+from evalplatform.reports.page import (
+    PAGE_FILE,
+    IndexEntry,
+    evidence_badge,
+    render_index,
+    with_warning,
+)
 from evalplatform.reports.wording import count
-from evalplatform.warehouse.records import Attempt, Ledger, last_attempt
-from evalplatform.warehouse.store import StudyStore, read_record, write_record
+from evalplatform.warehouse.damage import Damage
+from evalplatform.warehouse.ledger_rows import Row, study_rows
+from evalplatform.warehouse.records import Ledger, read_derived, write_record
+from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
 ORACLE_FOLDER = "_oracles"
@@ -18,25 +26,31 @@ _COPIED = ".copied.json"
 
 def _remove_copied(target: Path, keep: list[str]) -> None:
     """Remove only what an earlier copy put there: the user's own files stay."""
-    for name in (read_record(target / _COPIED) or {}).get("files", ()):
+    for name in (read_derived(target / _COPIED, "from", "files") or {}).get("files", ()):
         if name not in keep:
             (target / name).unlink(missing_ok=True)
 
 
-def _copy_report(source: Path, target: Path) -> None:
-    copied = read_record(target / _COPIED)
-    if copied and copied["from"] == source.name and (target / PAGE_FILE).exists():
+def _copy_report(source: Path, target: Path, warning: str | None) -> None:
+    copied = read_derived(target / _COPIED, "from", "files") or {}
+    is_same = (copied.get("from"), copied.get("warning")) == (source.name, warning)
+    if is_same and (target / PAGE_FILE).exists():
         return
     names = [path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()]
+    if PAGE_FILE not in names:
+        return  # it is damaged, and the last copy may be all that is left of it
     try:
         for name in names:
-            write_whole(target / name, (source / name).read_bytes())
+            content = (source / name).read_bytes()
+            if name == PAGE_FILE and warning:
+                content = with_warning(content, warning)
+            write_whole(target / name, content)
     except FileNotFoundError:
         if source.exists():
             raise
         return  # a newer run has replaced it, and that run's refresh follows this one
     _remove_copied(target, keep=names)
-    write_record(target / _COPIED, {"from": source.name, "files": names})
+    write_record(target / _COPIED, {"from": source.name, "warning": warning, "files": names})
 
 
 def _withdraw_report(target: Path) -> None:
@@ -46,9 +60,9 @@ def _withdraw_report(target: Path) -> None:
         shutil.rmtree(target, ignore_errors=True)
 
 
-def _entry(study: str, ledger: Ledger, attempt: Attempt) -> IndexEntry:
+def _entry(row: Row, ledger: Ledger) -> IndexEntry:
     manifest = ledger["manifest"]
-    badges = [Badge(attempt["kind"] or "kind unknown", "neutral")]
+    badges = [Badge(row["kind"] or "kind unknown", "neutral")]
     if manifest:
         badges.append(evidence_badge(manifest["evidence"]))
         severities = [check["severity"] for check in manifest["failed_checks"]]
@@ -56,32 +70,39 @@ def _entry(study: str, ledger: Ledger, attempt: Attempt) -> IndexEntry:
             badges.append(Badge(f"{count(gates, 'gate')} failed", "bad"))
         if warnings := severities.count("warning"):
             badges.append(Badge(count(warnings, "warning"), "warning"))
-    problem = None
-    if attempt["status"] == "failed":
+    if row["status"] == "failed":
         badges.append(Badge("earlier results" if manifest else "no results", "bad"))
-        problem = f"The last attempt failed. {attempt['message']}"
     return IndexEntry(
-        study=study,
-        title=manifest["title"] if manifest else study,
-        headline=manifest["headline"] if manifest else None,
+        study=row["study"],
+        title=row["title"] or row["study"],
+        headline=row["headline"],
         badges=badges,
-        problem=problem,
-        finished_at=f"{attempt['finished_at']:.16}".replace("T", " ") + " UTC",
+        problem=row["message"],
+        finished_at=f"{row['finished_at']:%Y-%m-%d %H:%M} UTC" if row["finished_at"] else "",
     )
 
 
-def publish_reports(workspace: Workspace, ledgers: Mapping[str, Ledger]) -> list[str]:
+def publish_reports(
+    workspace: Workspace,
+    ledgers: Mapping[str, Ledger],
+    damage: Mapping[str | None, Sequence[Damage]],
+    only: Collection[str] | None,
+) -> list[str]:
     """Bring `reports/` up to date, and return the pages that it must hold."""
     entries, pages = [], [PAGE_FILE]
     for study, ledger in ledgers.items():
-        attempt, manifest = last_attempt(ledger), ledger["manifest"]
-        if ledger["removed"]:
+        if ledger["removed"] and (only is None or study in only):
             _withdraw_report(workspace.reports / study)
-        elif attempt:
-            entries.append(_entry(study, ledger, attempt))
-            if manifest:
+    present = {study: ledger for study, ledger in ledgers.items() if not ledger["removed"]}
+    for row in study_rows(present, damage):
+        study, target = row["study"], workspace.reports / row["study"]
+        entries.append(_entry(row, ledgers[study]))
+        if manifest := ledgers[study]["manifest"]:
+            if only is None or study in only:
                 source = StudyStore(workspace, study).files / manifest["report_folder"]
-                _copy_report(source, workspace.reports / study)
+                warning = f"This report is from before the study failed. {row['message']}"
+                _copy_report(source, target, warning if row["stale"] else None)
+            if study not in damage or (target / PAGE_FILE).exists():
                 pages.append(f"{study}/{PAGE_FILE}")
     oracle_page = f"{ORACLE_FOLDER}/{PAGE_FILE}"
     has_oracle_page = (workspace.reports / oracle_page).exists()

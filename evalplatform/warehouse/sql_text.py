@@ -1,10 +1,19 @@
 """Text inside SQL, for the statements that take no parameters, and how DuckDB is opened."""
 
+import os
 from typing import Any
 
-OFFLINE_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False}
-FILE_CONFIG: dict[str, Any] = OFFLINE_CONFIG | {"storage_compatibility_version": "v1.0.0"}
-"""Files that DuckDB 1.x clients can open too."""
+from evalplatform.workspace import THREADS_VARIABLE
+
+
+def offline_config() -> dict[str, Any]:
+    threads = os.environ.get(THREADS_VARIABLE)
+    return {"autoinstall_known_extensions": False} | ({"threads": threads} if threads else {})
+
+
+def file_config() -> dict[str, Any]:
+    """For files that DuckDB 1.x clients can open too."""
+    return offline_config() | {"storage_compatibility_version": "v1.0.0"}
 
 
 def literal(text: str) -> str:

@@ -1,39 +1,22 @@
 """One study's folder in the warehouse: its ledger, staged steps, files and lock."""
 
-import json
+import os
 import shutil
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from evalplatform.errors import InputError
-from evalplatform.pipeline.atomic import write_whole
-from evalplatform.warehouse.records import Attempt, Ledger, StepRecord, now
+from evalplatform.warehouse.records import (
+    Attempt,
+    Ledger,
+    StepRecord,
+    now,
+    read_derived,
+    read_ledger,
+    write_record,
+)
+from evalplatform.warehouse.retention import named_files, retire_old_runs
 from evalplatform.workspace import Workspace
-
-KEPT_RUNS = 20
-RETIRED_GRACE_SECONDS = 24 * 3600
-"""An analyst's open catalog may still name the files of a run that history has let go."""
-
-
-def read_record(path: Path) -> Any:
-    """A JSON record, or None if there is none."""
-    try:
-        return json.loads(path.read_bytes())
-    except FileNotFoundError:
-        return None
-    except ValueError as error:
-        raise InputError(
-            str(path),
-            "this record of the warehouse is damaged",
-            "Restore it from a backup, or delete its folder and run the study again.",
-        ) from error
-
-
-def write_record(path: Path, record: object) -> None:
-    write_whole(path, json.dumps(record, allow_nan=False))
 
 
 @contextmanager
@@ -54,6 +37,13 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
         lock.release()
 
 
+def _names_in(folder: Path) -> set[str]:
+    try:
+        return set(os.listdir(folder))  # noqa: PTH208  (several times as fast as iterdir)
+    except (FileNotFoundError, NotADirectoryError):
+        return set()
+
+
 class StudyStore:
     """Anyone may read. Only the holder of `lock` writes."""
 
@@ -62,88 +52,122 @@ class StudyStore:
     def __init__(self, workspace: Workspace, study: str) -> None:
         self.study = study
         self.folder = workspace.warehouse / "studies" / study
-        self.files = self.folder / "files"
-        self.scratch = self.folder / "scratch"
-        self.lock = self.folder / "lock"
-        self.ledger_path = self.folder / "ledger.json"
-        self.running_path = self.folder / "running.json"
+
+    @property
+    def files(self) -> Path:
+        return self.folder / "files"
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / "lock"
+
+    @property
+    def ledger_path(self) -> Path:
+        return self.folder / "ledger.json"
+
+    @property
+    def spare_ledger_path(self) -> Path:
+        return self.folder / "ledger.spare.json"
+
+    @property
+    def running_path(self) -> Path:
+        return self.folder / "running.json"
 
     @classmethod
     def every(cls, workspace: Workspace) -> list["StudyStore"]:
-        folders = (workspace.warehouse / "studies").glob("*/")
-        return [cls(workspace, name) for name in sorted(folder.name for folder in folders)]
+        with suppress(FileNotFoundError), os.scandir(workspace.warehouse / "studies") as entries:
+            return [cls(workspace, name) for name in sorted(e.name for e in entries if e.is_dir())]
+        return []
 
     def ledger(self) -> Ledger:
+        """The ledger, or else its spare. Without either, an empty one that says so."""
+        if found := read_ledger(self.ledger_path) or read_ledger(self.spare_ledger_path):
+            return found
         empty = Ledger(removed=False, manifest=None, kept=[], attempts=[], retired={})
-        return read_record(self.ledger_path) or empty
+        # A first run writes its ledger before any file, so that may have happened meanwhile.
+        if _names_in(self.files) or self.ledger_path.exists():
+            return read_ledger(self.ledger_path) or empty | {"is_lost": True}
+        return empty
+
+    def save(self, ledger: Ledger) -> None:
+        retire_old_runs(ledger)
+        ledger.pop("is_lost", None)
+        if self.ledger_path.exists() and read_ledger(self.ledger_path) is None:
+            self.ledger_path.rename(self.folder / f"ledger.damaged-{now().replace(':', '')}.json")
+        write_record(self.ledger_path, ledger)
+        with suppress(OSError):  # the run is committed; a spare that lags only knows fewer files
+            write_record(self.spare_ledger_path, ledger)
 
     def staged(self, step: str) -> StepRecord | None:
-        record: StepRecord | None = read_record(self.folder / "staged" / f"{step}.json")
+        path = self.folder / "staged" / f"{step}.json"
+        record: StepRecord | None = read_derived(path, *StepRecord.__required_keys__)
         return record
+
+    def all_staged(self) -> list[StepRecord]:
+        steps = sorted(path.stem for path in (self.folder / "staged").glob("*.json"))
+        return list(filter(None, map(self.staged, steps)))
 
     def stage(self, step: str, record: StepRecord) -> None:
         write_record(self.folder / "staged" / f"{step}.json", record)
 
+    def _staged_files(self) -> set[str]:
+        tables = (files for record in self.all_staged() for files in record["tables"].values())
+        return {file["name"] for files in tables for file in files}
+
+    def _accounted_for(self, ledger: Ledger) -> set[str]:
+        report = [ledger["manifest"]["report_folder"]] if ledger["manifest"] else []
+        return {*named_files(ledger), *ledger["retired"], *ledger.get("staged", ()), *report}
+
     def begin(self, attempt: Attempt) -> None:
+        """Note the files that the ledger doesn't know: whatever follows, those are not deleted."""
         self.bury_killed_run()
-        write_record(self.running_path, attempt)
+        ledger = self.ledger()
+        strays = sorted(_names_in(self.files) - self._accounted_for(ledger))
+        write_record(self.running_path, attempt | {"strays": strays})
+        if not self.ledger_path.exists() and not ledger.get("is_lost"):
+            self.save(ledger)
 
     def commit(self, attempt: Attempt, ledger: Ledger) -> None:
-        """End an attempt, together with whatever else was changed in `ledger`."""
+        """Record an attempt, together with whatever else was changed in `ledger`."""
         attempt["finished_at"] = attempt["finished_at"] or now()
         ledger["attempts"].append(attempt)
         ledger["removed"] = False
-        before = _named_files(ledger)
-        ledger["kept"] = ledger["kept"][-KEPT_RUNS:]
-        for old in [a for a in ledger["attempts"] if a["differences"]][:-KEPT_RUNS]:
-            old["differences"] = None
-        ledger["retired"] = {
-            name: since
-            for name, since in ledger["retired"].items()
-            if since > time.time() - RETIRED_GRACE_SECONDS
-        } | dict.fromkeys(before - _named_files(ledger), time.time())
-        write_record(self.ledger_path, ledger)
+        ledger["staged"] = sorted(self._staged_files() - self._strays())
+        self.save(ledger)
+
+    def end(self) -> None:
+        self.sweep()
         self.running_path.unlink(missing_ok=True)
 
     def bury_killed_run(self) -> None:
         """With the lock held, a record of a running attempt can only be a dead process's."""
-        attempt: Attempt | None = read_record(self.running_path)
-        if attempt is None:
-            return
-        ledger = self.ledger()
-        if any(done["started_at"] == attempt["started_at"] for done in ledger["attempts"]):
-            self.running_path.unlink()
-            return
-        attempt["status"] = "failed"
-        attempt["message"] = self.KILLED
-        self.commit(attempt, ledger)
+        if attempt := read_derived(self.running_path, *Attempt.__required_keys__):
+            ledger = self.ledger()
+            attempt.pop("strays", None)
+            if all(done["started_at"] != attempt["started_at"] for done in ledger["attempts"]):
+                self.commit(attempt | {"status": "failed", "message": self.KILLED}, ledger)
+        if self.running_path.exists():
+            self.end()
 
     def mark_removed(self) -> None:
         """The study's folder is gone: hide its results, but keep them in history."""
         self.bury_killed_run()
-        write_record(self.ledger_path, self.ledger() | {"removed": True})
+        self.save(self.ledger() | {"removed": True})
+
+    def _strays(self) -> set[str]:
+        running = read_derived(self.running_path, "strays")
+        return set(running["strays"]) if running else _names_in(self.files)
 
     def sweep(self) -> None:
-        """Delete files that no record names: those of failed, killed and long-retired runs."""
-        ledger = self.ledger()
-        wanted = _named_files(ledger) | ledger["retired"].keys()
-        if manifest := ledger["manifest"]:
-            wanted.add(manifest["report_folder"])
-        for path in (self.folder / "staged").glob("*.json"):
-            record: StepRecord = read_record(path)
-            wanted |= {file["name"] for files in record["tables"].values() for file in files}
-            wanted.add(f"report-{record['output_id']}")
-        leftovers = [*self.folder.glob(".*.tmp"), *self.folder.glob("staged/.*.tmp")]
-        for path in (*self.files.glob("*"), *leftovers):
-            if path.name in wanted:
-                continue
+        """Delete what the running attempt wrote or retired, unless a record still names it."""
+        wanted = self._accounted_for(self.ledger()) | self._staged_files() | self._strays()
+        unwanted = [self.files / name for name in _names_in(self.files) - wanted]
+        for path in (*unwanted, *self.folder.glob(".*.tmp"), *self.folder.glob("staged/.*.tmp")):
             if path.is_dir():
                 shutil.rmtree(path, ignore_errors=True)
             else:
                 path.unlink(missing_ok=True)
-
-
-def _named_files(ledger: Ledger) -> set[str]:
-    kept = (file for run in ledger["kept"] for files in run["tables"].values() for file in files)
-    differences = (attempt["differences"] for attempt in ledger["attempts"])
-    return {file["name"] for file in (*kept, *differences) if file}

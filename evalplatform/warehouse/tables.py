@@ -46,7 +46,7 @@ RUNS = Table(
         Column("label", "VARCHAR", "The name given with `--label`; `verify` for a rebuild."),
         Column("started_at", "TIMESTAMP", "When it began, in UTC."),
         _FINISHED_AT,
-        Column("status", "VARCHAR", "`ok`, `failed`, or `staged` (only some assets were made)."),
+        Column("status", "VARCHAR", "`ok`, `failed`, or `staged` (it tried for no result)."),
         _MESSAGE,
     ),
 )
@@ -92,15 +92,17 @@ ORACLE_DRIFT = Table(
     "oracle_drift",
     "Where a study's last attempt differed, beyond tolerance, from the results before it.",
     (
-        Column("table_name", "VARCHAR", "The table that differs."),
+        Column("table_name", "VARCHAR", "The table that differs; `checks` for a check's outcome."),
         Column("field", "VARCHAR", "Its column; `(rows)` for the number of rows."),
         Column("location", "VARCHAR", "The row, or a count of further rows that aren't listed."),
         Column("old", "VARCHAR", "The earlier value."),
         Column("new", "VARCHAR", "The recomputed value."),
         Column("difference", "DOUBLE", "The scaled difference; infinite if it has no size."),
         Column("tolerance", "DOUBLE", "The largest scaled difference that the field allows."),
-        Column("cause", "VARCHAR", "What else changed: input, settings, code, a library, the CPU."),
-        Column("is_drift", "BOOLEAN", "Input and settings were the same, so it should not differ."),
+        Column("cause", "VARCHAR", "What changed: a correction, input, settings, code, the CPU."),
+        Column(
+            "is_drift", "BOOLEAN", "No edit that its step reads, nor a correction, explains it."
+        ),
     ),
 )
 ORACLE_CHECKS = Table(
@@ -121,6 +123,25 @@ ORACLE_CHECKS = Table(
         *PROVENANCE_COLUMNS,
     ),
 )
+KEPT_FOR_GOOD = Table(
+    "kept_for_good",
+    "The runs that never age out of `history`, until `evalplatform release`.",
+    (
+        RUN_ID,
+        Column("label", "VARCHAR", "The name given with `--label`."),
+        Column("reason", "VARCHAR", "`label`, or `correction`: a release corrected its results."),
+    ),
+)
+DAMAGED_FILES = Table(
+    "damaged_files",
+    "Stored files that are missing or can't be read. Their table has no rows of that run.",
+    (
+        Column("file", "VARCHAR", "Its name in the warehouse."),
+        Column("table_name", "VARCHAR", "The table that it holds; null for a report or a ledger."),
+        RUN_ID,
+        Column("is_published", "BOOLEAN", "It is part of the present results, not only history."),
+    ),
+)
 WAREHOUSE_FORMAT = Table(
     "warehouse_format",
     "One row: the version of the warehouse's format. `study` is null.",
@@ -129,5 +150,5 @@ WAREHOUSE_FORMAT = Table(
 STORED_WITH_RESULTS = (CHECKS, EXCLUSIONS, NOTES, INPUT_FILES)
 PLATFORM_TABLES = (
     *(STUDIES, RUNS, MATERIALISATIONS, ANSWERS, *STORED_WITH_RESULTS),
-    *(ORACLE_CHECKS, ORACLE_DRIFT, WAREHOUSE_FORMAT),
+    *(ORACLE_CHECKS, ORACLE_DRIFT, KEPT_FOR_GOOD, DAMAGED_FILES, WAREHOUSE_FORMAT),
 )

@@ -1,5 +1,8 @@
 """A small rates study, for tests of what every kind shares."""
 
+from evalplatform.engine import verification
+from evalplatform.engine.compute import Compute
+
 SETTINGS = """
 kind = "rates"
 seed = 4242
@@ -22,3 +25,9 @@ def episodes(new_failures=(3, 1, 2, 4), size=4):
 
 def write_study(lab, name="s", new_failures=(3, 1, 2, 4), extra=""):
     return lab.write(name, SETTINGS + extra, {"episodes.csv": episodes(new_failures)})
+
+
+def verify(lab, run_id="rebuild", **options):
+    compute = Compute(1, None, lambda _: None)
+    rebuild = verification.Rebuild(lab.workspace, run_id, lambda _: compute, **options)
+    return verification.run_rebuild(rebuild)

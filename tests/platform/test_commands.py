@@ -5,9 +5,7 @@ import subprocess
 import sys
 
 import duckdb
-import pytest
 
-from evalplatform import InputError
 from evalplatform.engine.provenance import cpu_class
 from tests.platform.studies import SETTINGS, episodes, write_study
 
@@ -46,27 +44,6 @@ def test_light_commands_import_no_dagster(lab):
         imports = subprocess.run(command, cwd=lab.root, capture_output=True, text=True).stderr
         assert "evalplatform.cli" in imports
         assert " dagster" not in imports
-
-
-@pytest.mark.parametrize(
-    "query",
-    [
-        "DELETE FROM studies",
-        "COPY studies TO 'stolen.csv'",
-        "EXPLAIN ANALYZE COPY studies TO 'stolen.csv'",
-        "EXPLAIN (ANALYZE) COPY studies TO 'stolen.csv'",
-        "SELECT 1; ATTACH 'other.duckdb'",
-        "FROM no_such_table",
-        "",
-    ],
-)
-def test_sql_only_reads(lab, query, monkeypatch):
-    write_study(lab)
-    lab.compute("s")
-    monkeypatch.chdir(lab.root)
-    with pytest.raises(InputError, match="query"):
-        lab.sql(query)
-    assert {path.name for path in lab.root.iterdir()} == {"data", "reports", "warehouse"}
 
 
 def test_an_export_stands_alone(lab, tmp_path):

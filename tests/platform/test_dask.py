@@ -14,6 +14,7 @@ from evalplatform.engine import compute as compute_module
 from evalplatform.engine import provenance
 from evalplatform.engine.attempt import open_attempt
 from evalplatform.engine.compute import Compute
+from evalplatform.engine.sequence import Request, compute_steps
 from tests.platform.studies import write_study
 from tests.platform.test_examples import NAMES, assert_same_tables, tables_of
 from tests.support import EXAMPLES
@@ -36,8 +37,8 @@ def client():
 def on_cluster(lab, study, client, progress=lambda _: None):
     compute = Compute(1, client.scheduler.address, progress)
     with open_attempt(lab.workspace, study, str(uuid.uuid4()), None, compute) as attempt:
-        steps = attempt.stager.study.plan.kind.steps
-        return tables_of(attempt.stager.results([attempt.run_step(s, reuse=False) for s in steps]))
+        steps = compute_steps(attempt, Request("", recompute=None))
+        return tables_of(attempt.stager.results(steps.values()))
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -4,12 +4,11 @@ import polars as pl
 import pytest
 
 from evalplatform.engine import verification
-from evalplatform.engine.compute import Compute
 from evalplatform.engine.publishing import DriftError
 from evalplatform.rates import steps
 from evalplatform.rates.kind import KIND
-from evalplatform.warehouse import store
-from tests.platform.studies import write_study
+from evalplatform.warehouse import retention
+from tests.platform.studies import verify, write_study
 
 HIGHS = "SELECT high FROM rate_intervals"
 
@@ -33,12 +32,6 @@ def bend(monkeypatch, change):
         return intervals.with_columns(changed.alias(name)), distributions
 
     monkeypatch.setattr(steps, "analyse", bent)
-
-
-def verify(lab, run_id="rebuild", **options):
-    compute = Compute(1, None, lambda _: None)
-    rebuild = verification.Rebuild(lab.workspace, run_id, lambda _: compute, **options)
-    return verification.run_rebuild(rebuild)
 
 
 @pytest.mark.parametrize(
@@ -106,8 +99,8 @@ def test_an_unchanged_rebuild_stores_nothing_again(published):
 
 
 def test_history_keeps_the_stated_number_of_runs(published, monkeypatch):
-    monkeypatch.setattr(store, "KEPT_RUNS", 2)
-    monkeypatch.setattr(store, "RETIRED_GRACE_SECONDS", 0)
+    monkeypatch.setattr(retention, "KEPT_RUNS", 2)
+    monkeypatch.setattr(retention, "RETIRED_GRACE_SECONDS", 0)
     monkeypatch.setattr(verification, "KEPT_REBUILDS", 2)
     for failures in range(4):
         write_study(published, new_failures=(failures, 0, 0, 0))

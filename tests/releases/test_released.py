@@ -62,6 +62,9 @@ def test_run_and_verify_pass_and_lose_nothing(release, tmp_path, commands):
     assert lab.sql("FROM history.oracle_drift WHERE is_drift").is_empty()
     assert lab.sql(campaign)["run_id"].item() == recorded_in
     assert lost_rows(lab, "history") == {}
+    answering = lab.sql("SELECT DISTINCT kind FROM answers JOIN studies USING (study) ORDER BY 1")
+    assert answering["kind"].to_list() == ["experiments", "kinetics", "rates"]
+    assert lab.sql("FROM kept_for_good WHERE label = 'submitted'").height == 7
 
 
 def test_the_surface_only_grows(release, tmp_path):

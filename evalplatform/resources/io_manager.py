@@ -1,0 +1,72 @@
+"""Handing a study's published tables to the assets that name them as arguments."""
+
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from evalplatform.pipeline.kinds import load_kind
+from evalplatform.pipeline.schema import STUDY, Table
+from evalplatform.pipeline.storage import scan_stored
+from evalplatform.reports.page import PAGE_FILE
+from evalplatform.warehouse.records import Manifest, Provenance
+from evalplatform.warehouse.store import StudyStore
+from evalplatform.workspace import Workspace
+
+IO_MANAGER_KEY = "study_tables"
+KIND_METADATA = "evalplatform/kind"
+
+
+def provenance_metadata(provenance: Provenance) -> dict[str, Any]:
+    return {key: value for key, value in provenance.items() if value is not None}
+
+
+def _rows(store: StudyStore, manifest: Manifest, table: Table) -> pl.LazyFrame:
+    files = [f for step in manifest["steps"].values() for f in step["tables"].get(table.name, ())]
+    rows = scan_stored(table, store.files, files)
+    return rows.select(pl.lit(store.study).alias(STUDY.name), pl.all())
+
+
+def _pass_on_provenance(context: dg.InputContext, manifest: Manifest) -> None:
+    """What is made from these rows goes on record with their seed, versions and CPU."""
+    shown = provenance_metadata(manifest["provenance"]) | {"result_run_id": manifest["run_id"]}
+    step = context.step_context
+    reader = step.job_def.asset_layer.get_assets_def_for_node(step.node_handle)
+    for key in reader.keys if reader else ():
+        step.add_asset_metadata(shown, asset_key=key)
+
+
+class StudyTablesIOManager(dg.ConfigurableIOManager):
+    """Reads only what is published. Storing is the engine's job, since it is all or nothing."""
+
+    folder: str
+
+    def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
+        if obj is not None:
+            raise dg.Failure(f"The IO manager {IO_MANAGER_KEY} only reads. Use one of your own.")
+
+    def load_input(self, context: dg.InputContext) -> pl.DataFrame | pl.LazyFrame | list[Path]:
+        assert context.upstream_output and context.upstream_output.definition_metadata
+        kind = load_kind(context.upstream_output.definition_metadata[KIND_METADATA].value)
+        workspace, studies = Workspace.at(self.folder), context.asset_partition_keys
+        published = [
+            (store, ledger["manifest"])
+            for store in (StudyStore(workspace, study) for study in studies)
+            if (ledger := store.ledger())["manifest"] and ledger["manifest"]["kind"] == kind.name
+        ]
+        if context.step_context.has_partition_key and _reads_own_study(context):
+            if not published:
+                raise dg.Failure(f"The study {studies[0]} has no published results. Run it first.")
+            _pass_on_provenance(context, published[0][1])
+        table = {kind.asset_name(each): each for each in kind.tables}.get(context.asset_key.path[0])
+        if table is None:
+            return [workspace.reports / store.study / PAGE_FILE for store, _ in published]
+        none = pl.LazyFrame(schema=pl.Schema({STUDY.name: pl.String(), **table.polars_schema}))
+        parts = [_rows(store, manifest, table) for store, manifest in published]
+        rows = pl.concat([none, *parts], how="diagonal")
+        return rows if context.dagster_type.typing_type is pl.LazyFrame else rows.collect()
+
+
+def _reads_own_study(context: dg.InputContext) -> bool:
+    return list(context.asset_partition_keys) == [context.partition_key]

@@ -1,0 +1,69 @@
+"""Which runs a study's history keeps: the last ones, and for good those that may be cited."""
+
+import time
+
+from evalplatform.warehouse.records import KeptRun, Ledger, new_attempt, now
+
+KEPT_RUNS = 20
+RETIRED_GRACE_SECONDS = 24 * 3600
+"""An analyst's open catalog may still name the files of a run that history has let go."""
+
+
+def named_files(ledger: Ledger) -> set[str]:
+    kept = (file for run in ledger["kept"] for files in run["tables"].values() for file in files)
+    differences = (attempt["differences"] for attempt in ledger["attempts"])
+    return {file["name"] for file in (*kept, *differences) if file}
+
+
+def retire_old_runs(ledger: Ledger) -> None:
+    before, runs = named_files(ledger), ledger["kept"]
+    # What a correction moved is the reason for keeping the run before it.
+    explaining = {
+        attempt["run_id"]
+        for attempt in ledger["attempts"]
+        if attempt.get("corrects") in {run["run_id"] for run in runs if run["kept_for"]}
+    }
+    ledger["kept"] = [run for run in runs[:-KEPT_RUNS] if run["kept_for"]] + runs[-KEPT_RUNS:]
+    for old in [a for a in ledger["attempts"] if a["differences"]][:-KEPT_RUNS]:
+        if old["run_id"] not in explaining:
+            old["differences"] = None
+    ledger["retired"] = {
+        name: since
+        for name, since in ledger["retired"].items()
+        if since > time.time() - RETIRED_GRACE_SECONDS
+    } | dict.fromkeys(before - named_files(ledger), time.time())
+
+
+def labels_by_run(ledger: Ledger) -> dict[str, str | None]:
+    return {attempt["run_id"]: attempt["label"] for attempt in ledger["attempts"]}
+
+
+def label_published(ledger: Ledger, label: str, spare_run_id: str) -> None:
+    """A run has one label, so a second one gets a run of its own, which shares all the files."""
+    published, labels = ledger["kept"][-1], labels_by_run(ledger)
+    for attempt in ledger["attempts"]:
+        if attempt["run_id"] == published["run_id"] and attempt["label"] is None:
+            attempt["label"] = labels[published["run_id"]] = label
+    for run in ledger["kept"]:
+        if run["tables"] == published["tables"] and labels.get(run["run_id"]) == label:
+            run["kept_for"] = run["kept_for"] or "label"
+            return
+    assert ledger["manifest"]
+    alias = new_attempt(spare_run_id, label, ledger["manifest"]["kind"])
+    alias["status"], alias["finished_at"] = "ok", now()
+    ledger["attempts"].append(alias)
+    same = KeptRun(run_id=spare_run_id, tables=published["tables"], kept_for="label")
+    ledger["kept"].insert(-1, same)
+
+
+def release(ledger: Ledger, label_or_run_id: str) -> list[str]:
+    """Let these runs age out like any other, and return their ids."""
+    labels = labels_by_run(ledger)
+    chosen = [
+        run
+        for run in ledger["kept"]
+        if run["kept_for"] and label_or_run_id in (run["run_id"], labels.get(run["run_id"]))
+    ]
+    for run in chosen:
+        run["kept_for"] = None
+    return [run["run_id"] for run in chosen]

@@ -1,0 +1,14 @@
+import pytest
+
+from evalplatform.engine import verification
+from tests.platform import sums
+
+
+@pytest.fixture
+def summed(lab, monkeypatch):
+    """A workspace with the published study `s`, whose total is 6. Rebuilds run no oracle."""
+    monkeypatch.setattr(verification, "all_kinds", list)
+    with sums.installed():
+        sums.write_sums(lab)
+        lab.compute("s")
+        yield lab
