@@ -84,7 +84,9 @@ def all_materialisations(ledgers: Ledgers) -> Iterator[Row]:
 
 
 def drift_check(attempt: Attempt) -> Check:
-    message = "No number has moved without an edit, a declared correction or `verify --accept`."
+    message = "No number has moved without an edit or `verify --accept`."
+    if "corrects" in attempt:
+        message = "The numbers that moved are those that the release declares it corrects."
     if attempt["drift"]:
         message = attempt["message"] or "The numbers have drifted."
     return NO_DRIFT.result(not attempt["drift"], message, severity="gate")
