@@ -117,6 +117,8 @@ def _execute(launch: Launch, work: _Work) -> Ended:
             QUIET, instance, work.study, raise_on_error=False, run_id=run_id, tags=tags | own
         )
     errors = _errors(result)
+    if len(errors) > 1:
+        errors.pop(None, None)  # it only repeats a step's
     ours = [errors.pop(step, None) for step in (f"{work.kind}_run", "unreadable_studies", None)]
     attempts = StudyStore(launch.workspace, work.study).ledger()["attempts"]
     recorded = next((a["message"] for a in attempts if a["run_id"] == run_id), None)

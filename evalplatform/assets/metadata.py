@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
@@ -36,7 +36,9 @@ class Reports:
     address: str | None
 
     def page_address(self, folder: str) -> str | None:
-        return self.address and f"{self.address.rstrip('/')}/{quote(folder)}/{PAGE_FILE}"
+        """Of a study's page; with an empty `folder`, of the index."""
+        page = quote(PurePosixPath(folder, PAGE_FILE).as_posix())
+        return self.address and f"{self.address.rstrip('/')}/{page}"
 
     def page(self, folder: str) -> dg.MetadataValue[Any]:
         if address := self.page_address(folder):

@@ -8,6 +8,8 @@ from typing import Any
 import dagster as dg
 
 from evalplatform.assets import metadata, published, shown
+from evalplatform.assets.naming import card_key
+from evalplatform.inputs.studies import study_names
 from evalplatform.pipeline.kinds import Kind, failed_plug_ins
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.reports.wording import count
@@ -19,6 +21,7 @@ MOST_LISTED_STUDIES = 200
 _COMPUTED = AssetCheck("studies_computed", "Every study's last attempt succeeded, without drift.")
 _GATES = AssetCheck("gates_pass", "No study's gate failed.")
 _WARNINGS = AssetCheck("no_warnings", "No study has a warning.")
+_CARD_DESCRIPTION = "This study's status and answer. To run it, use its kind's job."
 _CHECKS = (_COMPUTED, _GATES, _WARNINGS)
 Ledgers = Mapping[str, Ledger]
 
@@ -68,7 +71,7 @@ def _summary(
     }
     header = ["study", "status", "failed gates", "answer"]
     return {
-        "every report, with a search": reports.page("."),
+        "every report, with a search": reports.page(""),
         "studies": count(len(rows), "study", "studies"),
         **{
             words: "; ".join(c.name for c in found[: metadata.MOST_CHECK_ROWS]) or "none"
@@ -149,7 +152,7 @@ def show_overview(
 
 
 def overview_definitions(reports: metadata.Reports) -> dg.Definitions:
-    link = reports.page_address(".")
+    link = reports.page_address("")
 
     @dg.asset(
         name=OVERVIEW_ASSET,
@@ -168,4 +171,8 @@ def overview_definitions(reports: metadata.Reports) -> dg.Definitions:
         yield dg.MaterializeResult(metadata=_summary(ledgers, findings, reports))
         yield from (metadata.check_result(check, OVERVIEW_ASSET, findings) for check in _CHECKS)
 
-    return dg.Definitions(assets=[all_studies])
+    cards = [
+        dg.AssetSpec(card_key(study), group_name="studies", description=_CARD_DESCRIPTION)
+        for study in study_names(reports.workspace)
+    ]
+    return dg.Definitions(assets=[all_studies, *cards])

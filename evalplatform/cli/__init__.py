@@ -1,5 +1,7 @@
 """The `evalplatform` command. Each command imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -11,6 +13,8 @@ import evalplatform
 from evalplatform.cli import add, export, init, rates, release, run, sql, ui, verify
 from evalplatform.cli.common import FAILED, say
 from evalplatform.failures import TRACEBACK_VARIABLE, explain_failure
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     help="Measured results that you can defend: from a study's files to tables and a report.",
@@ -46,6 +50,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console that lacks a character, such as a true minus sign, must still get its answer.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make millions of objects that stay, and collecting among them, also at the exit,
+    # took a fifth of a small study's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="evalplatform")
     except Exception as error:

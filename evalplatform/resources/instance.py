@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import dagster as dg
 
 from evalplatform.pipeline.atomic import write_whole
+from evalplatform.resources.connections import kept_open
 from evalplatform.warehouse.store import StudyStore, locked
 from evalplatform.workspace import Workspace
 
@@ -71,5 +72,5 @@ def open_instance(workspace: Workspace) -> Iterator[dg.DagsterInstance]:
             write_whole(home / "dagster.yaml", json.dumps(_DEFAULT_CONFIG, indent=2))
         instance = dg.DagsterInstance.from_config(str(home))
         fail_dead_runs(instance, workspace)
-    with instance:
+    with instance, kept_open(instance):
         yield instance

@@ -48,7 +48,7 @@ class StudyTablesIOManager(dg.ConfigurableIOManager):
 
     def load_input(self, context: dg.InputContext) -> pl.DataFrame | pl.LazyFrame | list[Path]:
         assert context.upstream_output and context.upstream_output.definition_metadata
-        kind = load_kind(context.upstream_output.definition_metadata[KIND_METADATA].value)
+        kind = load_kind(context.upstream_output.definition_metadata[KIND_METADATA])
         workspace, studies = Workspace.at(self.folder), context.asset_partition_keys
         published = [
             (store, ledger["manifest"])

@@ -5,6 +5,9 @@ tunnel.
 """
 
 import sys
+import threading
+import time
+from functools import partial
 
 import dagster as dg
 import uvicorn
@@ -17,7 +20,10 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from evalplatform.inputs.studies import study_names
 from evalplatform.workspace import CODE_LOCATION, REPORTS_ROUTE, Workspace
+
+_SECONDS_BETWEEN_LOOKS = 10
 
 
 class _Reports(StaticFiles):
@@ -33,6 +39,17 @@ class _Reports(StaticFiles):
         return response
 
 
+def _reload_as_studies_come_and_go(
+    context: WorkspaceProcessContext, workspace: Workspace, known: list[str]
+) -> None:
+    """The UI's search knows only the assets that were defined when the code was loaded."""
+    while True:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        if (present := study_names(workspace)) != known:
+            known = present
+            context.reload_code_location(CODE_LOCATION)
+
+
 def serve(workspace: Workspace, host: str, port: int) -> None:
     target = ModuleTarget(
         module_name=CODE_LOCATION,
@@ -40,6 +57,7 @@ def serve(workspace: Workspace, host: str, port: int) -> None:
         working_directory=str(workspace.dagster_home),
         location_name=None,
     )
+    known = study_names(workspace)
     with (
         dg.DagsterInstance.get() as instance,
         WorkspaceProcessContext(instance, target, dg.__version__) as context,
@@ -47,6 +65,8 @@ def serve(workspace: Workspace, host: str, port: int) -> None:
         app = create_app_from_workspace_process_context(context)
         reports = _Reports(directory=workspace.reports, html=True, check_dir=False)
         app.routes.insert(0, Mount(REPORTS_ROUTE, reports))
+        watch = partial(_reload_as_studies_come_and_go, context, workspace, known)
+        threading.Thread(target=watch, daemon=True).start()
         uvicorn.run(app, host=host, port=port, log_level="warning")
 
 
