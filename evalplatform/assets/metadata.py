@@ -103,6 +103,6 @@ def check_result(spec: AssetCheck, asset: str, checks: Sequence[Check]) -> dg.As
         check_name=spec.name,
         passed=not failed,
         severity=dg.AssetCheckSeverity.ERROR if is_gate else dg.AssetCheckSeverity.WARN,
-        description=for_markdown(summary),
+        description=summary,
         metadata={"checks": markdown_table(["name", "severity", "passed", "message"], rows)},
     )

@@ -81,9 +81,7 @@ def _summary(
     }
 
 
-def _evaluation(
-    result: dg.AssetCheckResult, partition: str | None = None
-) -> dg.AssetCheckEvaluation:
+def _evaluation(result: dg.AssetCheckResult) -> dg.AssetCheckEvaluation:
     assert result.asset_key and result.check_name
     return dg.AssetCheckEvaluation(
         result.asset_key,
@@ -92,7 +90,6 @@ def _evaluation(
         result.metadata,
         severity=result.severity,
         description=result.description,
-        partition=partition,
     )
 
 
@@ -107,12 +104,12 @@ def _of_kind(ledgers: Ledgers, kind: Kind[Any]) -> list[Check]:
 
 def checks_over_studies(
     context: dg.AssetExecutionContext, kind: Kind[Any], workspace: Workspace
-) -> Iterator[dg.AssetCheckResult]:
+) -> Iterator[dg.AssetCheckEvaluation]:
     """For a run of checks that names no study: each passes if it does in every one."""
     checks = _of_kind(present_ledgers(workspace), kind)
     for asset, check in published.asset_checks(kind):
         if dg.AssetCheckKey(dg.AssetKey(asset), check.name) in context.selected_asset_check_keys:
-            yield metadata.check_result(check, asset, checks)
+            yield _evaluation(metadata.check_result(check, asset, checks))
 
 
 def _put_failures_last(instance: dg.DagsterInstance, ledgers: Ledgers, kind: Kind[Any]) -> None:
@@ -125,8 +122,11 @@ def _put_failures_last(instance: dg.DagsterInstance, ledgers: Ledgers, kind: Kin
     latest = instance.event_log_storage.get_latest_asset_check_execution_by_key(keys)
     for key, result in zip(keys, results, strict=True):
         last = latest[key].evaluation if key in latest else None
-        is_told = last is not None and last.passed and result.passed
-        if checks and not is_told and (last is None or last.description != result.description):
+        if isinstance(last, dg.AssetCheckEvaluation):
+            is_told = last.description == result.description or (last.passed and result.passed)
+        else:  # a run has planned it, and may be about to tell
+            is_told = result.passed
+        if not is_told:
             instance.report_runless_asset_event(_evaluation(result))
 
 

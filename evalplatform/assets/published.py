@@ -8,14 +8,18 @@ import dagster as dg
 
 from evalplatform.assets import metadata
 from evalplatform.assets.naming import card_key
-from evalplatform.engine.publishing import REPORT_STEP
 from evalplatform.engine.study_page import EXCLUSIONS_MATCH
 from evalplatform.pipeline.kinds import Kind
 from evalplatform.pipeline.steps import AssetCheck, Check
-from evalplatform.reports.escaping import for_markdown
 from evalplatform.resources.io_manager import provenance_metadata
 from evalplatform.warehouse.ledger_rows import NO_DRIFT, drift_check
-from evalplatform.warehouse.records import Ledger, Manifest, last_attempt, last_compared
+from evalplatform.warehouse.records import (
+    REPORT_STEP,
+    Ledger,
+    Manifest,
+    last_attempt,
+    last_compared,
+)
 from evalplatform.warehouse.store import StudyStore
 
 
@@ -67,20 +71,23 @@ def materialisations(
     yield metadata.materialised(f"{kind.name}_publish", provenance, version, shown)
 
 
-def card(study: str, ledger: Ledger, reports: metadata.Reports) -> dg.AssetMaterialization:
-    """The study under its own name: its status, answer and failed checks."""
+def card(
+    study: str, ledger: Ledger, reports: metadata.Reports
+) -> dg.AssetMaterialization | dg.AssetObservation:
+    """The study under its own name. A failed one is only observed, so that it isn't green."""
     manifest, failure = ledger["manifest"], failure_of(ledger)
     shown: dict[str, Any] = {"status": "failed" if failure else "ok"}
     if failure:
         shown["message"] = failure
     if manifest:
-        shown |= {"headline": manifest["headline"], "report": reports.page(study)}
+        shown["earlier headline" if failure else "headline"] = manifest["headline"]
+        shown["report"] = reports.page(study)
         for severity in ("gate", "warning"):
             if names := [c["name"] for c in manifest["failed_checks"] if c["severity"] == severity]:
                 shown[f"failed {severity}s"] = "; ".join(names)
         shown |= {"kind": manifest["kind"], **provenance_metadata(manifest["provenance"])}
-    words = f"FAILED: {failure}" if failure or manifest is None else manifest["headline"]
-    return dg.AssetMaterialization(card_key(study), for_markdown(words), shown)
+    event = dg.AssetObservation if failure else dg.AssetMaterialization
+    return event(card_key(study), metadata=shown)
 
 
 def unasked(made: dg.MaterializeResult[Any], study: str) -> dg.AssetMaterialization:

@@ -16,6 +16,7 @@ from evalplatform.assets.naming import (
     REUSE_TAG,
     SHOW_TAG,
     UNREADABLE,
+    card_key,
     job_name,
     partitions_of,
 )
@@ -103,7 +104,8 @@ def _attempt(
 def _show_study(context: dg.AssetExecutionContext, reports: metadata.Reports) -> Ledger:
     study = context.partition_key
     ledger = StudyStore(reports.workspace, study).ledger()
-    context.log_event(published.card(study, ledger, reports))
+    context.instance.wipe_assets([card_key(study)])  # or an old state would show through
+    context.instance.report_runless_asset_event(published.card(study, ledger, reports))
     followers = followers_in(context.job_def).values()
     shown.remember(context.instance, study, shown.state_of(ledger), followers)
     return ledger
@@ -129,7 +131,8 @@ def _events(
     if not context.has_partition_key:
         if context.selected_asset_keys:
             raise dg.Failure("Choose a study: each run materialises one partition.")
-        yield from checks_over_studies(context, kind, reports.workspace)
+        for evaluation in checks_over_studies(context, kind, reports.workspace):
+            context.log_event(evaluation)  # yielding it would make Dagster ask for a partition
         return
     study = context.partition_key
     store = StudyStore(reports.workspace, study)

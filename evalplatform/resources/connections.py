@@ -18,10 +18,10 @@ def kept_open(instance: dg.DagsterInstance) -> Iterator[None]:
     import sqlalchemy
     from dagster._core.storage.event_log import SqliteEventLogStorage
 
-    storage: Any = instance.event_log_storage
-    if type(storage) is not SqliteEventLogStorage:  # the user's dagster.yaml chose another
-        yield
+    if type(instance.event_log_storage) is not SqliteEventLogStorage:
+        yield  # the user's dagster.yaml chose another
         return
+    storage: Any = instance.event_log_storage
     engines: dict[str, sqlalchemy.Engine] = {}
     dagsters_own = storage._connect
 

@@ -146,6 +146,20 @@ def test_a_failed_gate_stays_red_after_another_study_passes(summed, instance):
     assert latest_check(instance, "all_studies", "gates_pass").passed
 
 
+@pytest.mark.parametrize(("study", "passed"), [(None, False), ("over", False), ("s", True)])
+def test_checks_run_alone_and_compute_nothing(summed, instance, study, passed):
+    write_sums(summed, "over", [500])
+    summed.compute("over")
+    sync_partitions(instance, {"s": "sums", "over": "sums"}, ["s", "over"], [])
+    check = dg.AssetCheckKey(dg.AssetKey("sums_totals"), "within")
+    job = definitions(summed).resolve_implicit_global_asset_job_def()
+    alone = job.get_subset(asset_selection=set(), asset_check_selection={check})
+    tags = {"dagster/partition": study} if study else {}
+    assert alone.execute_in_process(QUIET, instance, tags=tags).success
+    assert latest_check(instance, "sums_totals", "within").passed == passed
+    assert summed.sql("SELECT status FROM runs")["status"].to_list() == ["ok", "ok"]
+
+
 def test_an_edit_recomputes_only_the_steps_that_it_touches(lab):
     write_study(lab)
     first = lab.compute("s")["run_id"]
@@ -195,7 +209,9 @@ def test_the_sensor_sees_changed_reverted_broken_and_removed_studies(summed, ins
     for broken, words in (("kind = ", "not valid TOML"), ('kind = "sum"', 'mean "sums"')):
         (folder / "study.toml").write_text(broken)
         assert (tick(), tick(), status(instance)) == (["sums_study"], [], "FAILED")
-        assert words in latest(instance, "studies", "s").metadata["message"].value
+        (card,) = instance.fetch_observations(dg.AssetKey(["studies", "s"]), limit=9).records
+        assert words in card.asset_observation.metadata["message"].value
+        assert instance.get_latest_materialization_event(card.asset_key) is None
     write_sums(summed)
     assert (tick(), status(instance)) == (["sums_study"], "MATERIALIZED")
     shutil.rmtree(folder)
