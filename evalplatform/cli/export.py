@@ -10,11 +10,16 @@ from evalplatform.workspace import Workspace
 
 
 def export(
-    file: Annotated[Path, typer.Argument(metavar="FILE.duckdb", help="The file to write.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A .duckdb file, or an .xlsx workbook.")
+    ],
     workspace: common.WorkspaceOption = common.HERE,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    studies: Annotated[
+        list[str] | None, typer.Argument(metavar="[STUDY]...", help="Default: all.")
+    ] = None,
 ) -> None:
-    """Write every table, bulk rows too, to one self-contained DuckDB file."""
+    """Write the tables to one file that needs no other: for DuckDB with history, or a workbook."""
     from evalplatform.warehouse import queries
 
     space, target = Workspace.at(workspace), file.parent.resolve() / file.name
@@ -24,5 +29,15 @@ def export(
         common.wrong_usage(f"{file} exists. Name another file, or replace it with --force.")
     if Path(f"{target}.wal").exists():
         common.wrong_usage(f"{file} is open for writing. Close it, or name another file.")
+    chosen = common.choose_studies(space, studies) if studies else []
     common.say("Exporting...")
-    common.show(f"Wrote {queries.export(space, target)} tables to {file}")
+    if target.suffix.lower() == ".xlsx":
+        from evalplatform.warehouse.workbook import write_workbook
+
+        with queries.connect_to_read_all(space) as db:
+            written, left_out = write_workbook(db, target, chosen)
+        for sentence in left_out:
+            common.say(f"warning: {sentence} A .duckdb export has all.")
+    else:
+        written = queries.export(space, target, chosen)
+    common.show(f"Wrote {written} tables to {file}")

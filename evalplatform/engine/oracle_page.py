@@ -146,7 +146,9 @@ def write_oracle_page(
         Section("Largest differences", [_by_class(checks), history] if used.height else []),
         Section("Every comparison", details),
         Section("What this result does not show", [Bullets(_LIMITS)]),
-        Section("Provenance", [Grid(["What", "Value"], [run, *environment_rows(last)])]),
+        Section(
+            "Provenance", [Grid(["What", "Value"], [run, *environment_rows(last)])], folded=True
+        ),
     ]
     lead: list[Block] = [_grid(attention, "", folded=False)] if attention.height else []
     report = Report(summary(checks), sections, _LIMITS, lead, attachments)

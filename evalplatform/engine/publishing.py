@@ -21,6 +21,7 @@ from evalplatform.pipeline.storage import StoredFile, TableWriter
 from evalplatform.reports.wording import count
 from evalplatform.warehouse import tables
 from evalplatform.warehouse.records import (
+    REPORT_STEP,
     KeptRun,
     Ledger,
     Manifest,
@@ -28,8 +29,6 @@ from evalplatform.warehouse.records import (
     StoredTables,
     now,
 )
-
-REPORT_STEP = "report"
 
 
 class DriftError(InputError):

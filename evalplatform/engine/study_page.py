@@ -1,13 +1,16 @@
 """A study's report: its kind's sections, then those that every report ends with."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from evalplatform.engine.figure_cache import FigureCache
 from evalplatform.engine.publishing import Candidate
 from evalplatform.engine.study import Study
+from evalplatform.pipeline.answers import ANSWERS
 from evalplatform.pipeline.atomic import write_whole
-from evalplatform.pipeline.steps import AssetCheck, Check, StepOutput
+from evalplatform.pipeline.steps import AssetCheck, Check, Results, StepOutput
 from evalplatform.reports.blocks import (
     Badge,
     Block,
@@ -15,10 +18,11 @@ from evalplatform.reports.blocks import (
     Callout,
     Grid,
     Paragraph,
+    Plot,
     Report,
     Section,
 )
-from evalplatform.reports.page import evidence_badge, render_report
+from evalplatform.reports.page import evidence_badge, render_report, standing_badges
 from evalplatform.reports.wording import count
 from evalplatform.warehouse.records import Provenance, StepRecord, now
 
@@ -104,48 +108,92 @@ def _corrected(candidate: Candidate) -> list[Block]:
     return [Callout("\n".join(lines)), Grid(header, rows, caption, 25, "oracle_drift", folded=True)]
 
 
-def _render(
-    candidate: Candidate, report: Report, checks: Sequence[Check], evidence: str, record: StepRecord
-) -> dict[str, str]:
-    study, records = candidate.stager.study, list(candidate.steps.values())
+def _checks(checks: Sequence[Check]) -> list[Block]:
+    def grid(chosen: list[Check], caption: str) -> Grid:
+        rows = [[_check_badge(c), c.name, c.severity, c.message] for c in chosen]
+        header = ["Result", "Check", "Severity", "Finding"]
+        return Grid(header, rows, caption, all_rows_in="checks", folded=bool(caption))
+
     ordered = sorted(checks, key=lambda check: (check.passed, check.severity != "gate"))
-    rows = [[_check_badge(c), c.name, c.severity, c.message] for c in ordered]
-    grid = Grid(["Result", "Check", "Severity", "Finding"], rows, all_rows_in="checks")
-    closing = [
-        Section("Checks", [grid] if rows else []),
-        Section("What this result does not show", [Bullets(report.limits)]),
-        Section("How the data was read", _reading(study, records)),
-        Section("Provenance", _provenance(study, record["provenance"], record["run_id"], now())),
+    quiet = [check for check in ordered if check.passed and check.severity != "gate"]
+    parts = (
+        (ordered[: len(ordered) - len(quiet)], ""),
+        (quiet, f"{count(len(quiet), 'diagnostic')} passed"),
+    )
+    return [grid(chosen, caption) for chosen, caption in parts if chosen]
+
+
+def _picture_first(report: Report) -> Report:
+    """A report opens with one picture: its first, if the kind put none in the lead."""
+    plots = [
+        b
+        for b in (*report.lead, *(b for s in report.sections for b in s.blocks))
+        if isinstance(b, Plot)
     ]
-    badges = [Badge(study.plan.kind.name, "neutral"), evidence_badge(evidence)]
+    if not plots or any(block is plots[0] for block in report.lead):
+        return report
+    sections = [
+        replace(s, blocks=[b for b in s.blocks if b is not plots[0]]) for s in report.sections
+    ]
+    return replace(report, lead=[*report.lead, plots[0]], sections=sections)
+
+
+def _standings(report: Report, results: Results[Any]) -> dict[str, int]:
+    if report.standings is None and ANSWERS.name in results.stored:
+        return dict(Counter(results.scan(ANSWERS).select("standing").collect().to_series()))
+    return dict(Counter(report.standings or ()))
+
+
+def _render(
+    candidate: Candidate,
+    report: Report,
+    checks: Sequence[Check],
+    record: StepRecord,
+    figures: FigureCache,
+) -> dict[str, str]:
+    study, records, facts = candidate.stager.study, list(candidate.steps.values()), record["facts"]
+    provenance = _provenance(study, record["provenance"], record["run_id"], now())
+    closing = [
+        Section("Checks", _checks(checks)),
+        Section(
+            "What this result does not show", [Bullets(report.limits)] if report.limits else []
+        ),
+        Section("How the data was read", _reading(study, records), folded=True),
+        Section("Provenance", provenance, folded=True),
+    ]
+    badges = [Badge(study.plan.kind.name, "neutral"), evidence_badge(facts["evidence"])]
+    badges += standing_badges(facts["standings"])
     if failed := sum(check.severity == "gate" and not check.passed for check in checks):
         badges.append(Badge(f"{count(failed, 'gate')} failed", "bad"))
     lead = [*_corrected(candidate), *report.lead]
-    if evidence == "synthetic":
+    if facts["evidence"] == "synthetic":
         lead.insert(
             0, Callout("The data is synthetic: it illustrates a method and measures nothing.")
         )
     title = study.plan.settings.title or study.plan.folder.name
-    return render_report(replace(report, lead=lead), title, badges, closing)
+    return render_report(replace(report, lead=lead), title, badges, closing, figures.svg)
 
 
 def write_report(candidate: Candidate) -> StepRecord:
     """Store the study's page and what goes beside it, for its manifest to name."""
     stager, study = candidate.stager, candidate.stager.study
     results = stager.results(candidate.steps.values())
-    report = study.plan.kind.report(results)
+    report = _picture_first(study.plan.kind.report(results))
     own_checks = exclusion_checks(study, candidate.steps.values())
-    record = stager.record(candidate.steps, StepOutput({}, own_checks))
-    evidence = declared_evidence(study, results.facts)
-    files = _render(candidate, report, [*results.checks, *own_checks], evidence, record)
-    folder = f"report-{record['output_id']}"
-    for name, content in files.items():
-        write_whole(stager.store.files / folder / name, content)
+    record, figures = (
+        stager.record(candidate.steps, StepOutput({}, own_checks)),
+        FigureCache(stager),
+    )
     record["assets"] = [f"{study.plan.kind.name}_report"]
-    record["facts"] = {
-        "headline": report.headline,
-        "evidence": evidence,
-        "folder": folder,
-        "main_figure": next((name for name in files if name.endswith(".svg")), None),
-    }
+    record["facts"] = facts = dict[str, Any](
+        headline=report.headline,
+        evidence=declared_evidence(study, results.facts),
+        standings=_standings(report, results),
+        folder=f"report-{record['output_id']}",
+    )
+    files = _render(candidate, report, [*results.checks, *own_checks], record, figures)
+    for name, content in files.items():
+        write_whole(stager.store.files / facts["folder"] / name, content)
+    facts["main_figure"] = next((name for name in files if name.endswith(".svg")), None)
+    facts["figures"] = figures.record(files)
     return record

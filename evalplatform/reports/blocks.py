@@ -81,6 +81,8 @@ Block = Paragraph | Bullets | Callout | Verbatim | Grid | Plot
 class Section:
     title: str
     blocks: Sequence[Block]
+    folded: bool = False
+    """Closed until clicked, as method and provenance are."""
 
 
 @dataclass(frozen=True)
@@ -96,3 +98,5 @@ class Report:
     """What belongs directly under the headline."""
     attachments: Mapping[str, str] = field(default_factory=dict)
     """Text files to save beside the page, by file name."""
+    standings: Sequence[str] | None = None
+    """Those of the claims that the headline rests on. None: of every row in `answers`."""

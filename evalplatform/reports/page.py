@@ -1,21 +1,28 @@
 """Rendering a self-contained HTML page, and the files that go beside it."""
 
 import base64
+import hashlib
 import html
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 
 import jinja2
 
-from evalplatform.reports.blocks import Badge, Block, Grid, Plot, Report, Section, Tone
+from evalplatform.reports import grids
+from evalplatform.reports.blocks import Badge, Block, Plot, Report, Section, Tone
 from evalplatform.reports.escaping import for_file_name
 from evalplatform.reports.figures import render_svg
 
 PAGE_FILE = "index.html"
-_NUMERIC_CELL = re.compile(r"[−+\-<≤≥\[(]?\s?[\d∞][^a-df-zA-Z]*( (to|of) .*)?|–")
 _EVIDENCE_TONES: dict[str, Tone] = {"observed": "good", "synthetic": "warning"}
+_STANDING_TONES: dict[str, Tone] = {
+    "contradicted": "bad",
+    "undefined": "neutral",
+    "conditional": "warning",
+    "supported": "good",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class IndexEntry:
     """None if the study has no results yet."""
     badges: Sequence[Badge]
     problem: str | None
+    failed_gates: str
     finished_at: str
 
 
@@ -40,11 +48,12 @@ def svg_data_uri(svg: str) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
-def _numeric_columns(grid: Grid) -> list[bool]:
-    shown = grid.rows[: grid.most_rows]
+def standing_badges(standings: Mapping[str, int]) -> list[Badge]:
+    """The worst first. Where all claims stand alike, they aren't counted."""
     return [
-        all(row[index] is None or _NUMERIC_CELL.fullmatch(str(row[index])) for row in shown)
-        for index in range(len(grid.header))
+        Badge(f"{standings[name]:,} {name}" if len(standings) > 1 else name, tone)
+        for name, tone in _STANDING_TONES.items()
+        if name in standings
     ]
 
 
@@ -58,12 +67,23 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["numeric_columns"] = _numeric_columns
+    environment.filters["file_name"] = for_file_name
+    for function in (grids.numeric_columns, grids.cell_class, grids.cell_text, grids.csv_data_uri):
+        environment.filters[function.__name__] = function
+    # The page's policy lets only this one script run, whatever a user's text holds.
+    script = (files("evalplatform.reports") / "templates/page.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    shared = {"script": script, "script_hash": f"sha256-{digest}"}
+    environment.globals |= shared | {"most_csv_rows": grids.MOST_CSV_ROWS}
     return environment
 
 
 def render_report(
-    report: Report, title: str, badges: Sequence[Badge], closing: Sequence[Section]
+    report: Report,
+    title: str,
+    badges: Sequence[Badge],
+    closing: Sequence[Section],
+    draw: Callable[[Plot], str] = render_svg,
 ) -> dict[str, str]:
     """The report's files by relative path: the page, its figures in order, its attachments."""
     sections = [section for section in (*report.sections, *closing) if section.blocks]
@@ -74,7 +94,7 @@ def render_report(
         name = for_file_name(plot.name)
         while f"figures/{name}.svg" in figures:
             name += f"-{len(figures) + 1}"
-        figures[f"figures/{name}.svg"] = render_svg(plot)
+        figures[f"figures/{name}.svg"] = draw(plot)
         images[id(plot)] = svg_data_uri(figures[f"figures/{name}.svg"])
     page = (
         _templates()

@@ -14,7 +14,13 @@ from evalplatform.reports.escaping import for_terminal
 from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.format import check_format
 from evalplatform.warehouse.read_only import refuse_writing
-from evalplatform.warehouse.sql_text import file_config, identifier, literal, offline_config
+from evalplatform.warehouse.sql_text import (
+    file_config,
+    identifier,
+    literal,
+    of_studies,
+    offline_config,
+)
 from evalplatform.workspace import Workspace
 
 
@@ -105,12 +111,17 @@ def _warn_of_damage(workspace: Workspace) -> None:
         logging.getLogger(__name__).warning("warning: %s", for_terminal(sentence))
 
 
-def export(workspace: Workspace, target: Path) -> int:
-    """Copy every table and view, as tables, into a file that needs no other. Returns how many."""
+def connect_to_read_all(workspace: Workspace) -> duckdb.DuckDBPyConnection:
+    """After a look at every stored file, since damage in any would stop an export."""
     with suppress(InputError, OSError):  # `connect` says what is wrong
-        upkeep.refresh(workspace, force=True)  # all is read, so damage anywhere would stop it
-    with connect(workspace) as source:
-        _warn_of_damage(workspace)
+        upkeep.refresh(workspace, force=True)
+    _warn_of_damage(workspace)
+    return connect(workspace)
+
+
+def export(workspace: Workspace, target: Path, studies: Sequence[str]) -> int:
+    """Copy every table and view, as tables, into a file that needs no other. Returns how many."""
+    with connect_to_read_all(workspace) as source:
         (catalog,) = source.sql(
             "SELECT path FROM duckdb_databases() WHERE NOT internal"
         ).fetchall()[0]
@@ -128,7 +139,8 @@ def export(workspace: Workspace, target: Path) -> int:
         db.execute("USE source; CREATE SCHEMA target.history")
         for schema, table, comment in relations:
             name = f"{identifier(schema)}.{identifier(table)}"
-            db.execute(f"CREATE TABLE target.{name} AS FROM source.{name}")
+            chosen = "" if table == "warehouse_format" else of_studies(studies)
+            db.execute(f"CREATE TABLE target.{name} AS FROM source.{name} {chosen}")
             db.execute(f"COMMENT ON TABLE target.{name} IS {literal(comment or '')}")
         for *column, comment in comments:
             name = ".".join(map(identifier, column))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evalplatform.pipeline.storage import StoredFile
 
 FORMAT_VERSION = 1
+REPORT_STEP = "report"
 REBUILD_LABEL = "verify"
 LIBRARIES = ("numpy", "scipy", "polars", "duckdb", "dagster")
 """Those whose versions go on record with every result."""

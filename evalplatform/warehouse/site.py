@@ -11,12 +11,13 @@ from evalplatform.reports.page import (
     IndexEntry,
     evidence_badge,
     render_index,
+    standing_badges,
     with_warning,
 )
-from evalplatform.reports.wording import count
+from evalplatform.reports.wording import count, listing
 from evalplatform.warehouse.damage import Damage
 from evalplatform.warehouse.ledger_rows import Row, study_rows
-from evalplatform.warehouse.records import Ledger, read_derived, write_record
+from evalplatform.warehouse.records import REPORT_STEP, Ledger, read_derived, write_record
 from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
@@ -63,11 +64,15 @@ def _withdraw_report(target: Path) -> None:
 def _entry(row: Row, ledger: Ledger) -> IndexEntry:
     manifest = ledger["manifest"]
     badges = [Badge(row["kind"] or "kind unknown", "neutral")]
+    failed: list[str] = []
     if manifest:
         badges.append(evidence_badge(manifest["evidence"]))
+        facts = manifest["steps"][REPORT_STEP]["facts"]
+        badges += standing_badges(facts.get("standings", {}))
+        failed = [c["name"] for c in manifest["failed_checks"] if c["severity"] == "gate"]
         severities = [check["severity"] for check in manifest["failed_checks"]]
-        if gates := severities.count("gate"):
-            badges.append(Badge(f"{count(gates, 'gate')} failed", "bad"))
+        if failed:
+            badges.append(Badge(f"{count(len(failed), 'gate')} failed", "bad"))
         if warnings := severities.count("warning"):
             badges.append(Badge(count(warnings, "warning"), "warning"))
     if row["status"] == "failed":
@@ -78,6 +83,7 @@ def _entry(row: Row, ledger: Ledger) -> IndexEntry:
         headline=row["headline"],
         badges=badges,
         problem=row["message"],
+        failed_gates=f"Failed gates: {listing(failed)}." if failed else "",
         finished_at=f"{row['finished_at']:%Y-%m-%d %H:%M} UTC" if row["finished_at"] else "",
     )
 

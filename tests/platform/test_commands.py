@@ -73,7 +73,7 @@ def test_users_text_stays_text(lab):
     lab.write(name, settings, {"e.csv": table})
     assert "\x1b" not in lab.cli("run").stdout
     for page in (lab.page(name), (lab.root / "reports/index.html").read_text()):
-        assert "<script" not in page
+        assert page.count("<script") == 1  # the page's own
         assert "<img src=x" not in page
         assert "&lt;script&gt;" in page
     figures = list((lab.root / "reports" / name / "figures").iterdir())

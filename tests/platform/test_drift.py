@@ -1,5 +1,7 @@
 """No number moves unnoticed, and an edit is not drift."""
 
+import re
+
 import polars as pl
 import pytest
 
@@ -55,7 +57,10 @@ def test_drift_is_caught_located_and_held_until_accepted(published, monkeypatch,
         with pytest.raises(DriftError):
             published.compute("s", reuse=reuse)
     assert published.sql("FROM rate_intervals").equals(before)
-    assert published.page("s") == page
+    warning, rest = re.subn(
+        r'\n<p class="callout bad" role="alert">.*?drift.*?</p>', "", published.page("s")
+    )[::-1]
+    assert (warning, rest) == (1, page)
     assert (
         published.sql("SELECT name FROM checks WHERE NOT passed AND severity = 'gate'").item()
         == "no_drift"
