@@ -1,76 +1,39 @@
-"""Inspect's logs: `.eval` archives and `.json` files."""
+"""Inspect's logs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from evalplatform.errors import InputError, quote
-from evalplatform.harnesses.log import Log, Wanted, episode_table, well_formed
+from evalplatform.harnesses.aggregates import POOLED, Aggregate, Statistic, is_number
+from evalplatform.harnesses.inspect_files import Json, read_inspect_file
+from evalplatform.harnesses.log import NOT_RUN, Log, Wanted, episode_table, own_headers, well_formed
 from evalplatform.harnesses.measures import USUAL_VALUES, OutcomeValues
-from evalplatform.inputs.archives import ZipArchive
-from evalplatform.inputs.documents import parse_json
+from evalplatform.harnesses.usage import usage
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.text import decode, read_head
 from evalplatform.reports.wording import count
 
-Json = dict[str, Any]
-HEADERS = ("header.json", "_journal/start.json")
 _SCORES = OutcomeValues(
     failure=["I", "N", *USUAL_VALUES.failure], success=["C", *USUAL_VALUES.success]
 )
+_STATISTICS: dict[str, Statistic] = {
+    "accuracy": "mean",
+    "mean": "mean",
+    "stderr": "stderr",
+    "std": "std",
+    "var": "var",
+}
 
 
-def _read_archive(file: SourceFile, needs_metadata: bool) -> Json:
-    archive = ZipArchive(file.path, file.name)
-
-    def member(name: str) -> Any:
-        place = f"{file.name}, {name}"
-        return parse_json(decode(archive.read(name), place), place)
-
-    header = next((name for name in HEADERS if name in archive.names), None)
-    if header is None:
-        raise InputError(file.name, "this archive is not an Inspect log", "Check its format.")
-    samples = member("summaries.json") if "summaries.json" in archive.names else None
-    # An unfinished log has no summaries, and those of older ones lack the metadata.
-    if samples is None or (needs_metadata and any("metadata" not in s for s in samples)):
-        wanted = ("id", "epoch", "scores", "metadata", "error", "invalidation")
-        whole = map(member, (name for name in archive.names if name.startswith("samples/")))
-        samples = [{key: sample.get(key) for key in wanted} for sample in whole]
-    # A sample that was retried is listed again, and its last entry stands.
-    last = {(repr(sample["id"]), sample["epoch"]): sample for sample in samples}
-    return {**member(header), "samples": list(last.values())}
-
-
-def _read(file: SourceFile, needs_metadata: bool) -> Json:
-    with well_formed(file, "an Inspect log"):
-        is_archive = read_head(file.path, file.name, 2) == b"PK"
-        log = (
-            _read_archive(file, needs_metadata)
-            if is_archive
-            else parse_json(file.read_text(), file.name)
-        )
-        samples, status = log.get("samples") or [], log.get("status", "started")
-        if not samples:
-            cause = f"the log has no samples (its status is {quote(status)})"
-            raise InputError(file.name, cause, "Run the evaluation again, with samples logged.")
-        if not any(sample.get("scores") or sample.get("error") for sample in samples):
-            cause = f"the log has {count(len(samples), 'sample')} but no score"
-            raise InputError(file.name, cause, "Score it first, with `inspect score`.")
-        if status != "success":
-            done = {(repr(sample["id"]), sample["epoch"]) for sample in samples}
-            epochs = range(1, (log["eval"]["config"].get("epochs") or 1) + 1)
-            samples += [
-                {"id": planned, "epoch": epoch, "error": "not run"}
-                for planned in log["eval"]["dataset"].get("sample_ids") or ()
-                for epoch in epochs
-                if (repr(planned), epoch) not in done
-            ]
-        samples.sort(key=lambda sample: (repr(sample["id"]), sample["epoch"]))
-        return {
-            "task": log["eval"]["task"],
-            "model": log["eval"]["model"],
-            "samples": [sample | {"values": dict(_scores(sample))} for sample in samples],
-            "status": status,
-        }
+@dataclass(frozen=True)
+class _Run:
+    task: str
+    model: str
+    status: str
+    samples: list[Json]
+    """With those that were planned and not run, and each one's `values` by score."""
+    unlisted_tasks: int
+    aggregates: list[Aggregate]
 
 
 def _scores(sample: Json) -> Iterator[tuple[str, Any]]:
@@ -81,18 +44,89 @@ def _scores(sample: Json) -> Iterator[tuple[str, Any]]:
             yield scorer, value
 
 
-def _row(sample: Json, log: Json, name: str, wanted: Wanted) -> Json:
+def _not_run(log: Json) -> tuple[list[Json], int]:
+    """The planned samples that it lacks, and how many further ones it doesn't even name."""
+    samples, epochs = log["samples"], log["eval"]["config"].get("epochs") or 1
+    total = log.get("results", {}).get("total_samples") or 0
+    if log.get("status") == "success" and 0 < total <= len(samples):
+        return [], 0
+    done = {(repr(sample["id"]), sample["epoch"]) for sample in samples}
+    ids = {repr(sample["id"]): sample for sample in samples}
+    ids |= {
+        repr(n): ids.get(repr(n), {"id": n}) for n in log["eval"]["dataset"].get("sample_ids") or ()
+    }
+    lacking = [
+        {"id": sample["id"], "epoch": epoch, "metadata": sample.get("metadata"), NOT_RUN: True}
+        for key, sample in ids.items()
+        for epoch in range(1, epochs + 1)
+        if (key, epoch) not in done
+    ]
+    return lacking, max(0, total // epochs - len(ids))
+
+
+def _aggregates(log: Json, scores: Collection[str]) -> Iterator[Aggregate]:
+    configured = log["eval"]["config"].get("epochs_reducer")
+    for entry in log.get("results", {}).get("scores") or ():
+        scorer = entry.get("scorer", entry["name"])
+        reducer = entry.get("reducer") or (
+            POOLED if configured == [] else (configured or ["mean"])[0]
+        )
+        for key, metric in (entry.get("metrics") or {}).items():
+            names = (f"{scorer}.{entry['name']}", entry["name"], scorer)
+            measure = next((name for name in names if name in scores), None)
+            if measure and is_number(metric["value"]):
+                name = key if reducer in ("mean", POOLED) else f"{key} ({reducer})"
+                is_plain = not any((metric.get("params") or {}).values())
+                statistic = _STATISTICS.get(key.removeprefix("inspect_ai/")) if is_plain else None
+                yield Aggregate(measure, name, metric["value"], statistic, reducer)
+
+
+def _read(file: SourceFile, needs_metadata: bool) -> _Run:
+    with well_formed(file, "an Inspect log"):
+        log = read_inspect_file(file, needs_metadata)
+        samples, status = log["samples"], log.get("status", "started")
+        if not samples:
+            cause = f"the log has no samples (its status is {quote(status)})"
+            raise InputError(file.name, cause, "Run the evaluation again, with samples logged.")
+        if not any(sample.get("scores") or sample.get("error") for sample in samples):
+            cause = f"the log has {count(len(samples), 'sample')} but no score"
+            raise InputError(file.name, cause, "Score it first, with `inspect score`.")
+        lacking, unlisted = _not_run(log)
+        samples = sorted(samples + lacking, key=lambda s: (repr(s["id"]), s["epoch"]))
+        scores_errors = log["eval"]["config"].get("score_on_error")
+        for sample in samples:
+            sample["values"] = dict(_scores(sample))
+            failed = sample.get("error") and not (scores_errors and sample["values"])
+            sample["error"] = bool(failed or sample.get("invalidation") or sample.get(NOT_RUN))
+            sample["usage"] = _usage(sample)
+        aggregates = _aggregates(log, {name for sample in samples for name in sample["values"]})
+        task, model = log["eval"]["task"], log["eval"]["model"]
+        return _Run(task, model, status, samples, unlisted, list(aggregates))
+
+
+def _usage(sample: Json) -> dict[str, float]:
+    models = list((sample.get("model_usage") or {}).values())
+    read, written, total, cost = (
+        sum(known) if (known := [m[key] for m in models if m.get(key) is not None]) else None
+        for key in ("input_tokens", "output_tokens", "total_tokens", "total_cost")
+    )
+    return usage(read, written, total, cost, sample.get("total_time"))
+
+
+def _row(sample: Json, run: _Run, name: str, wanted: Wanted) -> Json:
     epoch = sample["epoch"]
     return {
         "task": name,
-        "arm": log["model"],
+        "arm": run.model,
         # Where metadata names the task, several samples share it.
         "episode": f"{name}/{epoch}" if wanted.names_task else epoch,
-        "error": bool(sample.get("error") or sample.get("invalidation")),
+        "error": sample["error"],
+        NOT_RUN: sample.get(NOT_RUN),
         "id": name,
         "epoch": epoch,
-        "model": log["model"],
-        "eval_task": log["task"],
+        "model": run.model,
+        "eval_task": run.task,
+        **sample["usage"],
     }
 
 
@@ -107,28 +141,39 @@ def _named_metadata(sample: Json, named: frozenset[str]) -> Json:
 
 def read_inspect(files: Sequence[SourceFile], wanted: Wanted) -> Iterator[Log]:
     named = wanted.columns
-    logs = [_read(file, bool(named)) for file in files]
-    samples = [sample for log in logs for sample in log["samples"]]
+    runs = [_read(file, bool(named)) for file in files]
+    samples = [sample for run in runs for sample in run.samples]
     numbers = {str(sample["id"]) for sample in samples if isinstance(sample["id"], int)}
     every_score = [name for sample in samples for name in sample["values"]]
     if not every_score:
         cause = "every sample ended in an error, so the log has no score"
         raise InputError(files[0].name, cause, "Mend the error, and run the evaluation again.")
-    for file, log in zip(files, logs, strict=True):
+    for file, run in zip(files, runs, strict=True):
         # A log whose every sample errored is unresolved in the other logs' measures.
-        scores = [name for sample in log["samples"] for name in sample["values"]] or every_score
-        metadata = [_named_metadata(sample, named) for sample in log["samples"]]
+        scores = [name for sample in run.samples for name in sample["values"]] or every_score
+        headers = own_headers(scores)
+        metadata = [_named_metadata(sample, named) for sample in run.samples]
         # A key that only some samples have is empty in the rest, not the built-in of that name.
-        empty = dict.fromkeys([*scores, *(key for keys in metadata for key in keys)])
+        empty = dict.fromkeys([*headers.values(), *(key for keys in metadata for key in keys)])
         rows = []
-        for sample, keys in zip(log["samples"], metadata, strict=True):
+        for sample, keys in zip(run.samples, metadata, strict=True):
             # To Inspect, the ids 1 and "1" are different samples.
             name = f'"{sample["id"]}"' if sample["id"] in numbers else str(sample["id"])
-            rows.append(_row(sample, log, name, wanted) | empty | sample["values"] | keys)
+            values = {headers[score]: value for score, value in sample["values"].items()}
+            rows.append(_row(sample, run, name, wanted) | empty | values | keys)
         notes = []
-        if log["status"] != "success":
-            notes.append(f"its status is {quote(log['status'])}; samples not run are unresolved")
-        if not wanted.names_task and any(other["task"] != log["task"] for other in logs):
+        if run.status != "success":
+            notes.append(f"its status is {quote(run.status)}; samples not run are absent")
+        if not wanted.names_task and any(other.task != run.task for other in runs):
             notes.append('ids carry their Inspect task; to pair by id alone, set task = "id"')
-            rows = [row | {"task": f"{log['task']}/{row['id']}"} for row in rows]
-        yield Log("inspect", episode_table(file, rows, notes), dict.fromkeys(scores, _SCORES))
+            rows = [row | {"task": f"{run.task}/{row['id']}"} for row in rows]
+        yield Log(
+            "inspect",
+            episode_table(file, rows, notes),
+            dict.fromkeys(scores, _SCORES),
+            headers=headers,
+            partial_credit={"P": 0.5},
+            aggregates=run.aggregates,
+            unlisted_tasks=run.unlisted_tasks,
+            unit="id",
+        )

@@ -1,5 +1,9 @@
 """LeRobot's `eval_info.json`."""
 
+from collections.abc import Iterator
+from typing import Any
+
+from evalplatform.harnesses.aggregates import POOLED, Aggregate, is_number
 from evalplatform.harnesses.log import Log, episode_table, well_formed
 from evalplatform.harnesses.measures import USUAL_VALUES
 from evalplatform.inputs.documents import parse_json
@@ -9,6 +13,15 @@ _ONE_TASK = (
     "this older layout names no task, so all its episodes are one task. If each seed is an "
     'independent unit, set task = "seed" under [columns]'
 )
+
+
+def _aggregates(info: dict[str, Any]) -> Iterator[Aggregate]:
+    groups = {None: info.get("overall") or info.get("aggregated"), **(info.get("per_group") or {})}
+    for group, totals in groups.items():
+        if is_number(value := (totals or {}).get("pc_success")):
+            name = f"pc_success ({group})" if group else "pc_success"
+            where = ("task_group", group) if group else None
+            yield Aggregate("success", name, value, "mean", POOLED, where, 100, 1e-4)
 
 
 def read_lerobot(file: SourceFile) -> Log:
@@ -22,12 +35,14 @@ def read_lerobot(file: SourceFile) -> Log:
                 for index, success in enumerate(task["metrics"]["successes"])
             ]
             idle = sum(not task["metrics"]["successes"] for task in info["per_task"])
-            notes = [f"tasks that list no episode: {idle:,}"] * bool(idle)
+            notes = [f"tasks that list no episode, and are absent: {idle:,}"] if idle else []
         else:
             rows = [
                 {"task": "task", "episode": episode.get("episode_ix", index)}
                 | {"success": episode["success"], "seed": episode.get("seed")}
                 for index, episode in enumerate(info["per_episode"])
             ]
-            notes = [_ONE_TASK]
-    return Log("lerobot", episode_table(file, rows, notes), {"success": USUAL_VALUES})
+            idle, notes = 0, [_ONE_TASK]
+        aggregates = list(_aggregates(info))
+    table, measures = episode_table(file, rows, notes), {"success": USUAL_VALUES}
+    return Log("lerobot", table, measures, aggregates=aggregates, unlisted_tasks=idle)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalplatform.errors import InputError, quote_list
+from evalplatform.harnesses.aggregates import POOLED, Aggregate
 from evalplatform.harnesses.log import Log, episode_table
 from evalplatform.harnesses.measures import USUAL_VALUES
 from evalplatform.inputs.sources import SourceFile
@@ -16,7 +17,8 @@ _SOURCE_LINE = re.compile(r" \S+\.py:\d+$")
 """Rich prints where a message was logged at the right edge of its first line."""
 _EVENT = re.compile(
     r"(?:^|[\s:>\]])(?:Task: (?P<task>.*)|Starting episode (?P<start>\d{1,9})"
-    r"|Success: (?P<success>True|False)\b|(?P<error>Caught exception|Episode error):)"
+    r"|Success: (?P<success>True|False)\b|(?P<error>Caught exception|Episode error):"
+    r"|(?:Overall|Total) success rate:(?P<total>.*))"
 )
 _WRAPPED = re.compile(r" {8,}(?!(?:INFO|WARNING|ERROR|DEBUG)\b)\S")
 
@@ -34,7 +36,7 @@ def _events(text: str) -> Iterator[tuple[int, str, str]]:
             continue
         kind = str(found.lastgroup)
         value = found[kind]
-        while kind == "task" and (index := index + 1) < len(lines):
+        while kind in ("task", "total") and (index := index + 1) < len(lines):
             if not _WRAPPED.match(rest := lines[index][1]) or _EVENT.search(rest):
                 break
             value += rest
@@ -48,11 +50,19 @@ def read_libero(file: SourceFile) -> Log:
     file.encodings_used.add(encoding)
     rows: list[dict[str, Any]] = []
     seen: Counter[tuple[str, str]] = Counter()
+    aggregates: list[Aggregate] = []
     task: str | None = None
     current: dict[str, Any] | None = None
     for number, kind, value in _events(raw.decode(encoding, "replace").removeprefix("\ufeff")):
         if kind == "task":
             task = value
+        elif kind == "total":
+            if share := re.match(r"[01]\.\d+", value):
+                aggregates.append(
+                    Aggregate(
+                        "success", "success rate", float(share[0]), reducer=POOLED, tolerance=6e-5
+                    )
+                )
         elif kind == "start" and task:
             # A script that both prints and logs says everything twice.
             echo = {"name": task, "episode": value, "success": None}
@@ -74,6 +84,5 @@ def read_libero(file: SourceFile) -> Log:
         f"episode numbers start again for {quote_list(repeated, 4)}, so each repeat counts as "
         "another task, marked #2 and so on. If they are reruns, split the log"
     ]
-    return Log(
-        "libero", episode_table(file, rows, notes * bool(repeated)), {"success": USUAL_VALUES}
-    )
+    table = episode_table(file, rows, notes if repeated else [])
+    return Log("libero", table, {"success": USUAL_VALUES}, aggregates=aggregates[-1:])

@@ -1,11 +1,12 @@
 """What every reader of episodes returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from evalplatform.errors import InputError
+from evalplatform.harnesses.aggregates import Aggregate
 from evalplatform.harnesses.measures import OutcomeValues
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.records import records_frame
@@ -14,6 +15,11 @@ from evalplatform.inputs.tables import FrameCells, TableFile
 
 NOT_MEASURED = "(not measured)"
 """The value of a measure that doesn't apply to an episode, as opposed to one that is missing."""
+NOT_RUN = "not_run"
+"""A column that is true for an episode that the log planned and never ran."""
+_BUILT_IN = frozenset(
+    {"task", "arm", "episode", "group", "error", NOT_RUN, "id", "epoch", "model", "eval_task"}
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,9 @@ class Wanted:
     columns: frozenset[str] = frozenset()
     """Those that the settings name. Costly ones, such as a sample's metadata, are read if so."""
     names_task: bool = False
+    task_ids: frozenset[str] = frozenset()
+    task_count: int | None = None
+    """The benchmark's tasks, for files that list only successes. 0 makes do with those listed."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,35 @@ class Log:
     facts: Mapping[str, Any] = field(default_factory=dict)
     arm_hint: str | None = None
     """A name for the file's arm, which `add` may write as a label."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """A measure's column, where that is not its name."""
+    partial_credit: Mapping[str, float] = field(default_factory=dict)
+    """The numbers of values that are neither failure nor success."""
+    aggregates: Sequence[Aggregate] = ()
+    unit: str = "task"
+    """The column over whose values the aggregates are taken."""
+    unlisted_tasks: int = 0
+    """Tasks that its totals plan, and that it doesn't name."""
+    fails_errors: bool = False
+    """Whether its published score counts an episode without a verdict as a failure."""
+    is_one_of_many_runs: bool = False
+    """Whether such files are usually repeats of one system, not a system each."""
+    knows_tasks: bool = True
+    """False for a list of successes that nothing completes."""
+
+    def header_of(self, measure: str) -> str:
+        return self.headers.get(measure, measure)
+
+    def measure_in(self, header: str) -> str | None:
+        """The measure that goes by this name, or has this column."""
+        if header in self.measures:
+            return header
+        return next((name for name, own in self.headers.items() if own == header), None)
+
+
+def own_headers(scores: Iterable[str]) -> dict[str, str]:
+    """A column for each score. One that is named as a built-in column must not replace that."""
+    return {name: f"score.{name}" if fold(name) in _BUILT_IN else name for name in scores}
 
 
 def episode_table(

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from evalplatform.inputs.settings import Labels, Section
-from evalplatform.inputs.truth import FAILURE_WORDS, SUCCESS_WORDS
+from evalplatform.inputs.truth import FAILURE_WORDS, FALSE_WORDS, SUCCESS_WORDS, TRUE_WORDS
 
 
 class OutcomeValues(Section):
@@ -15,3 +15,5 @@ class OutcomeValues(Section):
 USUAL_VALUES = OutcomeValues(
     failure=list(FAILURE_WORDS), success=list(SUCCESS_WORDS), unresolved=["unresolved"]
 )
+REVERSED_VALUES = OutcomeValues(failure=list(TRUE_WORDS), success=list(FALSE_WORDS))
+"""For a column that says whether something bad happened."""

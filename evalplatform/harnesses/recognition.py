@@ -1,40 +1,35 @@
-"""Telling a file's format from its content, and opening it with that format's reader."""
+"""Opening each file with its format's reader, and passing over what harnesses write beside."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 from evalplatform.errors import InputError, quote, quote_list, suggest
-from evalplatform.harnesses import inspect_ai
+from evalplatform.harnesses import swe_bench
 from evalplatform.harnesses.agentdojo import read_agentdojo
+from evalplatform.harnesses.formats import CONTRACT, TABLE, TOTALS, detect_format
+from evalplatform.harnesses.harbor import read_harbor
+from evalplatform.harnesses.helm import read_helm
+from evalplatform.harnesses.inspect_ai import read_inspect
 from evalplatform.harnesses.lerobot import read_lerobot
 from evalplatform.harnesses.libero import read_libero
 from evalplatform.harnesses.lm_eval import read_lm_eval
 from evalplatform.harnesses.log import Log, Wanted
-from evalplatform.harnesses.swe_bench import read_swe_bench
-from evalplatform.inputs.archives import ZipArchive, is_tar
+from evalplatform.harnesses.openai_evals import read_openai_evals
+from evalplatform.harnesses.terminal_bench import read_terminal_bench
 from evalplatform.inputs.headers import fold
-from evalplatform.inputs.records import is_json_lines
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import open_table
 
+__all__ = ["CONTRACT", "READERS", "TABLE", "detect_format", "format_of", "open_logs"]
+
 Reader = Callable[[Sequence[SourceFile], Wanted], Iterable[Log]]
-TABLE = "table"
-CONTRACT = "contract"
-"""The grouped-rates contract's input. It is a whole rates study, so that kind reads it."""
-_SUMMARY = "lm-eval results"
 _TABLE_NAMES = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl")
-_JSON_KEYS = (
-    ("lm-eval", {"doc_id", "filtered_resps"}),
-    (CONTRACT, {"schemaVersion"}),
-    (CONTRACT, {"taskId", "episodeId"}),
-    ("inspect", {"eval", "version", "dataset", "model"}),
-    ("agentdojo", {"suite_name", "pipeline_name", "user_task_id"}),
-    ("swe-bench", {"resolved_ids"}),
-    ("swe-bench", {"total_instances", "resolved_instances"}),
-    ("lerobot", {"per_task"}),
-    ("lerobot", {"per_episode"}),
-    (_SUMMARY, {"results", "configs"}),
-)
+_LEADERBOARD = "swe-bench-leaderboard"
+_WRITE_FOLDERS = ("terminal-bench", "harbor", "helm", _LEADERBOARD)
+"""Formats whose folders also hold settings, transcripts and the agents' own files."""
+_INSPECT_SIDE_FILES = ("eval-set.json", "listing.json", "logs.json")
+_USERS_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def _each(read: Callable[[SourceFile], Log]) -> Reader:
@@ -42,34 +37,19 @@ def _each(read: Callable[[SourceFile], Log]) -> Reader:
 
 
 READERS: dict[str, Reader] = {
-    "inspect": inspect_ai.read_inspect,
+    "inspect": read_inspect,
     "lm-eval": read_lm_eval,
     "agentdojo": read_agentdojo,
     "libero": _each(read_libero),
     "lerobot": _each(read_lerobot),
-    "swe-bench": _each(read_swe_bench),
+    "swe-bench": _each(swe_bench.read_swe_bench),
+    "verdicts": _each(swe_bench.read_verdicts),
+    "terminal-bench": _each(read_terminal_bench),
+    "harbor": read_harbor,
+    "helm": _each(read_helm),
+    "openai-evals": _each(read_openai_evals),
+    _LEADERBOARD: swe_bench.read_swe_bench_leaderboard,
 }
-
-
-def detect_format(file: SourceFile) -> str:
-    head = file.head_text()
-    if head.startswith("PK\x03\x04"):
-        if file.path.suffix == ".eval":
-            return "inspect"
-        names = ZipArchive(file.path, file.name).names
-        return "inspect" if any(name in names for name in inspect_ai.HEADERS) else TABLE
-    if is_tar(file.path, file.name):
-        return "agentdojo"
-    if head.lstrip().startswith("{"):
-        keys = set(re.findall(r'"(\w+)"\s*:', head))
-        formats = [name for name, needed in _JSON_KEYS if needed <= keys]
-        # Only lm-eval writes an object per line; else that is a table, whatever its keys.
-        if "lm-eval" in formats and _SUMMARY not in formats:
-            return "lm-eval"
-        return formats[0] if formats and not is_json_lines(head) else TABLE
-    if file.path.suffix in (".log", ".txt", ".out"):
-        head = file.head_text(2**24)  # loading a model can print megabytes
-    return "libero" if re.search(r"Starting episode \d+\.\.\.", head) else TABLE
 
 
 def format_of(file: SourceFile) -> str:
@@ -82,24 +62,80 @@ def format_of(file: SourceFile) -> str:
         cause = f"there is no format {quote(file.source.format)}"
         fix = suggest(named, ["auto", TABLE, CONTRACT, *READERS])
         raise InputError("study.toml, key sources.format", cause, fix)
-    return _SUMMARY if named == "lm-eval" and detect_format(file) == _SUMMARY else named
+    return TOTALS if named == "lm-eval" and detect_format(file) == TOTALS else named
+
+
+def _run_folder(path: Path, name: str) -> Path:
+    is_nested = name == _LEADERBOARD and path.parent.name == "results"
+    return path.parent.parent if is_nested else path.parent
+
+
+def _sort_files(files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
+    """By format. What a harness writes beside or below its results goes with the totals."""
+    folders: dict[Path, str] = {}
+    formats: dict[int, str] = {}
+    mains = ("results.json", "result.json", "per_instance_stats.json")
+    # The main files first, and the outermost first, so that the rest need not be opened.
+    order = sorted(
+        enumerate(files), key=lambda f: (f[1].path.name not in mains, len(f[1].path.parts))
+    )
+    for index, file in order:
+        owner = next((folder for folder in file.path.parents if folder in folders), None)
+        is_named = PurePosixPath(file.source.path).name == file.path.name
+        if owner is None or (file.path.suffix in _USERS_TABLES and owner == file.path.parent):
+            name = format_of(file)
+        elif (
+            folders[owner] == "harbor"
+            and file.path.match("result.json")
+            and file.path.parent.parent == owner
+        ):
+            name = "harbor"
+        elif is_named or (owner == file.path.parent and file.path.suffix in (".json", ".eval")):
+            name = format_of(file)
+            name = TOTALS if name == TABLE and not is_named else name
+        else:
+            name = TOTALS
+        if name in _WRITE_FOLDERS and file.path.name in mains:
+            folders.setdefault(_run_folder(file.path, name), name)
+        formats[index] = name
+    by_format: dict[str, list[SourceFile]] = {}
+    has_inspect = "inspect" in formats.values()
+    for index, file in enumerate(files):
+        is_side_file = (
+            has_inspect and formats[index] == TABLE and file.path.name in _INSPECT_SIDE_FILES
+        )
+        by_format.setdefault(TOTALS if is_side_file else formats[index], []).append(file)
+    return by_format
+
+
+def _with_known_tasks(wanted: Wanted, logs: Sequence[Log]) -> Wanted:
+    ids = set(wanted.task_ids)
+    for log in logs:
+        if header := log.table.find("task", "instance_id", "task_id", setting="columns.task"):
+            ids.update(log.table.read(text={"task": header})["task"].drop_nulls().str.strip_chars())
+    return replace(wanted, task_ids=frozenset(ids))
 
 
 def open_logs(
     files: Sequence[SourceFile], expected: Collection[str], wanted: Wanted
 ) -> tuple[list[Log], list[str]]:
     """Each format's files, read together, and notes on files that hold no episodes."""
-    by_format: dict[str, list[SourceFile]] = {}
-    for file in files:
-        by_format.setdefault(format_of(file), []).append(file)
-    summaries = [file.name for file in by_format.pop(_SUMMARY, [])]
+    by_format = _sort_files(files)
+    skipped = [file.name for file in by_format.pop(TOTALS, [])]
     if not by_format:
-        cause = "it has only lm-eval's totals, not its episodes"
-        raise InputError(summaries[0], cause, "Use the samples_*.jsonl that --log_samples writes.")
+        cause = "it has only a harness's totals, not its episodes"
+        fix = "Give the files of episodes too. For lm-eval, --log_samples writes samples_*.jsonl."
+        raise InputError(skipped[0], cause, fix)
     if CONTRACT in by_format:
         cause = "a contract file is a whole rates study, so it can't be combined with other files"
         raise InputError(by_format[CONTRACT][0].name, cause, "Give it a study of its own.")
     logs = [Log(TABLE, open_table(file, expected)) for file in by_format.pop(TABLE, [])]
+    without_failures = by_format.pop(_LEADERBOARD, [])
     logs += [log for name, same in by_format.items() for log in READERS[name](same, wanted)]
-    notes = [f"Not read, as they hold lm-eval's totals and no episodes: {quote_list(summaries)}."]
-    return logs, notes * bool(summaries)
+    if without_failures:
+        logs += READERS[_LEADERBOARD](without_failures, _with_known_tasks(wanted, logs))
+    if not skipped:
+        return logs, []
+    return logs, [
+        f"Not read as episodes, as a harness writes them beside its own: {quote_list(skipped)}."
+    ]

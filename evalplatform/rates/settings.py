@@ -1,9 +1,11 @@
 """The settings of a rates study."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Annotated, Final, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from evalplatform.errors import quote
 from evalplatform.harnesses.measures import OutcomeValues
 from evalplatform.inputs.settings import Columns, Label, Labels, Section, StudySettings
 
@@ -13,7 +15,13 @@ TASK_WEIGHTED_COMPLETE = "task_weighted_complete"
 DEFAULT_MEASURE = "outcome"
 UNGROUPED = "all"
 """The group, or the arm, of episodes that have no such column."""
+NEW_TASKS: Final = "new-tasks"
+THESE_TASKS: Final = "these-tasks"
 
+Scope = Literal["new-tasks", "these-tasks"]
+CountedAs = Literal["unresolved", "failure"]
+Reduce = Literal["pass@k", "pass^k"]
+PairMethod = Literal["guarded", "t"]
 Method = Literal["percentile", "bca", "t", "guarded"]
 Mode = Literal["auto", "exhaustive", "monte-carlo"]
 Independence = Literal[
@@ -34,11 +42,59 @@ class RatesColumns(Columns):
     group: Labels | None = None
     error: str | None = None
     outcome: str | None = None
+    cluster: Labels | None = None
+    cluster_pattern: str | None = None
+    slices: Labels = Field(default_factory=list)
+
+    @field_validator("cluster_pattern")
+    @classmethod
+    def _captures_a_cluster(cls, pattern: str | None) -> str | None:
+        try:
+            if pattern is None or re.compile(pattern).groups == 1:
+                return pattern
+        except re.error as error:
+            raise ValueError(f"it is no regular expression ({error}). Mend it") from None
+        raise ValueError("it must have one group. Put the cluster's part of an id in parentheses")
+
+    @property
+    def has_clusters(self) -> bool:
+        return bool(self.cluster or self.cluster_pattern)
 
 
 class Measure(OutcomeValues):
     column: str | None = None
     arms: Labels | None = None
+    type: Literal["binary", "score"] = "binary"
+    range: list[float] | None = Field(default=None, min_length=2, max_length=2)
+    better: Literal["higher", "lower"] | None = None
+    reduce: Reduce | None = None
+    k: int | None = Field(default=None, ge=1)
+
+    @property
+    def is_score(self) -> bool:
+        return self.type == "score" or self.reduce is not None
+
+    @model_validator(mode="after")
+    def _is_one_sort(self) -> Self:
+        if (self.reduce is None) != (self.k is None):
+            raise ValueError('reduce and k go together. Give both, as in reduce = "pass@k", k = 4')
+        if self.reduce and (self.range not in (None, [0, 1]) or self.better == "lower"):
+            raise ValueError(f"{self.reduce} is a share of successes. Remove range and better")
+        if not self.is_score and (self.range or self.better):
+            raise ValueError('range and better describe a score. Add type = "score"')
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("its range is empty. Write the least value first, as in [0, 1]")
+        return self
+
+
+class Missing(Section):
+    errors: CountedAs = "unresolved"
+    absent: CountedAs = "unresolved"
+
+
+class Leaderboard(Section):
+    enabled: bool = True
+    method: PairMethod = "guarded"
 
 
 class Arms(Section):
@@ -65,13 +121,20 @@ class Gate(Section):
         BeforeValidator(_full_estimand_name),
     ] = "task_weighted_resolved"
     method: Method | None = None
-    max_high: float | None = Field(default=None, ge=-1, le=1)
-    min_low: float | None = Field(default=None, ge=-1, le=1)
+    scope: Scope | None = None
+    slice: str | None = None
+    max_high: float | None = None
+    min_low: float | None = None
     max_unresolved: float | None = Field(default=None, ge=0, le=1)
 
     @property
     def deciding_method(self) -> Method:
         return self.method or ("percentile" if self.estimand == EPISODE_WEIGHTED else "guarded")
+
+    @property
+    def reads_answer(self) -> bool:
+        """Whether it limits the headline's interval, and not one of `rate_intervals`."""
+        return self.deciding_method == "guarded"
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
@@ -132,11 +195,36 @@ class RatesSettings(StudySettings):
     columns: RatesColumns = RatesColumns()
     measures: dict[str, Measure] = Field(default_factory=dict)
     arms: Arms = Arms()
+    scope: Scope = NEW_TASKS
+    tasks: Annotated[int, Field(ge=1, le=10_000_000)] | str | None = None
+    missing: Missing = Missing()
+    leaderboard: Leaderboard | None = None
     resampling: Resampling = Resampling()
     coverage: Coverage = Coverage()
     gates: list[Gate] = Field(default_factory=list)
     population: Population | None = None
     matching: Matching | None = None
+
+    def other_inputs(self) -> list[str]:
+        return [self.tasks] if isinstance(self.tasks, str) else []
+
+    @model_validator(mode="after")
+    def _gates_have_their_intervals(self) -> Self:
+        for gate in self.gates:
+            measure = self.measures.get(gate.measure or next(iter(self.measures), ""), Measure())
+            obstacles = {
+                "is for new tasks only": (gate.scope or self.scope) == THESE_TASKS,
+                "knows no clusters": self.columns.has_clusters,
+                "is not computed for slices": gate.slice is not None,
+                "is not computed for scores": measure.is_score,
+            }
+            obstacle = next((text for text, applies in obstacles.items() if applies), None)
+            if obstacle and not gate.reads_answer:
+                raise ValueError(
+                    f"the {gate.deciding_method} interval of the gate {quote(gate.name)} "
+                    f"{obstacle}. Remove the gate's method and estimand"
+                )
+        return self
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

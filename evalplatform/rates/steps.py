@@ -1,42 +1,51 @@
-"""The steps of a rates study, and their checks."""
+"""The steps of a rates study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
+from typing import Any
 
 import polars as pl
 
-from evalplatform.errors import InputError, quote, suggest
+from evalplatform.errors import InputError
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,
-    AssetCheck,
-    Check,
     Results,
     Step,
     StepContext,
     StepOutput,
 )
+from evalplatform.pipeline.storage import StoredFile
 from evalplatform.rates import tables
-from evalplatform.rates.analysis.counts import count_by_arm, count_by_task
-from evalplatform.rates.analysis.findings import gather_findings
-from evalplatform.rates.analysis.gates import RELEASE_GATES, check_gate, resolve_gates
-from evalplatform.rates.analysis.intervals import Plan, analyse
-from evalplatform.rates.analysis.methods import COMPUTED
+from evalplatform.rates.analysis import checks, conclusions, tallies
+from evalplatform.rates.analysis.claims import Question
+from evalplatform.rates.analysis.gates import RELEASE_GATES, Gatekeeper, resolve_gates
+from evalplatform.rates.analysis.intervals import Plan, analyse, analyse_in_parts
+from evalplatform.rates.analysis.samples import Sample
 from evalplatform.rates.analysis.simulation import simulate_coverage
-from evalplatform.rates.reading.loading import load_episodes
-from evalplatform.rates.settings import Gate, RatesSettings
-from evalplatform.reports.wording import count, percent
-from evalplatform.stats.proportions import least_coverage
+from evalplatform.rates.reading import loading
+from evalplatform.rates.report.method import declarations
+from evalplatform.rates.settings import (
+    EPISODE_WEIGHTED,
+    TASK_WEIGHTED,
+    Gate,
+    RatesSettings,
+)
 
 Context = StepContext[RatesSettings]
-EPISODES_RESOLVED = AssetCheck("episodes_resolved", "Every episode has an outcome.")
-TASKS_MATCHED = AssetCheck("tasks_matched", "Every task has a resolved episode in every arm.")
-INTERVALS_COMPUTED = AssetCheck(
-    "intervals_computed", "No percentile interval is null or degenerate."
-)
-PERCENTILE_COVERS = AssetCheck(
-    "percentile_covers", "The percentile interval held the truth often enough in simulation."
-)
+
+
+def _gates(results: Results[RatesSettings]) -> list[Gate]:
+    if not results.settings.gates:
+        return []
+    named = ("group_name", "measure", "arm")
+    arms = [
+        results.scan(table).select(named) for table in (tables.RATE_ARMS, tables.RATE_TASK_SCORES)
+    ]
+    scales = tallies.scales_of(results.facts)
+    return resolve_gates(results.settings.gates, pl.concat(arms).unique().collect(), scales)
 
 
 def _plan(results: Results[RatesSettings], gates: Sequence[Gate]) -> Plan:
@@ -62,119 +71,140 @@ def _plan(results: Results[RatesSettings], gates: Sequence[Gate]) -> Plan:
 
 
 def _load(context: Context) -> StepOutput:
-    loaded = load_episodes(context.folder, context.settings)
+    loaded = loading.load_episodes(context.folder, context.settings)
     return StepOutput(
-        {tables.EPISODES: loaded.episodes},
-        exclusions=loaded.exclusions,
-        rows_read=loaded.rows_read,
-        notes=loaded.notes,
-        facts=loaded.facts,
+        loaded.tables,
+        checks.reconciliation_checks(loaded.tables[tables.RATE_RECONCILIATION].collect()),
+        loaded.exclusions,
+        loaded.rows_read,
+        loaded.notes,
+        loaded.facts,
     )
-
-
-def _count_checks(arms: pl.DataFrame) -> list[Check]:
-    unresolved, total, empty = (int(arms[n].sum()) for n in ("unresolved", "total", "empty_tasks"))
-    return [
-        EPISODES_RESOLVED.result(
-            not unresolved, f"{unresolved:,} of {total:,} outcomes are unresolved."
-        ),
-        TASKS_MATCHED.result(
-            not empty,
-            f"In {count(empty, 'case')}, a task has no resolved episode in an arm."
-            if empty
-            else "Every task has a resolved episode in every arm.",
-        ),
-    ]
 
 
 def _count(context: Context) -> StepOutput:
-    episodes, baseline = context.scan(tables.EPISODES), context.settings.arms.baseline
-    tasks = count_by_task(episodes, context.facts.get("declared", ()))
-    if baseline is not None:
-        known = tasks["arm"].unique().sort()
-        if baseline not in known:
-            cause = f"no episode is in the arm {quote(baseline)}"
-            raise InputError("study.toml, key arms.baseline", cause, suggest(baseline, known))
-        # A group that never ran the baseline gets an empty arm, and so a null contrast.
-        measured = tasks.filter(pl.col("arm").eq(baseline).any().over("measure"))
-        wanted = measured.unique(["group_name", "measure"]).select("group_name", "measure", "task")
-        if wanted.height > tasks.filter(arm=baseline).n_unique(["group_name", "measure"]):
-            tasks = count_by_task(episodes, wanted.with_columns(arm=pl.lit(baseline)).to_dicts())
-    arms = count_by_arm(tasks)
-    return StepOutput({tables.RATE_TASKS: tasks, tables.RATE_ARMS: arms}, _count_checks(arms))
+    found = tallies.tally(context.scan, context.facts, context.settings)
+    return StepOutput(
+        found, checks.count_checks(found[tables.RATE_ARMS], found[tables.RATE_TASK_SCORES])
+    )
 
 
 def _bootstrap(context: Context) -> StepOutput:
-    arms = context.read(tables.RATE_ARMS)
-    gates = resolve_gates(context.settings.gates, arms)
-    intervals, distributions = analyse(
-        context.read(tables.RATE_TASKS), _plan(context, gates), context.map_blocks
+    tasks, plan = context.read(tables.RATE_TASKS), _plan(context, _gates(context))
+    writer = context.writer(tables.RATE_DISTRIBUTIONS)
+    stored: list[StoredFile] = []
+    intervals = analyse_in_parts(
+        tasks, plan, lambda rows: stored.append(writer.write(rows)), context.map_blocks
     )
-    statuses = intervals.filter(method="percentile")["status"]
-    others = statuses.filter(statuses != COMPUTED).value_counts().sort("status").rows()
-    found = "; ".join(f"{amount:,} {status}" for status, amount in others) or "all were computed"
-    checks = [check_gate(gate, arms, intervals) for gate in gates]
-    message = f"Of {count(len(statuses), 'percentile interval')}: {found}."
-    checks.append(INTERVALS_COMPUTED.result(not others, message))
     return StepOutput(
-        {tables.RATE_INTERVALS: intervals, tables.RATE_DISTRIBUTIONS: distributions}, checks
+        {tables.RATE_INTERVALS: intervals, tables.RATE_DISTRIBUTIONS: stored},
+        checks.interval_checks(intervals),
     )
 
 
 def _coverage(context: Context) -> StepOutput:
-    plan = _plan(context, resolve_gates(context.settings.gates, context.read(tables.RATE_ARMS)))
-    replicates = context.settings.coverage.replicates
-    coverage = simulate_coverage(
-        context.read(tables.RATE_TASKS), plan, replicates, context.map_blocks
+    plan, replicates = _plan(context, _gates(context)), context.settings.coverage.replicates
+    tasks, intervals = context.read(tables.RATE_TASKS), context.read(tables.RATE_INTERVALS)
+    coverage = simulate_coverage(tasks, plan, replicates, context.map_blocks)
+    found = checks.coverage_checks(intervals, coverage, float(plan.level))
+    return StepOutput({tables.RATE_COVERAGE: coverage}, found)
+
+
+def _gates_interval(context: Context, plan: Plan, gate: Gate, sample: Sample) -> Mapping[str, Any]:
+    """A gate's own method, on the sample's shared tasks: pooling others would mislead."""
+    estimand = EPISODE_WEIGHTED if gate.estimand == EPISODE_WEIGHTED else TASK_WEIGHTED
+    intervals = context.read(tables.RATE_INTERVALS)
+    is_own_pooled_rate = estimand == EPISODE_WEIGHTED and gate.baseline is None
+    if len(sample.shared) < len(sample.rows) and not is_own_pooled_rate:
+        shared = pl.col("task").is_in(sample.sheet.tasks.gather(sample.shared).implode())
+        own = context.scan(tables.RATE_TASKS).filter(shared, pl.col("arm").is_in(sample.names))
+        tasks = own.filter(**sample.sheet.key).collect()
+        intervals, _ = analyse(tasks, replace(plan, baseline=gate.baseline), context.map_blocks)
+    same = (pl.col(name).eq_missing(pl.lit(value)) for name, value in sample.key.items())
+    return intervals.filter(*same, estimand=estimand, method=gate.deciding_method).row(
+        0, named=True
     )
-    findings = gather_findings(context.read(tables.RATE_INTERVALS), coverage).values()
-    shares = [f.lead["worst_coverage"] for f in findings if f.lead["worst_coverage"] is not None]
-    least = least_coverage(float(plan.level))
-    message = "No interval's coverage was simulated."
-    if shares:
-        message = (
-            f"{sum(share >= least for share in shares)} of {len(shares)} percentile intervals "
-            f"covered at least {percent(least, 0)} in both scenarios; the least was "
-            f"{percent(min(shares))}."
-        )
-    check = PERCENTILE_COVERS.result(bool(shares) and min(shares) >= least, message)
-    return StepOutput({tables.RATE_COVERAGE: coverage}, [check])
 
 
-_DECLARATIONS = ("population", "matching")
-_INFERENCE = ("level", "resampling", "coverage", "gates", *_DECLARATIONS)
-_COUNTS = (tables.RATE_TASKS, tables.RATE_ARMS)
+def _answer(context: Context) -> StepOutput:
+    settings, gates = context.settings, _gates(context)
+    plan = _plan(context, gates)
+    level = float(plan.level)
+    intervals, coverage = context.read(tables.RATE_INTERVALS), context.read(tables.RATE_COVERAGE)
+    population, _ = declarations(context)
+    question = Question(
+        level,
+        settings.scope,
+        plan.baseline,
+        plan.further_contrasts,
+        settings.leaderboard,
+        population.task_independence,
+        checks.simulated_assumptions(intervals, coverage, level),
+    )
+    found = conclusions.conclude(tallies.sheets_of(context.scan, context.facts), question)
+    keeper = Gatekeeper(found.stated, settings.scope, partial(_gates_interval, context, plan))
+    return StepOutput(
+        found.tables, [*map(keeper.check, gates), *checks.answer_checks(found.stated)]
+    )
+
+
+_OF_ANSWERS = ("population", "matching", "scope", "leaderboard")
+_INFERENCE = ("level", "resampling", "coverage", "gates", *_OF_ANSWERS)
+_READER_CORRECTION = (
+    "Logs are read as their harnesses mean them: Inspect's invalidated samples are unresolved, its "
+    "unrun ones absent, and those scored on error or by a scorer named error count; lm-eval's "
+    "higher_is_better is followed; SWE-bench's error_ids are failures, and its infra_failure_ids "
+    "unresolved; and an empty outcome counts as what the settings list it under."
+)
+_GATE_CORRECTION = (
+    "Gates are judged on the tasks that both arms resolved, and max_unresolved also counts planned "
+    "tasks and episodes that never ran."
+)
 STEPS: tuple[Step[RatesSettings], ...] = (
     Step(
         "load",
         _load,
-        (tables.EPISODES,),
-        checks=(INPUT_UNAMBIGUOUS,),
+        loading.TABLES,
+        checks=(INPUT_UNAMBIGUOUS, checks.LOG_SCORES_AGREE),
         ignores=("arms", *_INFERENCE),
-        corrections=(SUMMARY_ROWS_CORRECTION,),
+        corrections=(SUMMARY_ROWS_CORRECTION, _READER_CORRECTION),
     ),
     Step(
         "count",
         _count,
-        _COUNTS,
-        reads=(tables.EPISODES,),
-        checks=(EPISODES_RESOLVED, TASKS_MATCHED),
+        tallies.TABLES,
+        reads=(tables.EPISODES, tables.RATE_EPISODE_SCORES, tables.RATE_MISSING_EPISODES),
+        checks=(checks.EPISODES_RESOLVED, checks.TASKS_MATCHED),
         ignores=_INFERENCE,
     ),
     Step(
         "bootstrap",
         _bootstrap,
         (tables.RATE_INTERVALS, tables.RATE_DISTRIBUTIONS),
-        reads=_COUNTS,
-        checks=(RELEASE_GATES, INTERVALS_COMPUTED),
-        ignores=("coverage", *_DECLARATIONS),
+        reads=tallies.TABLES,
+        checks=(checks.INTERVALS_COMPUTED,),
+        ignores=("coverage", *_OF_ANSWERS),
+        corrections=(_GATE_CORRECTION,),
     ),
     Step(
         "coverage",
         _coverage,
         (tables.RATE_COVERAGE,),
-        reads=(*_COUNTS, tables.RATE_INTERVALS),
-        checks=(PERCENTILE_COVERS,),
-        ignores=_DECLARATIONS,
+        reads=(*tallies.TABLES, tables.RATE_INTERVALS),
+        checks=(checks.PERCENTILE_COVERS,),
+        ignores=_OF_ANSWERS,
+    ),
+    Step(
+        "answer",
+        _answer,
+        conclusions.TABLES,
+        reads=(
+            *tallies.TABLES,
+            tables.RATE_TASK_LABELS,
+            tables.RATE_INTERVALS,
+            tables.RATE_COVERAGE,
+        ),
+        checks=(RELEASE_GATES, checks.ANSWER_COVERS),
+        ignores=("matching",),
     ),
 )

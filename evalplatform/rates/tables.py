@@ -3,28 +3,38 @@
 from evalplatform.pipeline.schema import UNIT_SCALE, Column, Table
 
 
-def _share(name: str, description: str) -> Column:
+def unit_scale(name: str, description: str) -> Column:
     return Column(name, "DOUBLE", description, UNIT_SCALE)
 
 
-_PANEL = (
+PANEL_COLUMNS = (
     Column("group_name", "VARCHAR", "Arms are contrasted within a group; `all` without groups."),
     Column("measure", "VARCHAR", "The outcome that is counted."),
 )
-_TASK = Column("task", "VARCHAR", "The task: the unit that is resampled.")
-_ARM = Column("arm", "VARCHAR", "The arm; `all` without arms.")
+TASK = Column("task", "VARCHAR", "The task: the unit that is resampled.")
+ARM = Column("arm", "VARCHAR", "The arm; `all` without arms.")
 _COUNTS = (
     Column("total", "BIGINT", "Episodes attempted."),
     Column("failure", "BIGINT", "Episodes that failed."),
     Column("success", "BIGINT", "Episodes that succeeded."),
     Column("unresolved", "BIGINT", "Episodes with an error or without an outcome."),
-    _share("rate", "Failures over resolved episodes; null if none is resolved."),
-    _share("worst_case_low", "The failure rate if every unresolved episode succeeded."),
-    _share("worst_case_high", "The failure rate if every unresolved episode failed."),
+    unit_scale("rate", "Failures over resolved episodes; null if none is resolved."),
+    unit_scale("worst_case_low", "The failure rate if every unresolved episode succeeded."),
+    unit_scale("worst_case_high", "The failure rate if every unresolved episode failed."),
+)
+_PLAN = (
+    Column("planned", "BIGINT", "Episodes planned, as the log or the other arms show."),
+    Column("errors", "BIGINT", "Those that ran and gave no outcome, however they are counted."),
+    Column("absent", "BIGINT", "Those that never ran, however they are counted."),
+)
+_EPISODE = Column("episode", "VARCHAR", "Its id within the task and arm; null if it has none.")
+_SOURCE = (
+    Column("source_file", "VARCHAR", "The file that it came from."),
+    Column("source_row", "BIGINT", "Its row in a table, or its position in a log."),
 )
 _STATISTIC = (
-    *_PANEL,
-    _ARM,
+    *PANEL_COLUMNS,
+    ARM,
     Column("baseline", "VARCHAR", "Null for the arm's own rate; else it is arm minus baseline."),
     Column(
         "estimand",
@@ -37,24 +47,94 @@ STATISTIC_KEY = tuple(column.name for column in _STATISTIC)
 
 EPISODES = Table(
     "episodes",
-    "Every episode that was read and not excluded, once per measure.",
+    "Every episode that was read and not excluded, once per binary measure.",
     (
-        *_PANEL,
-        _TASK,
-        _ARM,
-        Column("episode", "VARCHAR", "Its id within the task and arm; null if it has none."),
+        *PANEL_COLUMNS,
+        TASK,
+        ARM,
+        _EPISODE,
         Column("outcome", "VARCHAR", "`failure`, `success` or `unresolved`."),
-        Column("source_file", "VARCHAR", "The file that it came from."),
-        Column("source_row", "BIGINT", "Its row in a table, or its position in a log."),
+        *_SOURCE,
     ),
     key=("measure", "source_file", "source_row"),
     bulk=True,
     keeps_columns=True,
 )
+RATE_EPISODE_SCORES = Table(
+    "rate_episode_scores",
+    "Every episode that was read and not excluded, once per score, pass@k or pass^k.",
+    (
+        *PANEL_COLUMNS,
+        TASK,
+        ARM,
+        _EPISODE,
+        Column("score", "DOUBLE", "Its score, or 1 for a pass and 0; null if it is unresolved."),
+        *_SOURCE,
+    ),
+    key=("measure", "source_file", "source_row"),
+    bulk=True,
+)
+RATE_MISSING_EPISODES = Table(
+    "rate_missing_episodes",
+    "The episodes that a file lists without an outcome, whatever `[missing]` counts them as.",
+    (
+        *PANEL_COLUMNS,
+        TASK,
+        ARM,
+        _EPISODE,
+        Column("cause", "VARCHAR", "`error`: it ran and gave no outcome; `absent`: it never ran."),
+        *_SOURCE,
+    ),
+    key=("measure", "source_file", "source_row"),
+    bulk=True,
+)
+RATE_TASK_LABELS = Table(
+    "rate_task_labels",
+    "Each task's cluster and slices.",
+    (
+        PANEL_COLUMNS[0],
+        TASK,
+        Column("role", "VARCHAR", "`cluster` or `slice`."),
+        Column("label", "VARCHAR", "The cluster; or the slice, as `column=value`."),
+    ),
+    key=("group_name", "task", "role", "label"),
+    bulk=True,
+)
+RATE_RECONCILIATION = Table(
+    "rate_reconciliation",
+    "Each aggregate that a log carries, beside the same figure under the study's settings.",
+    (
+        Column("source_file", "VARCHAR", "The log."),
+        PANEL_COLUMNS[1],
+        Column("metric", "VARCHAR", "The log's name for the figure, with its reducer or part."),
+        Column("reported", "DOUBLE", "The log's value."),
+        unit_scale("computed", "The study's; null if it can't be computed from the episodes."),
+        Column("agrees", "BOOLEAN", "Whether they are equal; null if it can't be computed."),
+        Column("reason", "VARCHAR", "Why they differ, and what gives the log's.", prose=True),
+    ),
+    key=("source_file", "measure", "metric"),
+)
+RATE_TASK_SCORES = Table(
+    "rate_task_scores",
+    "Each task's score in each arm, for the measures that are scores, pass@k or pass^k.",
+    (
+        *PANEL_COLUMNS,
+        TASK,
+        ARM,
+        Column("resolved", "BIGINT", "Episodes with a score."),
+        unit_scale("score", "Their mean, or the unbiased pass@k or pass^k; null under k episodes."),
+        unit_scale("variance", "The variance of `score` over reruns; null with too few episodes."),
+        unit_scale("worst_case_low", "The least score that the missing episodes allow."),
+        unit_scale("worst_case_high", "The greatest."),
+        *_PLAN,
+    ),
+    key=("group_name", "measure", "task", "arm"),
+    bulk=True,
+)
 RATE_TASKS = Table(
     "rate_tasks",
     "Counts per task and arm. A task that an arm never ran has a row of zeros.",
-    (*_PANEL, _TASK, _ARM, *_COUNTS),
+    (*PANEL_COLUMNS, TASK, ARM, *_COUNTS, *_PLAN),
     key=("group_name", "measure", "task", "arm"),
     bulk=True,
 )
@@ -62,11 +142,12 @@ RATE_ARMS = Table(
     "rate_arms",
     "Counts per arm, with worst-case bounds over its unresolved episodes.",
     (
-        *_PANEL,
-        _ARM,
+        *PANEL_COLUMNS,
+        ARM,
         *_COUNTS,
         Column("tasks", "BIGINT", "Tasks in the group."),
         Column("empty_tasks", "BIGINT", "Those in which this arm has no resolved episode."),
+        *_PLAN,
     ),
     key=("group_name", "measure", "arm"),
 )
@@ -83,15 +164,15 @@ RATE_INTERVALS = Table(
             "`not-computed-` and the reason.",
         ),
         Column("mode", "VARCHAR", "`exhaustive` or `monte-carlo`; `formula` for t and guarded."),
-        _share("estimate", "The failure rate, or the difference of two."),
-        _share("low", "The lower bound."),
-        _share("high", "The upper bound."),
+        unit_scale("estimate", "The failure rate, or the difference of two."),
+        unit_scale("low", "The lower bound."),
+        unit_scale("high", "The upper bound."),
         Column("estimate_exact", "VARCHAR", "The estimate as a fraction, such as `-1/10`."),
         Column("low_exact", "VARCHAR", "A bootstrap's lower bound as a fraction."),
         Column("high_exact", "VARCHAR", "A bootstrap's upper bound as a fraction."),
-        _share("low_mc_error", "The Monte Carlo standard error of `low`; else null."),
-        _share("high_mc_error", "The Monte Carlo standard error of `high`; else null."),
-        _share("level", "The nominal level."),
+        unit_scale("low_mc_error", "The Monte Carlo standard error of `low`; else null."),
+        unit_scale("high_mc_error", "The Monte Carlo standard error of `high`; else null."),
+        unit_scale("level", "The nominal level."),
         Column("tasks", "BIGINT", "The tasks that it rests on."),
         Column("replicates", "BIGINT", "The Monte Carlo draws; else null."),
     ),
@@ -102,8 +183,8 @@ RATE_DISTRIBUTIONS = Table(
     "The bootstrap distribution of each rate and contrast.",
     (
         *_STATISTIC,
-        _share("value", "A value that the statistic takes; null for the undefined draws."),
-        _share("probability", "The share of draws with that value."),
+        unit_scale("value", "A value that the statistic takes; null for the undefined draws."),
+        unit_scale("probability", "The share of draws with that value."),
     ),
     key=STATISTIC_KEY,
     bulk=True,
@@ -116,10 +197,10 @@ RATE_COVERAGE = Table(
         _METHOD,
         Column("scenario", "VARCHAR", "`fitted`, or `breaks`: a tenth of the tasks always fail."),
         Column("replicates", "BIGINT", "Simulated studies."),
-        _share("coverage", "The share whose interval held the truth. No interval is a miss."),
-        _share("wilson_low", "The lower end of its 95% Wilson interval."),
-        _share("wilson_high", "The upper end of its 95% Wilson interval."),
-        _share("mean_width", "The mean width of the intervals that were computed."),
+        unit_scale("coverage", "The share whose interval held the truth. No interval is a miss."),
+        unit_scale("wilson_low", "The lower end of its 95% Wilson interval."),
+        unit_scale("wilson_high", "The upper end of its 95% Wilson interval."),
+        unit_scale("mean_width", "The mean width of the intervals that were computed."),
         Column("simulated_tasks", "BIGINT", "Tasks per simulated study: at most 500."),
     ),
     key=(*STATISTIC_KEY, "method", "scenario"),

@@ -264,7 +264,7 @@ def test_swe_bench_unresolved_is_a_failure(lab, tmp_path):
         "completed_ids": ["a", "b", "c"],
     }
     assert counts(added(lab, written(tmp_path, "r.json", report))) == {
-        ("resolved", "all"): (3, 1, 2)
+        ("resolved", "all"): (4, 1, 1)
     }
 
 

@@ -105,20 +105,19 @@ def test_gates(lab, tasks, gate, passed):
 
 
 def test_the_answer_is_approximate_only_for_a_method_that_covers(lab):
-    lab.write("few", 'kind = "rates"\n' + CONTRAST, files(FOUR))
+    resolved = episodes_of(FOUR).remove(outcome="unresolved").write_csv()
+    lab.write("few", 'kind = "rates"\n' + CONTRAST, {"e.csv": resolved})
     headline = lab.compute("few")["headline"]
-    assert "covered only" in headline
-    assert "approximate 95% interval" not in headline
-    assert "is approximate 95%" in headline
+    assert "approximate 95% interval" in headline
     lab.write("none", QUICK + CONTRAST, files([((0, 3), (0, 3))] * 3))
-    assert "degenerate, which is not certainty" in lab.compute("none")["headline"]
+    assert "not simulated on fewer than 4 tasks" in lab.compute("none")["headline"]
     assert "approximate 95%" not in lab.page("none")
     assert "independence undeclared" in lab.page("none")
 
 
 def test_an_empty_arm_is_named_and_gets_a_sensitivity_analysis(lab):
     lab.write("s", QUICK + CONTRAST, files([*FOUR, ((1, 2), (0, 0))]))
-    assert "task-weighted value is undefined" in lab.compute("s")["headline"]
+    assert "Over the 4 shared tasks of 5" in lab.compute("s")["headline"]
     assert "(task 004)" in lab.page("s")
     query = (
         "SELECT estimand, estimate_exact FROM rate_intervals WHERE baseline > '' AND method = 't'"

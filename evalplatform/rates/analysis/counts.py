@@ -5,12 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from numpy.typing import NDArray
 
+from evalplatform.rates.analysis.absence import planned_episodes
+from evalplatform.rates.settings import CountedAs
 from evalplatform.rates.tables import RATE_ARMS, RATE_TASKS
 
 OUTCOMES = ("failure", "success", "unresolved")
 PANEL_KEY = ("group_name", "measure")
+CELL_KEY = (*PANEL_KEY, "task", "arm")
 Integers = NDArray[np.int64]
 
 
@@ -25,25 +29,55 @@ def _with_rates(counts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def count_by_task(
-    episodes: pl.LazyFrame, declared: Sequence[Mapping[str, str]] = ()
+def task_grid(
+    counted: pl.DataFrame, declared: Sequence[Mapping[str, str]], missing: pl.LazyFrame | None
 ) -> pl.DataFrame:
-    """`rate_tasks`: every task of a group in every arm, also where the arm never ran it.
+    """Every task of a group in every arm, in order, with `planned`, `errors` and `absent`.
 
-    `declared` names further rows that the input declares although they have no episode.
+    `counted` has a row for each that ran, with `total` and `unresolved`. `declared` names further
+    rows that the input declares, and `missing` is `rate_missing_episodes`.
     """
-    key = [*PANEL_KEY, "task", "arm"]
-    tallies = {name: (pl.col("outcome") == name).sum().cast(pl.Int64) for name in OUTCOMES}
-    counted = episodes.group_by(key).agg(**tallies).collect()
-    known = pl.concat([counted.select(key), pl.DataFrame(declared, dict.fromkeys(key, pl.String))])
+    known = pl.DataFrame(declared, dict.fromkeys(CELL_KEY, pl.String))
+    known = pl.concat([counted.select(CELL_KEY), known])
     tasks, arms = (known.select(*PANEL_KEY, name).unique() for name in ("task", "arm"))
-    grid = tasks.join(arms, PANEL_KEY).join(counted, key, how="left").fill_null(0)
-    return _with_rates(grid.sort(key)).select(RATE_TASKS.polars_schema.names())
+    grid = tasks.join(arms, PANEL_KEY).join(counted, CELL_KEY, how="left")
+    if missing is None:
+        grid = grid.with_columns(errors="unresolved", absent=0)
+    else:
+        cause = pl.col("cause")
+        causes = missing.group_by(CELL_KEY).agg(
+            errors=(cause == "error").sum(), absent=(cause == "absent").sum()
+        )
+        grid = grid.join(causes.collect(), CELL_KEY, how="left")
+    grid = grid.with_columns(cs.integer().fill_null(0).cast(pl.Int64)).sort(CELL_KEY)
+    planned = [
+        planned_episodes(part["total"].to_numpy().reshape(-1, part["arm"].n_unique())).ravel()
+        for part in grid.select(*PANEL_KEY, "arm", "total").partition_by(PANEL_KEY)
+    ]
+    grid = grid.with_columns(planned=np.concatenate([np.zeros(0, np.int64), *planned]))
+    return grid.with_columns(absent=pl.col("absent") + pl.col("planned") - pl.col("total"))
+
+
+def count_by_task(
+    episodes: pl.LazyFrame,
+    declared: Sequence[Mapping[str, str]] = (),
+    missing: pl.LazyFrame | None = None,
+    absent: CountedAs = "unresolved",
+) -> pl.DataFrame:
+    """`rate_tasks`. The arguments are as for `task_grid`, and the setting `missing.absent`."""
+    tallies = {name: (pl.col("outcome") == name).sum() for name in OUTCOMES}
+    counted = episodes.group_by(CELL_KEY).agg(**tallies, total=pl.len()).collect()
+    grid = task_grid(counted, declared, missing)
+    if absent == "failure":
+        grid = grid.with_columns(pl.col("failure") + pl.col("planned") - pl.col("total"))
+    return _with_rates(grid).select(RATE_TASKS.polars_schema.names())
 
 
 def count_by_arm(tasks: pl.DataFrame) -> pl.DataFrame:
     counted = tasks.group_by(*PANEL_KEY, "arm").agg(
-        pl.col(OUTCOMES).sum(), tasks=pl.len(), empty_tasks=pl.col("rate").null_count()
+        pl.col(*OUTCOMES, "planned", "errors", "absent").sum(),
+        tasks=pl.len(),
+        empty_tasks=pl.col("rate").null_count(),
     )
     return _with_rates(counted.sort(*PANEL_KEY, "arm")).select(RATE_ARMS.polars_schema.names())
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import accumulate
 from typing import Protocol
@@ -14,7 +14,7 @@ from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
 from evalplatform.stats.bootstrap import quantile_rank
 from evalplatform.stats.means import Floats
 
-_ROUNDING = 4e-15
+ROUNDING = 4e-15
 """More than a value's rounding error: floats further apart than this are in their true order."""
 
 
@@ -25,14 +25,18 @@ class Distribution(Protocol):
 
     def quantile(self, probability: Fraction) -> Fraction: ...
 
+    def rough_quantile(self, probability: Fraction) -> Fraction:
+        """Right to a float's precision, where that is quicker."""
+        return self.quantile(probability)
+
     def share_below(self, value: Fraction) -> float:
         """The share of draws below `value`, with ties counted half."""
 
-    def support(self) -> tuple[Floats, Floats]:
-        """The values in order, and their probabilities."""
+    def support_parts(self) -> Iterator[tuple[Floats, Floats]]:
+        """The values in order, and their probabilities, a stretch at a time."""
 
 
-class DrawnDistribution:
+class DrawnDistribution(Distribution):
     """From weighted draws: sorted in floats, with close neighbours settled in rationals."""
 
     def __init__(
@@ -47,7 +51,7 @@ class DrawnDistribution:
         self._cumulative = np.concatenate([[0], weights[self._order].cumsum()])
         self.draws = int(weights.sum())
         self.undefined = self.draws - int(self._cumulative[-1])
-        gaps = np.flatnonzero(self._sorted[1:] - self._sorted[:-1] > _ROUNDING) + 1
+        gaps = np.flatnonzero(self._sorted[1:] - self._sorted[:-1] > ROUNDING) + 1
         self._edges = np.concatenate([[0], gaps, [defined]]) if defined else np.zeros(1, np.int64)
 
     def _settle(self, start: int, stop: int) -> list[tuple[Fraction, int]]:
@@ -69,7 +73,7 @@ class DrawnDistribution:
         return settled[bisect_left(reached, rank - int(self._cumulative[start]))][0]
 
     def share_below(self, value: Fraction) -> float:
-        start, stop = self._sorted.searchsorted([value - _ROUNDING, value + _ROUNDING]).tolist()
+        start, stop = self._sorted.searchsorted([value - ROUNDING, value + ROUNDING]).tolist()
         near = self._settle(start, stop)
         halves = sum(weight * ((exact < value) + (exact <= value)) for exact, weight in near)
         return (2 * int(self._cumulative[start]) + halves) / (2 * self.draws)
@@ -77,8 +81,11 @@ class DrawnDistribution:
     def support(self) -> tuple[Floats, Floats]:
         return self._sorted[self._edges[:-1]], np.diff(self._cumulative[self._edges]) / self.draws
 
+    def support_parts(self) -> Iterator[tuple[Floats, Floats]]:
+        yield self.support()
 
-class LatticeDistribution:
+
+class LatticeDistribution(Distribution):
     """Values (least + i * step) / denominator, each with an exact count of draws."""
 
     undefined = 0
@@ -103,3 +110,6 @@ class LatticeDistribution:
         taken = [(index, count) for index, count in enumerate(self._counts) if count]
         values = [(self._least + index * self._step) / self._denominator for index, _ in taken]
         return np.array(values), np.array([count / self.draws for _, count in taken])
+
+    def support_parts(self) -> Iterator[tuple[Floats, Floats]]:
+        yield self.support()

@@ -1,4 +1,4 @@
-"""Each rate or contrast with its intervals and their coverage: what may be said of it."""
+"""Each rate or contrast with its intervals and their coverage."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +11,12 @@ from evalplatform.rates.tables import STATISTIC_KEY
 from evalplatform.stats.proportions import least_coverage
 
 Row = dict[str, Any]
-_PREFERENCE = ("percentile", "bca", "t", "guarded")
 
 
 def panel_label(group: str, measure: str) -> str:
     """`gpt-4o, utility`; empty for a study's only group and default measure."""
-    return ", ".join([group] * (group != UNGROUPED) + [measure] * (measure != DEFAULT_MEASURE))
+    named = ((group, UNGROUPED), (measure, DEFAULT_MEASURE))
+    return ", ".join(name for name, default in named if name != default)
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,10 @@ class Finding:
         return str(arm) if baseline is None else f"{arm} − {baseline}"
 
     def is_trusted(self, method: str) -> bool:
-        """Whether the method's interval may be called approximate."""
+        """Whether the method's interval covered in both simulated scenarios."""
         row = self.methods[method]
         covers = (row["worst_coverage"] or 0) >= least_coverage(row["level"])
         return bool(row["status"] == COMPUTED and row["worst_coverage"] is not None and covers)
-
-    @property
-    def trusted(self) -> Row | None:
-        usable = (m for m in _PREFERENCE if m in self.methods and self.is_trusted(m))
-        return next((self.methods[method] for method in usable), None)
 
 
 def gather_findings(

@@ -1,6 +1,7 @@
 """The user's release gates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -8,11 +9,27 @@ import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.pipeline.steps import AssetCheck, Check
+from evalplatform.rates.analysis.conclusions import Stated
 from evalplatform.rates.analysis.methods import COMPUTED
-from evalplatform.rates.settings import TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE, UNGROUPED, Gate
-from evalplatform.reports.wording import number, percent
+from evalplatform.rates.analysis.numerals import alike, plain, with_unit
+from evalplatform.rates.analysis.planning import what_would_settle
+from evalplatform.rates.analysis.samples import Sample, arm_name
+from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.settings import (
+    EPISODE_WEIGHTED,
+    NEW_TASKS,
+    TASK_WEIGHTED_COMPLETE,
+    THESE_TASKS,
+    UNGROUPED,
+    Gate,
+    Scope,
+)
+from evalplatform.reports.wording import count, percent
 
 RELEASE_GATES = AssetCheck("release_gates", "The limits that the study's [[gates]] set.")
+Finding = tuple[bool, str]
+IntervalOf = Callable[[Gate, Sample], Mapping[str, Any]]
+"""The row of `rate_intervals` that a gate with its own method reads, on a sample's shared tasks."""
 
 
 def _named(value: str | None, known: Sequence[str], place: str, what: str) -> str:
@@ -25,7 +42,9 @@ def _named(value: str | None, known: Sequence[str], place: str, what: str) -> st
     return value
 
 
-def resolve_gates(gates: Sequence[Gate], arms: pl.DataFrame) -> list[Gate]:
+def resolve_gates(
+    gates: Sequence[Gate], arms: pl.DataFrame, scales: Mapping[str, Scale]
+) -> list[Gate]:
     """The gates with their measure and arm filled in. A name that the data lacks is an error."""
     resolved = []
     for position, gate in enumerate(gates, start=1):
@@ -38,63 +57,129 @@ def resolve_gates(gates: Sequence[Gate], arms: pl.DataFrame) -> list[Gate]:
         if gate.group is not None:
             _named(gate.group, own["group_name"].unique().sort().to_list(), place, "group")
         arm = _named(gate.arm, names, place, "arm")
+        scale = scales[measure]
+        most = max(scale.width, abs(scale.least), abs(scale.greatest))
+        for key, limit in (("max_high", gate.max_high), ("min_low", gate.min_low)):
+            if limit is not None and abs(limit) > most:
+                fix = f"It should lie between −{most:g} and {most:g}."
+                if scale.in_points:
+                    fix += " Five points are 0.05."
+                raise InputError(f"{place}.{key}", f"{quote(f'{limit:g}')} is not allowed", fix)
         resolved.append(gate.model_copy(update={"measure": measure, "arm": arm}))
     return resolved
 
 
-def _interval_findings(gate: Gate, intervals: pl.DataFrame) -> Iterator[tuple[bool, str]]:
-    estimand: str = gate.estimand
-    if estimand == TASK_WEIGHTED_COMPLETE and estimand not in intervals["estimand"]:
-        estimand = TASK_WEIGHTED  # every task is complete, or none is
-    found = intervals.filter(
-        pl.col("baseline").eq_missing(gate.baseline),
-        arm=gate.arm,
-        estimand=estimand,
-        method=gate.deciding_method,
-    )
-    row: dict[str, Any] = found.row(0, named=True) if found.height else {"status": "missing"}
-    if row["status"] != COMPUTED:
-        yield False, f"the {gate.deciding_method} interval is {row['status']}, which fails the gate"
-        return
-    for side, limit, word in (("high", gate.max_high, "upper"), ("low", gate.min_low, "lower")):
-        if limit is not None:
-            bound = Fraction(row[f"{side}_exact"] or repr(row[side]))
-            excess = bound - Fraction(repr(limit))
-            holds = excess <= 0 if side == "high" else excess >= 0
-            verb = "is within" if holds else "is beyond"
-            text = f"the {gate.deciding_method} {word} bound, {number(row[side])}, {verb} {limit:g}"
-            yield holds, text
+@dataclass(frozen=True)
+class Gatekeeper:
+    """Judges resolved gates by what a study has stated."""
 
+    stated: Sequence[Stated]
+    scope: Scope
+    interval_of: IntervalOf | None = None
+    spell: Callable[[str, str], str] = lambda key, value: f"{key} = {value}"
+    """How the user would give a setting."""
 
-def _unresolved_findings(
-    gate: Gate, limit: float, arms: pl.DataFrame
-) -> Iterator[tuple[bool, str]]:
-    for arm in filter(None, (gate.arm, gate.baseline)):
-        unresolved, total = (int(arms.filter(arm=arm)[n].sum()) for n in ("unresolved", "total"))
-        if not total:
-            yield False, f"{arm} has no episode"
-            continue
-        holds = Fraction(unresolved, total) <= Fraction(repr(limit))
-        verb = "within" if holds else "beyond"
-        yield (
-            holds,
-            f"{percent(unresolved / total)} of {arm} is unresolved, {verb} {percent(limit)}",
+    def _undecided(self, gate: Gate, own: Stated, limit: float, upper: bool) -> str:
+        """What the user can do about an interval that holds the limit."""
+        scope = gate.scope or self.scope
+        if not gate.reads_answer:
+            return ""
+        text = ". " + what_would_settle(own.sample, scope, limit, own.interval_level)
+        rerun = own.answers[THESE_TASKS]
+        if scope == NEW_TASKS and rerun.excludes(limit) and upper == ((rerun.high or 0) < limit):
+            setting = self.spell("scope", quote(THESE_TASKS))
+            text += f". It does hold for these very tasks: if that is your question, use {setting}"
+        return text
+
+    def _limit_findings(self, gate: Gate, own: Stated, row: Mapping[str, Any]) -> Iterator[Finding]:
+        scale, contrast = own.sample.sheet.scale, gate.baseline is not None
+        _, low, high = alike(row["estimate"], row["low"], row["high"], scale, contrast=contrast)
+        bounds = [Fraction(row.get(f"{end}_exact") or repr(row[end])) for end in ("low", "high")]
+        high = with_unit(high, scale) if contrast else high
+        interval = f"the {row['name']}, {low} to {high},"
+        for limit, upper in ((gate.max_high, True), (gate.min_low, False)):
+            if limit is None:
+                continue
+            beyond = [
+                (bound - Fraction(repr(limit))) * (1 if upper else -1) > 0 for bound in bounds
+            ]
+            named = f"the limit of {plain(limit, scale, contrast=contrast)}"
+            if not any(beyond):
+                yield True, f"{interval} is within {named}"
+            elif all(beyond):
+                verdict = "worse" if contrast and upper != scale.higher_is_better else "missed"
+                yield False, f"{verdict}: {interval} is wholly beyond {named}"
+            else:
+                advice = self._undecided(gate, own, limit, upper)
+                yield False, f"can't tell yet: {interval} reaches beyond {named}{advice}"
+
+    def _interval_findings(self, gate: Gate, own: Stated) -> Iterator[Finding]:
+        scope, summary = gate.scope or self.scope, own.sample.summary
+        answer, left_out = own.answers[scope], summary["tasks"] - summary["shared_tasks"]
+        own_pooled_rate = gate.estimand == EPISODE_WEIGHTED and gate.baseline is None
+        allowed = gate.max_unresolved is not None or gate.estimand == TASK_WEIGHTED_COMPLETE
+        if not answer.is_usable:
+            yield False, f"can't tell yet: its answer is {answer.standing}. {answer.reason[:-1]}"
+            return
+        if left_out and not (allowed or own_pooled_rate):
+            tasks, setting = count(summary["tasks"], "task"), self.spell("max_unresolved", "0.02")
+            fix = f"To judge the rest, say how much may be missing, as in {setting}"
+            yield False, f"incomplete: {left_out:,} of {tasks} can't be judged. {fix}"
+            return
+        row = vars(answer) | {"name": f"interval for {scope.replace('-', ' ')}"}
+        if not gate.reads_answer and self.interval_of:
+            row = {**self.interval_of(gate, own.sample), "name": f"{gate.deciding_method} interval"}
+            if row["status"] != COMPUTED:
+                yield False, f"the {row['name']} is {row['status']}, which fails the gate"
+                return
+        if left_out:
+            row["name"] += f" on {summary['shared_tasks']:,} of {count(summary['tasks'], 'task')}"
+        yield from self._limit_findings(gate, own, row)
+
+    def _findings(self, gate: Gate, group: str) -> Iterator[Finding]:
+        key = {
+            "group_name": group,
+            "measure": gate.measure,
+            "arm": gate.arm,
+            "baseline": gate.baseline,
+        }
+        own = next(
+            (s for s in self.stated if s.sample.slice == gate.slice and s.sample.key == key), None
         )
-
-
-def check_gate(gate: Gate, arms: pl.DataFrame, intervals: pl.DataFrame) -> Check:
-    """A resolved gate must hold in its group, or without one in every group."""
-    arms, intervals = arms.filter(measure=gate.measure), intervals.filter(measure=gate.measure)
-    findings = []
-    for group in [gate.group] if gate.group else arms["group_name"].unique().sort():
-        own: list[tuple[bool, str]] = []
-        if gate.max_high is not None or gate.min_low is not None:
-            own += _interval_findings(gate, intervals.filter(group_name=group))
+        if own is None:
+            yield False, f"{' or '.join(filter(None, [gate.arm, gate.baseline]))} has no episode"
+            return
         if gate.max_unresolved is not None:
-            own += _unresolved_findings(gate, gate.max_unresolved, arms.filter(group_name=group))
-        findings += [
-            (ok, text if group == UNGROUPED else f"in {group}, {text}") for ok, text in own
+            yield from _unresolved_findings(own.sample, gate.max_unresolved)
+        if gate.max_high is not None or gate.min_low is not None:
+            yield from self._interval_findings(gate, own)
+
+    def check(self, gate: Gate) -> Check:
+        """A gate must hold in its group, or without one in every group."""
+        samples = [s.sample for s in self.stated if s.sample.sheet.measure == gate.measure]
+        if gate.slice is not None:
+            known = list(dict.fromkeys(sample.slice for sample in samples if sample.slice))
+            _named(gate.slice, known, f"study.toml, the gate {quote(gate.name)}", "slice")
+        groups = [gate.group] if gate.group else sorted({s.sheet.group for s in samples})
+        findings = [
+            (holds, text if group == UNGROUPED else f"in {group}, {text}")
+            for group in groups
+            for holds, text in self._findings(gate, group)
         ]
-    passed = all(ok for ok, _ in findings)
-    message = "; ".join(text for ok, text in findings if ok == passed) + "."
-    return RELEASE_GATES.result(passed, message, severity="gate", name=gate.name)
+        passed = all(holds for holds, _ in findings)
+        message = "; ".join(text for holds, text in findings if holds == passed) + "."
+        return RELEASE_GATES.result(passed, message, severity="gate", name=gate.name)
+
+
+def _unresolved_findings(sample: Sample, limit: float) -> Iterator[Finding]:
+    for role, arm in zip(("arm", "baseline"), sample.names, strict=False):
+        unresolved, planned = (sample.summary[f"{role}_{n}"] for n in ("unresolved", "planned"))
+        holds = Fraction(unresolved, planned) <= Fraction(repr(limit))
+        share = f"{percent(unresolved / planned)} of {arm_name(arm)} is unresolved or absent"
+        if holds:
+            yield True, f"{share}, within {percent(limit)}"
+        else:
+            yield (
+                False,
+                f"incomplete: {share} ({unresolved:,} of {planned:,}), beyond {percent(limit)}",
+            )

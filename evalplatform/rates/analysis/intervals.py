@@ -1,8 +1,10 @@
 """From counts per task to the tables of intervals and distributions."""
 
-from collections.abc import Collection, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ from evalplatform.rates.analysis.counts import Panel, panels
 from evalplatform.rates.analysis.distributions import Distribution, DrawnDistribution
 from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
 from evalplatform.rates.analysis.methods import all_intervals
+from evalplatform.rates.analysis.spooled import SpooledDistribution, SpooledSums
 from evalplatform.rates.settings import (
     EPISODE_WEIGHTED,
     TASK_WEIGHTED,
@@ -21,6 +24,9 @@ from evalplatform.rates.settings import (
 )
 from evalplatform.rates.tables import RATE_DISTRIBUTIONS, RATE_INTERVALS
 from evalplatform.stats.blocks import BlockMap, serial_map
+
+_MOST_DRAWS_IN_MEMORY = 250_000
+_ROWS_PER_PART = 250_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,16 @@ def task_sets(tasks: pl.DataFrame, plan: Plan) -> Iterator[TaskSet]:
             yield TaskSet(complete, both[::2], complete_only=True)
 
 
+def _spooled(
+    matrix: TaskMatrix, statistics: Sequence[Statistic], plan: Plan, map_blocks: BlockMap
+) -> Iterator[Distribution]:
+    with tempfile.TemporaryFile() as file:
+        blocks = sampling.packed_sums(matrix.columns, plan.seed, plan.replicates, map_blocks)
+        sums = SpooledSums(file, blocks)
+        for statistic in statistics:
+            yield SpooledDistribution(matrix, statistic, sums)
+
+
 def resample(
     matrix: TaskMatrix, statistics: Sequence[Statistic], plan: Plan, map_blocks: BlockMap
 ) -> tuple[str, Iterator[Distribution]]:
@@ -95,19 +111,24 @@ def resample(
     if plan.contract_generator:
         draws = sampling.contract_draws(matrix.tasks, plan.seed, plan.replicates)
         sums = sampling.sums_of_draws(matrix.columns, draws)
+    elif plan.replicates > _MOST_DRAWS_IN_MEMORY:
+        return "monte-carlo", _spooled(matrix, statistics, plan, map_blocks)
     else:
         sums = sampling.sampled_sums(matrix.columns, plan.seed, plan.replicates, map_blocks)
     weights = np.ones(plan.replicates, np.int64)
     return "monte-carlo", (DrawnDistribution(matrix, s, sums, weights) for s in statistics)
 
 
-def _distribution_rows(key: dict[str, object], distribution: Distribution) -> pl.DataFrame:
-    values, probabilities = distribution.support()
+def _distribution_rows(
+    key: dict[str, object], distribution: Distribution
+) -> Iterator[pl.DataFrame]:
+    parts = distribution.support_parts()
     if distribution.undefined:
-        values = np.append(values, np.nan)
-        probabilities = np.append(probabilities, distribution.undefined / distribution.draws)
-    rows = pl.DataFrame({"value": values, "probability": probabilities}).fill_nan(None)
-    return rows.select(*(pl.lit(v, pl.String).alias(name) for name, v in key.items()), pl.all())
+        undefined = np.array([np.nan]), np.array([distribution.undefined / distribution.draws])
+        parts = chain(parts, [undefined])
+    for values, probabilities in parts:
+        rows = pl.DataFrame({"value": values, "probability": probabilities}).fill_nan(None)
+        yield rows.select(*(pl.lit(v, pl.String).alias(name) for name, v in key.items()), pl.all())
 
 
 def _number(name: str, value: Fraction | float | None) -> dict[str, object]:
@@ -117,37 +138,56 @@ def _number(name: str, value: Fraction | float | None) -> dict[str, object]:
     }
 
 
+def _interval_rows(
+    matrix: TaskMatrix, statistic: Statistic, distribution: Distribution, mode: str, plan: Plan
+) -> Iterator[dict[str, object]]:
+    sampled = mode == "monte-carlo"
+    for found in all_intervals(matrix, statistic, distribution, plan.level, sampled=sampled):
+        bootstrapped = found.method in ("percentile", "bca")
+        yield {
+            "method": found.method,
+            "status": found.status,
+            "mode": mode if bootstrapped else "formula",
+            **_number("estimate", matrix.estimate(statistic)),
+            **_number("low", found.low),
+            **_number("high", found.high),
+            "low_mc_error": found.mc_errors[0],
+            "high_mc_error": found.mc_errors[1],
+            "level": float(plan.level),
+            "tasks": matrix.tasks,
+            "replicates": plan.replicates if sampled and bootstrapped else None,
+        }
+
+
+def analyse_in_parts(
+    tasks: pl.DataFrame,
+    plan: Plan,
+    keep: Callable[[pl.DataFrame], object],
+    map_blocks: BlockMap = serial_map,
+) -> pl.DataFrame:
+    """`rate_intervals`, from `rate_tasks`. `keep` is handed `rate_distributions`, part by part."""
+    rows: list[dict[str, object]] = []
+    waiting = RATE_DISTRIBUTIONS.frame([])
+    for task_set in task_sets(tasks, plan):
+        matrix = TaskMatrix(task_set.panel.failures, task_set.panel.resolved)
+        mode, drawn = resample(matrix, task_set.statistics, plan, map_blocks)
+        for statistic in task_set.statistics:
+            key, distribution = task_set.key(statistic), next(drawn)
+            rows += [
+                key | row for row in _interval_rows(matrix, statistic, distribution, mode, plan)
+            ]
+            for part in _distribution_rows(key, distribution):
+                if (waiting := waiting.vstack(part)).height >= _ROWS_PER_PART:
+                    keep(waiting)
+                    waiting = waiting.clear()
+            del distribution  # before the next one is made
+    keep(waiting)
+    return RATE_INTERVALS.frame(rows)
+
+
 def analyse(
     tasks: pl.DataFrame, plan: Plan, map_blocks: BlockMap = serial_map
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """`rate_intervals` and `rate_distributions`, from `rate_tasks`."""
-    rows: list[dict[str, object]] = []
-    distributions = [RATE_DISTRIBUTIONS.frame([])]
-    for task_set in task_sets(tasks, plan):
-        matrix = TaskMatrix(task_set.panel.failures, task_set.panel.resolved)
-        mode, drawn = resample(matrix, task_set.statistics, plan, map_blocks)
-        sampled = mode == "monte-carlo"
-        for statistic, distribution in zip(task_set.statistics, drawn, strict=True):
-            key = task_set.key(statistic)
-            distributions.append(_distribution_rows(key, distribution))
-            for found in all_intervals(
-                matrix, statistic, distribution, plan.level, sampled=sampled
-            ):
-                bootstrapped = found.method in ("percentile", "bca")
-                rows.append(
-                    {
-                        **key,
-                        "method": found.method,
-                        "status": found.status,
-                        "mode": mode if bootstrapped else "formula",
-                        **_number("estimate", matrix.estimate(statistic)),
-                        **_number("low", found.low),
-                        **_number("high", found.high),
-                        "low_mc_error": found.mc_errors[0],
-                        "high_mc_error": found.mc_errors[1],
-                        "level": float(plan.level),
-                        "tasks": matrix.tasks,
-                        "replicates": plan.replicates if sampled and bootstrapped else None,
-                    }
-                )
-    return RATE_INTERVALS.frame(rows), pl.concat(distributions)
+    parts: list[pl.DataFrame] = []
+    return analyse_in_parts(tasks, plan, parts.append, map_blocks), pl.concat(parts)

@@ -42,7 +42,7 @@ def _mc_error(distribution: Distribution, probability: Fraction, bias_corrected:
         # The bias is estimated too, with variance (pi / 2) / B, and it enters the level twice.
         variance += math.exp(-(special.ndtri(p) ** 2))
     reach = Fraction(2 * math.sqrt(variance / distribution.draws))
-    below, above = (distribution.quantile(probability + side * reach) for side in (-1, 1))
+    below, above = (distribution.rough_quantile(probability + side * reach) for side in (-1, 1))
     return float(above - below) / 4
 
 

@@ -1,10 +1,12 @@
 """Monte Carlo draws of tasks: NumPy's generator, or the contract's."""
 
 import hashlib
+from collections.abc import Iterator
 from functools import partial
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalplatform.rates.analysis.counts import Integers
 from evalplatform.stats.blocks import BlockMap, block_ranges, block_rng
@@ -33,6 +35,23 @@ def sampled_sums(columns: Floats, seed: int, replicates: int, map_blocks: BlockM
     sums = np.zeros((replicates, columns.shape[1]), order="F")
     sums[:, used] = np.vstack(list(map_blocks(work, blocks, label="Monte Carlo draws")))
     return sums
+
+
+def _packed_block_sums(columns: Floats, seed: int, draws: range) -> NDArray[np.unsignedinteger]:
+    tasks, used = len(columns), columns.any(axis=0)
+    sums = np.zeros((len(draws), columns.shape[1]), np.min_scalar_type(int(tasks * columns.max())))
+    rng, factors = block_rng(seed, draws.start), np.asfortranarray(columns[:, used])
+    for batch in block_ranges(len(draws), max(1, _PICKS_PER_BATCH // tasks)):
+        sums[batch.start : batch.stop, used] = draw_multiplicities(rng, len(batch), tasks) @ factors
+    return sums
+
+
+def packed_sums(
+    columns: Floats, seed: int, replicates: int, map_blocks: BlockMap
+) -> Iterator[NDArray[np.unsignedinteger]]:
+    """The same sums as `sampled_sums`, block by block, in the narrowest integers."""
+    blocks = block_ranges(replicates, max(1, _PICKS_PER_BLOCK // len(columns)))
+    return map_blocks(partial(_packed_block_sums, columns, seed), blocks, label="Monte Carlo draws")
 
 
 def contract_draws(tasks: int, seed: int, replicates: int) -> Integers:

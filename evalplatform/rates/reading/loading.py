@@ -1,135 +1,183 @@
-"""From a study's files to its `episodes`."""
+"""From a study's files to its episodes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from evalplatform.errors import InputError, quote, quote_list, suggest
+from evalplatform.errors import InputError, quote, suggest
 from evalplatform.harnesses.log import NOT_MEASURED, Log
-from evalplatform.harnesses.measures import OutcomeValues
-from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
-from evalplatform.inputs.headers import fold
-from evalplatform.inputs.identifiers import settle_ids
-from evalplatform.inputs.rows import (
-    Field,
-    concat_rows,
-    expected_headers,
-    read_rows,
-    refuse_repeats,
-    refuse_rows,
-    row_place,
-)
-from evalplatform.inputs.sources import no_data_error, source_files
+from evalplatform.inputs.exclusions import Exclusion
+from evalplatform.inputs.rows import FILE, expected_headers, row_place
+from evalplatform.inputs.sources import no_data_error, require_files, source_files
+from evalplatform.inputs.text import read_text
+from evalplatform.pipeline.schema import Table
+from evalplatform.rates import tables
+from evalplatform.rates.reading.labels import task_labels
 from evalplatform.rates.reading.logs import open_episodes
-from evalplatform.rates.reading.outcomes import classify, has_error
-from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED, Measure, RatesSettings
+from evalplatform.rates.reading.measures import Reading
+from evalplatform.rates.reading.outcomes import listed_for_blank
+from evalplatform.rates.reading.reconciliation import reconcile
+from evalplatform.rates.reading.rows import ABSENT, Relabel, id_fields, valid_rows
+from evalplatform.rates.settings import DEFAULT_MEASURE, Measure, RatesSettings
 
-_IDS = ("group", "task", "arm", "episode")
+TABLES = (
+    tables.EPISODES,
+    tables.RATE_EPISODE_SCORES,
+    tables.RATE_MISSING_EPISODES,
+    tables.RATE_TASK_LABELS,
+    tables.RATE_RECONCILIATION,
+)
+_NUMBER = "the episode's number"
 
 
 @dataclass
 class Loaded:
-    episodes: pl.LazyFrame
+    tables: dict[Table, pl.LazyFrame]
     rows_read: int
     exclusions: list[Exclusion]
     notes: list[str]
     facts: dict[str, Any] = field(default_factory=dict)
 
 
-def _id_fields(settings: RatesSettings) -> list[Field]:
-    names = (*_IDS, "error")
-    return [Field(n, getattr(settings.columns, n), required=n == "task") for n in names]
+def _own_rows(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    if arms := reading.settings.arms:
+        known = rows["arm"].unique().sort()
+        if unknown := [arm for arm in arms if arm not in known]:
+            cause = f"no episode is in the arm {quote(unknown[0])}"
+            place = f"study.toml, key measures.{reading.name}.arms"
+            raise InputError(place, cause, suggest(unknown[0], known))
+        rows = rows.filter(pl.col("arm").is_in(arms))
+    return (
+        rows.filter(pl.col(reading.column).ne_missing(NOT_MEASURED)) if reading.defaults else rows
+    )
 
 
-def _value_column(measure: str) -> str:
-    return f"value of {measure}"
-
-
-def _header(settings: RatesSettings, name: str, measure: Measure) -> str:
-    return measure.column or (name == DEFAULT_MEASURE and settings.columns.outcome) or name
-
-
-def _read(
-    log: Log, measures: Mapping[str, Measure], harness_measures: set[str], settings: RatesSettings
-) -> pl.DataFrame:
-    """A log's rows, with a column of values for each measure."""
-    fields, lacking = _id_fields(settings), []
-    for name, measure in measures.items():
-        header = _header(settings, name, measure)
-        if log.measures and header in harness_measures and header not in log.measures:
-            lacking.append(pl.lit(NOT_MEASURED).alias(_value_column(name)))
-        else:
-            fields.append(Field(_value_column(name), header, setting=f"measures.{name}.column"))
-    rows = read_rows(log.table, fields, settings).with_columns(lacking)
-    if not log.measures:
-        used = {fold(header) for header in expected_headers(fields, settings)}
-        if unused := [header for header in log.table.header if fold(header) not in used]:
-            note = f"Columns that the analysis doesn't use: {quote_list(unused)}."
-            log.table.note(note, name_file=False)
-    for name in ("group", "arm"):
-        absent = not getattr(settings.columns, name) and not log.table.find(name, setting=name)
-        if absent:
-            rows = rows.with_columns(pl.col(name).fill_null(UNGROUPED))
-    return rows
-
-
-def _measure_rows(
-    rows: pl.DataFrame, name: str, measure: Measure, defaults: OutcomeValues | None
-) -> tuple[pl.LazyFrame, dict[str, list[str]]]:
-    """A measure's episodes, and the values that counted as each outcome."""
-    column = _value_column(name)
-    known_arms = rows["arm"].unique().sort()
-    for arm in measure.arms or ():
-        if arm not in known_arms:
-            cause = f"no episode is in the arm {quote(arm)}"
-            raise InputError(
-                f"study.toml, key measures.{name}.arms", cause, suggest(arm, known_arms)
-            )
-    if measure.arms:
-        rows = rows.filter(pl.col("arm").is_in(measure.arms))
-    if defaults:
-        rows = rows.filter(pl.col(column).ne_missing(NOT_MEASURED))
-    value = pl.when(~pl.col("error")).then(pl.col(column))
-    meanings = classify(
+def _numbered(rows: pl.DataFrame, reading: Reading) -> tuple[pl.LazyFrame, dict[str, float | None]]:
+    """The rows with each one's score, or 1 for a failure; and the number of each value."""
+    cell = pl.col(reading.column)
+    if listed_for_blank(reading.settings):
+        cell = cell.fill_null("")
+    value = pl.when(~pl.col("error")).then(cell)
+    numbers = reading.scores(
         rows.select(value.unique()).to_series(),
-        name,
-        measure,
-        defaults,
         lambda unknown: row_place(rows.filter(value == unknown).row(0, named=True)),
     )
-    episodes = rows.lazy().with_columns(
-        group_name="group",
-        measure=pl.lit(name),
-        outcome=value.replace_strict(meanings, default="unresolved", return_dtype=pl.String),
-    )
-    return episodes, {
-        outcome: sorted({value.strip() for value, meant in meanings.items() if meant == outcome})
-        for outcome in ("failure", "success")
+    number = value.replace_strict(numbers, default=None, return_dtype=pl.Float64)
+    own = {"group_name": pl.col("group"), "measure": pl.lit(reading.name), _NUMBER: number}
+    return rows.lazy().with_columns(**own), numbers
+
+
+def _measure_tables(
+    rows: pl.LazyFrame, reading: Reading, settings: RatesSettings
+) -> dict[Table, pl.LazyFrame]:
+    number, absent, scale = pl.col(_NUMBER), pl.col(ABSENT), reading.scale
+    cause = pl.when(absent).then(pl.lit("absent")).otherwise(pl.lit("error"))
+    missing = rows.filter(number.is_null()).with_columns(cause=cause)
+    policy = settings.missing
+    fails = pl.when(absent).then(policy.absent == "failure").otherwise(policy.errors == "failure")
+    number = number.fill_null(pl.when(fails).then(scale.worst))
+    found = {
+        tables.RATE_MISSING_EPISODES: missing.select(*tables.RATE_MISSING_EPISODES.polars_schema)
     }
+    if scale.is_score:
+        scored = rows.with_columns(score=number).select(*tables.RATE_EPISODE_SCORES.polars_schema)
+        return found | {tables.RATE_EPISODE_SCORES: scored}
+    outcome = number.replace_strict({1.0: "failure", 0.0: "success"}, default="unresolved")
+    columns = [*tables.EPISODES.polars_schema, *settings.columns.keep]
+    return found | {tables.EPISODES: rows.with_columns(outcome=outcome).select(columns)}
 
 
-def _valid_rows(
-    logs: Sequence[Log], measures: Mapping[str, Measure], settings: RatesSettings
-) -> tuple[pl.DataFrame, list[Exclusion], list[str]]:
-    harness_measures = {name for log in logs for name in log.measures}
-    rows = concat_rows([_read(log, measures, harness_measures, settings) for log in logs])
-    rows, exclusions = apply_exclusions(rows, settings.exclude)
-    rows, notes = settle_ids(rows, _IDS, settings.ids)
-    for name in _IDS[:3]:
-        fix = "Fill it in, or leave the row out with an [[exclude]] table."
-        refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
-    refuse_repeats(
-        rows.filter(pl.col("episode").is_not_null()),
-        _IDS,
-        "episode",
-        "Remove one of them. If they differ, name what tells them apart under [columns], or "
-        'label each source, as in labels = { arm = "new" }.',
+def _planned_tasks(rows: pl.DataFrame, logs: Sequence[Log], least: int) -> dict[str, int]:
+    """By group, the tasks that the settings or the logs' totals plan, where that is known."""
+    unlisted = {log.table.file.name: log.unlisted_tasks for log in logs if log.unlisted_tasks}
+    if not unlisted and not least:
+        return {}
+    further = pl.col(FILE).unique().replace_strict(unlisted, default=0, return_dtype=pl.Int64).sum()
+    arms = rows.group_by("group", "arm").agg(tasks=pl.col("task").n_unique() + further)
+    return dict(arms.group_by("group").agg(pl.col("tasks").max().clip(least)).sort("group").rows())
+
+
+def _declared_tasks(
+    rows: pl.DataFrame, name: str, task_ids: Collection[str]
+) -> list[dict[str, str]]:
+    """A cell of the grid for each planned task that no arm of a group ran."""
+    return [
+        {"group_name": str(group), "measure": name, "task": task, "arm": min(own["arm"].unique())}
+        for (group,), own in (rows.group_by("group", maintain_order=True) if task_ids else ())
+        for task in sorted(set(task_ids) - set(own["task"].unique()))
+    ]
+
+
+def load_logs(
+    logs: Sequence[Log],
+    settings: RatesSettings,
+    task_ids: Collection[str] = (),
+    relabel: Relabel | None = None,
+) -> Loaded:
+    found = [name for log in logs for name in log.measures or [DEFAULT_MEASURE]]
+    measures = settings.measures or dict.fromkeys(found, Measure())
+    readings = [Reading.of(name, measure, settings, logs) for name, measure in measures.items()]
+    rows, exclusions, id_notes = valid_rows(logs, readings, settings, relabel)
+    facts: dict[str, Any] = {key: value for log in logs for key, value in log.facts.items()}
+    if rows.is_empty() and "declared" not in facts:
+        raise InputError("study.toml", "no episode is left after exclusion", "Exclude fewer.")
+    facts |= {
+        "values": {},
+        "scales": {r.name: asdict(r.scale) for r in readings},
+        "planned_tasks": {},
+    }
+    parts: dict[Table, list[pl.LazyFrame]] = {table: [] for table in TABLES}
+    meanings, least_tasks = [], settings.tasks if isinstance(settings.tasks, int) else 0
+    for reading in readings:
+        own = _own_rows(rows, reading)
+        numbered, numbers = _numbered(own, reading)
+        meanings.append((reading, numbers))
+        for table, part in _measure_tables(numbered, reading, settings).items():
+            parts[table].append(part)
+        ends = {"failure": reading.scale.worst, "success": reading.scale.best}
+        facts["values"][reading.name] = {
+            outcome: sorted({value.strip() for value, number in numbers.items() if number == end})
+            for outcome, end in ends.items()
+        }
+        facts["planned_tasks"][reading.name] = _planned_tasks(own, logs, least_tasks)
+        if declared := _declared_tasks(own, reading.name, task_ids):
+            facts["declared"] = [*facts.get("declared", ()), *declared]
+    parts[tables.RATE_TASK_LABELS].append(
+        task_labels(rows, settings.columns, pl.col(ABSENT)).lazy()
     )
-    return rows.with_columns(error=has_error(rows["error"])), exclusions, notes
+    reconciled = [
+        row
+        for log in logs
+        if log.aggregates
+        for row in reconcile(
+            log,
+            meanings,
+            rows.filter(source_file=log.table.file.name)["source_row"],
+            settings.missing,
+        )
+    ]
+    parts[tables.RATE_RECONCILIATION].append(tables.RATE_RECONCILIATION.frame(reconciled).lazy())
+    kept = dict.fromkeys(settings.columns.keep, pl.String())
+    parts[tables.EPISODES].append(pl.LazyFrame(schema={**tables.EPISODES.polars_schema, **kept}))
+    by_reader: Counter[str] = sum((Counter(log.excluded) for log in logs), Counter())
+    exclusions = [Exclusion(reason, amount) for reason, amount in by_reader.items()] + exclusions
+    return Loaded(
+        {table: pl.concat(own or [table.frame([]).lazy()]) for table, own in parts.items()},
+        rows.height + sum(exclusion.rows for exclusion in exclusions),
+        exclusions,
+        [*(note for log in logs for note in log.table.notes), *id_notes],
+        facts,
+    )
+
+
+def _task_ids(folder: Path, settings: RatesSettings) -> list[str]:
+    paths = require_files(folder, settings.tasks) if isinstance(settings.tasks, str) else []
+    lines = (line for path in paths for line in read_text(path, str(settings.tasks)).splitlines())
+    return [line.strip() for line in lines if line.strip()]
 
 
 def load_episodes(folder: Path, settings: RatesSettings) -> Loaded:
@@ -137,27 +185,10 @@ def load_episodes(folder: Path, settings: RatesSettings) -> Loaded:
     if not files:
         raise no_data_error(folder)
     declared = settings.measures or {DEFAULT_MEASURE: Measure()}
-    expected = expected_headers(_id_fields(settings), settings)
-    expected += [_header(settings, name, measure) for name, measure in declared.items()]
-    logs, notes = open_episodes(files, expected, settings)
-    found = [name for log in logs for name in log.measures or [DEFAULT_MEASURE]]
-    measures = settings.measures or dict.fromkeys(found, Measure())
-    rows, exclusions, id_notes = _valid_rows(logs, measures, settings)
-    facts: dict[str, Any] = {key: value for log in logs for key, value in log.facts.items()}
-    if rows.is_empty() and "declared" not in facts:
-        raise InputError("study.toml", "no episode is left after exclusion", "Exclude fewer.")
-    parts, facts["values"] = [], {}
-    for name, measure in measures.items():
-        header = _header(settings, name, measure)
-        defaults = next((log.measures[header] for log in logs if header in log.measures), None)
-        episodes, facts["values"][name] = _measure_rows(rows, name, measure, defaults)
-        parts.append(episodes)
-    by_reader: Counter[str] = sum((Counter(log.excluded) for log in logs), Counter())
-    exclusions = [Exclusion(reason, amount) for reason, amount in by_reader.items()] + exclusions
-    return Loaded(
-        pl.concat(parts),
-        rows.height + sum(exclusion.rows for exclusion in exclusions),
-        exclusions,
-        [*notes, *(note for log in logs for note in log.table.notes), *id_notes],
-        facts,
-    )
+    expected = expected_headers(id_fields(settings), settings)
+    expected += [Reading.of(name, own, settings, ()).header for name, own in declared.items()]
+    task_ids = _task_ids(folder, settings)
+    logs, notes = open_episodes(files, expected, settings, task_ids)
+    loaded = load_logs(logs, settings, task_ids)
+    loaded.notes[:0] = notes
+    return loaded

@@ -40,6 +40,11 @@ def _meanings(measure: OutcomeValues, name: str) -> dict[str, str]:
     return meanings
 
 
+def listed_for_blank(measure: OutcomeValues) -> bool:
+    """Whether the settings give an empty cell an outcome."""
+    return any(not value.strip() for value in (*measure.failure, *measure.success))
+
+
 def _toml_key(name: str) -> str:
     return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else json.dumps(name)
 
@@ -76,11 +81,13 @@ def classify(
         for outcome in OUTCOMES[:2]:
             listed = {v.strip() for v in found if meanings.get(canonical(v)) == outcome}
             lines.append(f"{outcome} = {json.dumps(sorted(listed), ensure_ascii=False)}")
+        remedy = "In study.toml, add each to one of these lists, or to one named unresolved:"
+        if all(value.strip() == "P" or _NUMBER.fullmatch(canonical(value)) for value in unknown):
+            remedy = f'For partial credit, give the measure type = "score". Else i{remedy[1:]}'
         raise InputError(
             place_of(unknown[0]),
             f"the measure {quote(name)} has values that are neither failure nor success: "
             + quote_list(unknown),
-            "In study.toml, add each to one of these lists, or to one named unresolved:\n    "
-            + "\n    ".join(lines),
+            "\n    ".join([remedy, *lines]),
         )
     return {value: meanings[canonical(value)] for value in found}

@@ -1,125 +1,135 @@
-"""The answer in plain sentences, claiming no more than the coverage study supports."""
+"""The headline. It words the study's answers, and decides nothing."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from evalplatform.rates.analysis import methods
-from evalplatform.rates.analysis.findings import Finding, Row, panel_label
-from evalplatform.rates.settings import UNGROUPED
-from evalplatform.reports.wording import count, level_percent, percent, points, span
+from evalplatform.rates.analysis.checks import disagreements
+from evalplatform.rates.analysis.numerals import plain
+from evalplatform.rates.report import sentences
+from evalplatform.rates.report.summary import Comparison, Panel
+from evalplatform.reports.wording import count, level_percent, listing
 
 MOST_HEADLINE_COMPARISONS = 4
+_MOST_NAMED_ARMS = 8
+_NO_BASELINE = "The arms are not contrasted: name a baseline under [arms] for that."
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """An arm's rate, or a contrast, under each estimand that it has."""
-
-    by_task: Finding
-    by_episode: Finding
-    by_complete_task: Finding | None
-    arms: pl.DataFrame
-    """Its panel's rows of `rate_arms`."""
-
-    @property
-    def main(self) -> Finding:
-        """Task-weighted, unless an empty arm leaves only the episode-weighted estimate."""
-        return self.by_task if self.by_task.lead["estimate"] is not None else self.by_episode
-
-    @property
-    def label(self) -> str:
-        return panel_label(self.by_task.lead["group_name"], self.by_task.lead["measure"])
-
-    @property
-    def arm_rows(self) -> list[Row]:
-        names = (self.by_task.lead["arm"], self.by_task.lead["baseline"])
-        return [self.arms.filter(arm=name).row(0, named=True) for name in names if name is not None]
+def _comparison_lines(
+    comparison: Comparison, panel: Panel, *, brief: bool, every_task: bool
+) -> Iterator[str]:
+    answer, pairs = comparison.answers[panel.scope], panel.pairs
+    own_pair = pairs.filter(
+        pl.col("arm").is_in(comparison.arms), pl.col("baseline").is_in(comparison.arms)
+    )
+    first: list[str | None] = [sentences.claim(comparison, panel, own_pair["differs"].all())]
+    if answer.estimate is not None:
+        first.append(sentences.counts(comparison, panel.scale))
+    if comparison.is_contrast and answer.is_usable and not answer.excludes(0) and not brief:
+        first.append(sentences.detectable(comparison, panel))
+    yield " ".join(filter(None, first))
+    if answer.standing == "conditional":
+        yield answer.reason
+    if not brief or not answer.is_usable:
+        yield sentences.other_question(comparison, panel) or ""
+    yield sentences.slices(comparison, panel) or ""
+    if comparison.is_contrast:
+        yield " ".join(sentences.moved_tasks(comparison, panel, every=every_task))
 
 
-def writer(row: Row) -> Callable[[float | None], str]:
-    return percent if row["baseline"] is None else points
+def _against_baseline(panel: Panel, baseline: str) -> str:
+    shown = panel.pairs.filter("differs")
+    better, worse = shown.filter(baseline=baseline)["arm"], shown.filter(arm=baseline)["baseline"]
+    parts = [
+        f"{listing(arms.to_list(), 4)} {'is' if len(arms) == 1 else 'are'} shown to be {word}"
+        for arms, word in ((better, "better"), (worse, "worse"))
+        if len(arms)
+    ]
+    return f"Against {baseline}, {'; '.join(parts) or 'no arm is shown to differ'}."
 
 
-def _bounds(row: Row) -> str:
-    return span(row["low"], row["high"], writer(row))
-
-
-def interval_phrase(finding: Finding) -> str:
-    """The percentile interval, and the one to rely on where that is another."""
-    lead, trusted = finding.lead, finding.trusted
-    level = level_percent(lead["level"])
-    if lead["status"] == methods.ONE_TASK:
-        return "one task gives no interval"
-    if lead["low"] is None:
-        return "no interval, as some resamples of the tasks have no resolved episode"
-    if trusted is lead:
-        return f"approximate {level} interval {_bounds(lead)}"
-    if lead["status"] == methods.DEGENERATE:
-        phrase = "the percentile interval is degenerate, which is not certainty"
-    elif lead["worst_coverage"] is None:
-        phrase = f"nominal {level} percentile interval {_bounds(lead)}, coverage not simulated"
+def leaderboard_lines(panel: Panel) -> Iterator[str]:
+    ranks, pairs = panel.ranks, panel.pairs
+    ranked = ranks.drop_nulls("rank")
+    if ranked.is_empty():
+        yield f"The arms can't be ranked. {ranks['reason'][0]}"
+        return
+    best, level = ranked.row(0, named=True), panel.wholes[0].answers[panel.scope].level
+    noun = panel.scale.noun if panel.scale.is_score else "success rate"
+    leaders = ranked.filter(rank=1)["arm"].to_list()
+    text = (
+        f"Of {count(ranked.height, 'arm')} on {count(best['tasks'], 'common task')}, "
+        f"{listing(leaders, 3)} {'has' if len(leaders) == 1 else 'have'} the best {noun}, "
+        f"{plain(best['estimate'], panel.scale, contrast=False)}."
+    )
+    contenders = ranked.filter(rank_low=1)["arm"].to_list()
+    standings = set(ranked["standing"])
+    if not pairs["p"].count():
+        yield f"{text} No rank is established."
     else:
-        phrase = (
-            f"percentile interval {_bounds(lead)}, which covered only "
-            f"{percent(lead['worst_coverage'])} in simulation"
+        if len(contenders) == 1:
+            text += " It is shown to be first."
+        elif len(contenders) == ranked.height:
+            text += " No arm can be told from first place."
+        else:
+            named = listing(contenders, _MOST_NAMED_ARMS)
+            text += f" These {len(contenders):,} can't be told from first place: {named}."
+        yield text
+        adjective = "an approximate" if standings == {"supported"} else "a nominal"
+        yield (
+            f"{pairs['differs'].sum():,} of {count(pairs.height, 'pair')} differ. The rank ranges "
+            f"hold together at {adjective} {level_percent(level)}, for "
+            f"{sentences.QUESTIONS[panel.scope]}."
         )
-    if trusted is None:
-        return phrase
-    return f"{phrase}; the {trusted['method']} interval, {_bounds(trusted)}, is approximate {level}"
+    yield from ranked.filter(pl.col("standing") != "supported")["reason"].unique(
+        maintain_order=True
+    )[:2]
+    if unranked := ranks.filter(pl.col("rank").is_null())["arm"].to_list():
+        yield f"Not ranked, for want of a resolved task: {listing(unranked)}."
+    wholes = [each.basis for each in panel.wholes if not each.is_contrast]
+    if (failed := sum(b["arm_errors"] + b["arm_absent"] - b["arm_unresolved"] for b in wholes)) > 0:
+        yield f"Counted as failed, by the settings: {count(failed, 'episode')} without an outcome."
 
 
-def _claim(finding: Finding, weighting: str) -> str:
-    lead, trusted = finding.lead, finding.trusted
-    arm, baseline, estimate = lead["arm"], lead["baseline"], lead["estimate"]
-    interval = interval_phrase(finding)
-    if baseline is None:
-        subject = "the failure rate" if arm == UNGROUPED else f"the failure rate of {arm}"
-        return f"{weighting}, {subject} is {percent(estimate)} ({interval})."
-    if trusted and (trusted["low"] > 0 or trusted["high"] < 0):
-        size = points(abs(estimate)).removeprefix("+")
-        direction = "more" if estimate > 0 else "less"
-        claim = f"{arm} fails {size} points {direction} often than {baseline}"
-        return f"{weighting}, {claim} ({interval})."
-    return (
-        f"{weighting}, the data doesn't establish that {arm} and {baseline} differ: "
-        f"{finding.name} is {points(estimate)} points ({interval})."
-    )
+def _blocks(panel: Panel, *, brief: bool, every_task: bool) -> Iterator[Iterator[str]]:
+    """The lines of each thing that there is to say of a panel. They are worded only if shown."""
+    leading = panel.leading
+    if panel.ranks.height:
+        yield leaderboard_lines(panel)
+        leading = [each for each in leading if each.is_contrast]
+        if len(leading) >= MOST_HEADLINE_COMPARISONS:
+            baselines = dict.fromkeys(each.basis["baseline"] for each in leading)
+            yield (_against_baseline(panel, baseline) for baseline in baselines)
+            return
+    for comparison in leading:
+        yield _comparison_lines(comparison, panel, brief=brief, every_task=every_task)
 
 
-def _failures(row: Row) -> str:
-    unresolved = f" ({row['unresolved']:,} more unresolved)" if row["unresolved"] else ""
-    return f"{row['failure']}/{row['failure'] + row['success']}{unresolved}"
+def _reconciliation_line(reconciliation: pl.DataFrame) -> str:
+    differing = disagreements(reconciliation)
+    if differing.is_empty():
+        return ""
+    text = "{source_file}: {reason}".format(**differing.row(0, named=True))
+    if others := differing["source_file"].n_unique() - 1:
+        text += f" {count(others, 'more log differs', 'more logs differ')} from the study too."
+    return text
 
 
-def answer(comparison: Comparison) -> str:
-    pooled, rows = comparison.by_episode.lead, comparison.arm_rows
-    counts = " against ".join(map(_failures, rows))
-    prefix = f"{comparison.label}: " if comparison.label else ""
-    if pooled["estimate"] is None:
-        empty = " or ".join(row["arm"] for row in rows if row["rate"] is None)
-        return f"{prefix}{comparison.main.name} is undefined: no episode of {empty} is resolved."
-    tasks = count(pooled["tasks"], "task")
-    if comparison.main is comparison.by_episode:
-        return (
-            f"{prefix}{_claim(comparison.main, f'Over the pooled episodes of {tasks}')} "
-            f"Failed episodes: {counts}. The task-weighted value is undefined, as some tasks have "
-            "no resolved episode in an arm."
-        )
-    sentences = prefix + _claim(
-        comparison.main, f"Over {tasks}" + ", each weighted equally" * (pooled["tasks"] > 1)
-    )
-    if pooled["estimate_exact"] == comparison.main.lead["estimate_exact"]:
-        return f"{sentences} Failed episodes: {counts}."
-    unit = "" if pooled["baseline"] is None else " points"
-    bounds = f" (percentile interval {_bounds(pooled)})" * (pooled["status"] == methods.COMPUTED)
-    estimate = writer(pooled)(pooled["estimate"])
-    return f"{sentences} Pooling episodes, {counts} failed: {estimate}{unit}{bounds}."
-
-
-def headline(comparisons: list[Comparison]) -> str:
-    lines = [answer(comparison) for comparison in comparisons[:MOST_HEADLINE_COMPARISONS]]
-    if (others := len(comparisons) - len(lines)) > 0:
-        lines.append(f"The report has {others:,} more.")
-    return "\n".join(lines)
+def headline(
+    panels: Sequence[Panel], reconciliation: pl.DataFrame, *, in_full: bool = False
+) -> str:
+    """`in_full` is for where there is no report: every comparison, and the tasks that differ."""
+    brief = not in_full and sum(len(panel.leading) for panel in panels) > 2
+    blocks = [(p, block) for p in panels for block in _blocks(p, brief=brief, every_task=in_full)]
+    shown = blocks if in_full else blocks[:MOST_HEADLINE_COMPARISONS]
+    lines = []
+    for panel, block in shown:
+        first, *rest = block
+        lines += [f"{panel.label}: {first}" if panel.label else first, *rest]
+    if len(blocks) > len(shown):
+        lines.append(f"The report has {len(blocks) - len(shown):,} more.")
+    if not any(p.leading[0].is_contrast or p.ranks.height for p in panels) and any(
+        len(p.wholes) > 1 for p in panels
+    ):
+        lines.append(_NO_BASELINE)
+    return "\n".join(filter(None, [*lines, _reconciliation_line(reconciliation)]))

@@ -6,10 +6,9 @@ import polars as pl
 
 from evalplatform.rates.analysis import methods
 from evalplatform.rates.analysis.findings import Finding, Row
-from evalplatform.rates.report.answer import writer
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
 from evalplatform.reports.blocks import Badge, Cell, Grid
-from evalplatform.reports.wording import level_percent, number, percent, shorten, span
+from evalplatform.reports.wording import number, percent, points, shorten, span
 
 _ESTIMANDS = {
     TASK_WEIGHTED: "by task",
@@ -46,12 +45,24 @@ def task_grid(tasks: pl.DataFrame, caption: str, *, folded: bool) -> Grid:
     return Grid(header, rows, caption, 200 if folded else 30, "rate_tasks", tasks.height, folded)
 
 
+def score_grid(scores: pl.DataFrame) -> Grid:
+    rows: list[list[Cell]] = [
+        [row["task"], row["arm"], row["resolved"], row["planned"], number(row["score"])]
+        for row in scores.sort(pl.col("score").is_not_null(), maintain_order=True)
+        .head(200)
+        .iter_rows(named=True)
+    ]
+    header = ["Task", "Arm", "Resolved episodes", "Planned", "Score"]
+    caption = "Scores per task, those without one first"
+    return Grid(header, rows, caption, 200, "rate_task_scores", scores.height, True)
+
+
 def _reading(finding: Finding, row: Row) -> Badge:
     if row["status"] != methods.COMPUTED:
         return Badge(_STATUSES[row["status"]], "warning")
     if finding.is_trusted(row["method"]):
-        return Badge(f"approximate {level_percent(row['level'])}", "good")
-    return Badge("nominal only", "neutral")
+        return Badge("covered", "good")
+    return Badge("not simulated" if row["worst_coverage"] is None else "fell short", "neutral")
 
 
 def interval_grid(findings: Sequence[Finding], caption: str, *, folded: bool = False) -> Grid:
@@ -59,7 +70,7 @@ def interval_grid(findings: Sequence[Finding], caption: str, *, folded: bool = F
     rows: list[list[Cell]] = []
     for finding in findings:
         for method, row in finding.methods.items():
-            first, write = row is finding.lead, writer(row)
+            first, write = row is finding.lead, percent if row["baseline"] is None else points
             errors = [row["low_mc_error"], row["high_mc_error"]]
             error = None if None in errors else number(100 * max(errors), 2)
             rows.append(
@@ -69,13 +80,13 @@ def interval_grid(findings: Sequence[Finding], caption: str, *, folded: bool = F
                     write(row["estimate"]),
                     method,
                     span(row["low"], row["high"], write),
-                    *[error] * sampled,
+                    *([error] if sampled else []),
                     percent(row["worst_coverage"]),
                     _reading(finding, row),
                 ]
             )
     header = ["", "Weighted", "Estimate", "Method", "Interval"]
-    header += ["MC error"] * sampled + ["Coverage", "Reading"]
+    header += ["MC error", "Coverage", "Reading"] if sampled else ["Coverage", "Reading"]
     return Grid(header, rows, caption, 120, "rate_intervals", folded=folded)
 
 

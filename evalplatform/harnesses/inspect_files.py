@@ -1,0 +1,59 @@
+"""An Inspect log's header and samples, from an `.eval` archive or a `.json` file."""
+
+import re
+from typing import Any
+
+from evalplatform.errors import InputError
+from evalplatform.inputs.archives import ZipArchive
+from evalplatform.inputs.documents import parse_json
+from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.text import decode, read_head
+
+Json = dict[str, Any]
+HEADERS = ("header.json", "_journal/start.json")
+# A large sample is a folder, of which only the shell and the metadata matter here.
+_SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
+_KEPT = ("id", "epoch", "scores", "metadata", "error", "invalidation", "model_usage", "total_time")
+
+
+def _kept(sample: Json) -> Json:
+    return {key: sample[key] for key in _KEPT if key in sample}
+
+
+def _read_archive(file: SourceFile, needs_metadata: bool) -> Json:
+    archive = ZipArchive(file.path, file.name)
+    names = dict.fromkeys(archive.names)
+
+    def member(name: str) -> Any:
+        place = f"{file.name}, {name}"
+        return parse_json(decode(archive.read(name), place), place)
+
+    def whole_sample(name: str) -> Json:
+        sample, metadata = _kept(member(name)), name.removesuffix("sample.json") + "metadata.json"
+        return sample | {"metadata": member(metadata)} if metadata in names else sample
+
+    header_name = next((name for name in HEADERS if name in names), None)
+    if header_name is None:
+        raise InputError(file.name, "this archive is not an Inspect log", "Check its format.")
+    header, whole = member(header_name), [name for name in names if _SAMPLE.fullmatch(name)]
+    samples = member("summaries.json") if "summaries.json" in names else None
+    # An unfinished log has no summaries, older ones lack the metadata, and none shows invalidation.
+    if (
+        samples is None
+        or (header.get("invalidated") and whole)
+        or (needs_metadata and any("metadata" not in sample for sample in samples))
+    ):
+        samples = map(whole_sample, whole)
+    # A sample that was retried is listed again, and its last entry stands.
+    last = {(repr(sample["id"]), sample["epoch"]): sample for sample in samples}
+    return {**header, "samples": list(last.values())}
+
+
+def read_inspect_file(file: SourceFile, needs_metadata: bool) -> Json:
+    """The header's keys, and `samples` without their transcripts."""
+    if read_head(file.path, file.name, 2) == b"PK":
+        log = _read_archive(file, needs_metadata)
+    else:
+        log = parse_json(file.read_text(), file.name)
+    header = {key: log[key] for key in ("eval", "status", "results") if log.get(key)}
+    return header | {"samples": [_kept(sample) for sample in log.get("samples") or []]}

@@ -1,0 +1,101 @@
+"""Rates and scores in one form: a value per task and arm, with what is missing beside it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from evalplatform.rates.analysis.counts import PANEL_KEY, Integers
+from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.tables import RATE_TASK_LABELS
+from evalplatform.reports.wording import natural_order
+from evalplatform.stats.means import Floats
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One group's values for one measure: a row per task, sorted by id, and a column per arm."""
+
+    group: str
+    measure: str
+    scale: Scale
+    tasks: pl.Series
+    arms: tuple[str, ...]
+    value: Floats
+    """NaN where the arm has none for the task."""
+    variance: Floats
+    worst_case_low: Floats
+    worst_case_high: Floats
+    resolved: Integers
+    planned: Integers
+    errors: Integers
+    absent: Integers
+    unlisted_tasks: int = 0
+    """Further tasks that were planned, which no arm ran and no file names."""
+    clusters: Integers | None = None
+    slices: Mapping[str, Rows] = field(default_factory=dict)
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {"group_name": self.group, "measure": self.measure}
+
+
+def _rate_cells(tasks: pl.DataFrame) -> pl.DataFrame:
+    rate, failure, planned = pl.col("rate"), pl.col("failure"), pl.col("planned")
+    resolved = failure + pl.col("success")
+    return tasks.with_columns(
+        value=rate,
+        variance=pl.when(resolved > 1).then(rate * (1 - rate) / (resolved - 1)),
+        resolved=resolved,
+        worst_case_low=failure / planned,
+        worst_case_high=1 - pl.col("success") / planned,
+    )
+
+
+def _labelled(tasks: pl.Series, labels: pl.DataFrame) -> tuple[Integers | None, dict[str, Rows]]:
+    rows = tasks.to_frame().with_row_index("row")
+    own, clusters = labels.filter(role="cluster"), None
+    if own.height:
+        # A planned task that never ran may have no label, and is then a cluster of its own.
+        named = rows.join(own, "task", how="left", maintain_order="left")
+        codes = named.select(pl.coalesce("label", "task").rank("dense")).to_series()
+        clusters = codes.to_numpy().astype(np.int64)
+    members = rows.join(labels.filter(role="slice"), "task").group_by("label").agg("row")
+    found = {label: np.sort(np.array(own_rows, np.intp)) for label, own_rows in members.rows()}
+    return clusters, {label: found[label] for label in sorted(sorted(found), key=natural_order)}
+
+
+def sheets(
+    tasks: pl.DataFrame,
+    task_scores: pl.DataFrame,
+    scales: Mapping[str, Scale],
+    labels: pl.DataFrame | None = None,
+    planned_tasks: Mapping[tuple[str, str], int] | None = None,
+) -> Iterator[Sheet]:
+    """From `rate_tasks`, `rate_task_scores` and `rate_task_labels`; by group, then as `scales`."""
+    labels = RATE_TASK_LABELS.frame([]) if labels is None else labels
+    parts = _rate_cells(tasks).partition_by(PANEL_KEY, as_dict=True)
+    parts |= task_scores.rename({"score": "value"}).partition_by(PANEL_KEY, as_dict=True)
+    for group, measure in sorted(parts, key=lambda key: (key[0], list(scales).index(key[1]))):
+        cells = parts[group, measure]
+        arms = tuple(cells["arm"].unique().sort())
+        names = cells["task"].gather_every(len(arms))
+        floats = ("value", "variance", "worst_case_low", "worst_case_high")
+        counts = ("resolved", "planned", "errors", "absent")
+        columns = {n: cells[n].to_numpy().reshape(-1, len(arms)) for n in (*floats, *counts)}
+        clusters, slices = _labelled(names, labels.filter(group_name=group))
+        yield Sheet(
+            group,
+            measure,
+            scales[measure],
+            names,
+            arms,
+            **columns,
+            unlisted_tasks=max(0, (planned_tasks or {}).get((group, measure), 0) - len(names)),
+            clusters=clusters,
+            slices=slices,
+        )

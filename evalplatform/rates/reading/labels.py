@@ -1,0 +1,69 @@
+"""Each task's cluster and slices."""
+
+import re
+
+import polars as pl
+
+from evalplatform.errors import InputError, quote, quote_list
+from evalplatform.inputs.rows import Field, refuse_rows
+from evalplatform.rates.settings import RatesColumns
+from evalplatform.rates.tables import RATE_TASK_LABELS
+
+CLUSTER = "cluster of the task"
+NO_VALUE = "(none)"
+MOST_SLICES = 500
+
+
+def label_fields(columns: RatesColumns) -> list[Field]:
+    fields = [
+        Field(f"slice {name}", name, setting="columns.slices")
+        for name in dict.fromkeys(columns.slices)
+    ]
+    if columns.cluster:
+        fields.append(Field(CLUSTER, columns.cluster, setting="columns.cluster"))
+    return fields
+
+
+def _per_task(rows: pl.DataFrame, column: str, what: str) -> pl.DataFrame:
+    """Each task's one value in a column; null if none of its rows has one."""
+    values = rows.group_by("group", "task").agg(label=pl.col(column).drop_nulls().unique().sort())
+    if (mixed := values.filter(pl.col("label").list.len() > 1).sort("group", "task")).height:
+        _, task, found = mixed.row(0)
+        raise InputError(
+            f"task {quote(task)}",
+            f"it has more than one {what}: {quote_list(found)}",
+            "A task lies in one. If these are different tasks, add that column to columns.task.",
+        )
+    return values.with_columns(pl.col("label").list.first())
+
+
+def _clusters(rows: pl.DataFrame, columns: RatesColumns, not_run: pl.Expr) -> pl.DataFrame:
+    rows = rows if columns.cluster else rows.with_columns(pl.col("task").alias(CLUSTER))
+    fix = "Give every task one."
+    if columns.cluster_pattern:
+        pattern = re.compile(columns.cluster_pattern)
+        matches = {text: pattern.search(text) for text in rows[CLUSTER].drop_nulls().unique()}
+        parts = {text: found[1] for text, found in matches.items() if found}
+        rows = rows.with_columns(
+            pl.col(CLUSTER).replace_strict(parts, default=None, return_dtype=pl.String)
+        )
+        fix = "Change columns.cluster_pattern, so that it fits every task."
+    unlabelled = pl.col(CLUSTER).is_null().all().over("group", "task") & ~not_run
+    refuse_rows(rows, unlabelled, "the task {task} has no cluster", fix)
+    return _per_task(rows, CLUSTER, "cluster").drop_nulls().with_columns(role=pl.lit("cluster"))
+
+
+def task_labels(rows: pl.DataFrame, columns: RatesColumns, not_run: pl.Expr) -> pl.DataFrame:
+    """`rate_task_labels`, from the loaded rows."""
+    parts = [_clusters(rows, columns, not_run)] if columns.has_clusters else []
+    for name in dict.fromkeys(columns.slices):
+        own = _per_task(rows, f"slice {name}", name)
+        if (values := own["label"].n_unique()) > MOST_SLICES:
+            cause = f"{quote(name)} has {values:,} values, and the limit is {MOST_SLICES}"
+            raise InputError("study.toml, key columns.slices", cause, "Name a coarser column.")
+        label = pl.lit(f"{name}=") + pl.col("label").fill_null(NO_VALUE)
+        parts.append(own.with_columns(label=label, role=pl.lit("slice")))
+    named = [part.rename({"group": "group_name"}) for part in parts]
+    return pl.concat([RATE_TASK_LABELS.frame([]), *named], how="diagonal").sort(
+        RATE_TASK_LABELS.key
+    )

@@ -1,0 +1,89 @@
+"""The logs' rows under one set of columns, with their ids checked."""
+
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from evalplatform.errors import quote_list
+from evalplatform.harnesses.log import NOT_MEASURED, NOT_RUN, Log
+from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
+from evalplatform.inputs.headers import fold
+from evalplatform.inputs.identifiers import settle_ids
+from evalplatform.inputs.rows import (
+    Field,
+    concat_rows,
+    expected_headers,
+    read_rows,
+    refuse_repeats,
+    refuse_rows,
+)
+from evalplatform.rates.reading.labels import label_fields
+from evalplatform.rates.reading.measures import Reading
+from evalplatform.rates.reading.outcomes import has_error
+from evalplatform.rates.settings import UNGROUPED, RatesSettings
+
+IDS = ("group", "task", "arm", "episode")
+ABSENT = "the episode never ran"
+Relabel = Callable[[pl.DataFrame], pl.DataFrame]
+
+
+def id_fields(settings: RatesSettings) -> list[Field]:
+    fields = [Field(n, getattr(settings.columns, n), required=n == "task") for n in (*IDS, "error")]
+    return fields + label_fields(settings.columns)
+
+
+def _read(
+    log: Log, readings: Sequence[Reading], of_harnesses: set[str], settings: RatesSettings
+) -> pl.DataFrame:
+    """A log's rows, with a column of values for each measure."""
+    fields, constants = id_fields(settings), []
+    if log.measures and NOT_RUN in log.table.header:
+        fields.append(Field(ABSENT, NOT_RUN))
+    for reading in readings:
+        own = log.measure_in(reading.header)
+        if log.measures and not own and reading.header in of_harnesses:
+            constants.append(pl.lit(NOT_MEASURED).alias(reading.column))
+        else:
+            header = log.header_of(own) if own else reading.header
+            fields.append(Field(reading.column, header, setting=f"measures.{reading.name}.column"))
+    rows = read_rows(log.table, fields, settings).with_columns(constants)
+    absent = has_error(rows[ABSENT]) if ABSENT in rows else pl.lit(False)
+    rows = rows.with_columns(absent.alias(ABSENT))
+    if not log.measures:
+        used = {fold(header) for header in expected_headers(fields, settings)}
+        if unused := [header for header in log.table.header if fold(header) not in used]:
+            note = f"Columns that the analysis doesn't use: {quote_list(unused)}."
+            log.table.note(note, name_file=False)
+    elif rows["task"].has_nulls():
+        # A sample that never ran has none of the metadata that would name its task.
+        unnamed = pl.when(ABSENT).then(pl.format("(not run, row {})", "source_row"))
+        rows = rows.with_columns(task=pl.coalesce("task", unnamed))
+    for name in ("group", "arm"):
+        if not getattr(settings.columns, name) and not log.table.find(name, setting=name):
+            rows = rows.with_columns(pl.col(name).fill_null(UNGROUPED))
+    return rows
+
+
+def valid_rows(
+    logs: Sequence[Log],
+    readings: Sequence[Reading],
+    settings: RatesSettings,
+    relabel: Relabel | None = None,
+) -> tuple[pl.DataFrame, list[Exclusion], list[str]]:
+    """The rows that are not excluded, the exclusions, and notes on ids."""
+    of_harnesses = {r.header for r in readings if r.defaults}
+    rows = concat_rows([_read(log, readings, of_harnesses, settings) for log in logs])
+    rows, exclusions = apply_exclusions(relabel(rows) if relabel else rows, settings.exclude)
+    labels = [field.name for field in label_fields(settings.columns)]
+    rows, notes = settle_ids(rows, [*IDS, *labels], settings.ids)
+    for name in IDS[:3]:
+        fix = "Fill it in, or leave the row out with an [[exclude]] table."
+        refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
+    refuse_repeats(
+        rows.filter(pl.col("episode").is_not_null()),
+        IDS,
+        "episode",
+        "Remove one of them. If they differ, name what tells them apart under [columns], or "
+        'label each source, as in labels = { arm = "new" }.',
+    )
+    return rows.with_columns(error=has_error(rows["error"])), exclusions, notes

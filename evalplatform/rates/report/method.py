@@ -1,0 +1,117 @@
+"""How a rates report was computed, what its author declared, and what it doesn't show."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from evalplatform.pipeline.steps import Results
+from evalplatform.rates.analysis.simulation import MOST_TASKS, RESAMPLES
+from evalplatform.rates.report.summary import Panel
+from evalplatform.rates.settings import NEW_TASKS, Matching, Population, RatesSettings
+from evalplatform.reports.blocks import Bullets, Grid, Section
+from evalplatform.reports.wording import percent
+from evalplatform.stats.proportions import least_coverage
+
+
+def _bootstrap_method(intervals: pl.DataFrame, coverage: pl.DataFrame) -> Iterator[str]:
+    yield (
+        "The bootstraps stand beside the answers. A resample picks tasks with replacement, each "
+        "with all its episodes in every arm. Weighted by episode, larger tasks count for more. "
+        "percentile reads the distribution at rank max(1, ceil(pB)), bca adjusts that for bias and "
+        "skew, and t is Student's interval over tasks."
+    )
+    if "monte-carlo" in intervals["mode"]:
+        yield "The MC error is the larger Monte Carlo standard error of the two bounds, in points."
+    if coverage.is_empty():
+        yield "No coverage study was run."
+        return
+    text = (
+        f"Coverage comes from {coverage['replicates'][0]:,} simulated studies with this design's "
+        f"tasks and episodes, under {RESAMPLES} resamples."
+    )
+    if (intervals["tasks"] > MOST_TASKS).any():
+        text += f" Each has a seeded sample of {MOST_TASKS} of the task sizes, not all of them."
+    yield (
+        f"{text} In the scenario fitted, task rates vary as observed; in breaks, a tenth of the "
+        "tasks also always fail in the contrasted arm. A method falls short if it covered under "
+        f"{percent(least_coverage(intervals['level'][0]), 0)} in either."
+    )
+
+
+def _has(panels: Sequence[Panel], column: str) -> bool:
+    return any(each.basis[column] for panel in panels for each in panel.comparisons)
+
+
+def method_section(
+    panels: Sequence[Panel], intervals: pl.DataFrame, coverage: pl.DataFrame
+) -> Section:
+    items = [
+        "Every task counts once, and a contrast is taken over the tasks that both arms resolved. "
+        "The worst case puts every missing episode at one end of the range, then at the other.",
+        "For new tasks, the interval is guarded: Student's over tasks, after adding a pseudo-task "
+        "at each end of the possible range. For these tasks, it rests on how episodes vary within "
+        "each task, with a pseudo-episode at each end.",
+    ]
+    if _has(panels, "clusters"):
+        items.append(
+            "With clusters, the interval for new tasks rests on the cluster jackknife with "
+            "Satterthwaite's degrees of freedom, and allows for unseen, extreme clusters."
+        )
+    if _has(panels, "slice"):
+        items.append(
+            "Slices are exploratory. Their intervals hold together, by Bonferroni's method."
+        )
+    if any(panel.ranks.height for panel in panels):
+        items.append(
+            "Every pair of arms is tested on the tasks common to all, under Holm's adjustment. An "
+            "arm's ranks run from 1 plus the arms shown to be better, to the number of arms minus "
+            "those shown to be worse."
+        )
+    if intervals.height:
+        items += _bootstrap_method(intervals, coverage)
+    return Section("Method", [Bullets(items)])
+
+
+def declarations(results: Results[RatesSettings]) -> tuple[Population, Matching | None]:
+    if contract := results.facts.get("contract"):
+        return Population(**contract["population"]), Matching(**contract["matching"])
+    return results.settings.population or Population(), results.settings.matching
+
+
+def declaration_section(population: Population, matching: Matching | None) -> Section:
+    rows = [[name.replace("_", " ").capitalize(), text] for name, text in population if text]
+    if matching and matching.outcome_criteria:
+        rows.append(["Outcome criteria", matching.outcome_criteria])
+    for name, arm in matching.arms.items() if matching else ():
+        conditions = "; ".join(f"{key}: {value}" for key, value in arm.conditions.items())
+        rows.append([f"Arm {name}", ". ".join(filter(None, [arm.intervention, conditions]))])
+    caption = "The author's declarations. The data can't confirm them."
+    return Section(
+        "Population and matching", [Grid(["What", "Declared"], rows, caption)] if rows else []
+    )
+
+
+def limits(population: Population, panels: Sequence[Panel]) -> list[str]:
+    declared = population.task_independence
+    units = "clusters" if _has(panels, "clusters") else "tasks"
+    contrasts = sum(each.is_contrast for panel in panels for each in panel.leading)
+    found = [
+        f"That the {units} are independent. Intervals for new tasks assume it, and the study has "
+        + (f"declared it as {declared}." if declared else "left independence undeclared."),
+        "How the system does on tasks unlike these."
+        if panels[0].scope == NEW_TASKS
+        else "How the system does on any other task: the answer is about these alone.",
+        "That the intervals hold the truth at their level in reality: coverage was only simulated.",
+    ]
+    if contrasts or any(panel.ranks.height for panel in panels):
+        found.append("What caused a difference, unless the arms differ in nothing else.")
+    if contrasts > 1:
+        found.append(
+            f"A joint statement of the {contrasts:,} contrasts: each has its own interval."
+        )
+    if _has(panels, "arm_unresolved"):
+        found.append(
+            "What happened in the unresolved and absent episodes. If they differ from the rest, "
+            "only the worst-case bounds hold."
+        )
+    return found
