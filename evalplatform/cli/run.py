@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from evalplatform.cli import common
+from evalplatform.cli import ci_files, common
 from evalplatform.cli.common import say, show
 from evalplatform.inputs.studies import SETTINGS_FILE
+from evalplatform.reports.verdicts import Verdict
 from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.declared import declarations
 from evalplatform.warehouse.format import ensure_format
@@ -20,8 +21,8 @@ from evalplatform.workspace import Workspace
 _MOST_WARNINGS = 6
 
 
-def _show_result(reports: str, study: str, ledger: Ledger, *, unchanged: bool) -> bool:
-    """Print a study's answer, and say whether its gates passed."""
+def _show_result(reports: str, study: str, ledger: Ledger, *, unchanged: bool) -> Verdict:
+    """Print a study's answer, and return it with its gates."""
     manifest = ledger["manifest"]
     assert manifest is not None
     about = [manifest["kind"], manifest["evidence"].replace("undeclared", "evidence undeclared")]
@@ -36,7 +37,7 @@ def _show_result(reports: str, study: str, ledger: Ledger, *, unchanged: bool) -
         lines += [f"note: {line}" for line in ledger["attempts"][-1].get("notices", ())]
     lines.append(f"{reports}/{study}/index.html")
     show("\n  ".join(lines) + "\n")
-    return not gates
+    return ci_files.study_verdict(study, manifest)
 
 
 def _mention_idle_folders(workspace: Workspace, studies: list[str]) -> None:
@@ -66,10 +67,13 @@ def run(
     threads: common.ThreadsOption = None,
     scheduler: common.SchedulerOption = None,
     definitions: common.DefinitionsOption = None,
+    junit: ci_files.JunitOption = None,
+    markdown: ci_files.MarkdownOption = None,
 ) -> None:
     """Compute new and changed studies, and print each one's answer."""
     space = common.open_workspace(workspace)
     chosen = common.choose_studies(space, studies)
+    ci_files.check_targets(junit, markdown, [space.data])
     common.limit_threads(threads)
     ensure_format(space)
     for study in upkeep.withdraw_removed(space):
@@ -80,7 +84,7 @@ def run(
         say("There is no study in data/ yet. Add one with `evalplatform add FILE --name NAME`.")
     upkeep.refresh(space)
     kinds, reports = declarations(space), common.short_path(space.reports)
-    due, unchanged, gates, failures = [], [], [], 0
+    due, unchanged, verdicts, failures = [], [], [], 0
     for study in chosen:
         store = StudyStore(space, study)
         if force or not is_current(space, store, ledger := store.ledger(), kinds):
@@ -89,7 +93,7 @@ def run(
         unchanged.append(study)
         if label:
             _label(store, label)
-        gates.append(_show_result(reports, study, ledger, unchanged=True))
+        verdicts.append(_show_result(reports, study, ledger, unchanged=True))
     if due or definitions:
         from evalplatform.assets.launch import Launch, run_studies
 
@@ -98,9 +102,10 @@ def run(
         for ended in run_studies(launch, due, unchanged if definitions else ()):
             ledger = StudyStore(space, ended.study).ledger()
             if not ended.failure and ended.study in due:
-                gates.append(_show_result(reports, ended.study, ledger, unchanged=False))
+                verdicts.append(_show_result(reports, ended.study, ledger, unchanged=False))
             for failure in filter(None, (ended.failure, *ended.team_failures)):
                 failures += 1
+                verdicts.append(Verdict(ended.study, error=failure))
                 say(f"error: study {ended.study}: {failure}\n")
     if due or label:
         upkeep.refresh(space)
@@ -108,7 +113,8 @@ def run(
         say(f"warning: {sentence}")
     if len(chosen) > 1:
         show(f"All reports: {reports}/index.html")
+    ci_files.write_ci_files(verdicts, junit, markdown)
     if failures:
         raise typer.Exit(common.FAILED)
-    if strict and not all(gates):
+    if strict and not all(verdict.gates_pass for verdict in verdicts):
         raise typer.Exit(common.GATE_FAILED)
