@@ -80,6 +80,9 @@ def add(
     folder.mkdir(parents=True, exist_ok=True)
     with target.open("x", encoding="utf-8") as stream:
         stream.write(draft.text)
+    for file_name, content in proposal.templates.items():
+        if not (folder / file_name).exists():
+            (folder / file_name).write_text(content, encoding="utf-8")
 
     common.show("\n  ".join([f"A study of the kind {recognised}:", *proposal.understood]))
     common.show(f"Wrote {common.short_path(target)}")

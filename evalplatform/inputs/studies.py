@@ -22,6 +22,7 @@ DATA_FILES = "."
 _DATA_SUFFIXES = frozenset(
     {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json"}
     | {".jsonl", ".ndjson", ".gz", ".tgz", ".asc", ".gazedata", ".bddl", ".tar", ".eval", ".log"}
+    | {".pzfx"}
 )
 _NOT_DATA = re.compile(r"^(\.|~\$|__MACOSX$|(readme|licen[cs]e)(\.|$))", re.IGNORECASE)
 _RESERVED_NAMES = frozenset({"index.html", "_oracles"})

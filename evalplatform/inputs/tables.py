@@ -16,9 +16,8 @@ from evalplatform.inputs.numbers import ROW, cell_error, parse_numbers, rounds_i
 from evalplatform.inputs.records import read_records
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.summary_rows import MOST_SUMMARY_ROWS, SUMMARY_WORD, find_summary_rows
-from evalplatform.inputs.workbooks import first_rows, read_sheet
+from evalplatform.inputs.workbooks import WORKBOOK_MAGIC, first_rows, read_sheet
 
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]\[])')
 
 
@@ -264,7 +263,7 @@ def _open(file: SourceFile, expected: Collection[str]) -> TableFile:
     magic = text.read_head(file.path, file.name, 4)
     if magic == b"PAR1":
         return _open_parquet(file)
-    if magic in _WORKBOOK_MAGIC:
+    if magic in WORKBOOK_MAGIC:
         return _open_workbook(file, expected)
     if _JSON_START.match(file.head_text(4096)):
         header, body = read_records(file)

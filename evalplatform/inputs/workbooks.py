@@ -3,7 +3,8 @@
 import io
 import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import fastexcel
 import polars as pl
@@ -14,6 +15,7 @@ from evalplatform.inputs.delimited import HEADER_SEARCH_ROWS
 from evalplatform.inputs.headers import find_header_row, fold
 from evalplatform.inputs.sources import SourceFile
 
+WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(["'])""")
 _UNCALCULATED_CELL = re.compile(
     rb'<c (r="\w+")(?![^<>]*t="str")[^<>]*><f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
@@ -105,17 +107,27 @@ def _choose_sheet(
     return candidates[0], sheets[candidates[0]]
 
 
-def read_sheet(file: SourceFile, expected: Collection[str]) -> tuple[pl.DataFrame, list[str]]:
-    """The cells of the sheet that holds the data, from row 1, and notes on the choice."""
+@contextmanager
+def _workbook(file: SourceFile) -> Iterator[fastexcel.ExcelReader]:
     try:
-        book = fastexcel.read_excel(_content(file))
-        name, cells = _choose_sheet(book, file, expected)
+        yield fastexcel.read_excel(_content(file))
     except fastexcel.FastExcelError as error:
         raise InputError(
             file.name,
             "it is not a workbook that can be read: it may be damaged or have a password",
             "Open it in a spreadsheet program and save it again as xlsx or CSV.",
         ) from error
+
+
+def read_every_sheet(file: SourceFile) -> dict[str, pl.DataFrame]:
+    with _workbook(file) as book:
+        return {name: _cells(book, name) for name in book.sheet_names}
+
+
+def read_sheet(file: SourceFile, expected: Collection[str]) -> tuple[pl.DataFrame, list[str]]:
+    """The cells of the sheet that holds the data, from row 1, and notes on the choice."""
+    with _workbook(file) as book:
+        name, cells = _choose_sheet(book, file, expected)
     _refuse_uncalculated(cells, file.name)
     others = [other for other in book.sheet_names if other != name]
     chosen = others and file.source.sheet is None

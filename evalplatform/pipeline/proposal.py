@@ -1,7 +1,7 @@
 """What a kind makes of the files given to `evalplatform add`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
@@ -41,6 +41,8 @@ class Proposal:
     understood: Sequence[str]
     """Lines to print: the format, and the tasks, arms, participants, series or units found."""
     match: Match
+    templates: Mapping[str, str] = field(default_factory=dict)
+    """Text files for the user to fill in, by name, which are written beside `study.toml`."""
 
 
 def fitting_headers(header: Sequence[str], aliases: Sequence[str]) -> list[str]:
