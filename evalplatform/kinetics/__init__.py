@@ -1,5 +1,23 @@
-"""Michaelis-Menten fits with profile-likelihood intervals, and studies of their coverage."""
+"""Enzyme kinetics: initial rates, fits with profile-likelihood intervals, and tests of them."""
 
-from evalplatform.kinetics.api import comparisons, coverage, fits, intervals
+from evalplatform.kinetics.api import (
+    comparisons,
+    coverage,
+    diagnostics,
+    fits,
+    initial_rates,
+    intervals,
+    models,
+    sensitivity,
+)
 
-__all__ = ["comparisons", "coverage", "fits", "intervals"]
+__all__ = [
+    "comparisons",
+    "coverage",
+    "diagnostics",
+    "fits",
+    "initial_rates",
+    "intervals",
+    "models",
+    "sensitivity",
+]

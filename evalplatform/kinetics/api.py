@@ -1,5 +1,7 @@
 """The analysis as functions from frames or arrays to frames."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
@@ -7,12 +9,18 @@ from pydantic import ValidationError
 
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.inputs.settings import DEFAULT_SEED
+from evalplatform.kinetics import tables
 from evalplatform.kinetics.analysis.assay import Assay
+from evalplatform.kinetics.analysis.diagnosis import Circumstances, diagnose
 from evalplatform.kinetics.analysis.fitting import Analysis, analyse
+from evalplatform.kinetics.analysis.models import ModelName, Weights
 from evalplatform.kinetics.analysis.ratios import compare
-from evalplatform.kinetics.analysis.simulation import Experiment, simulate_coverage
+from evalplatform.kinetics.analysis.simulation import declared_experiments, simulate_coverage
+from evalplatform.kinetics.analysis.wells import well_rates
+from evalplatform.kinetics.reading.frames import assay_from, law_named, wells_from
 from evalplatform.kinetics.reading.units import Units
-from evalplatform.kinetics.settings import UNNAMED, Design, KineticsSettings
+from evalplatform.kinetics.settings import Design, KineticsSettings
+from evalplatform.pipeline.schema import Table
 
 
 def _check_level(level: float) -> None:
@@ -20,59 +28,224 @@ def _check_level(level: float) -> None:
         raise InputError("level", f"{level} is not between 0 and 1", "Use one such as 0.95.")
 
 
-def _assay(rates: pl.DataFrame, independent: bool) -> Assay:
-    for name in ("substrate", "rate"):
-        if name not in rates or not rates[name].dtype.is_numeric():
-            raise InputError("rates", f"it has no column of numbers named {name}", "Add one.")
-    rows = rates.select(
-        pl.col("substrate", "rate").cast(pl.Float64).fill_nan(None),
-        series=pl.col("series").cast(pl.String) if "series" in rates else pl.lit(UNNAMED),
-        replicate=(pl.col("replicate") if "replicate" in rates else pl.lit(None)).cast(pl.String),
-    )
-    faults = {
-        "its series is missing": pl.col("series").is_null(),
-        "its replicate is missing": pl.col("replicate").is_null() & independent,
-        "its substrate is missing": pl.col("substrate").is_null(),
-        "its substrate is negative": pl.col("substrate") < 0,
-        "it holds an infinity": pl.col("substrate").is_infinite() | pl.col("rate").is_infinite(),
-    }
-    for cause, fault in faults.items():
-        for index in rows.select((fault & pl.col("rate").is_not_null()).arg_true()).to_series():
-            raise InputError(f"rates, row {index + 1}", cause, "Correct or remove the row.")
-    return Assay.of(rows.drop_nulls("series"), independent=independent)
-
-
 def _analyse(assay: Assay, level: float) -> Analysis:
     _check_level(level)
     return analyse(assay, level, Units(), {})
 
 
-def fits(rates: pl.DataFrame, *, level: float = 0.95, independent: bool = False) -> pl.DataFrame:
-    """The table `mm_fits`, from a row per rate.
+def _diagnose(assay: Assay, level: float = 0.95) -> dict[Table, pl.DataFrame]:
+    return diagnose(assay, _analyse(assay, level).fits, Circumstances(level))
 
-    `rates` has `substrate` and `rate`, and may have `series` and `replicate`. A null rate is a
-    gap. With `independent`, each replicate is fitted on its own.
+
+def fits(
+    rates: pl.DataFrame,
+    *,
+    level: float = 0.95,
+    independent: bool = False,
+    model: ModelName = "michaelis-menten",
+    weights: Weights = "none",
+    means: bool = False,
+) -> pl.DataFrame:
+    """Fit a rate law to each series by least squares, without starting values.
+
+    Args:
+        rates: A row for each rate, with `substrate` and `rate`, and optionally `series` and
+            `replicate`. A null rate is a gap.
+        level: Of the intervals.
+        independent: Fit each replicate on its own, and give the series their geometric mean.
+        model: The rate law. The four kinds of inhibition need a column `inhibitor`.
+        weights: `relative` for 1/fitted², or `sd` for 1/SD² from a column `sd`.
+        means: Each row is the mean of `n` rates, whose SD is `sd`.
+
+    Returns:
+        The table `mm_fits`. Only `diagnostics` says whether the rates contradict a fit.
+
+    Raises:
+        InputError: A column or a value is missing or impossible, or an argument is unknown.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import kinetics
+        >>> levels = [1, 2, 4, 8, 16]
+        >>> rates = pl.DataFrame({"substrate": levels, "rate": [2.1, 3.3, 5.1, 6.6, 8.1]})
+        >>> kinetics.fits(rates).select("status", pl.col("km").round(2)).row(0)
+        ('estimated', 3.97)
     """
-    return _analyse(_assay(rates, independent), level).fits
+    assay = assay_from(rates, model, weights, independent=independent, means=means)
+    return _analyse(assay, level).fits
 
 
 def intervals(
-    rates: pl.DataFrame, *, level: float = 0.95, independent: bool = False
+    rates: pl.DataFrame,
+    *,
+    level: float = 0.95,
+    independent: bool = False,
+    model: ModelName = "michaelis-menten",
+    weights: Weights = "none",
+    means: bool = False,
 ) -> pl.DataFrame:
-    """The table `mm_intervals`, for Vmax, Km and Vmax/Km, from a row per rate as for `fits`."""
-    return _analyse(_assay(rates, independent), level).intervals
+    """Each constant of the rate law, and Vmax/Km, with its profile-likelihood interval.
+
+    Args:
+        rates: A row for each rate, as for `fits`.
+        level, independent, model, weights, means: As for `fits`.
+
+    Returns:
+        The table `mm_intervals`, without kcat. An open side is null.
+
+    Raises:
+        InputError: As for `fits`.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import kinetics
+        >>> sigmoid = [0.2, 0.6, 2.0, 5.1, 7.9, 9.4, 9.9]
+        >>> rates = pl.DataFrame({"substrate": [1, 2, 4, 8, 16, 32, 64], "rate": sigmoid})
+        >>> found = kinetics.intervals(rates, model="hill").filter(parameter="hill")
+        >>> found.select(pl.col("estimate", "low", "high").round(1)).row(0)
+        (2.0, 1.8, 2.1)
+    """
+    assay = assay_from(rates, model, weights, independent=independent, means=means)
+    return _analyse(assay, level).intervals
 
 
 def comparisons(
-    rates: pl.DataFrame, reference: str, *, level: float = 0.95, independent: bool = False
+    rates: pl.DataFrame,
+    reference: str,
+    *,
+    level: float = 0.95,
+    independent: bool = False,
+    model: ModelName = "michaelis-menten",
+    weights: Weights = "none",
+    means: bool = False,
 ) -> pl.DataFrame:
-    """The table `mm_comparisons`, from a row per rate as for `fits`."""
-    assay = _assay(rates, independent)
+    """Each series' constants as ratios to those of one series.
+
+    Args:
+        rates: A row for each rate, as for `fits`.
+        reference: The series that the others are divided by.
+        level, independent, model, weights, means: As for `fits`.
+
+    Returns:
+        The table `mm_comparisons`.
+
+    Raises:
+        InputError: As for `fits`, or no series has that name.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import kinetics
+        >>> levels = [1, 2, 4, 8, 16]
+        >>> rates = pl.DataFrame({"substrate": levels, "rate": [2.1, 3.3, 5.1, 6.6, 8.1]})
+        >>> slow = rates.with_columns(pl.col("rate") / 2, series=pl.lit("slow"))
+        >>> both = pl.concat([rates.with_columns(series=pl.lit("wt")), slow])
+        >>> kinetics.comparisons(both, "wt").filter(parameter="vmax")["ratio"].round(2).item()
+        0.5
+    """
+    assay = assay_from(rates, model, weights, independent=independent, means=means)
     if reference not in assay.keys["series"]:
         fix = suggest(reference, assay.keys["series"].unique(maintain_order=True))
         raise InputError("reference", f"there is no series {quote(reference)}", fix)
     found = _analyse(assay, level)
     return compare(assay, found.fits, found.intervals, reference, level)
+
+
+def diagnostics(
+    rates: pl.DataFrame,
+    *,
+    independent: bool = False,
+    model: ModelName = "michaelis-menten",
+    weights: Weights = "none",
+    means: bool = False,
+) -> pl.DataFrame:
+    """Test each fit's shape and noise, its blank, its sign and its most outlying rate.
+
+    Args:
+        rates: A row for each rate, as for `fits`.
+        independent, model, weights, means: As for `fits`.
+
+    Returns:
+        The table `mm_diagnostics`. A fit against which nothing speaks has no row.
+
+    Raises:
+        InputError: As for `fits`.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import kinetics
+        >>> sigmoid = [0.2, 0.6, 2.0, 5.1, 7.9, 9.4, 9.9]
+        >>> rates = pl.DataFrame({"substrate": [1, 2, 4, 8, 16, 32, 64], "rate": sigmoid})
+        >>> kinetics.diagnostics(rates).select("check", "holds").rows()
+        [('shape_fits', False)]
+    """
+    assay = assay_from(rates, model, weights, independent=independent, means=means)
+    return _diagnose(assay)[tables.MM_DIAGNOSTICS]
+
+
+def models(
+    rates: pl.DataFrame,
+    *,
+    independent: bool = False,
+    model: ModelName = "michaelis-menten",
+    weights: Weights = "none",
+    means: bool = False,
+) -> pl.DataFrame:
+    """Compare a rate law with its rivals, by AICc and by F tests of nested laws.
+
+    Args:
+        rates: A row for each rate, as for `fits`.
+        independent, model, weights, means: As for `fits`.
+
+    Returns:
+        The table `mm_models`: Michaelis-Menten, Hill and substrate inhibition; or, if `model`
+        has an inhibitor, Michaelis-Menten and the four kinds of inhibition.
+
+    Raises:
+        InputError: As for `fits`.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import kinetics
+        >>> sigmoid = [0.2, 0.6, 2.0, 5.1, 7.9, 9.4, 9.9]
+        >>> rates = pl.DataFrame({"substrate": [1, 2, 4, 8, 16, 32, 64], "rate": sigmoid})
+        >>> kinetics.models(rates).sort("aicc")["model"][0]
+        'hill'
+    """
+    assay = assay_from(rates, model, weights, independent=independent, means=means)
+    return _diagnose(assay)[tables.MM_MODELS]
+
+
+def sensitivity(
+    rates: pl.DataFrame,
+    *,
+    level: float = 0.95,
+    independent: bool = False,
+    model: ModelName = "michaelis-menten",
+    weights: Weights = "none",
+    means: bool = False,
+) -> pl.DataFrame:
+    """Km and Vmax under each rival law and weighting, and the envelope of them all.
+
+    Args:
+        rates: A row for each rate, as for `fits`.
+        level, independent, model, weights, means: As for `fits`.
+
+    Returns:
+        The table `mm_sensitivity`. The envelope's `assumption` is `any`.
+
+    Raises:
+        InputError: As for `fits`.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import kinetics
+        >>> levels = [1, 2, 4, 8, 16]
+        >>> rates = pl.DataFrame({"substrate": levels, "rate": [2.1, 3.3, 5.1, 6.6, 8.1]})
+        >>> kinetics.sensitivity(rates).filter(parameter="km")["assumption"].to_list()
+        ['hill', 'michaelis-menten', 'relative', 'substrate-inhibition', 'any']
+    """
+    assay = assay_from(rates, model, weights, independent=independent, means=means)
+    return _diagnose(assay, level)[tables.MM_SENSITIVITY]
 
 
 def coverage(
@@ -84,15 +257,88 @@ def coverage(
     level: float = 0.95,
     replicates: int = 2000,
     seed: int = DEFAULT_SEED,
+    model: ModelName = "michaelis-menten",
+    weights: Weights = "none",
+    inhibitor: ArrayLike | None = None,
+    hill: float | None = None,
+    ki: float | None = None,
+    kic: float | None = None,
+    kiu: float | None = None,
 ) -> pl.DataFrame:
-    """The table `mm_coverage` for one design: a rate at each entry of `substrate`."""
+    """Simulate a design, and count how often its profile intervals hold the truth.
+
+    Args:
+        substrate: The level of each rate, so a repeated level is listed again.
+        vmax, km: The truth. `km` is a Hill curve's K too.
+        noise_sd: Of the Gaussian noise; under relative weights, as a share of the rate.
+        level: Of the intervals.
+        replicates: How many synthetic assays to fit.
+        seed: Of their noise.
+        model, weights: As for `fits`. A design has no SDs, so `sd` is unweighted here.
+        inhibitor: Its level at each rate, if the model has one.
+        hill, ki, kic, kiu: The true values of the model's further constants.
+
+    Returns:
+        The table `mm_coverage`.
+
+    Raises:
+        InputError: The design can't be fitted, or its constants are not the model's.
+
+    Example:
+        >>> from evalplatform import kinetics
+        >>> found = kinetics.coverage([1, 2, 4, 8, 16, 32] * 2, vmax=10, km=4, noise_sd=0.1)
+        >>> found["level_supported"].all()
+        True
+    """
     _check_level(level)
-    levels = np.asarray(substrate, dtype=np.float64).tolist()
+    law = law_named(model, weights)
+    design = {"name": "design", "vmax": vmax, "km": km, "noise_sd": noise_sd}
+    design |= {"hill": hill, "ki": ki, "kic": kic, "kiu": kiu}
+    for name, levels in (("substrate", substrate), ("inhibitor", inhibitor)):
+        if levels is not None:
+            design[name] = np.asarray(levels, dtype=np.float64).tolist()
     try:
-        design = Design(name="design", substrate=levels, vmax=vmax, km=km, noise_sd=noise_sd)
+        (checked := Design.model_validate(design)).refuse_unless_for(law)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "design"
         raise InputError(place, first["msg"].removeprefix("Value error, "), "") from None
+    except ValueError as error:
+        raise InputError("design", str(error), "") from None
     gate = KineticsSettings(kind="kinetics", level=level).least_coverage
-    return simulate_coverage([Experiment.declared(design, 0, seed)], replicates, level, gate)
+    experiments = declared_experiments([checked], law, weights, seed)
+    return simulate_coverage(experiments, replicates, level, gate)
+
+
+def initial_rates(curves: pl.DataFrame, *, window: Sequence[float] | None = None) -> pl.DataFrame:
+    """Each well's initial rate, from one plate's progress curves, less the rate of its blanks.
+
+    Args:
+        curves: A row for each reading, with `well`, `time_s`, `signal` and `substrate`, and
+            optionally `series`, `inhibitor` and `blank`, which is true for a blank well.
+        window: The first and last second of the slopes. By default each well's initial part.
+
+    Returns:
+        The table `mm_wells` without `source_file`, in signal per minute. A blank has no `rate`.
+
+    Raises:
+        InputError: A column or a value is missing, a reading is repeated, or the window is empty.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import kinetics
+        >>> signal = [0.10, 0.12, 0.14, 0.16, 0.18]
+        >>> curves = pl.DataFrame({"time_s": [0, 30, 60, 90, 120], "signal": signal})
+        >>> curves = curves.with_columns(well=pl.lit("A1"), substrate=10)
+        >>> kinetics.initial_rates(curves)["rate"].round(6).item()
+        0.04
+    """
+    if window is not None and not (len(window) == 2 and window[0] < window[1]):
+        raise InputError("window", "it is no start and later end", "Write it as (0, 120).")
+    times, wells = wells_from(curves)
+    rows = []
+    for well, row in zip(wells, well_rates(times, wells, window), strict=True):
+        flags = ["blank", *row["flags"]] if well.is_blank else row["flags"]
+        row |= {"series": well.series, "substrate": well.substrate, "inhibitor": well.inhibitor}
+        rows.append(row | {"rate": row.get("net"), "flag": "|".join(flags) or None})
+    return pl.DataFrame(rows, tables.MM_WELLS.polars_schema).drop("source_file")

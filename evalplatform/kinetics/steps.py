@@ -1,107 +1,114 @@
-"""The steps of a kinetics study, and their checks."""
+"""The steps of a kinetics study."""
 
 from dataclasses import asdict
 
 import polars as pl
 
-from evalplatform.errors import InputError, quote, quote_list
-from evalplatform.kinetics import tables
+from evalplatform.errors import InputError, quote
+from evalplatform.kinetics import checks, tables
 from evalplatform.kinetics.analysis import claims
 from evalplatform.kinetics.analysis.advice import advise
-from evalplatform.kinetics.analysis.assay import KEY, Assay, fit_name
-from evalplatform.kinetics.analysis.findings import misfits, single_fits
+from evalplatform.kinetics.analysis.assay import DETAIL, KEY, Assay
+from evalplatform.kinetics.analysis.diagnosis import Circumstances, diagnose
 from evalplatform.kinetics.analysis.fitting import analyse
 from evalplatform.kinetics.analysis.ratios import compare
 from evalplatform.kinetics.analysis.simulation import (
-    MOST_UNDECIDED_SHARE,
-    Experiment,
+    declared_experiments,
     fitted_experiments,
     simulate_coverage,
 )
-from evalplatform.kinetics.reading.loading import load_rates
-from evalplatform.kinetics.reading.units import Units
+from evalplatform.kinetics.reading.loading import Loaded, load_rates
+from evalplatform.kinetics.reading.units import MOLAR, Units
 from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.pipeline.answers import ANSWERS, answers_frame
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,
-    AssetCheck,
-    Check,
     Results,
     Step,
     StepContext,
     StepOutput,
 )
-from evalplatform.reports.wording import count, percent
 
 Context = StepContext[KineticsSettings]
-SERIES_FITTED = AssetCheck("series_fitted", "Every series has enough levels and a positive rate.")
-KM_DETERMINED = AssetCheck("km_determined", "Every fit gives Km with both bounds.")
-CURVE_FITS = AssetCheck("curve_fits", "No fit misses its level means by more than repeats differ.")
-COVERAGE_GATE = AssetCheck(
-    "coverage_gate", "Km's and Vmax's intervals held the truth often enough in simulation."
-)
-COVERAGE_RESOLVED = AssetCheck(
-    "coverage_resolved", "At most a tenth of a design's replicates lack an estimate or a bound."
-)
+_SHARED_COLUMNS = (*KEY, "source_file", "source_row")
+
+
+def _assay(rows: pl.DataFrame, settings: KineticsSettings) -> Assay:
+    law, weights = settings.law, settings.weights
+    return Assay.of(rows, independent=settings.independent, model=law, weights=weights)
 
 
 def assay_of(results: Results[KineticsSettings]) -> Assay:
     rows = results.scan(tables.MM_OBSERVATIONS).select(*KEY, "substrate", "rate").collect()
-    return Assay.of(rows, independent=results.settings.independent)
+    if (details := results.read(tables.MM_READINGS)).height:
+        rows = rows.hstack(details.drop(_SHARED_COLUMNS).select(pl.all().name.prefix(DETAIL)))
+    return _assay(rows, results.settings)
 
 
-def _none_of(check: AssetCheck, faulty: pl.DataFrame, total: int, fault: str) -> Check:
-    names = [fit_name(*key) for key in faulty.select(KEY).rows()]
-    message = f"Of {count(total, 'fit')}, {len(names) or 'none'} {fault}"
-    return check.result(
-        not names, f"{message}: {quote_list(names, 6)}." if names else f"{message}."
-    )
+def _details(rows: pl.DataFrame) -> pl.DataFrame:
+    """The table `mm_readings`."""
+    schema = tables.MM_READINGS.polars_schema
+    known = {name: pl.col(DETAIL + name) for name in schema if DETAIL + name in rows}
+    if not known:
+        return tables.MM_READINGS.frame([])
+    known |= {name: pl.col(name) for name in _SHARED_COLUMNS}
+    return rows.select(known.get(n, pl.lit(None)).cast(t).alias(n) for n, t in schema.items())
 
 
-def _fit_checks(fits: pl.DataFrame) -> list[Check]:
-    own = single_fits(fits)
-    fitted, tested = own.drop_nulls("rss"), own.drop_nulls("lack_of_fit_p")
-    lacking = fitted.filter(pl.col("km_poorly_determined").fill_null(True))
-    checks = (
-        (
-            SERIES_FITTED,
-            own.filter(pl.col("rss").is_null()),
-            own.height,
-            "lacked levels or a positive rate",
-        ),
-        (KM_DETERMINED, lacking, fitted.height, "left Km without an estimate or a bound"),
-        (CURVE_FITS, misfits(fits), tested.height, "with repeated levels showed lack of fit"),
-    )
-    return [_none_of(check, rows, total, fault) for check, rows, total, fault in checks if total]
+def _enzymes(
+    series: pl.Series, units: Units, settings: KineticsSettings
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Of the series for which they are known: kcat over Vmax; the enzyme in substrate units."""
+    factors, concentrations = {}, {}
+    for name in series:
+        enzyme = settings.enzyme_of(name)
+        value, unit = enzyme.concentration if enzyme else (None, None)
+        if factor := units.kcat_per_vmax(value, unit, enzyme.molar_mass if enzyme else None):
+            factors[name] = factor
+        if value and unit and units.substrate in MOLAR:
+            concentrations[name] = value * MOLAR[unit] / MOLAR[units.substrate]
+    return factors, concentrations
 
 
-def _kcat_per_vmax(series: pl.Series, units: Units, settings: KineticsSettings) -> dict[str, float]:
+def _applicable(
+    loaded: Loaded, known: Circumstances, settings: KineticsSettings
+) -> dict[str, bool]:
     return {
-        name: factor
-        for name in series
-        if (enzyme := settings.enzyme_of(name))
-        and (factor := units.kcat_per_vmax(enzyme.value, enzyme.unit))
+        "noise_fits": settings.weights != "sd" and not settings.independent,
+        "blank_is_zero": bool((loaded.rows["substrate"] == 0).any()),
+        "enzyme_below_km": bool(known.enzyme),
+        "columns_unrelated": bool(known.unused) or loaded.rows["replicate"].n_unique() > 1,
+        "rates_initial": loaded.wells.height > 0,
     }
 
 
 def _fit(context: Context) -> StepOutput:
     settings = context.settings
     loaded = load_rates(context.folder, settings)
-    assay = Assay.of(loaded.rows, independent=settings.independent)
-    factors = _kcat_per_vmax(assay.keys["series"], loaded.units, settings)
-    found = analyse(assay, settings.level, loaded.units, factors, context.map_blocks)
+    assay, units = _assay(loaded.rows, settings), loaded.units
+    factors, enzyme = _enzymes(assay.keys["series"], units, settings)
+    found = analyse(assay, settings.level, units, factors, context.map_blocks)
+    known = Circumstances(
+        settings.level, units, settings.sign, enzyme, loaded.unused, loaded.too_fast
+    )
+    diagnosed = diagnose(assay, found.fits, known, context.map_blocks)
+    applicable = _applicable(loaded, known, settings)
+    results = checks.fit_checks(found.fits, diagnosed[tables.MM_DIAGNOSTICS], applicable)
+    if loaded.wells.height:
+        message = " ".join(loaded.lost_wells) or "Every well that reacts gave a rate."
+        results.append(checks.WELLS_READ.result(not loaded.lost_wells, message))
+    written = {
+        tables.MM_FITS: found.fits,
+        tables.MM_INTERVALS: found.intervals,
+        tables.MM_OBSERVATIONS: found.observations,
+        tables.MM_READINGS: _details(assay.rows),
+        tables.MM_WELLS: loaded.wells,
+        tables.MM_PROGRESS: loaded.progress,
+    }
+    facts = {"units": asdict(units), "lost_wells": loaded.lost_wells}
     return StepOutput(
-        {
-            tables.MM_FITS: found.fits,
-            tables.MM_INTERVALS: found.intervals,
-            tables.MM_OBSERVATIONS: found.observations,
-        },
-        _fit_checks(found.fits),
-        loaded.exclusions,
-        loaded.rows_read,
-        loaded.notes,
-        {"units": asdict(loaded.units)},
+        written | diagnosed, results, loaded.exclusions, loaded.rows_read, loaded.notes, facts
     )
 
 
@@ -114,45 +121,17 @@ def _compare(context: Context) -> StepOutput:
     return StepOutput({tables.MM_COMPARISONS: rows})
 
 
-def _coverage_checks(coverage: pl.DataFrame, settings: KineticsSettings) -> list[Check]:
-    rows = coverage.filter(pl.col("parameter") != "vmax_over_km")
-    if rows.is_empty() and settings.coverage.gate is None:
-        return []
-    total = rows["design"].n_unique()
-
-    def verdict(failed: pl.Expr, fault: str) -> tuple[bool, str]:
-        names = rows.filter(failed)["design"].unique(maintain_order=True)
-        listed = f": {quote_list(names, 6)}" if len(names) else ""
-        message = f"Of {count(total, 'simulated design')}, {len(names) or 'none'} {fault}{listed}."
-        return total > 0 and names.is_empty(), message
-
-    undecided = pl.col("replicates") - pl.col("with_estimate") + pl.col("unresolved")
-    gate = percent(settings.least_coverage)
-    return [
-        COVERAGE_GATE.result(
-            *verdict(~pl.col("gate_passed"), f"covered Km or Vmax less than {gate} of the time"),
-            severity="warning" if settings.coverage.gate is None else "gate",
-        ),
-        COVERAGE_RESOLVED.result(
-            *verdict(
-                undecided / pl.col("replicates") > MOST_UNDECIDED_SHARE,
-                "gave no estimate or an open side in over a tenth of the replicates",
-            )
-        ),
-    ]
-
-
 def _simulate(context: Context) -> StepOutput:
     settings, plan = context.settings, context.settings.coverage
     assay, fits = assay_of(context), context.read(tables.MM_FITS)
     intervals = context.read(tables.MM_INTERVALS)
-    declared = [Experiment.declared(each, i, settings.seed) for i, each in enumerate(plan.designs)]
+    declared = declared_experiments(plan.designs, settings.law, settings.weights, settings.seed)
     fitted = fitted_experiments(assay, fits, intervals, plan.max_series, settings.seed)
     for name in sorted({each.name for each in declared} & {each.name for each in fitted}):
         cause = f"a design and a series are both named {quote(name)}"
         raise InputError("study.toml, key coverage.designs", cause, "Rename the design.")
     coverage = simulate_coverage(
-        declared + fitted,
+        [*declared, *fitted],
         plan.replicates,
         settings.level,
         settings.least_coverage,
@@ -161,7 +140,7 @@ def _simulate(context: Context) -> StepOutput:
     advice = advise(assay, fits, settings.level, settings.seed, plan.max_series, context.map_blocks)
     return StepOutput(
         {tables.MM_COVERAGE: coverage, tables.MM_ADVICE: advice},
-        _coverage_checks(coverage, settings),
+        checks.coverage_checks(coverage, settings),
     )
 
 
@@ -170,31 +149,48 @@ def _answer(context: Context) -> StepOutput:
         context.read(tables.MM_INTERVALS),
         context.read(tables.MM_COMPARISONS),
         context.read(tables.MM_COVERAGE),
-        claims.curve_assumptions(context.read(tables.MM_FITS)),
+        context.read(tables.MM_DIAGNOSTICS),
         context.settings.level,
     )
     return StepOutput({ANSWERS: answers_frame(found)})
 
 
-_FITTED = (tables.MM_FITS, tables.MM_INTERVALS, tables.MM_OBSERVATIONS)
+_FITTED = (tables.MM_FITS, tables.MM_INTERVALS, tables.MM_OBSERVATIONS, tables.MM_READINGS)
+_DIAGNOSED = (tables.MM_MODELS, tables.MM_SENSITIVITY, tables.MM_DIAGNOSTICS)
 STEPS: tuple[Step[KineticsSettings], ...] = (
     Step(
         "fit",
         _fit,
-        _FITTED,
-        checks=(SERIES_FITTED, KM_DETERMINED, CURVE_FITS, INPUT_UNAMBIGUOUS),
-        corrections=(SUMMARY_ROWS_CORRECTION,),
+        (*_FITTED, *_DIAGNOSED, tables.MM_WELLS, tables.MM_PROGRESS),
+        checks=(*checks.OF_FITS, INPUT_UNAMBIGUOUS),
+        corrections=(
+            SUMMARY_ROWS_CORRECTION,
+            "A wide table's columns of SDs and counts are no longer fitted as series, and lack "
+            "of fit is judged for each series alone, not adjusted for the others.",
+        ),
+        ignores=("axis",),
     ),
-    Step("compare", _compare, (tables.MM_COMPARISONS,), reads=_FITTED, ignores=("coverage",)),
+    Step(
+        "compare", _compare, (tables.MM_COMPARISONS,), reads=_FITTED, ignores=("coverage", "axis")
+    ),
     Step(
         "simulate",
         _simulate,
         (tables.MM_COVERAGE, tables.MM_ADVICE),
         reads=_FITTED,
-        checks=(COVERAGE_GATE, COVERAGE_RESOLVED),
-        ignores=("reference",),
+        checks=(checks.COVERAGE_GATE, checks.COVERAGE_RESOLVED),
+        ignores=("reference", "axis"),
     ),
     Step(
-        "answer", _answer, (ANSWERS,), reads=(*_FITTED, tables.MM_COMPARISONS, tables.MM_COVERAGE)
+        "answer",
+        _answer,
+        (ANSWERS,),
+        reads=(
+            tables.MM_INTERVALS,
+            tables.MM_DIAGNOSTICS,
+            tables.MM_COMPARISONS,
+            tables.MM_COVERAGE,
+        ),
+        ignores=("axis",),
     ),
 )

@@ -2,8 +2,6 @@
 
 from evalplatform.pipeline.schema import RELATIVE, UNIT_SCALE, Column, Table, Tolerance
 
-PARAMETERS = ("vmax", "km", "vmax_over_km", "kcat", "kcat_over_km")
-
 ILL_CONDITIONED = Tolerance("ill-conditioned", 1e-6)
 _FITTED = Tolerance("fitted", 1e-8, exception=("ill_conditioned", ILL_CONDITIONED))
 _RSS = Tolerance("rss", 1e-8, scale_column="rss_resolution")
@@ -16,7 +14,10 @@ _FIT_KEY = (
     Column("replicate", "VARCHAR", "An independent replicate; null for the series as a whole."),
 )
 _PARAMETER = Column(
-    "parameter", "VARCHAR", "`vmax`, `km`, `vmax_over_km`, `kcat` or `kcat_over_km`."
+    "parameter",
+    "VARCHAR",
+    "`vmax`, `km`, `vmax_over_km`, `kcat`, `kcat_over_km`; by model also `k_half`, `hill`, `ki`, "
+    "`kic` and `kiu`.",
 )
 _INTERVAL_STATUS = (
     Column("interval_status", "VARCHAR", "`computed` or `not-available`."),
@@ -71,8 +72,8 @@ MM_FITS = Table(
         Column("top_substrate", "DOUBLE", "The greatest level."),
         Column("preparations", "BIGINT", "Independent replicates that the series' row rests on."),
         Column("vmax", "DOUBLE", "The limiting rate.", _FITTED),
-        Column("km", "DOUBLE", "The Michaelis constant.", _FITTED),
-        Column("rss", "DOUBLE", "The least residual sum of squares within the box.", _RSS),
+        Column("km", "DOUBLE", "The Michaelis constant; of a Hill curve, its K.", _FITTED),
+        Column("rss", "DOUBLE", "The least residual sum of squares, weighted if set.", _RSS),
         Column("threshold", "DOUBLE", "The RSS at which a profile interval ends.", _RSS),
         Column(
             "rss_resolution",
@@ -110,7 +111,7 @@ MM_INTERVALS = Table(
         _PARAMETER,
         Column("unit", "VARCHAR", "Of the estimate and bounds; null if the data has no units."),
         Column("method", "VARCHAR", "`profile`, or `t` over independent replicates' ln estimates."),
-        Column("estimate", "DOUBLE", "Null if the data gives none.", _FITTED),
+        Column("estimate", "DOUBLE", "Null if there is none, or it is infinite.", _FITTED),
         Column("low", "DOUBLE", "The lower bound; null when open.", _FITTED),
         Column("high", "DOUBLE", "The upper bound; null when open.", _FITTED),
         *(
@@ -161,9 +162,9 @@ MM_COVERAGE = Table(
         Column("origin", "VARCHAR", "`declared` or `fitted`."),
         Column("series", "VARCHAR", "The fitted series; null for a declared design."),
         _FIT_KEY[1],
-        Column("parameter", "VARCHAR", "`vmax`, `km` or `vmax_over_km`."),
+        Column("parameter", "VARCHAR", "A constant of the model, or `vmax_over_km`."),
         Column("truth", "DOUBLE", "The value that the replicates were drawn from.", _DERIVED),
-        Column("noise_sd", "DOUBLE", "The SD of their Gaussian noise.", _DERIVED),
+        Column("noise_sd", "DOUBLE", "The SD of their noise; with weights, its scale.", _DERIVED),
         Column("replicates", "BIGINT", "Replicates drawn."),
         Column("with_estimate", "BIGINT", "Those that gave an estimate."),
         Column("covered", "BIGINT", "Of those, the ones that held the truth; an open side does."),
@@ -208,4 +209,136 @@ MM_ADVICE = Table(
         ),
     ),
     key=("series", "replicate", "scenario"),
+)
+_RIVAL = Tolerance("rival", 1e-3)
+"""A law that the rates don't need is flat in its extra constant, so rounding moves it more."""
+MM_MODELS = Table(
+    "mm_models",
+    "Each fit under its own rate law and under the rivals, with the study's weights.",
+    (
+        *_FIT_KEY,
+        Column("model", "VARCHAR", "The rate law, as the setting names it."),
+        Column("parameters", "BIGINT", "How many constants it has, with Vmax."),
+        Column("rss", "DOUBLE", "Its least residual sum of squares.", _RIVAL),
+        Column(
+            "aicc",
+            "DOUBLE",
+            "The corrected Akaike criterion: lower is better. Null with too few rates.",
+            Tolerance("criterion", 1e-3, scale=1.0),
+        ),
+        Column("nested", "VARCHAR", "The best of the laws within it that have one constant less."),
+        Column(
+            "p",
+            "DOUBLE",
+            "F test against `nested`; one-sided where that law only lacks an inhibition.",
+            Tolerance("rival p-value", 1e-3, scale=1e-3),
+        ),
+    ),
+    key=("series", "replicate", "model"),
+)
+MM_SENSITIVITY = Table(
+    "mm_sensitivity",
+    "Vmax and Km under each rival law and weighting, and the envelope of them all.",
+    (
+        *_FIT_KEY,
+        Column(
+            "assumption",
+            "VARCHAR",
+            "A law; the study's law `unweighted` or with `relative` weights; or `any` of them.",
+        ),
+        Column("parameter", "VARCHAR", "`vmax` or `km`, which here stands for Hill's K too."),
+        Column("estimate", "DOUBLE", "Null if there is none; for `any`, the study's.", _RIVAL),
+        Column("low", "DOUBLE", "The profile's lower bound; null when open.", _RIVAL),
+        Column("high", "DOUBLE", "Its upper bound; null when open.", _RIVAL),
+    ),
+    key=("series", "replicate", "assumption", "parameter"),
+)
+MM_DIAGNOSTICS = Table(
+    "mm_diagnostics",
+    "What speaks against each fit's assumptions. A fit against which nothing speaks has no row.",
+    (
+        *_FIT_KEY,
+        Column("check", "VARCHAR", "The check, as in the table `checks`."),
+        Column("holds", "BOOLEAN", "False if it is contradicted; null if it is only in doubt."),
+        Column("p", "DOUBLE", "Of the test, if it is one.", Tolerance("test", 1e-3, scale=1e-6)),
+        Column("reason", "VARCHAR", "The evidence, and what to do.", prose=True),
+    ),
+    key=("series", "replicate", "check"),
+)
+_SOURCE = MM_OBSERVATIONS.columns[-2:]
+_SLOPE = Tolerance("slope", 1e-8, scale_column="slope_error")
+_CURVE = Tolerance("slope", 1e-6, scale_column="curve_error")
+MM_READINGS = Table(
+    "mm_readings",
+    "What else is known of each row of `mm_observations`, in its order. Empty if nothing is.",
+    (
+        *MM_OBSERVATIONS.columns[:2],
+        *_SOURCE,
+        Column("well", "VARCHAR", "The well whose curve gave the rate."),
+        Column("inhibitor", "DOUBLE", "The inhibitor's concentration."),
+        Column("sd", "DOUBLE", "The rate's SD; of a well, its slope's standard error.", _DERIVED),
+        Column("n", "BIGINT", "The repeats that the rate is the mean of."),
+        Column("level_blanks", "BIGINT", "Blanks at its substrate level that were subtracted."),
+        Column("series_blanks", "BIGINT", "Blanks that were subtracted from its whole series."),
+        Column("curve_shift", "DOUBLE", "The rate by the initial tangent, less this one.", _CURVE),
+        Column("curve_error", "DOUBLE", "That tangent's standard error, as a rate.", _DERIVED),
+    ),
+    key=("series", "replicate", "source_file", "source_row", "well"),
+    bulk=True,
+)
+_WELL = (
+    Column("source_file", "VARCHAR", "The export that it is in."),
+    Column("well", "VARCHAR", "As in `A1`; or the curve's header, if that is a concentration."),
+)
+MM_WELLS = Table(
+    "mm_wells",
+    "Every well of the progress curves, with the window that gave its initial rate.",
+    (
+        *_WELL,
+        Column("series", "VARCHAR", "Null for a well that is not mapped, or a blank for all."),
+        Column("substrate", "DOUBLE", "The substrate concentration, from the map."),
+        Column("inhibitor", "DOUBLE", "The inhibitor's concentration, from the map."),
+        Column("start_s", "DOUBLE", "The window's first time."),
+        Column("end_s", "DOUBLE", "Its last time."),
+        Column("points", "BIGINT", "Readings in it."),
+        Column("method", "VARCHAR", "`line`, or the `tangent` of a parabola where curves bend."),
+        Column("origin_s", "DOUBLE", "When the reaction starts: after any lag.", _DERIVED),
+        Column(
+            "origin_signal",
+            "DOUBLE",
+            "The fitted signal then.",
+            Tolerance("signal", 1e-6, scale_column="slope"),
+        ),
+        Column("slope", "DOUBLE", "In signal per minute, as it was read.", _SLOPE),
+        Column(
+            "slope_error",
+            "DOUBLE",
+            "Its standard error.",
+            Tolerance("slope error", 1e-6, scale_column="slope"),
+        ),
+        Column(
+            "rate",
+            "DOUBLE",
+            "The slope less the blank's, with the study's sign and unit. Null if it isn't fitted.",
+            Tolerance("rate", 1e-6, scale_column="slope_error"),
+        ),
+        Column(
+            "flag",
+            "VARCHAR",
+            "Null, or joined by `|`: `unmapped`, `excluded`, `blank`, `overflow`, `lag`, "
+            "`no-linear-part`, `too-few-points`.",
+        ),
+    ),
+    key=("source_file", "well"),
+)
+MM_PROGRESS = Table(
+    "mm_progress",
+    "Every reading of the progress curves.",
+    (
+        *_WELL,
+        Column("time_s", "DOUBLE", "The time of the reading."),
+        Column("signal", "DOUBLE", "As it was read; null if it is missing or an overflow."),
+    ),
+    key=("source_file", "well", "time_s"),
+    bulk=True,
 )

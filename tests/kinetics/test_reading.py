@@ -267,4 +267,6 @@ def test_each_sample_goes_through_add_to_a_report(lab, name):
     lab.write(name, drafted + "\n[coverage]\nreplicates = 100\n")
     results = lab.compute(name, report=False)
     assert set(results.read(tables.MM_FITS)["status"]) == {"estimated"}
-    assert "95%" in build_report(results).headline
+    # NIST's adsorption data are precise enough to show that they follow no hyperbola.
+    said = "A Hill curve fits better" if name == "nist_misra1d" else "95%"
+    assert said in build_report(results).headline

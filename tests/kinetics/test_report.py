@@ -33,10 +33,10 @@ def report(lab, rows, settings=""):
 @pytest.mark.parametrize(
     ("rate", "start"),
     [
-        (CURVED, "Km 3.974 (3.390 to 4.662) and Vmax 10.04 (9.468 to 10.68). Simulation supports"),
+        (CURVED, "Km 3.97 (3.39 to 4.66) and Vmax 10.04 (9.47 to 10.68). Simulation supports"),
         (STRAIGHT, "The assay can't determine Km or Vmax. It does give Vmax/Km 0.5013 (0.4977 to"),
         (FLAT, "The assay can't determine Km or Vmax, only that Km is below 0.1886."),
-        ([10 * s / (2 + s) for s in LEVELS], "Km 2.000 and Vmax 10.00, with no interval"),
+        ([10 * s / (2 + s) for s in LEVELS], "Km 2.00 and Vmax 10.0, with no interval"),
         ([0, 0, -1, 0, 0], "The series was not fitted, since it has no positive rate."),
     ],
 )
@@ -55,7 +55,7 @@ def test_a_closed_interval_is_not_approximate_if_its_design_is_often_open(lab):
             pl.col("rate") + pl.Series([0.1, -0.1, 0.1, -0.05, 0.05])
         ),
     )
-    assert "to open" not in found.headline and "simulation has not confirmed" in found.headline
+    assert "to open" not in found.headline and "Simulation has not confirmed" in found.headline
     assert "approximate 95%" not in repr(found)
     assert "Km is above the top substrate level" in repr(found.lead)
 
@@ -105,8 +105,9 @@ def test_the_example_gives_the_same_on_two_threads(lab):
 def test_the_puromycin_example(lab):
     shutil.copytree(EXAMPLES / "kinetics-puromycin", lab.root / "data" / "study")
     found = build_report(lab.compute("study", report=False))
-    assert "treated: Km 0.06412 ppm (0.04692 to 0.08616) and Vmax 212.7" in found.headline
-    assert "approximate 95%" in found.headline and "Vmax is 1.33-fold" in found.headline
+    assert "treated: Km 0.064 ppm (0.047 to 0.086) and Vmax 213" in found.headline
+    assert "approximate 95%" in found.headline and "-fold" not in found.headline
+    assert "untreated: the rates contradict" in found.headline and "h = 0.621" in found.headline
     assert "this preparation only" in found.limits[0]
 
 
@@ -123,7 +124,7 @@ def test_lack_of_fit_withdraws_the_level_and_the_difference(lab):
     bad = 10 * substrate / (20 + substrate + substrate**2 / 300) + noise[1]
     rows = pl.concat([frame(substrate, good, "good"), frame(substrate, bad, "bad")])
     found = report(lab, rows, 'reference = "good"')
-    assert "For bad: the rates contradict the model" in found.headline
+    assert "For bad: the rates contradict the fit" in found.headline
     assert "-fold" not in found.headline
     answers = lab.compute("study", report=False).read(ANSWERS)
     assert set(answers.select("subject", "standing").rows()) == {

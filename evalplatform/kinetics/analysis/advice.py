@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalplatform.kinetics.analysis.assay import Assay, fit_name, michaelis_menten
+from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN
 from evalplatform.kinetics.analysis.simulation import Experiment
 from evalplatform.kinetics.analysis.solver.batch import Batch, Floats
 from evalplatform.kinetics.analysis.solver.fit import f_quantile, fit_batch, fit_efficiency
@@ -151,7 +152,9 @@ def advise(
     most: int,
     map_blocks: BlockMap = serial_map,
 ) -> pl.DataFrame:
-    """The table `mm_advice`, for the first `most` fits that need it."""
+    """The table `mm_advice`, for the first `most` fits that need it. It plans for the plain law."""
+    if assay.model is not MICHAELIS_MENTEN:
+        return MM_ADVICE.frame([])
     position = assay.positions()
     cases = [
         _Case(series, replicate, *assay.readings(position[series, replicate]))

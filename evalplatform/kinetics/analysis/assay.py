@@ -6,9 +6,51 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evalplatform.kinetics.analysis.solver.batch import Floats, Plate
+from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, Model, Weights
+from evalplatform.kinetics.analysis.solver.batch import Flags, Floats, Indices, Plate
 
 KEY = ("series", "replicate")
+DETAIL = "mm_readings."
+"""In front of the columns of that table among the rows, so that none is a name of the user's."""
+INHIBITOR, SD, REPEATS, WELL = (DETAIL + name for name in ("inhibitor", "sd", "n", "well"))
+LEVEL_BLANKS, SERIES_BLANKS = DETAIL + "level_blanks", DETAIL + "series_blanks"
+CURVE_SHIFT, CURVE_ERROR = DETAIL + "curve_shift", DETAIL + "curve_error"
+MOST_REPEATS = 1000
+
+
+def detail(rows: pl.DataFrame, name: str, default: float = np.nan) -> Floats:
+    if name not in rows:
+        return np.full(rows.height, default)
+    return rows[name].cast(pl.Float64).fill_null(default).to_numpy()
+
+
+def _spread(repeats: Indices, row: Indices) -> Floats:
+    """For each row, so many evenly spaced numbers with a mean of 0 and an SD of 1."""
+    n, place = repeats[row], np.arange(len(row)) - (np.cumsum(repeats) - repeats)[row]
+    return np.asarray((place - (n - 1) / 2) / np.sqrt(n * (n + 1) / 12))
+
+
+def _plate(
+    rows: pl.DataFrame, owner: Indices, size: int, weights: Weights
+) -> tuple[Plate, Indices]:
+    """Least squares sees n repeats only through their mean and SD, so any that have them serve."""
+    row, rate, weight = np.arange(rows.height), rows["rate"].to_numpy(), np.ones(rows.height)
+    repeats, variance = detail(rows, REPEATS, 1).astype(np.intp), np.ones(size)
+    if weights == "sd":
+        weight = repeats / np.square(detail(rows, SD))
+        variance = np.bincount(owner, 1 / weight, size) / np.bincount(owner, None, size).clip(min=1)
+    elif (repeats > 1).any():
+        row = np.repeat(row, repeats)
+        rate = rate[row] + detail(rows, SD, 0)[row] * _spread(repeats, row)
+    plate = Plate(
+        np.bincount(owner[row], minlength=size),
+        rows["substrate"].to_numpy()[row],
+        rate,
+        detail(rows, INHIBITOR, 0)[row],
+        weight[row],
+        *((variance[owner] / detail(rows, n, np.inf))[row] for n in (LEVEL_BLANKS, SERIES_BLANKS)),
+    )
+    return plate, row
 
 
 @dataclass(frozen=True)
@@ -18,20 +60,59 @@ class Assay:
     rows: pl.DataFrame
     """The rates, in the plate's order, which doesn't depend on that of the input."""
     plate: Plate
+    fit_of_row: Indices
+    row_of_reading: Indices
+    """A row that is a mean of n stands for n readings."""
+    model: Model
+    weights: Weights
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, *, independent: bool) -> Self:
+    def of(
+        cls,
+        rows: pl.DataFrame,
+        *,
+        independent: bool,
+        model: Model = MICHAELIS_MENTEN,
+        weights: Weights = "none",
+    ) -> Self:
         """A row without a rate adds nothing but its series, which then has a fit to report."""
-        by = list(KEY[: 1 + independent])
-        rated = rows.drop_nulls("rate").sort(*by, "substrate", "rate", maintain_order=True)
+        by = list(KEY if independent else KEY[:1])
+        within = [name for name in ("substrate", INHIBITOR, "rate") if name in rows]
+        rated = rows.drop_nulls("rate").sort(*by, *within, maintain_order=True)
         keys = rated.group_by(by, maintain_order=True).len()
         empty = rows.select("series").unique().join(keys, "series", "anti")
         keys = pl.concat([keys, empty], how="diagonal").sort(by)
-        sizes = keys["len"].fill_null(0).to_numpy().astype(np.intp)
+        owner = np.repeat(np.arange(keys.height), keys["len"].fill_null(0).to_numpy())
         if not independent:
             keys = keys.with_columns(replicate=pl.lit(None, pl.String))
-        plate = Plate(sizes, rated["substrate"].to_numpy(), rated["rate"].to_numpy())
-        return cls(keys.select(KEY), rated, plate)
+        plate, row = _plate(rated, owner, keys.height, weights)
+        return cls(keys.select(KEY), rated, plate, owner, row, model, weights)
+
+    @property
+    def is_default(self) -> bool:
+        """The plain Michaelis-Menten fit, which has a solver of its own."""
+        plain = self.weights == "none" and not self.plate.has_blanks
+        return plain and self.model is MICHAELIS_MENTEN
+
+    @property
+    def has_enough_levels(self) -> Flags:
+        plate = self.plate
+        enough = plate.levels(positive=True) >= self.model.least_levels
+        if not self.model.uses_inhibitor:
+            return enough
+        positive = plate.substrate > 0
+        least, top = np.full((2, len(enough)), np.nan)
+        np.fmin.at(least, plate.series_of_reading[positive], plate.inhibitor[positive])
+        np.fmax.at(top, plate.series_of_reading[positive], plate.inhibitor[positive])
+        cells = plate.count(plate.opens_cell() & positive)
+        return np.asarray(enough & (top > least) & (cells >= len(self.model.fitted) + 2))
+
+    @property
+    def fittable(self) -> Indices:
+        return np.flatnonzero(self.has_enough_levels & (self.plate.count(self.plate.rate > 0) > 0))
+
+    def of_readings(self, name: str, default: float = np.nan) -> Floats:
+        return detail(self.rows, name, default)[self.row_of_reading]
 
     def positions(self) -> dict[tuple[str, str | None], int]:
         return {key: position for position, key in enumerate(self.keys.iter_rows())}

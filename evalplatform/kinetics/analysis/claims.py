@@ -1,13 +1,14 @@
 """What each series and each ratio claims, and what that rests on."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from evalplatform.kinetics.analysis.findings import misfits, supported
+from evalplatform.kinetics.analysis.findings import supported_parameters
+from evalplatform.kinetics.analysis.models import PROFILED_AS
 from evalplatform.pipeline.answers import Answer, Assumption, Claim, decide
-from evalplatform.reports.wording import p_value
 
 Row = Mapping[str, Any]
 _WHY_UNDEFINED = {
@@ -16,6 +17,8 @@ _WHY_UNDEFINED = {
     "one-replicate": "One independent replicate gives no interval.",
     None: "Its interval is open on both sides.",
 }
+_AT_INFINITY = "The best fit has no such inhibition, so the constant has at most a lower bound."
+_TESTED = Assumption("shape_fits", True, "No test speaks against the curve's shape or its noise.")
 _SIMULATION = {
     True: Assumption("coverage_gate", True, "The interval held its level in simulation."),
     False: Assumption("coverage_gate", None, "Simulation has not confirmed the level."),
@@ -23,30 +26,32 @@ _SIMULATION = {
 }
 
 
-def curve_assumptions(fits: pl.DataFrame) -> dict[str, list[Assumption]]:
-    """What the rates say against each series' curve."""
+def _assumptions(diagnostics: pl.DataFrame) -> dict[str, list[Assumption]]:
     found: dict[str, list[Assumption]] = {}
-    for series, p in misfits(fits).select("series", "lack_of_fit_p").rows():
-        reason = (
-            f"The curve misses the level means by more than repeats differ (p = {p_value(p)}). "
-            "Check the model, and that the repeats are independent."
-        )
-        found.setdefault(series, []).append(Assumption("curve_fits", False, reason))
+    for row in diagnostics.iter_rows(named=True):
+        own, reason = found.setdefault(row["series"], []), row["reason"]
+        if row["replicate"] is not None:
+            reason = f"In replicate {row['replicate']}: {reason}"
+        if row["check"] == "curve_fits" and any(each.holds is False for each in own):
+            reason = ""  # its cause has been named, with a better remedy
+        own.append(Assumption(row["check"], row["holds"], reason))
     return found
 
 
 def _claim(row: Row, level: float, rests_on: Sequence[Assumption]) -> Claim:
+    estimate = row["ratio" if "ratio" in row else "estimate"]
+    at_infinity = estimate is None and row["interval_reason"] is None
     return Claim(
         subject=row["series"],
         versus=row.get("reference"),
         quantity=row["parameter"],
-        estimate=row["ratio" if "ratio" in row else "estimate"],
+        estimate=estimate,
         low=row["low"],
         high=row["high"],
         method=row["method"],
         level=level,
         rests_on=rests_on,
-        why_undefined=_WHY_UNDEFINED[row["interval_reason"]],
+        why_undefined=_AT_INFINITY if at_infinity else _WHY_UNDEFINED[row["interval_reason"]],
     )
 
 
@@ -54,21 +59,19 @@ def answers(
     intervals: pl.DataFrame,
     comparisons: pl.DataFrame,
     coverage: pl.DataFrame,
-    assumptions: Mapping[str, Sequence[Assumption]],
+    diagnostics: pl.DataFrame,
     level: float,
 ) -> Iterator[Answer]:
     """Each parameter of each series as a whole, and then each ratio."""
-    simulated = supported(coverage.filter(origin="fitted"))
+    simulated, assumptions = supported_parameters(coverage), _assumptions(diagnostics)
     for row in intervals.filter(pl.col("replicate").is_null()).iter_rows(named=True):
-        name = row["series"]
-        yield decide(
-            _claim(row, level, [*assumptions.get(name, ()), _SIMULATION[simulated.get(name)]])
-        )
+        name, parameter = row["series"], PROFILED_AS.get(row["parameter"], row["parameter"])
+        level_holds = _SIMULATION[simulated.get((name, parameter))]
+        yield decide(_claim(row, level, [*assumptions.get(name, [_TESTED]), level_holds]))
     for row in comparisons.iter_rows(named=True):
         against = [
-            Assumption(each.check, each.holds, f"For {name}: {each.reason}")
+            replace(each, reason=each.reason and f"For {name}: {each.reason}")
             for name in (row["series"], row["reference"])
             for each in assumptions.get(name, ())
-            if not each.holds
         ]
         yield decide(_claim(row, level, [*against, _SIMULATION[None]]))

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from evalplatform.stats.multiplicity import adjust_p
+from evalplatform.kinetics.analysis.models import INHIBITION_CONSTANTS
 
-MISFIT_P = 0.01
+_OF_THE_CURVE = ~pl.col("parameter").is_in([*INHIBITION_CONSTANTS, "hill"])
 
 
 def single_fits(fits: pl.DataFrame) -> pl.DataFrame:
@@ -13,14 +13,20 @@ def single_fits(fits: pl.DataFrame) -> pl.DataFrame:
     return fits.filter(pl.col("replicate").is_not_null() | ~has_replicates)
 
 
-def misfits(fits: pl.DataFrame) -> pl.DataFrame:
-    """The fits with lack of fit, after Holm's adjustment for the number that were tested."""
-    tested = fits.drop_nulls("lack_of_fit_p")
-    adjusted = pl.Series(adjust_p(tested["lack_of_fit_p"].to_list(), "holm"), dtype=pl.Float64)
-    return tested.filter(adjusted < MISFIT_P)
-
-
 def supported(coverage: pl.DataFrame) -> dict[str, bool]:
     """For each simulated design: did every parameter earn the word "approximate"?"""
     verdicts = coverage.group_by("design", maintain_order=True).agg(pl.col("level_supported").all())
     return dict(verdicts.iter_rows())
+
+
+def supported_parameters(coverage: pl.DataFrame) -> dict[tuple[str, str], bool]:
+    """For each simulated series and parameter: did its interval earn that word?
+
+    Vmax, Km and their ratio earn it together, and a further constant only along with them. An
+    inhibition that is too weak to bound takes nothing from the others.
+    """
+    own = pl.col("level_supported")
+    rows = coverage.filter(pl.col("replicate").is_null(), origin="fitted").select(
+        "series", "parameter", own & (own | ~_OF_THE_CURVE).all().over("series")
+    )
+    return {(series, parameter): holds for series, parameter, holds in rows.iter_rows()}

@@ -74,9 +74,12 @@ def _series_intervals(fits: pl.DataFrame, intervals: pl.DataFrame, level: float)
 
 
 def combine_preparations(
-    fits: pl.DataFrame, intervals: pl.DataFrame, level: float
+    fits: pl.DataFrame, intervals: pl.DataFrame, level: float, half: str
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Both tables with a row for each series added: geometric means, with t intervals."""
+    """Both tables with a row for each series added: geometric means, with t intervals.
+
+    `half` is the model's name for the level of half saturation.
+    """
     whole = _series_intervals(fits, intervals, level)
     status = pl.col("status")
     worst_first = pl.Enum(["bound", "no-positive-rate", "estimated", "too-few-levels"])
@@ -88,7 +91,7 @@ def combine_preparations(
         status.cast(worst_first).min().cast(pl.String),
         preparations=(status != "too-few-levels").sum().cast(pl.Int64),
     )
-    km = whole.filter(parameter="km")
+    km = whole.filter(parameter=half)
     summary = summary.with_columns(
         km["interval_status"],
         km["interval_reason"],

@@ -14,16 +14,18 @@ import polars as pl
 from scipy import special
 
 from evalplatform.kinetics.analysis.assay import Assay
+from evalplatform.kinetics.analysis.descent.cells import Cells
+from evalplatform.kinetics.analysis.descent.fit import Fit
+from evalplatform.kinetics.analysis.models import PROFILED_AS, SYMBOLS, Model
 from evalplatform.kinetics.analysis.preparations import LnEstimates
-from evalplatform.kinetics.analysis.solver.batch import Batch, Floats, Indices
-from evalplatform.kinetics.analysis.solver.fit import fit_batch, fit_efficiency
+from evalplatform.kinetics.analysis.solver.batch import Batch, Floats, Indices, Plate
+from evalplatform.kinetics.analysis.solver.fit import Records, fit_batch, fit_efficiency
 from evalplatform.kinetics.analysis.solver.roots import find_roots
-from evalplatform.kinetics.tables import MM_COMPARISONS, PARAMETERS
+from evalplatform.kinetics.tables import MM_COMPARISONS
 from evalplatform.stats.blocks import BlockMap, serial_map
 from evalplatform.stats.means import t_quantile
 from evalplatform.stats.multiplicity import adjust_p
 
-_PROFILED = {"kcat": "vmax", "kcat_over_km": "vmax_over_km"}
 _RESULTS = ("low", "high", "df", "p")
 _SEARCH_FOLD = 100.0
 _TINY_T = 1e-3
@@ -44,18 +46,51 @@ def _results(ln_ratio: Floats, down: Floats, up: Floats, t: Floats, df: Floats) 
 
 
 @dataclass(frozen=True)
+class _DefaultFit:
+    """The default's solver, behind what `_Pairs` asks of a `Fit`."""
+
+    batch: Batch
+
+    @property
+    def degrees(self) -> Floats:
+        return self.batch.readings - 2
+
+    def take(self, series: Indices) -> "_DefaultFit":
+        return _DefaultFit(self.batch.take(series))
+
+    def interval(self, name: str, quantile: Floats) -> Records:
+        solve = fit_efficiency if name == "vmax_over_km" else fit_batch
+        return solve(self.batch, quantile)[name]
+
+
+@dataclass(frozen=True)
+class _Block:
+    plates: tuple[Plate, Plate]
+    """Of some series, and of the reference."""
+    model: Model | None
+    """None for the default."""
+    relative: bool
+    parameter: str
+    ln_ratio: Floats
+
+    def fit(self, plate: Plate) -> Fit | _DefaultFit:
+        if self.model is None:
+            return _DefaultFit(plate.batch(np.arange(len(plate.sizes))))
+        return Fit.of(self.model, Cells.of(plate), relative=self.relative)
+
+
+@dataclass(frozen=True)
 class _Pairs:
     """Series, the reference once for each, and the ln ratios of one parameter."""
 
-    own: Batch
-    reference: Batch
+    own: Fit | _DefaultFit
+    reference: Fit | _DefaultFit
     parameter: str
     ln_ratio: Floats
 
     def margins(self, pairs: Indices, t: Floats) -> Floats:
         """How far each profile reaches in ln units at this t: [own, reference][down, up]."""
-        solve = fit_efficiency if self.parameter == "vmax_over_km" else fit_batch
-        found = [solve(b.take(pairs), t * t)[self.parameter] for b in (self.own, self.reference)]
+        found = [f.take(pairs).interval(self.parameter, t * t) for f in (self.own, self.reference)]
         with np.errstate(divide="ignore"):
             return np.log([[f["estimate"] / f["low"], f["high"] / f["estimate"]] for f in found])
 
@@ -83,11 +118,13 @@ class _Pairs:
         return t
 
 
-def _compare_profiles(level: float, pairs: _Pairs) -> Floats:
-    every = np.arange(len(pairs.own))
+def _compare_profiles(level: float, block: _Block) -> Floats:
+    every = np.arange(len(block.ln_ratio))
+    own, reference = map(block.fit, block.plates)
+    pairs = _Pairs(own, reference.take(0 * every), block.parameter, block.ln_ratio)
     # At t = 1 a profile's narrower side serves as the standard error.
     variances = np.square(pairs.margins(every, np.ones(len(every))).min(axis=1))
-    df = _welch_df(variances, np.array([pairs.own.readings, pairs.reference.readings]) - 2)
+    df = _welch_df(variances, np.array([pairs.own.degrees, pairs.reference.degrees]))
     t = pairs.t_statistic(np.abs(pairs.ln_ratio) / np.sqrt(np.minimum(variances.sum(axis=0), 1e2)))
     return _results(pairs.ln_ratio, *pairs.reach(every, t_quantile(level, df)), t, df)
 
@@ -97,16 +134,17 @@ def _by_profiles(
 ) -> Floats:
     position = {series: index for (series, _), index in assay.positions().items()}
     places, blocks = [], []
+    baseline = assay.plate.take(np.array([position[reference]]))
+    law = None if assay.is_default else assay.model, assay.weights == "relative"
     for (parameter,), part in rows.with_row_index().group_by("parameter", maintain_order=True):
         series = np.array([position[name] for name in part["series"]])
         row_of = np.zeros(len(position), dtype=np.intp)
         row_of[series] = part["index"].to_numpy()
-        baseline = assay.plate.batch(np.array([position[reference]]))
-        for members, batch in assay.plate.batches(series):
+        for members, plate in assay.plate.parts(series):
             places.append(row_of[members])
             ln_ratio = np.log(rows["ratio"].to_numpy()[places[-1]])
-            repeated = baseline.take(np.zeros_like(members))
-            blocks.append(_Pairs(batch, repeated, _PROFILED.get(parameter, parameter), ln_ratio))
+            profiled = PROFILED_AS.get(parameter, parameter)
+            blocks.append(_Block((plate, baseline), *law, profiled, ln_ratio))
     results = np.empty((len(_RESULTS), rows.height))
     found = map_blocks(partial(_compare_profiles, level), blocks, label="comparing")
     for place, values in zip(places, found, strict=True):
@@ -169,7 +207,7 @@ def compare(
         .otherwise(pl.lit("not-available")),
     )
     holm = np.full(rows.height, np.nan)
-    for parameter in PARAMETERS:
+    for parameter in SYMBOLS:
         family = rows["parameter"] == parameter
         adjusted = adjust_p(rows["p"].filter(family).to_list(), "holm")
         holm[family.to_numpy()] = np.array(adjusted, dtype=np.float64)

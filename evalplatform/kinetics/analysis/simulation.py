@@ -9,8 +9,16 @@ import numpy as np
 import polars as pl
 
 from evalplatform.kinetics.analysis.assay import Assay, fit_name, michaelis_menten
+from evalplatform.kinetics.analysis.experiments import LawExperiment, law_experiments
+from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, Model, Weights
 from evalplatform.kinetics.analysis.solver.batch import SERIES_PER_BATCH, Batch, Floats
-from evalplatform.kinetics.analysis.solver.fit import f_quantile, fit_batch, fit_efficiency
+from evalplatform.kinetics.analysis.solver.fit import (
+    INTERVAL,
+    Records,
+    f_quantile,
+    fit_batch,
+    fit_efficiency,
+)
 from evalplatform.kinetics.settings import Design
 from evalplatform.kinetics.tables import MM_COVERAGE
 from evalplatform.stats.blocks import BlockMap, block_ranges, block_rng, serial_map
@@ -66,25 +74,40 @@ class Experiment:
         rates = self.rates(replicates)
         return Batch.of_replicates(self.substrate, rates[rates.max(axis=1) > 0])
 
+    def intervals(self, replicates: range, level: float) -> dict[str, Records]:
+        if not len(batch := self.batch(replicates)):
+            return {}
+        quantile = f_quantile(level, batch.readings)
+        fit, efficiency = fit_batch(batch, quantile), fit_efficiency(batch, quantile)
+        return {"vmax": fit["vmax"], "km": fit["km"], "vmax_over_km": efficiency["vmax_over_km"]}
 
-def _tally(level: float, block: tuple[Experiment, range]) -> list[Tally]:
-    """For each parameter, over the replicates that have an estimate."""
+
+AnyExperiment = Experiment | LawExperiment
+
+
+def declared_experiments(
+    designs: Sequence[Design], model: Model, weights: Weights, seed: int
+) -> list[AnyExperiment]:
+    """A design has no SDs of its own, so under those weights it is unweighted."""
+    if model is MICHAELIS_MENTEN and weights != "relative":
+        return [Experiment.declared(design, index, seed) for index, design in enumerate(designs)]
+    return [LawExperiment.declared(design, model, weights, seed) for design in designs]
+
+
+def _tally(level: float, block: tuple[AnyExperiment, range]) -> list[Tally]:
+    """For each parameter, over the replicates that have an estimate, even an infinite one."""
     experiment, replicates = block
-    batch = experiment.batch(replicates)
-    if not len(batch):
-        return [Tally.of([], [], truth) for truth in experiment.truths.values()]
-    quantile = f_quantile(level, batch.readings)
-    fit, efficiency = fit_batch(batch, quantile), fit_efficiency(batch, quantile)
+    intervals = experiment.intervals(replicates, level)
     tallies = []
     for name, truth in experiment.truths.items():
-        found = (efficiency if name == "vmax_over_km" else fit)[name]
-        found = found[np.isfinite(found["estimate"])]
+        found = intervals.get(name, np.zeros(0, INTERVAL))
+        found = found[~np.isnan(found["estimate"])]
         tallies.append(Tally.of(found["low"], found["high"], truth, floor=0.0))
     return tallies
 
 
 def _rows(
-    experiment: Experiment, tallies: Sequence[Tally], replicates: int, gate: float
+    experiment: AnyExperiment, tallies: Sequence[Tally], replicates: int, gate: float
 ) -> Iterator[dict[str, object]]:
     for (name, truth), tally in zip(experiment.truths.items(), tallies, strict=True):
         estimates, covered = tally.studies, tally.covered
@@ -93,7 +116,7 @@ def _rows(
         undecided = (replicates - estimates + unresolved) / replicates
         yield {
             "design": experiment.name,
-            "origin": "fitted" if experiment.declared_index is None else "declared",
+            "origin": "declared" if experiment.fit[0] is None else "fitted",
             "series": experiment.fit[0],
             "replicate": experiment.fit[1],
             "parameter": name,
@@ -112,7 +135,7 @@ def _rows(
 
 
 def simulate_coverage(
-    experiments: Sequence[Experiment],
+    experiments: Sequence[AnyExperiment],
     replicates: int,
     level: float,
     gate: float,
@@ -123,7 +146,7 @@ def simulate_coverage(
         return MM_COVERAGE.frame([])
     designs = [[(each, part) for part in each.blocks(replicates)] for each in experiments]
     # Seeding a generator for each replicate holds the GIL, so threads would only queue for it.
-    seeded = replicates * sum(each.declared_index is not None for each in experiments)
+    seeded = replicates * sum(isinstance(e, Experiment) and e.fit[0] is None for e in experiments)
     processes = seeded >= _LEAST_REPLICATES_FOR_PROCESSES
     totals = tally_designs(partial(_tally, level), designs, map_blocks, processes=processes)
     pairs = zip(experiments, totals, strict=True)
@@ -137,16 +160,18 @@ def with_profile(fits: pl.DataFrame) -> pl.DataFrame:
 
 def fitted_experiments(
     assay: Assay, fits: pl.DataFrame, intervals: pl.DataFrame, most: int, seed: int
-) -> list[Experiment]:
+) -> Sequence[AnyExperiment]:
     """Each fit's own design. Of too many, some evenly spaced from widest Km to narrowest."""
     rows = with_profile(fits)
     if rows.height > most:
         key = ["series", "replicate"]
         # Rounded, so that the last digit can't reorder series whose intervals are alike.
         fold = (pl.col("high") / pl.col("low")).round_sig_figs(5)
-        widths = intervals.filter(parameter="km").select(*key, fold=fold)
+        widths = intervals.filter(parameter=assay.model.constants[0]).select(*key, fold=fold)
         ranked = rows.join(widths, key, nulls_equal=True).sort(-pl.col("fold"), *key)
         rows = ranked[np.linspace(0, rows.height - 1, most).round().astype(np.intp)].sort(key)
+    if not assay.is_default:
+        return list(law_experiments(assay, rows, intervals, seed))
     position = assay.positions()
     return [
         Experiment(

@@ -1,28 +1,31 @@
 """Long and wide tables, as a row for each rate."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list, suggest
-from evalplatform.inputs.headers import fold, without_unit
+from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import ROW, cell_error
 from evalplatform.inputs.rows import Field, read_rows
 from evalplatform.inputs.tables import TableFile
-from evalplatform.kinetics.reading.units import header_unit, rate_unit
+from evalplatform.kinetics.analysis.assay import INHIBITOR, REPEATS, SD
+from evalplatform.kinetics.reading.headings import (
+    HEADERS,
+    Summaries,
+    is_unnamed,
+    plain_header,
+    series_name,
+    unused_fields,
+)
+from evalplatform.kinetics.reading.opening import Opened
 from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.pipeline.proposal import fitting_headers
 
-HEADERS = {
-    "substrate": (
-        *("substrate", "s", "[s]", "[substrate]", "conc", "concentration"),
-        *("substrate_conc", "substrate_concentration"),
-    ),
-    "rate": ("rate", "v", "v0", "vi", "velocity", "initial_rate", "initial_velocity"),
-}
 IDS = ("series", "replicate")
+STRUCK = "excluded in Prism"
+_DETAILS = {"inhibitor": INHIBITOR, "sd": SD, "n": REPEATS}
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Sheet:
     file: str
     substrate_header: str | None
     rate_headers: Sequence[str]
+    inhibitor_header: str | None = None
+    unused: Sequence[str] = field(default_factory=list)
 
 
 def _is_label(table: TableFile, name: str) -> bool:
@@ -57,18 +62,30 @@ def _id_fields(settings: KineticsSettings) -> list[Field]:
     return [Field(name, getattr(settings.columns, name), required=False) for name in IDS]
 
 
+def _detail_fields(table: TableFile, settings: KineticsSettings) -> dict[str, Field]:
+    """The columns that the settings name, and those that the model or the weights need."""
+    needed = {"inhibitor": settings.law.uses_inhibitor, "sd": settings.weights == "sd"}
+    fields = {}
+    for name, column in _DETAILS.items():
+        chosen, setting = getattr(settings.columns, name), f"columns.{name}"
+        if _is_label(table, name) and (chosen or needed.get(name)):
+            header = next(label for label in table.file.labels if fold(label) == name)
+        elif (chosen or needed.get(name)) and (found := _header(table, name, settings)):
+            header = found
+        else:
+            continue
+        fields[name] = Field(column, header, number=True, setting=setting)
+    return fields
+
+
 def _other_columns(
     table: TableFile, used: set[str | None], settings: KineticsSettings
 ) -> list[str]:
-    named = [part for field in _id_fields(settings) for part in field.parts]
+    named = [part for own in _id_fields(settings) for part in own.parts]
     named += settings.columns.keep
     named += [name for rule in settings.exclude for name in rule.where if fold(name) != "rate"]
     used = used | {table.find(name, setting="columns") for name in named}
     return [header for header in table.header if header not in used]
-
-
-def is_unnamed(table: TableFile, header: str) -> bool:
-    return header.startswith("column ") and header == f"column {table.header.index(header) + 1}"
 
 
 def _refuse_negative(table: TableFile, rows: pl.DataFrame, header: str | None) -> None:
@@ -83,24 +100,19 @@ def _read_long(table: TableFile, settings: KineticsSettings) -> Sheet:
     substrate = None if _is_label(table, "substrate") else _header(table, "substrate", settings)
     rate = _header(table, "rate", settings)
     numbers = [Field("substrate", substrate, number=True), Field("rate", rate, number=True)]
-    rows = read_rows(table, _id_fields(settings) + numbers, settings)
-    unused = _other_columns(table, {substrate, rate}, settings)
+    details = _detail_fields(table, settings)
+    fields = [*_id_fields(settings), *numbers, *details.values()]
+    spare = unused_fields(table, [part for own in fields for part in own.parts])
+    rows = read_rows(table, [*fields, *spare.values()], settings)
+    unused = _other_columns(
+        table, {substrate, rate, *(f.parts[0] for f in details.values())}, settings
+    )
     if unused := [header for header in unused if not is_unnamed(table, header)]:
         pooled = rows["series"].null_count() == rows.height
         advice = " If one tells series apart, name it as columns.series." if pooled else ""
         table.note(f"the columns {quote_list(unused)} were not used.{advice}")
-    return Sheet(rows, table.file.name, substrate, [rate] if rate else [])
-
-
-def plain_header(header: str, headers: Sequence[str] | set[str]) -> str:
-    """A wide column's header as the file has it: without the `#2` that marks a repeat."""
-    base = re.sub(r"#\d+$", "", header)
-    return base if base in headers else header
-
-
-def series_name(header: str) -> str:
-    """`WT (µM/min)` is the series `WT`, but `WT (pH 7)` is itself."""
-    return without_unit(header) if rate_unit(header_unit(header) or "") else header
+    inhibitor = details["inhibitor"].parts[0] if "inhibitor" in details else None
+    return Sheet(rows, table.file.name, substrate, [rate] if rate else [], inhibitor, list(spare))
 
 
 def _claims(headers: Sequence[str], settings: KineticsSettings) -> dict[str, str]:
@@ -109,7 +121,7 @@ def _claims(headers: Sequence[str], settings: KineticsSettings) -> dict[str, str
     by_name: dict[str, list[str]] = {}
     for header in headers:
         plain = plain_header(header, known)
-        for name in {fold(header), fold(plain), fold(series_name(plain))}:
+        for name in {fold(header), fold(plain), fold(series_name(plain, settings.units.rate))}:
             by_name.setdefault(name, []).append(header)
     for name, series in settings.series.items():
         for header in (found for c in series.columns for found in by_name.get(fold(c), ())):
@@ -122,8 +134,10 @@ def _claims(headers: Sequence[str], settings: KineticsSettings) -> dict[str, str
     return claims
 
 
-def _rate_columns(table: TableFile, substrate: str, settings: KineticsSettings) -> list[str]:
-    headers = _other_columns(table, {substrate}, settings)
+def _rate_columns(
+    table: TableFile, substrate: str, used: set[str | None], settings: KineticsSettings
+) -> list[str]:
+    headers = _other_columns(table, {substrate, *used}, settings)
     claims = _claims(headers, settings)
     unnamed = [h for h in headers if is_unnamed(table, h) and h not in claims]
     cells = table.read(text={header: header for header in unnamed}) if unnamed else pl.DataFrame()
@@ -142,10 +156,52 @@ def _rate_columns(table: TableFile, substrate: str, settings: KineticsSettings) 
     raise InputError(table.file.name, "it has no column of rates", "Export it again.")
 
 
-def _read_wide(table: TableFile, settings: KineticsSettings) -> Sheet:
-    substrate = _header(table, "substrate", settings)
+def _with_spreads(
+    table: TableFile, headers: Sequence[str], summaries: Summaries
+) -> list[pl.Series]:
+    """The SD and n beside each cell, from its column's own."""
+    if not summaries.of:
+        return []
+    numbers = table.read(numbers={f"of {header}": header for header in summaries.headers})
+    found = []
+    for header in headers:
+        own = {
+            name: pl.col(f"of {column}") for name, column in summaries.of.get(header, {}).items()
+        }
+        n = own.get("n", pl.lit(None, pl.Float64))
+        sd = own.get("sd", own.get("sem", pl.lit(None, pl.Float64)) * n.sqrt())
+        found.append(
+            numbers.with_columns(
+                sd.alias(SD), pl.when(sd.is_not_null() | (n == 1)).then(n).alias(REPEATS)
+            ).select(SD, REPEATS)
+        )
+    table.note(
+        f"the columns {quote_list(sorted(summaries.headers))} describe means, and are no series."
+    )
+    return pl.concat(found).get_columns()
+
+
+def _mentioned_series(settings: KineticsSettings) -> set[str | None]:
+    excluded = (name for rule in settings.exclude for name in rule.where.get("series", ()))
+    return {settings.reference, *settings.series, *excluded}
+
+
+def _read_wide(opened: Opened, settings: KineticsSettings) -> Sheet:
+    table, unit = opened.table, settings.units.rate
+    substrate = opened.substrate or _header(table, "substrate", settings)
     substrate = substrate or table.require("substrate", setting="columns.substrate")
-    headers = _rate_columns(table, substrate, settings)
+    details = _detail_fields(table, settings)
+    details = {
+        name: own
+        for name, own in details.items()
+        if name == "inhibitor" or getattr(settings.columns, name)
+    }
+    headers = _rate_columns(table, substrate, {own.parts[0] for own in details.values()}, settings)
+    claims = _claims(headers, settings)
+    summaries = Summaries.among(
+        [header for header in headers if header not in claims or "mean" in fold(header)]
+    )
+    headers = [header for header in headers if header not in summaries.headers]
     slots = {str(index): header for index, header in enumerate(headers)}
     try:
         numbers = table.read(numbers={"substrate": substrate, **slots})
@@ -154,18 +210,23 @@ def _read_wide(table: TableFile, settings: KineticsSettings) -> Sheet:
             raise
         fix = " If the column holds no rates, name it as columns.series or in columns.keep."
         raise InputError(error.place, error.cause, error.fix + fix) from error
-    known, claims = set(table.header), _claims(headers, settings)
+    known, mentioned = set(table.header), _mentioned_series(settings)
     plain = [plain_header(header, known) for header in headers]
+    names = [series_name(header, unit) for header in plain]
+    names = [
+        name if name in mentioned else summaries.name(h) or name
+        for h, name in zip(headers, names, strict=True)
+    ]
     owners = pl.DataFrame(
         {
             "slot": list(slots),
             "claimed": pl.Series([claims.get(header) for header in headers], dtype=pl.String),
-            "own name": [series_name(header) for header in plain],
-            "header": [series_name(header) for header in headers],
+            "own name": names,
+            "header": [series_name(header, unit) for header in headers],
         }
     )
     cells = numbers.unpivot(index=[ROW, "substrate"], variable_name="slot", value_name="rate")
-    ids = read_rows(table, _id_fields(settings), settings)
+    ids = read_rows(table, [*_id_fields(settings), *details.values()], settings)
     cells = cells.join(owners, "slot", maintain_order="left")
     rows = cells.select(ROW).join(ids, ROW, "left", maintain_order="left")
     # Where a row or a source names the series, its columns are replicates of it.
@@ -174,23 +235,36 @@ def _read_wide(table: TableFile, settings: KineticsSettings) -> Sheet:
     grouped = named or series.n_unique() < len(headers) or bool(claims)
     replicate = rows["replicate"].fill_null(cells["header"]) if grouped else rows["replicate"]
     rows = rows.with_columns(cells["substrate"], cells["rate"], series=series, replicate=replicate)
-    with_units = [header for header in plain if series_name(header) != header]
-    return Sheet(rows, table.file.name, substrate, with_units)
+    rows = rows.with_columns(_with_spreads(table, headers, summaries))
+    if opened.struck:
+        places = cells.select(ROW, "slot").iter_rows()
+        rows = rows.with_columns(
+            pl.Series(STRUCK, [(row, slots[slot]) in opened.struck for row, slot in places])
+        )
+    with_units = [header for header in plain if series_name(header, unit) != header]
+    inhibitor = details["inhibitor"].parts[0] if "inhibitor" in details else None
+    return Sheet(rows, table.file.name, substrate, with_units, inhibitor)
 
 
-def read_sheet(table: TableFile, settings: KineticsSettings) -> Sheet:
+def read_sheet(opened: Opened, settings: KineticsSettings) -> Sheet:
     """`series`, `replicate`, `substrate` and `rate`, any of which may be null."""
-    wide = settings.layout == "wide"
+    table, wide = opened.table, settings.layout == "wide"
     if settings.layout is None and not settings.columns.rate:
         wide = is_wide(table.header) or bool(_claims(table.header, settings))
-    sheet = (_read_wide if wide else _read_long)(table, settings)
+    sheet = (
+        _read_wide(opened, settings) if wide or opened.substrate else _read_long(table, settings)
+    )
     _refuse_negative(table, sheet.rows.unique(ROW, maintain_order=True), sheet.substrate_header)
     return sheet
 
 
 def refuse_unknown_columns(tables: Sequence[TableFile], settings: KineticsSettings) -> None:
     headers = [header for table in tables for header in table.header]
-    known = {fold(form) for header in headers for form in (header, series_name(header))}
+    known = {
+        fold(form)
+        for header in headers
+        for form in (header, series_name(header, settings.units.rate))
+    }
     for name, series in settings.series.items():
         for column in series.columns:
             if fold(column) not in known:

@@ -1,7 +1,7 @@
 """From a study's files to its rates and their units."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -10,18 +10,23 @@ from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
 from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.rows import concat_rows, refuse_rows
-from evalplatform.inputs.sources import no_data_error, source_files
-from evalplatform.inputs.tables import open_table
+from evalplatform.inputs.sources import SourceFile, no_data_error, source_files
+from evalplatform.kinetics.analysis.assay import INHIBITOR, MOST_REPEATS, REPEATS, SD, SERIES_BLANKS
+from evalplatform.kinetics.reading.header_units import settle_units
+from evalplatform.kinetics.reading.headings import HEADERS, UNUSED
 from evalplatform.kinetics.reading.layouts import (
-    HEADERS,
     IDS,
+    STRUCK,
     Sheet,
     read_sheet,
     refuse_unknown_columns,
 )
-from evalplatform.kinetics.reading.units import Units, concentration_unit, header_unit, rate_unit
-from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
-from evalplatform.kinetics.tables import MM_OBSERVATIONS
+from evalplatform.kinetics.reading.opening import open_rates
+from evalplatform.kinetics.reading.plate_export import blocks_in
+from evalplatform.kinetics.reading.progress import read_plates
+from evalplatform.kinetics.reading.units import MOLAR, SECONDS, Units, rate_unit
+from evalplatform.kinetics.settings import UNNAMED, KineticsSettings, Progress
+from evalplatform.kinetics.tables import MM_OBSERVATIONS, MM_PROGRESS, MM_WELLS
 
 _FILL_IN = "Fill it in, or leave the row out with an [[exclude]] table."
 
@@ -34,44 +39,12 @@ class Loaded:
     rows_read: int | None = None
     exclusions: list[Exclusion] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def _settle_unit(
-    name: str,
-    headers: Sequence[tuple[str, str]],
-    parse: Callable[[str], str | None],
-    settings: KineticsSettings,
-) -> str | None:
-    """The one unit of the settings and of every (file, header). Two that differ are an error."""
-    chosen: str | None = getattr(settings.units, name) or getattr(settings.units, f"{name}_label")
-    unit, origin = chosen and (parse(chosen) or chosen), "study.toml"
-    for file, header in headers:
-        text = header_unit(header)
-        if text is None or (chosen and not parse(text)):
-            continue
-        place, found = f"{file}, column {quote(header)}", parse(text)
-        if found is None:
-            raise InputError(
-                place,
-                f"{quote(text)} is no known unit of {name}",
-                f"Set units.{name} in study.toml, or units.{name}_label = {quote(text)} to keep "
-                "it as a label, which is not converted.",
-            )
-        if unit and found != unit:
-            cause = f"its unit is {found}, but {origin} has {unit}"
-            raise InputError(place, cause, "Convert the values to one unit, or correct its name.")
-        if unit is None:
-            unit, origin = found, place
-    return unit
-
-
-def _units(sheets: Sequence[Sheet], settings: KineticsSettings) -> Units:
-    substrates = [(s.file, s.substrate_header) for s in sheets if s.substrate_header]
-    rates = [(sheet.file, header) for sheet in sheets for header in sheet.rate_headers]
-    return Units(
-        _settle_unit("substrate", substrates, concentration_unit, settings),
-        _settle_unit("rate", rates, rate_unit, settings),
-    )
+    unused: dict[str, str] = field(default_factory=dict)
+    """For each header that the fit doesn't use, its column among the rows."""
+    wells: pl.DataFrame = field(default_factory=lambda: MM_WELLS.frame([]))
+    progress: pl.DataFrame = field(default_factory=lambda: MM_PROGRESS.frame([]))
+    too_fast: dict[str, str] = field(default_factory=dict)
+    lost_wells: list[str] = field(default_factory=list)
 
 
 def _refuse_unknown_series(names: pl.Series, settings: KineticsSettings) -> None:
@@ -83,6 +56,32 @@ def _refuse_unknown_series(names: pl.Series, settings: KineticsSettings) -> None
         if name not in known:
             cause = f"the data has no series {quote(name)}"
             raise InputError(f"study.toml, key {key}", cause, suggest(name, sorted(known)))
+
+
+def _refuse_unusable_details(rows: pl.DataFrame, settings: KineticsSettings) -> None:
+    for key, name, column, needed in (
+        ("model", "inhibitor", INHIBITOR, settings.law.uses_inhibitor),
+        ("weights", "sd", SD, settings.weights == "sd" or REPEATS in rows),
+    ):
+        if needed and column not in rows:
+            cause = f"it needs each rate's {name}, and no column has that"
+            place = "columns.n" if name == "sd" and REPEATS in rows else key
+            raise InputError(f"study.toml, key {place}", cause, f"Name it as columns.{name}.")
+    sd, n = pl.col(SD), pl.col(REPEATS)
+    faults = [
+        (INHIBITOR, pl.col(INHIBITOR).is_null(), "its inhibitor is empty, where none would be 0"),
+        (INHIBITOR, pl.col(INHIBITOR) < 0, "its inhibitor is negative"),
+        (SD, sd < 0, "its SD is negative"),
+        (REPEATS, (n != n.round()) | ~n.is_between(1, MOST_REPEATS), "its n is no count to 1,000"),
+        (REPEATS, (n > 1) & sd.is_null(), "it is a mean of several rates, but has no SD"),
+    ]
+    if settings.weights == "sd":
+        faults.append((SD, sd.fill_null(0) == 0, "its SD is zero or empty, so it has no weight"))
+    for column, faulty, cause in faults:
+        if column in rows:
+            refuse_rows(
+                rows, faulty, cause, "Correct it, or leave it out with an [[exclude]] table."
+            )
 
 
 def _valid_rows(rows: pl.DataFrame, settings: KineticsSettings) -> pl.DataFrame:
@@ -99,6 +98,7 @@ def _valid_rows(rows: pl.DataFrame, settings: KineticsSettings) -> pl.DataFrame:
         )
     for name in needed:
         refuse_rows(rows, has_rate & pl.col(name).is_null(), f"its {name} is empty", _FILL_IN)
+    _refuse_unusable_details(rows.filter(has_rate), settings)
     return rows.drop_nulls("series")
 
 
@@ -107,34 +107,128 @@ def _named(sheet: Sheet) -> pl.DataFrame:
     return sheet.rows.with_columns(series=pl.lit(UNNAMED)) if unnamed else sheet.rows
 
 
-def load_rates(folder: Path, settings: KineticsSettings) -> Loaded:
-    files = source_files(folder, settings)
-    if not files:
-        if not settings.coverage.designs:
-            raise no_data_error(folder)
-        _refuse_unknown_series(pl.Series([], dtype=pl.String), settings)
-        return Loaded(MM_OBSERVATIONS.frame([]), _units([], settings))
-    columns = settings.columns
-    expected = [*IDS, *HEADERS["substrate"], *HEADERS["rate"], *columns.keep]
-    expected += [*filter(None, [columns.substrate, columns.rate]), *(columns.series or ())]
-    tables = [open_table(file, expected) for file in files]
-    refuse_unknown_columns(tables, settings)
-    sheets = [read_sheet(table, settings) for table in tables]
-    read = concat_rows([_named(sheet) for sheet in sheets])
-    rows, exclusions = apply_exclusions(read, settings.exclude)
-    rows, notes = settle_ids(rows, IDS, settings.ids)
+def _less_blanks(rows: pl.DataFrame, settings: KineticsSettings) -> tuple[pl.DataFrame, Exclusion]:
+    """Each fit's mean rate at zero substrate is taken from its other rates."""
+    by = IDS if settings.independent else IDS[:1]
+    is_blank = (pl.col("substrate") == 0) & pl.col("rate").is_not_null()
+    weight = is_blank * (pl.col(REPEATS).fill_null(1) if REPEATS in rows else 1)
+    blanks = weight.sum().over(by)
+    cause = "subtract_blank is set, but its series {series} has no rate at zero substrate"
+    refuse_rows(rows, (blanks == 0) & pl.col("rate").is_not_null(), cause, "Add one, or unset it.")
+    mean = (pl.col("rate") * weight).sum().over(by) / blanks
+    kept = rows.with_columns(pl.col("rate") - mean, blanks.alias(SERIES_BLANKS)).filter(~is_blank)
+    return kept, Exclusion("it is a blank", rows.height - kept.height)
+
+
+def _settled(loaded: Loaded, named: pl.Series, settings: KineticsSettings) -> Loaded:
+    """`named` has the series from before the exclusions."""
+    rows, exclusions, notes = loaded.rows, list(loaded.exclusions), list(loaded.notes)
     if gaps := rows["rate"].null_count():
         exclusions.append(Exclusion("the rate is missing", gaps))
     rows = _valid_rows(rows, settings)
     # A series with settings of its own may be excluded; the reference may not.
-    excluded = read["series"].str.strip_chars().unique().drop_nulls()
+    excluded = named.str.strip_chars().unique().drop_nulls()
     excluded = excluded.filter(excluded.ne_missing(settings.reference))
     _refuse_unknown_series(pl.concat([rows["series"].unique(), excluded]), settings)
+    if settings.subtract_blank:
+        rows, blanks = _less_blanks(rows, settings)
+        exclusions.append(blanks)
+    if settings.weights == "relative" and (zeros := (rows["substrate"] == 0).sum()):
+        notes.append(
+            f"Rates at zero substrate ({zeros:,}) can have no relative weight, and move no fit."
+        )
+    return replace(loaded, rows=rows, exclusions=exclusions, notes=notes)
+
+
+def _rate_of_signal(units: Units, progress: Progress) -> tuple[str, float]:
+    """The unit of the rates, and what turns signal per minute into it, by Beer and Lambert."""
+    place = "study.toml, key units.rate"
+    if not (progress.extinction and progress.path_cm):
+        if units.rate and not units.rate_is_label:
+            cause = f"the curves are in signal, which can't be turned into {units.rate}"
+            raise InputError(place, cause, "Set extinction and path_cm under [progress].")
+        return units.rate or "signal/min", 1.0
+    unit = units.rate or f"{units.substrate if units.substrate in MOLAR else 'µM'}/min"
+    if not rate_unit(unit):
+        cause = "an extinction coefficient gives a concentration per time"
+        raise InputError(place, cause, 'Use one such as "µM/min", and set enzyme for kcat.')
+    amount, time = unit.split("/")
+    return unit, SECONDS[time] / 60 / (progress.extinction * progress.path_cm * MOLAR[amount])
+
+
+def _load_curves(files: Sequence[SourceFile], folder: Path, settings: KineticsSettings) -> Loaded:
+    plates = read_plates(files, folder, settings)
+    sheets = [
+        Sheet(own.rows, own.table.file.name, own.headers["substrate"], [], own.headers["inhibitor"])
+        for own in plates.maps
+    ]
+    units = settle_units(sheets, settings)
+    unit, factor = _rate_of_signal(units, settings.progress or Progress())
+    factor *= settings.sign
+    loaded = Loaded(
+        plates.rows(factor, independent=settings.independent),
+        replace(units, rate=unit),
+        plates.wells.height,
+        plates.exclusions,
+        plates.notes,
+        {header: UNUSED + header for own in plates.maps for header in own.unused},
+        plates.table(factor),
+        plates.progress,
+        plates.too_fast(),
+        plates.lost_wells,
+    )
+    return _settled(loaded, plates.wells["series"], settings)
+
+
+def _read_sheets(
+    files: Sequence[SourceFile], settings: KineticsSettings
+) -> tuple[list[Sheet], list[str]]:
+    columns = settings.columns
+    expected = [*IDS, *HEADERS["substrate"], *HEADERS["rate"], *columns.keep]
+    expected += [*filter(None, [columns.substrate, columns.rate]), *(columns.series or ())]
+    opened = [open_rates(file, expected, columns.substrate) for file in files]
+    refuse_unknown_columns([each.table for each in opened], settings)
+    sheets = [read_sheet(each, settings) for each in opened]
+    return sheets, [note for each in opened for note in each.table.notes]
+
+
+def _load_tables(sheets: Sequence[Sheet], notes: list[str], settings: KineticsSettings) -> Loaded:
+    rows = read = concat_rows([_named(sheet) for sheet in sheets])
+    if STRUCK in read:
+        rows = read.filter(~pl.col(STRUCK).fill_null(False))
+    struck = read.height - rows.height
+    rows, exclusions = apply_exclusions(rows, settings.exclude)
+    if struck:
+        exclusions.insert(0, Exclusion(STRUCK, struck))
+    rows, merged = settle_ids(rows, IDS, settings.ids)
+    notes = [*notes, *merged]
     pooled = [sheet.file for sheet in sheets if sheet.rows["series"].is_null().all()]
     if len(pooled) > 1:
         notes.append(
             f"{quote_list(pooled)} name no series, so they were taken as one. To part them, give "
             'each source labels = { series = "..." }.'
         )
-    notes = [*(note for table in tables for note in table.notes), *notes]
-    return Loaded(rows, _units(sheets, settings), read.height, exclusions, notes)
+    rows = rows.with_columns(pl.col("rate") * settings.sign)
+    unused = {header: UNUSED + header for sheet in sheets for header in sheet.unused}
+    if INHIBITOR in rows and settings.model in ("hill", "substrate-inhibition"):
+        unused[settings.columns.inhibitor or "inhibitor"] = INHIBITOR
+    loaded = Loaded(rows, settle_units(sheets, settings), read.height, exclusions, notes, unused)
+    return _settled(loaded, read["series"], settings)
+
+
+def load_rates(folder: Path, settings: KineticsSettings) -> Loaded:
+    files = source_files(folder, settings)
+    if not files:
+        if not settings.coverage.designs:
+            raise no_data_error(folder)
+        _refuse_unknown_series(pl.Series([], dtype=pl.String), settings)
+        return Loaded(MM_OBSERVATIONS.frame([]), settle_units([], settings))
+    if settings.progress is not None:
+        return _load_curves(files, folder, settings)
+    try:
+        sheets, notes = _read_sheets(files, settings)
+    except InputError:
+        if not blocks_in(files[0], head_only=True):
+            raise
+        return _load_curves(files, folder, settings)
+    return _load_tables(sheets, notes, settings)

@@ -10,31 +10,29 @@ from evalplatform.errors import quote_list
 from evalplatform.inputs.headers import fold, without_unit
 from evalplatform.inputs.numbers import is_missing
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.tables import TableFile, open_table
-from evalplatform.kinetics.reading.layouts import (
+from evalplatform.inputs.tables import TableFile
+from evalplatform.kinetics.reading import choices
+from evalplatform.kinetics.reading.headings import (
     HEADERS,
+    ID_HEADERS,
+    Summaries,
     is_unnamed,
-    is_wide,
     plain_header,
     series_name,
 )
-from evalplatform.kinetics.reading.units import concentration_unit, header_unit, rate_unit
+from evalplatform.kinetics.reading.layouts import is_wide
+from evalplatform.kinetics.reading.opening import open_rates
+from evalplatform.kinetics.reading.plate_proposal import propose_plates
+from evalplatform.kinetics.reading.units import any_rate_unit, concentration_unit, header_unit
 from evalplatform.pipeline.proposal import Choice, Match, Proposal, column_setting, fitting_headers
-from evalplatform.reports.wording import count
 
-_IDS = {
-    "series": (
-        *("series", "enzyme", "variant", "mutant", "construct", "protein", "sample"),
-        *("state", "condition", "treatment", "group"),
-    ),
-    "replicate": ("replicate", "rep", "repeat", "preparation", "prep", "batch"),
-}
 _SUMMARIES = ("mean", "average", "avg", "sd", "stdev", "std", "se", "sem", "error", "cv", "n")
 _NUMBERED = re.compile(r"(.+?)[\s_.\-]+(?:rep(?:licate)?[\s_.\-]*|r|#)?\d{1,2}", re.IGNORECASE)
 
 
 def _substrate_column(header: Sequence[str]) -> str | Choice | None:
     molar = [name for name in header if concentration_unit(header_unit(name) or "")]
+    molar = [name for name in molar if not fitting_headers([name], HEADERS["inhibitor"])]
     if len(molar) == 1 and not fitting_headers(header, HEADERS["substrate"]):
         return molar[0]
     return column_setting(header, "substrate", HEADERS["substrate"], required=True)
@@ -44,7 +42,7 @@ def _rate_column(header: Sequence[str]) -> str | Choice | None:
     """None for a wide table."""
     if not is_wide(header):
         return column_setting(header, "rate", HEADERS["rate"], required=True)
-    with_unit = [name for name in header if rate_unit(header_unit(name) or "")]
+    with_unit = [name for name in header if any_rate_unit(header_unit(name) or "")]
     return with_unit[0] if len(with_unit) == 1 else None
 
 
@@ -70,13 +68,18 @@ def _text_columns(table: TableFile, headers: Sequence[str]) -> list[str]:
     return texts
 
 
-def _unit_settings(substrate: object, rates: Sequence[object]) -> tuple[dict[str, Any], list[str]]:
+def _unit_settings(
+    substrate: object, rates: Sequence[object], inhibitor: str | None
+) -> tuple[dict[str, Any], list[str]]:
     settings: dict[str, Any] = {}
     understood = []
     for name, headers, parse, example in (
         ("substrate", [substrate], concentration_unit, "µM"),
-        ("rate", rates, rate_unit, "µM/min"),
+        ("rate", rates, any_rate_unit, "µM/min"),
+        ("inhibitor", [inhibitor], concentration_unit, "µM"),
     ):
+        if name == "inhibitor" and inhibitor is None:
+            continue
         text = next((u for h in headers if isinstance(h, str) and (u := header_unit(h))), None)
         if text is None:
             settings[name] = Choice(f"the {name}'s unit, which the headers don't give", example)
@@ -97,21 +100,6 @@ def _grouping(names: Sequence[str]) -> dict[str, Any]:
     return {"series": Choice(question, example)} if example else {}
 
 
-def _series_choices(series: Sequence[str], has_replicates: bool) -> dict[str, Any]:
-    choices: dict[str, Any] = {}
-    if len(series) > 1:
-        question = f"the series that the others are compared with, one of {quote_list(series)}"
-        choices["reference"] = Choice(question, series[0])
-    if has_replicates:
-        choices["replicates"] = Choice(
-            'whether replicates are "technical" (one preparation; pooled, as by default) or '
-            '"independent" (separate preparations; fitted one by one)',
-            "independent",
-        )
-    question = "the concentration of active enzyme, for kcat; it needs the rate's unit"
-    return choices | {"enzyme": Choice(question, {"value": 10, "unit": "nM"})}
-
-
 def _sources(files: Sequence[SourceFile], names_series: bool) -> dict[str, Any]:
     if names_series or len(files) == 1:
         return {"files": [file.name for file in files]}
@@ -119,11 +107,62 @@ def _sources(files: Sequence[SourceFile], names_series: bool) -> dict[str, Any]:
     return {"sources": [{"path": file.name, "labels": label} for file in files]}
 
 
+def _grouping_columns(table: TableFile, headers: Sequence[str], substrate: object) -> list[str]:
+    """Those with a few values, each at several substrate levels, as conditions have."""
+    if not headers or not isinstance(substrate, str):
+        return []
+    slots = {str(index): header for index, header in enumerate(headers)}
+    cells = table.read(text=slots | {"substrate": substrate})
+    return [
+        header
+        for slot, header in slots.items()
+        if 1 < cells[slot].n_unique() <= cells.select(slot, "substrate").n_unique() / 3
+    ]
+
+
+def _inhibitor_column(table: TableFile, others: Sequence[str], substrate: object) -> str | None:
+    molar = [name for name in others if concentration_unit(header_unit(name) or "")]
+    named = fitting_headers(others, HEADERS["inhibitor"]) or molar
+    found = _grouping_columns(table, named, substrate)
+    return found[0] if len(found) == 1 else None
+
+
+def _series_choice(
+    table: TableFile, others: Sequence[str], columns: dict[str, Any]
+) -> Choice | None:
+    texts = _text_columns(table, others) if others else []
+    is_long = columns["rate"] is not None
+    numbers = _grouping_columns(table, others, columns["substrate"]) if is_long else []
+    if not (candidates := list(dict.fromkeys([*texts, *numbers]))):
+        return None
+    question = f"the column that tells series apart, if one of {quote_list(candidates)} does"
+    # Unanswered, a long table's series would be pooled into one curve.
+    if is_long and any(len(_values([table], name)) > 1 for name in candidates):
+        return Choice(f"{question}; if none does, delete the line")
+    return Choice(question, candidates[0])
+
+
+def _wide_series(table: TableFile, others: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """The series of each column of rates; those with a unit; and the columns that hold no rates."""
+    summaries = Summaries.among(others)
+    loose = [name for name in others if name not in summaries.of and name not in summaries.headers]
+    aside = {*(_text_columns(table, loose) if loose else ()), *fitting_headers(loose, _SUMMARIES)}
+    rates = [name for name in others if name not in aside and name not in summaries.headers]
+    with_unit = [name for name in rates if any_rate_unit(header_unit(name) or "")]
+    unit = any_rate_unit(header_unit(with_unit[0]) or "") if with_unit else None
+    names = [summaries.name(h) or series_name(plain_header(h, table.header), unit) for h in rates]
+    return names, with_unit, [name for name in others if name in aside]
+
+
 def propose(files: Sequence[SourceFile]) -> Proposal | None:
-    expected = [*HEADERS["substrate"], *HEADERS["rate"], *_IDS]
-    first = open_table(files[0], expected)
-    header = first.header
-    substrate, rate = _substrate_column(header), _rate_column(header)
+    if plates := propose_plates(files):
+        return plates
+    expected = [*HEADERS["substrate"], *HEADERS["rate"], *ID_HEADERS]
+    opened = open_rates(files[0], expected)
+    first, header, is_prism = opened.table, opened.table.header, opened.substrate is not None
+    substrate, rate = (
+        (opened.substrate, None) if is_prism else (_substrate_column(header), _rate_column(header))
+    )
     columns: dict[str, Any] = {"substrate": substrate, "rate": rate}
     if isinstance(substrate, Choice) and not fitting_headers(header, HEADERS["substrate"]):
         question = f"for a long table, the column of rates, one of {quote_list(header, 30)}"
@@ -131,47 +170,45 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
         return Proposal(
             {**_sources(files, True), "columns": columns}, ["format: table"], Match.NONE
         )
-    tables = [first, *(open_table(file, expected) for file in files[1:])]
-    columns |= {n: column_setting(header, n, names, required=False) for n, names in _IDS.items()}
+    tables = [first, *(open_rates(file, expected).table for file in files[1:])]
+    if not is_prism:
+        columns |= {
+            n: column_setting(header, n, names, required=False) for n, names in ID_HEADERS.items()
+        }
+    if rate is not None and (sd := column_setting(header, "sd", HEADERS["sd"], required=False)):
+        columns |= {"sd": sd, "n": column_setting(header, "n", HEADERS["n"], required=False)}
     others = [h for h in header if h not in columns.values() and not is_unnamed(first, h)]
-    texts = _text_columns(first, others) if others else []
-    if columns["series"] is None and texts:
-        question = f"the column that tells series apart, if one of {quote_list(texts)} does"
-        # Unanswered, a long table's series would be pooled into one curve.
-        splits = rate is not None and any(len(_values(tables, name)) > 1 for name in texts)
-        if splits:
-            question += "; if none does, delete the line"
-        columns["series"] = Choice(question, None if splits else texts[0])
-    series, rates, grouping = _values(tables, columns["series"]), [rate], {}
+    more: dict[str, Any] = {}
+    if inhibitor := _inhibitor_column(first, others, substrate):
+        columns["inhibitor"], more["model"] = inhibitor, choices.inhibition_model(inhibitor)
+        others.remove(inhibitor)
+    columns["series"] = columns.get("series") or _series_choice(first, others, columns)
+    series, rates, repeated = (
+        _values(tables, columns["series"]),
+        [rate],
+        bool(columns.get("replicate")),
+    )
     if rate is None:
-        aside = {*texts, *fitting_headers(others, _SUMMARIES)}
-        columns["keep"] = [name for name in others if name in aside] or None
-        names = [series_name(plain_header(h, header)) for h in others if h not in aside]
-        rates = [h for h in others if series_name(h) != h]
+        names, with_unit, aside = _wide_series(first, others)
+        rates, columns["keep"] = [*with_unit], aside or None
         grouping = {} if series else _grouping(names)
         repeated = bool(series or grouping) or len(set(names)) < len(names)
-        series = series or list(dict.fromkeys(names))
-    else:
-        repeated = columns["replicate"] is not None
-    units, understood = _unit_settings(substrate, rates)
+        series, more = series or list(dict.fromkeys(names)), more | grouping
+    units, understood = _unit_settings(substrate, rates, inhibitor)
+    rate_unit = units["rate"] if isinstance(units.get("rate"), str) else None
     settings = {
         **_sources(files, bool(series)),
-        **_series_choices(series, repeated),
-        **grouping,
+        **choices.for_series(series, repeated, rate_unit),
+        **more,
         "columns": {name: value for name, value in columns.items() if value is not None},
         "units": units,
     }
-    named = (
-        f"{count(len(series), 'series', 'series')}: {quote_list(series)}"
-        if series
-        else "one series"
-    )
     # A wide table is only a first column and numbers, so its substrate must be unmistakable.
     says_so = any("substrate" in fold(without_unit(name)) for name in header)
     certain = rate is not None or says_so or isinstance(units.get("substrate"), str)
-    layout = "wide" if rate is None else "long"
+    layout = "Prism" if is_prism else "wide" if rate is None else "long"
     return Proposal(
         settings,
-        [f"format: {layout} table", named, *understood],
-        Match.USUAL if certain else Match.POSSIBLE,
+        [f"format: {layout} table", choices.series_line(series), *understood],
+        Match.OWN_FORMAT if is_prism else Match.USUAL if certain else Match.POSSIBLE,
     )

@@ -2,54 +2,32 @@
 
 from collections.abc import Sequence
 
-from evalplatform.kinetics.report.summary import SYMBOLS, Fit, Row, Summary
-from evalplatform.kinetics.settings import LEAST_LEVELS, UNNAMED
-from evalplatform.reports.wording import count, level_percent, listing, number, percent, span
+import polars as pl
+
+from evalplatform.kinetics.analysis.models import SYMBOLS, Model
+from evalplatform.kinetics.report.numbers import as_answered, interval_text, rounded, with_unit
+from evalplatform.kinetics.report.summary import Fit, Row, Summary
+from evalplatform.kinetics.settings import UNNAMED
+from evalplatform.reports.wording import count, level_percent, listing, number, percent
 
 _MOST_SERIES_IN_HEADLINE = 2
-_NOT_FITTED = {
-    "too-few-levels": f"it has fewer than {LEAST_LEVELS} distinct positive substrate levels",
-    "no-positive-rate": "it has no positive rate",
-}
-
-
-def rounded(value: float | None, digits: int = 4) -> str:
-    """As `number`, but a large value doesn't show more digits than a small one."""
-    return number(value and float(f"{value:.{digits}g}"), digits)
-
-
-def with_unit(value: float, unit: str | None) -> str:
-    return f"{rounded(value)} {unit}" if unit else rounded(value)
-
-
-def bounds_text(row: Row, factor: float = 1.0, digits: int = 4) -> str:
-    """An interval. An open side is said to be open, never given a number."""
-    if row["interval_status"] != "computed":
-        return "no interval"
-    low, high = (row[side] and row[side] * factor for side in ("low", "high"))
-    if low is None and high is None:
-        return "open on both sides"
-    if high is None:
-        return f"{rounded(low, digits)} to open"
-    if low is None:
-        return f"open to {rounded(high, digits)}"
-    return span(low, high, lambda value: rounded(value, digits))
+_NOT_FITTED = ("too-few-levels", "no-positive-rate")
+_FALSE_ALARMS = "about one clean series in twenty is, by chance"
 
 
 def _stated(fit: Fit, parameter: str) -> str:
-    row = fit.intervals[parameter]
-    bounds = f" ({bounds_text(row)})" if row["interval_status"] == "computed" else ""
-    return f"{SYMBOLS[parameter]} {with_unit(row['estimate'], row['unit'])}{bounds}"
+    unit = fit.intervals[parameter]["unit"]
+    return f"{SYMBOLS[parameter]} {interval_text(as_answered(fit.answers[parameter]), unit=unit)}"
 
 
 def _undetermined(fit: Fit) -> str:
-    lacking = [SYMBOLS[name] for name in ("km", "vmax") if not fit.is_closed(name)]
+    lacking = [SYMBOLS[name] for name in (fit.half, "vmax") if not fit.is_closed(name)]
     text = f"the assay can't determine {' or '.join(lacking)}"
-    km = fit.intervals["km"]
+    km, symbol = fit.intervals[fit.half], SYMBOLS[fit.half]
     if km["low"] is not None and km["high"] is None:
-        text += f", only that Km is above {with_unit(km['low'], km['unit'])}"
+        text += f", only that {symbol} is above {with_unit(km['low'], km['unit'])}"
     elif km["high"] is not None and km["low"] is None:
-        text += f", only that Km is below {with_unit(km['high'], km['unit'])}"
+        text += f", only that {symbol} is below {with_unit(km['high'], km['unit'])}"
     elif fit.is_mean:
         text += ", since a replicate gave no estimate"
     known = [
@@ -61,25 +39,34 @@ def _undetermined(fit: Fit) -> str:
     return f"{text}. It does give {listing(known)}" if known else text
 
 
-def _finding(fit: Fit) -> str:
-    status, reason = fit.row["status"], fit.row["interval_reason"]
-    if status in _NOT_FITTED:
-        cause = _NOT_FITTED[status]
-        if fit.is_mean and status == "no-positive-rate":
+def _why_not_fitted(fit: Fit, law: Model) -> str:
+    if fit.row["status"] == "no-positive-rate":
+        if fit.is_mean:
             return "no estimate, since a replicate has no positive rate"
-        return f"the series was not fitted, since {cause}"
+        return "the series was not fitted, since it has no positive rate"
+    cause = f"fewer than {law.least_levels} distinct positive substrate levels"
+    if fit.row["levels"] >= law.least_levels:
+        cause = "too few levels of inhibitor"
+    return f"the series was not fitted, since it has {cause}"
+
+
+def _finding(fit: Fit, law: Model) -> str:
+    if fit.against:
+        return f"the rates contradict the fit, so no interval is claimed. {fit.against[:-1]}"
+    reason = fit.row["interval_reason"]
+    if fit.row["status"] in _NOT_FITTED:
+        return _why_not_fitted(fit, law)
     if not fit.is_determined and reason in (None, "no-estimate"):
         return _undetermined(fit)
-    text = listing([_stated(fit, name) for name in ("km", "vmax", "kcat") if name in fit.intervals])
+    names = [name for name in (*law.constants, "vmax", "kcat") if name in fit.intervals]
+    text = listing([_stated(fit, name) for name in names])
     if reason == "one-replicate":
         return f"{text}, with no interval from one replicate"
     return f"{text}, with no interval, since there is no scatter" if reason else text
 
 
-def _sentence(fit: Fit) -> str:
-    text = _finding(fit)
-    if fit.against:
-        text = f"the rates contradict the model, so no interval is claimed. {fit.against[:-1]}"
+def _sentence(fit: Fit, law: Model) -> str:
+    text = _finding(fit, law)
     if fit.name != UNNAMED:
         return f"For {fit.name}: {text}."
     return f"{text[0].upper()}{text[1:]}."
@@ -93,30 +80,50 @@ def _standing(summary: Summary, fits: Sequence[Fit]) -> str:
         return ""
     if summary.settings.independent:
         return f"Intervals are {level} t intervals over independent replicates."
-    earned = [fit for fit in shown if fit.is_supported]
-    if len(earned) == len(shown):
+    usable = [[a for a in fit.answers.values() if a.is_usable] for fit in shown]
+    earned = sum(all(answer.standing == "supported" for answer in own) for own in usable)
+    if earned == len(shown):
         return f"Simulation supports these as approximate {level} intervals."
-    if not earned:
-        return f"Intervals are nominally {level}; simulation has not confirmed that."
-    return (
-        f"Simulation supports approximate {level} intervals for {len(earned):,} series; "
-        "for the others the level is nominal."
+    if len(shown) == 1 and shown[0].answers["vmax"].standing == "supported":
+        nominal = listing([SYMBOLS[a.quantity] for a in usable[0] if a.standing != "supported"])
+        return f"Simulation supports approximate {level} intervals, but not for {nominal}."
+    if not earned and len(shown) == 1:
+        return f"Intervals are nominally {level}. {usable[0][0].reason}"
+    doubts = summary.diagnostics.filter(pl.col("holds").is_null())
+    doubt = "".join(
+        f" For {listing(names, 3)}: {reason}"
+        for reason, names in doubts.group_by("reason", maintain_order=True).agg("series").rows()
     )
+    if not earned:
+        return f"Intervals are nominally {level}; simulation has not confirmed that.{doubt}"
+    return (
+        f"Simulation supports approximate {level} intervals for {earned:,} series; "
+        f"for the others the level is nominal.{doubt}"
+    )
+
+
+def _contradicted_sentence(summary: Summary) -> str:
+    against = [fit for fit in summary.series if fit.against]
+    if not against:
+        return ""
+    names = listing([fit.name for fit in against], 3)
+    text = f"The rates contradict the fit of {names}, so no interval or difference is claimed there"
+    if len(summary.series) >= 10:
+        text += f" ({len(against):,} of {len(summary.series):,}; {_FALSE_ALARMS})"
+    start = "" if len(against) == 1 else f"For {against[0].name}: "
+    return f"{text}. {start}{against[0].against}"
 
 
 def _plate_sentence(summary: Summary) -> str:
     fits = summary.series
-    against = [fit.name for fit in fits if fit.against]
+    symbol = SYMBOLS[fits[0].half]
     km = [fit.row["km"] for fit in fits if fit.is_determined and not fit.against]
-    text = f"Km and Vmax are determined for {len(km):,} of {len(fits):,} series"
+    text = f"{symbol} and Vmax are determined for {len(km):,} of {len(fits):,} series"
     if len(km) > 1:
-        text += (
-            f", with Km from {rounded(min(km))} to {with_unit(max(km), summary.units.substrate)}"
-        )
+        top = with_unit(max(km), summary.units.substrate, 3)
+        text += f", with {symbol} from {rounded(min(km), 3)} to {top}"
     unfitted = [fit.name for fit in fits if fit.row["status"] in _NOT_FITTED]
     lacking = [f.name for f in fits if not f.is_determined and f.row["status"] not in _NOT_FITTED]
-    if against:
-        text += f". The rates contradict the model for {listing(against, 3)}"
     if lacking:
         text += f". The assay can't bound both for {listing(lacking, 3)}"
     return f"{text}. Not fitted: {listing(unfitted, 3)}." if unfitted else f"{text}."
@@ -126,14 +133,17 @@ def _comparison_sentence(summary: Summary) -> str:
     rows = summary.comparisons.drop_nulls("p")
     if rows.is_empty():
         return ""
-    parameters = ("km", "kcat" if "kcat" in rows["parameter"] else "vmax")
+    parameters = (
+        *summary.settings.law.constants,
+        "kcat" if "kcat" in rows["parameter"] else "vmax",
+    )
     start = f"Against {summary.settings.reference}"
     if len(summary.series) == 2:
         ratios = [
-            f"{SYMBOLS[row['parameter']]} is {rounded(row['ratio'], 3)}-fold "
-            f"({bounds_text(row, digits=3)})"
+            f"{SYMBOLS[row['parameter']]} is "
+            + interval_text(row | {"estimate": row["ratio"]}).replace(" (", "-fold (")
             for row in rows.iter_rows(named=True)
-            if row["parameter"] in parameters
+            if row["parameter"] in parameters and (row["low"] or row["high"])
         ]
         return f"{start}, {listing(ratios)}." if ratios else ""
     alpha = round(1 - summary.settings.level, 12)
@@ -161,8 +171,13 @@ def headline(summary: Summary) -> str:
     if not summary.series:
         return _designs_sentence(summary)
     few = len(summary.series) <= _MOST_SERIES_IN_HEADLINE
-    sentences = [_sentence(fit) for fit in summary.series] if few else [_plate_sentence(summary)]
+    if few:
+        first = sorted(summary.series, key=lambda fit: not fit.against)
+        sentences = [_sentence(fit, summary.settings.law) for fit in first]
+    else:
+        sentences = [_contradicted_sentence(summary), _plate_sentence(summary)]
     sentences += [_standing(summary, summary.series), _comparison_sentence(summary)]
+    sentences += summary.lost_wells
     return " ".join(filter(None, sentences))
 
 

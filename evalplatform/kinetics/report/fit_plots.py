@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
-from evalplatform.kinetics.analysis.assay import michaelis_menten
+from evalplatform.kinetics.analysis.assay import INHIBITOR, REPEATS, SD, Assay, detail
 from evalplatform.kinetics.analysis.curves import Curves
+from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.analysis.solver.batch import Floats
 from evalplatform.kinetics.analysis.solver.fit import VMAX_BOX
 from evalplatform.kinetics.report.summary import Fit, Summary
@@ -21,10 +23,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_OVERLAID = 6
-_PANELS_ACROSS = 4
+MOST_OVERLAID = 8
+_PANELS_ACROSS, _MOST_IN_LEGEND = 4, 12
 _LOG_AXIS_FOLD = 200
-_MARKERS = "os^Dv<"
+_MARKERS = "os^Dv<>P"
 _SIDES = {"low": "below", "high": "above"}
 _BAND = "Shading is the pointwise profile band."
 
@@ -34,21 +36,88 @@ class Drawn:
     """A fit with its rates."""
 
     fit: Fit
-    substrate: Floats
-    rate: Floats
+    assay: Assay
+    position: int
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        return self.assay.rows.filter(self.assay.fit_of_row == self.position)
+
+    @property
+    def substrate(self) -> Floats:
+        return self.rows["substrate"].to_numpy()
+
+    @property
+    def rate(self) -> Floats:
+        return self.rows["rate"].to_numpy()
+
+    @property
+    def inhibitor(self) -> Floats:
+        return detail(self.rows, INHIBITOR, 0)
+
+    @property
+    def has_profiles(self) -> bool:
+        return self.assay.is_default and not self.fit.against
+
+    @property
+    def has_band(self) -> bool:
+        return self.has_profiles and self.fit.row["threshold"] is not None
 
     @property
     def curves(self) -> Curves:
         km = self.fit.intervals["km"]
-        return Curves(self.substrate, self.rate, (km["low"], km["high"]))
+        return Curves(*self.assay.readings(self.position), (km["low"], km["high"]))
 
-    def curve(self, substrate: Floats) -> Floats:
-        return michaelis_menten(substrate, self.fit.row["vmax"], self.fit.row["km"])
+    def curve(self, substrate: Floats, inhibitor: Floats | float) -> Floats:
+        model = self.assay.model
+        values = {name: self.fit.intervals[name]["estimate"] or np.inf for name in model.fitted}
+        return model.curve(values, substrate, inhibitor)
 
 
-def _wants_log(drawn: Sequence[Drawn]) -> bool:
+def _wants_log(summary: Summary, drawn: Sequence[Drawn]) -> bool:
+    if summary.settings.axis:
+        return summary.settings.axis == "log"
     levels = np.concatenate([each.substrate for each in drawn])
     return bool(levels.min() > 0 and levels.max() > _LOG_AXIS_FOLD * levels.min())
+
+
+def _substrate_label(summary: Summary, log: bool) -> str:
+    return _label("Substrate", summary.units.substrate) + (", log scale" if log else "")
+
+
+def _caption(summary: Summary, drawn: Sequence[Drawn]) -> str:
+    parts = [f"Rates, and the fitted curves of v = {summary.settings.law.formula}."]
+    if any(each.has_band for each in drawn):
+        parts.append(_BAND)
+    if any(each.fit.against for each in drawn):
+        parts.append("A dashed curve is contradicted by its rates.")
+    if any(REPEATS in each.rows and each.rows[REPEATS].count() for each in drawn):
+        parts.append("Points are means, with bars of one SD.")
+    if _wants_log(summary, drawn):
+        parts.append('The substrate axis is logarithmic; axis = "linear" changes that.')
+        if any(each.substrate.min() == 0 for each in drawn):
+            parts.append("It can't show the rates at zero substrate.")
+    return " ".join(parts)
+
+
+def _inhibitor_colours(drawn: Sequence[Drawn]) -> dict[float, Any]:
+    """Empty unless there are several levels. Lighter is more."""
+    from matplotlib import colormaps
+
+    levels = np.unique(np.concatenate([each.inhibitor for each in drawn]))
+    shades = colormaps["viridis"](np.linspace(0, 0.85, len(levels)))
+    return dict(zip(levels.tolist(), shades, strict=True)) if len(levels) > 1 else {}
+
+
+def _inhibitor_legend(summary: Summary, colours: dict[float, Any], figure: "Figure") -> None:
+    from matplotlib.lines import Line2D
+
+    shown = list(colours)[:: math.ceil(len(colours) / _MOST_IN_LEGEND)]
+    handles = [Line2D([], [], color=colours[level], marker="o", ms=4) for level in shown]
+    title = _label("Inhibitor", summary.units.inhibitor)
+    figure.legend(
+        handles, [f"{level:g}" for level in shown], title=title, loc="outside right upper"
+    )
 
 
 def _label(name: str, unit: str | None) -> str:
@@ -60,31 +129,67 @@ def _log_x(axes: "Axes") -> None:
     plain_log_ticks(axes.xaxis)
 
 
-def _draw_rates(axes: "Axes", drawn: Drawn, log: bool, style: int = 0) -> None:
-    row, colour, top = drawn.fit.row, PALETTE[style], drawn.substrate.max()
-    axes.plot(drawn.substrate, drawn.rate, _MARKERS[style], ms=3.5, color=colour, zorder=3)
-    if row["km"] is not None:
-        grid = (
-            np.geomspace(drawn.substrate.min(), top, 90)
-            if log
-            else top * np.linspace(0, 1, 90) ** 2
+def _draw_rates(
+    axes: "Axes", drawn: Drawn, log: bool, colours: dict[float, Any], style: int = 0
+) -> None:
+    row, positive = drawn.fit.row, drawn.substrate[drawn.substrate > 0]
+    sd = detail(drawn.rows, SD) + 0 * detail(drawn.rows, REPEATS)
+    for level in np.unique(drawn.inhibitor).tolist():
+        own, colour = (
+            (drawn.inhibitor == level) & (drawn.substrate > 0 if log else True),
+            colours.get(level, PALETTE[style]),
         )
-        axes.plot(grid, drawn.curve(grid), color=colour, lw=1.3)
-        if row["threshold"] is not None:
-            band = drawn.curves.band(grid, row["threshold"])
-            axes.fill_between(grid, *band, color=colour, alpha=0.16, lw=0)
-    elif not log:
+        axes.plot(
+            drawn.substrate[own], drawn.rate[own], _MARKERS[style], ms=3.5, color=colour, zorder=3
+        )
+        if np.isfinite(sd).any():
+            axes.vlines(
+                drawn.substrate[own],
+                (drawn.rate - sd)[own],
+                (drawn.rate + sd)[own],
+                color=colour,
+                lw=0.8,
+            )
+        if row["km"] is not None:
+            top = positive.max()
+            grid = (
+                np.geomspace(positive.min(), top, 90) if log else top * np.linspace(0, 1, 90) ** 2
+            )
+            axes.plot(
+                grid,
+                drawn.curve(grid, level),
+                color=colour,
+                lw=1.3,
+                ls="--" if drawn.fit.against else "-",
+            )
+            if drawn.has_band:
+                axes.fill_between(
+                    grid, *drawn.curves.band(grid, row["threshold"]), color=colour, alpha=0.16, lw=0
+                )
+    if log and len(positive):
+        _log_x(axes)
+    else:
         axes.update_datalim([(0, 0)])
 
 
-def _draw_residuals(axes: "Axes", drawn: Drawn, log: bool) -> None:
+def _draw_residuals(axes: "Axes", drawn: Drawn, log: bool, colours: dict[float, Any]) -> None:
+    relative = drawn.assay.weights == "relative"
+    curve = drawn.curve(drawn.substrate, drawn.inhibitor)
+    shown = drawn.substrate > 0 if log or relative else drawn.substrate >= 0
+    residual = (drawn.rate - curve)[shown] / (curve[shown] / 100 if relative else 1)
     axes.axhline(0, color=GREY, lw=0.8)
-    axes.plot(drawn.substrate, drawn.rate - drawn.curve(drawn.substrate), "o", ms=3.5, color=BLUE)
+    axes.scatter(
+        drawn.substrate[shown],
+        residual,
+        12,
+        [colours.get(level, BLUE) for level in drawn.inhibitor[shown]],
+    )
+    axes.set(ylabel="Rate minus curve (%)" if relative else "Rate minus curve", title="Residuals")
     if log:
         _log_x(axes)
 
 
-def _draw_profile(axes: "Axes", drawn: Drawn, parameter: str) -> None:
+def _draw_profile(axes: "Axes", drawn: Drawn, parameter: str, heading: str) -> None:
     row, interval, curves = drawn.fit.row, drawn.fit.intervals[parameter], drawn.curves
     box = curves.km_box if parameter == "km" else tuple(drawn.rate.max() * np.array(VMAX_BOX))
     centre = interval["estimate"]
@@ -104,89 +209,109 @@ def _draw_profile(axes: "Axes", drawn: Drawn, parameter: str) -> None:
         for bound in filter(None, (interval["low"], interval["high"])):
             axes.plot(bound, row["threshold"], "o", ms=4, color=RED)
         axes.set_ylim(row["rss"] - 0.1 * rise, row["threshold"] + rise)
-    if ends[1] > 8 * ends[0]:
+    if log := ends[1] > 8 * ends[0]:
         _log_x(axes)
     sides = [word for side, word in _SIDES.items() if interval[f"{side}_reason"]]
     title = f"Profile: open {' and '.join(sides)}" if sides else "Profile"
     if "refitted-at-box" in (interval["low_reason"], interval["high_reason"]):
-        title += f"\n({'Vmax' if parameter == 'km' else 'Km'} reaches the limit of the search)"
-    axes.set(ylabel="RSS", title=title)
+        title += (
+            f"\n({SYMBOLS['vmax' if parameter == 'km' else 'km']} reaches the limit of the search)"
+        )
+    axes.set(xlabel=f"{heading}, log scale" if log else heading, ylabel="RSS", title=title)
+
+
+def _profiled(drawn: Drawn) -> list[str]:
+    if drawn.has_band:
+        return ["km", "vmax"]
+    return ["km"] if drawn.has_profiles and drawn.fit.row["status"] == "bound" else []
 
 
 def _draw_detail(summary: Summary, drawn: Drawn, figure: "Figure") -> None:
-    row, log = drawn.fit.row, _wants_log([drawn])
-    profiled = ["km", "vmax"] if row["threshold"] else ["km"] if row["status"] == "bound" else []
-    panels = ["rates", *profiled] if row["km"] is None else ["rates", "residuals", *profiled]
+    log, profiled, colours = (
+        _wants_log(summary, [drawn]),
+        _profiled(drawn),
+        _inhibitor_colours([drawn]),
+    )
+    panels = (
+        ["rates", *profiled] if drawn.fit.row["km"] is None else ["rates", "residuals", *profiled]
+    )
     mosaic: Any = [panels[:2], panels[2:]] if len(panels) == 4 else [panels]
     axes = figure.subplot_mosaic(mosaic)
     figure.suptitle(shorten(drawn.fit.name, 70), x=0.01, ha="left", weight="bold", size=10)
-    substrate = _label("Substrate", summary.units.substrate)
-    _draw_rates(axes["rates"], drawn, log)
+    substrate = _substrate_label(summary, log)
+    _draw_rates(axes["rates"], drawn, log, colours)
     axes["rates"].set(xlabel=substrate, ylabel=_label("Rate", summary.units.rate), title="Rates")
-    if log:
-        _log_x(axes["rates"])
     if "residuals" in axes:
-        _draw_residuals(axes["residuals"], drawn, log)
-        axes["residuals"].set(xlabel=substrate, ylabel="Rate minus curve", title="Residuals")
+        _draw_residuals(axes["residuals"], drawn, log, colours)
+        axes["residuals"].set(xlabel=substrate)
     for parameter in profiled:
-        _draw_profile(axes[parameter], drawn, parameter)
-        axes[parameter].set(xlabel=shorten(summary.heading(parameter), 44))
+        _draw_profile(axes[parameter], drawn, parameter, shorten(summary.heading(parameter), 44))
+    if colours:
+        _inhibitor_legend(summary, colours, figure)
 
 
 def detail_plot(summary: Summary, drawn: Drawn, number: int) -> Plot:
     row = drawn.fit.row
     caption = "The rates. No curve was fitted."
-    if row["threshold"]:
+    if drawn.has_band:
         caption = (
             f"{_BAND} Each profile is the least RSS with that parameter held fixed; the interval "
             "ends where it meets the dashed threshold, unless the search reaches its limit first."
         )
     elif row["status"] == "bound":
         caption = "The best fit lies on the edge of the search, so there is no estimate to draw."
+    elif row["threshold"]:
+        caption = "Residuals should lie around zero without a pattern, in a band of one width."
     elif row["km"] is not None:
         caption = "The rates lie on the curve to rounding, so there is no interval."
     draw = partial(_draw_detail, summary, drawn)
-    return Plot(f"fit {number} {drawn.fit.name}", caption, draw, 5.2 if row["threshold"] else 2.9)
+    return Plot(f"fit {number} {drawn.fit.name}", caption, draw, 5.2 if drawn.has_band else 2.9)
 
 
 def _draw_overlay(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") -> None:
     from matplotlib.lines import Line2D
 
-    axes, log = figure.subplots(), _wants_log(drawn)
+    axes, log, colours = figure.subplots(), _wants_log(summary, drawn), _inhibitor_colours(drawn)
     for style, each in enumerate(drawn):
-        _draw_rates(axes, each, log, style)
-    if log:
-        _log_x(axes)
-    axes.set_xlabel(_label("Substrate", summary.units.substrate))
-    axes.set_ylabel(_label("Rate", summary.units.rate))
-    handles = [
-        Line2D([], [], color=PALETTE[i], marker=_MARKERS[i], ms=4) for i in range(len(drawn))
-    ]
-    figure.legend(handles, [shorten(each.fit.name) for each in drawn], loc="outside right upper")
+        _draw_rates(axes, each, log, colours, style)
+    axes.set(xlabel=_substrate_label(summary, log), ylabel=_label("Rate", summary.units.rate))
+    if colours:
+        _inhibitor_legend(summary, colours, figure)
+    elif len(drawn) > 1:
+        handles = [
+            Line2D([], [], color=PALETTE[i], marker=_MARKERS[i], ms=4) for i in range(len(drawn))
+        ]
+        figure.legend(
+            handles, [shorten(each.fit.name) for each in drawn], loc="outside right upper"
+        )
 
 
 def _draw_panels(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") -> None:
     from matplotlib.ticker import LogLocator
 
-    down = math.ceil(len(drawn) / _PANELS_ACROSS)
+    across, log = min(len(drawn), _PANELS_ACROSS), _wants_log(summary, drawn)
+    colours = _inhibitor_colours(drawn)
     for index, each in enumerate(drawn, start=1):
-        axes, log = figure.add_subplot(down, _PANELS_ACROSS, index), _wants_log([each])
-        _draw_rates(axes, each, log)
+        axes = figure.add_subplot(math.ceil(len(drawn) / across), across, index)
         axes.locator_params(nbins=3)
-        if log:
-            _log_x(axes)
+        _draw_rates(axes, each, log, colours)
+        if axes.get_xscale() == "log":
             axes.xaxis.set_major_locator(LogLocator(numticks=4))
         axes.set_title(shorten(each.fit.name, 22), size=8.5)
         axes.tick_params(labelsize=7)
-    figure.supxlabel(_label("Substrate", summary.units.substrate), size=9)
+    figure.supxlabel(_substrate_label(summary, log), size=9)
     figure.supylabel(_label("Rate", summary.units.rate), size=9)
+    if colours:
+        _inhibitor_legend(summary, colours, figure)
 
 
 def overview_plot(summary: Summary, drawn: Sequence[Drawn]) -> Plot:
-    caption = f"Rates and fitted curves. {_BAND}"
+    """Overlaid, unless there are too many, or each has a curve for every inhibitor level."""
+    caption = _caption(summary, drawn)
     if len(drawn) < len(summary.curves):
         caption += f" These are the first {len(drawn)} of {len(summary.curves):,} fits."
-    if len(drawn) <= MOST_OVERLAID:
+    inhibited = any(each.inhibitor.any() for each in drawn)
+    if len(drawn) <= (1 if inhibited else MOST_OVERLAID):
         return Plot("curves", caption, partial(_draw_overlay, summary, drawn), 3.8)
-    height = 0.4 + 1.5 * math.ceil(len(drawn) / _PANELS_ACROSS)
+    height = max(3.0, 0.4 + 1.5 * math.ceil(len(drawn) / _PANELS_ACROSS))
     return Plot("curves", caption, partial(_draw_panels, summary, drawn), height)

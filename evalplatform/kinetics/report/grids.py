@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.kinetics.reading.units import MOLAR, SECONDS
-from evalplatform.kinetics.report.answer import bounds_text, rounded
-from evalplatform.kinetics.report.summary import SYMBOLS, Fit, Row, Summary
+from evalplatform.kinetics.analysis.models import SYMBOLS
+from evalplatform.kinetics.report.numbers import interval_text
+from evalplatform.kinetics.report.summary import Fit, Row, Summary
 from evalplatform.reports.blocks import Badge, Cell, Grid
-from evalplatform.reports.wording import level_percent, number, p_value, percent, span
+from evalplatform.reports.wording import number, p_value, percent, span
 
 MOST_ROWS = 100
-_MOST_UNFOLDED_ROWS = 30
+MOST_UNFOLDED_ROWS = 30
 _STATUS = {
     "too-few-levels": Badge("too few levels", "bad"),
     "no-positive-rate": Badge("no positive rate", "bad"),
@@ -23,14 +23,7 @@ _REASON = {
 }
 
 
-def _value(row: Row, factor: float = 1.0) -> Cell:
-    if row["estimate"] is None and row["interval_status"] != "computed":
-        return None
-    text = rounded(row["estimate"] and row["estimate"] * factor)
-    return f"{text} ({bounds_text(row, factor)})" if row["interval_status"] == "computed" else text
-
-
-def _standing(fit: Fit, summary: Summary) -> Badge:
+def standing(fit: Fit, summary: Summary) -> Badge:
     if fit.against:
         return Badge("contradicted", "bad")
     if badge := _STATUS.get(fit.row["status"]) or _REASON.get(fit.row["interval_reason"]):
@@ -41,47 +34,28 @@ def _standing(fit: Fit, summary: Summary) -> Badge:
         return Badge("poorly determined", "bad")
     if fit.name not in summary.supported:
         return Badge("not simulated", "neutral")
-    if fit.is_supported:
-        return Badge(f"{fit.answers['km'].level_words}", "good")
+    answer = fit.answers[fit.half]
+    if answer.standing == "supported":
+        return Badge(f"{answer.level_words}", "good")
     return Badge("not confirmed", "warning")
 
 
-def estimate_grid(
-    summary: Summary, fits: Sequence[Fit], caption: str, *, folded: bool = False
-) -> Grid:
-    names = ("km", "vmax", "vmax_over_km")
-    return Grid(
-        ["Series", "Rates", *map(summary.heading, names), "Interval"],
+def replicate_grid(summary: Summary, fits: Sequence[Fit]) -> Grid:
+    names, hidden = summary.settings.law.reported, {"low": None, "high": None}
+    rows: list[list[Cell]] = [
         [
-            [f.name, f.row["n"], *(_value(f.intervals[n]) for n in names), _standing(f, summary)]
-            for f in fits[:MOST_ROWS]
-        ],
-        caption,
-        MOST_ROWS,
-        "mm_intervals",
-        len(fits),
-        folded or len(fits) > _MOST_UNFOLDED_ROWS,
-    )
-
-
-def turnover_grid(summary: Summary, fits: Sequence[Fit]) -> Grid:
-    """In the data's own units, and in the s⁻¹ and M⁻¹ s⁻¹ that journals ask for."""
-    per_second = 1 / SECONDS[summary.units.time or "s"]
-    columns = [] if per_second == 1 else [(summary.heading("kcat"), "kcat", 1.0)]
-    columns.append(("kcat (s⁻¹)", "kcat", per_second))
-    if molar := MOLAR.get(summary.units.substrate or ""):
-        columns.append(("kcat/Km (M⁻¹ s⁻¹)", "kcat_over_km", per_second / molar))
-    else:
-        columns.append((summary.heading("kcat_over_km"), "kcat_over_km", 1.0))
-    rows: list[list[Cell]] = []
-    for fit in fits[:MOST_ROWS]:
-        enzyme = summary.settings.enzyme_of(fit.key[0])
-        values = (_value(fit.intervals[name], factor) for _, name, factor in columns)
-        rows.append([fit.name, f"{enzyme.value:g} {enzyme.unit}" if enzyme else None, *values])
-    header = ["Series", "Enzyme", *(heading for heading, _, _ in columns)]
-    caption = "Turnover. The enzyme concentration is taken as exact."
-    folded = len(fits) > _MOST_UNFOLDED_ROWS
-    return Grid(header, rows, caption, MOST_ROWS, "mm_intervals", len(fits), folded)
+            fit.name,
+            fit.row["n"],
+            *(
+                interval_text(fit.intervals[name] | (hidden if fit.against else {}))
+                for name in names
+            ),
+        ]
+        for fit in fits[:MOST_ROWS]
+    ]
+    header = ["Series", "Rates", *map(summary.heading, names)]
+    caption = "Each replicate's own fit, with profile intervals at a nominal level"
+    return Grid(header, rows, caption, MOST_ROWS, "mm_intervals", len(fits), folded=True)
 
 
 def fit_grid(summary: Summary) -> Grid:
@@ -94,7 +68,7 @@ def fit_grid(summary: Summary) -> Grid:
             p_value(fit.row["lack_of_fit_p"]),
             "; ".join(
                 f"{SYMBOLS[name]} {side}: {reason}"
-                for name in ("km", "vmax", "vmax_over_km")
+                for name in summary.settings.law.reported
                 for side in ("low", "high")
                 if (reason := fit.intervals[name][f"{side}_reason"])
             )
@@ -113,16 +87,16 @@ def comparison_grid(summary: Summary) -> Grid:
         [
             row["series"],
             SYMBOLS[row["parameter"]],
-            number(row["ratio"], 3),
-            bounds_text(row, digits=3) if row["ratio"] is not None else "no estimate",
+            "withdrawn"
+            if row["interval_status"] == "withdrawn"
+            else interval_text(row | {"estimate": row["ratio"]}),
             p_value(row["p"]),
             p_value(row["p_holm"]),
         ]
         for row in table.head(MOST_ROWS).iter_rows(named=True)
     ]
-    interval = f"Nominal {level_percent(summary.settings.level)} interval"
-    header = ["Series", "Parameter", "Ratio", interval, "p", "p, Holm"]
-    folded = table.height > _MOST_UNFOLDED_ROWS
+    header = ["Series", "Parameter", "Ratio, with its nominal interval", "p", "p, Holm"]
+    folded = table.height > MOST_UNFOLDED_ROWS
     return Grid(header, rows, "Every ratio", MOST_ROWS, "mm_comparisons", table.height, folded)
 
 
@@ -151,7 +125,7 @@ def coverage_grid(coverage: pl.DataFrame) -> Grid:
     header = ["Design", "Parameter", "Covered", "Coverage", "Wilson interval"]
     header += ["No estimate", "Open side", "Level"]
     caption = "Coverage of each design, in synthetic replicates"
-    folded = coverage.height > _MOST_UNFOLDED_ROWS
+    folded = coverage.height > MOST_UNFOLDED_ROWS
     return Grid(header, rows, caption, MOST_ROWS, "mm_coverage", coverage.height, folded)
 
 

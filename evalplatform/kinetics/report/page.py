@@ -1,24 +1,34 @@
 """The sections of a kinetics report."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from evalplatform.kinetics.analysis import advice
 from evalplatform.kinetics.analysis.assay import KEY, fit_name
-from evalplatform.kinetics.analysis.findings import misfits
 from evalplatform.kinetics.analysis.simulation import with_profile
 from evalplatform.kinetics.report import fit_plots, grids, plots
 from evalplatform.kinetics.report.answer import advice_text, headline
-from evalplatform.kinetics.report.summary import Fit, Summary
+from evalplatform.kinetics.report.paper import PaperTable
+from evalplatform.kinetics.report.plate import plate_blocks
+from evalplatform.kinetics.report.rivals import rival_blocks
+from evalplatform.kinetics.report.summary import Summary
 from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.kinetics.steps import assay_of
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section
-from evalplatform.reports.wording import count, level_percent, listing, percent
+from evalplatform.reports.wording import count, listing, percent
 
 _MOST_DETAILED = 4
-_MOST_ADVISED = 12
+_MOST_ADVISED = _MOST_CONTRADICTED = 12
+_FITTED_BY = {
+    "none": "unweighted least squares",
+    "relative": "least squares with weights 1/fitted², iterated and then held fixed",
+    "sd": "least squares with weights n/SD²",
+}
+_NOISE = {
+    "none": "of the same size at every level",
+    "relative": "in proportion to the rate",
+    "sd": "in proportion to the given SDs",
+}
 
 
 def _names(fits: pl.DataFrame) -> str:
@@ -32,11 +42,6 @@ def _cautions(summary: Summary) -> list[Block]:
         (
             fits.filter("km_above_top", ~replicate),
             "Km is above the top substrate level, so Km and Vmax are extrapolated",
-        ),
-        (
-            misfits(fits),
-            "The curve misses the level means by more than repeated rates differ, so the model "
-            "may be wrong (substrate inhibition, cooperativity) or the repeats not independent",
         ),
         (
             fits.filter("split_region"),
@@ -55,52 +60,58 @@ def _cautions(summary: Summary) -> list[Block]:
     blocks: list[Block] = [
         Callout(f"{text}: {_names(rows)}.") for rows, text in findings if len(rows)
     ]
-    if summary.units.time is None and any(
-        summary.settings.enzyme_of(f.name) for f in summary.series
-    ):
-        text = "There is no kcat: it needs rates in concentration per time. Set units.rate."
-        blocks.append(Callout(text))
+    lacking = [fit for fit in summary.series if "kcat" not in fit.intervals]
+    if lacking and summary.units.is_specific_activity:
+        blocks.append(
+            Callout("For kcat from a specific activity, set enzyme.molar_mass.", "neutral")
+        )
+    elif any(summary.settings.enzyme_of(fit.name) for fit in lacking):
+        needs = "an enzyme concentration. Set enzyme.value and enzyme.unit"
+        if summary.units.time is None:
+            fix = "progress.extinction" if summary.settings.progress else "units.rate"
+            needs = f"rates in concentration per time. Set {fix}"
+        blocks.append(Callout(f"There is no kcat: it needs {needs}."))
     return blocks
 
 
-def _lead(summary: Summary) -> list[Block]:
+def _lead(summary: Summary, drawn: list[fit_plots.Drawn], paper: PaperTable) -> list[Block]:
     if not summary.series:
         return []
-    level = level_percent(summary.settings.level)
-    caption = f"Estimates, with intervals at the {level} level. An open side has no bound."
-    blocks: list[Block] = [grids.estimate_grid(summary, summary.series, caption)]
-    if turnover := [fit for fit in summary.series if "kcat" in fit.intervals]:
-        blocks.append(grids.turnover_grid(summary, turnover))
+    blocks: list[Block] = [
+        fit_plots.overview_plot(summary, drawn[: plots.MOST_NAMED]),
+        paper.grid(),
+    ]
     if replicates := [fit for fit in summary.fits if fit.key[1] is not None]:
-        caption = "Each replicate's own fit, with profile intervals"
-        blocks.append(grids.estimate_grid(summary, replicates, caption, folded=True))
+        blocks.append(grids.replicate_grid(summary, replicates))
     return blocks + _cautions(summary)
 
 
-def _fit_blocks(results: Results[KineticsSettings], summary: Summary) -> list[Block]:
-    curves = summary.curves
-    if not curves:
+def _contradiction_blocks(summary: Summary) -> list[Block]:
+    """The headline has room for those of one or two series."""
+    against = [f"{fit.name}: {fit.against}" for fit in summary.series if fit.against]
+    if len(summary.series) <= 2 or len(against) < 2:
         return []
-    assay = assay_of(results)
-    position = assay.positions()
+    if more := len(against[_MOST_CONTRADICTED:]):
+        against[_MOST_CONTRADICTED:] = [f"{more:,} more are in the table mm_diagnostics."]
+    return [Bullets(against)]
 
-    def drawn(fits: Sequence[Fit]) -> list[fit_plots.Drawn]:
-        return [fit_plots.Drawn(fit, *assay.readings(position[fit.key])) for fit in fits]
 
+def _fit_blocks(summary: Summary, drawn: list[fit_plots.Drawn]) -> list[Block]:
+    if not drawn:
+        return []
     blocks: list[Block] = []
-    if len(curves) > 1:
-        blocks.append(fit_plots.overview_plot(summary, drawn(curves[: plots.MOST_NAMED])))
     if len(summary.series) > plots.MOST_NAMED and any(fit.row["km"] for fit in summary.series):
         blocks.append(plots.plate_plot(summary))
-    detailed = curves
-    if len(curves) > fit_plots.MOST_OVERLAID:
-        suspect = set(misfits(summary.fit_table).select(KEY).rows())
-        sound = {f.key: f.is_determined and f.key not in suspect for f in curves[1:]}
-        fitted = sorted(curves[1:], key=lambda fit: (fit.row["rss"] is None, sound[fit.key]))
-        detailed = [curves[0], *fitted[: _MOST_DETAILED - 1]]
-        text = f"Residuals and profiles of {len(detailed)} of the {len(curves):,} fits follow"
+    detailed = drawn
+    if len(drawn) > _MOST_DETAILED:
+        rest = sorted(
+            drawn[1:],
+            key=lambda d: (d.fit.row["rss"] is None, d.fit.is_determined and not d.fit.against),
+        )
+        detailed = [drawn[0], *rest[: _MOST_DETAILED - 1]]
+        text = f"The residuals of {len(detailed)} of the {len(drawn):,} fits follow"
         blocks.append(Paragraph(f"{text}: the first, and then those that most need a look."))
-    blocks += [fit_plots.detail_plot(summary, d, n) for n, d in enumerate(drawn(detailed), start=1)]
+    blocks += [fit_plots.detail_plot(summary, d, n) for n, d in enumerate(detailed, start=1)]
     return [*blocks, grids.fit_grid(summary)]
 
 
@@ -123,7 +134,7 @@ def _comparison_blocks(summary: Summary) -> list[Block]:
 
 def _advice_blocks(summary: Summary) -> list[Block]:
     needed = advice.undetermined(summary.fit_table).height
-    if not needed:
+    if not needed or summary.settings.model != "michaelis-menten":
         return []
     rows = summary.advice.head(2 * _MOST_ADVISED).to_dicts()
     items = [
@@ -179,22 +190,28 @@ def _coverage_blocks(summary: Summary) -> list[Block]:
         "Coverage is the share of replicates with an estimate whose interval held the truth. An "
         "open side counts as holding it, so the level is taken to hold only if coverage is at "
         f"least {percent(summary.settings.least_coverage)} and at most a tenth of the "
-        "replicates lack an estimate or have an open side, for each of the three parameters."
+        "replicates lack an estimate or have an open side, for each of Vmax, Km and Vmax/Km."
     )
     blocks: list[Block] = [Paragraph(f"{_what_was_simulated(summary)} {rule}")]
     blocks += [plots.coverage_plot(summary), grids.coverage_grid(summary.coverage)]
     return [*blocks, grids.design_grid(summary)] if summary.declared else blocks
 
 
-def _method_blocks(summary: Summary) -> list[Block]:
-    level = summary.settings.level
+def _method_blocks(summary: Summary, has_blanks: bool) -> list[Block]:
+    settings, spare = summary.settings, f"n − {len(summary.settings.law.fitted)}"
     text = (
-        "v = Vmax S / (Km + S) was fitted by unweighted least squares, with a global search. A "
-        "profile-likelihood interval holds every value whose least residual sum of squares (RSS) "
-        f"is within RSSmin (1 + F({level:g}; 1, n − 2) / (n − 2)). The search covers Vmax from "
-        "10⁻⁶ to 10³ times the largest rate, and Km from 10⁻³ times the least level to 10³ times "
-        "the greatest; a side that reaches either limit is open. For Vmax/Km, Km has no limit."
+        f"v = {settings.law.formula} was fitted by {_FITTED_BY[settings.weights]}, with a global "
+        "search. A profile-likelihood interval holds every value whose least residual sum of "
+        f"squares (RSS) is within RSSmin (1 + F({settings.level:g}; 1, {spare}) / ({spare})). "
+        "The search covers Vmax from 10⁻⁶ to 10³ times the largest rate, and Km from 10⁻³ times "
+        "the least level to 10³ times the greatest; a side that reaches either limit is open."
     )
+    if "km" in settings.law.constants:
+        text += " For Vmax/Km, Km has no limit."
+    if has_blanks and settings.weights != "relative":
+        text += (
+            " The error of a subtracted blank is shared by its rates, and the fit allows for it."
+        )
     if summary.settings.independent:
         text += (
             " Each independent replicate was fitted alone. A series' value is their geometric "
@@ -205,8 +222,9 @@ def _method_blocks(summary: Summary) -> list[Block]:
 
 def _limits(summary: Summary) -> list[str]:
     limits = [
-        "The fit assumes initial rates that follow the Michaelis-Menten equation, exact substrate "
-        "concentrations, and independent noise of the same size at every level.",
+        f"The fit assumes initial rates that follow the {summary.settings.law.title} equation, "
+        f"exact concentrations, and independent noise {_NOISE[summary.settings.weights]}. The "
+        "tests of that miss mild departures, which the envelope allows for.",
         "The simulation makes the same assumptions, so it checks the interval, not the model.",
     ]
     if summary.series and not summary.settings.independent:
@@ -219,18 +237,27 @@ def _limits(summary: Summary) -> list[str]:
     if not summary.comparisons.is_empty():
         limits.append("The ratios' intervals were not simulated, so their level is nominal.")
     if any("kcat" in fit.intervals for fit in summary.series):
-        limits.append("kcat takes the enzyme concentration as exact, and all the enzyme as active.")
+        limits.append("kcat takes the amount of enzyme as exact, and all of it as active.")
     return limits
 
 
 def build_report(results: Results[KineticsSettings]) -> Report:
     summary = Summary(results)
+    assay, paper = assay_of(results), PaperTable(summary)
+    position = assay.positions()
+    drawn = [fit_plots.Drawn(fit, assay, position[fit.key]) for fit in summary.curves]
     sections = (
+        ("What speaks against the fits", _contradiction_blocks(summary)),
         ("What to measure next", _advice_blocks(summary)),
-        ("Fits", _fit_blocks(results, summary)),
+        ("The plate", plate_blocks(results, summary.units.rate)),
+        ("Under other models and weights", rival_blocks(results, summary)),
+        ("Fits", _fit_blocks(summary, drawn)),
         ("Against the reference", _comparison_blocks(summary)),
         ("Do the intervals hold their level?", _coverage_blocks(summary)),
-        ("Method", _method_blocks(summary)),
+        ("Method", _method_blocks(summary, assay.plate.has_blanks)),
     )
     kept = [Section(title, blocks) for title, blocks in sections if blocks]
-    return Report(headline(summary), kept, _limits(summary), _lead(summary))
+    attachments = paper.attachments() if summary.series else {}
+    return Report(
+        headline(summary), kept, _limits(summary), _lead(summary, drawn, paper), attachments
+    )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from evalplatform.kinetics.report.summary import SYMBOLS, Row, Summary
+from evalplatform.kinetics.analysis.models import SYMBOLS
+from evalplatform.kinetics.report.summary import Row, Summary
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import (
     BLUE,
@@ -40,7 +41,8 @@ def _draw_ratio_panel(axes: "Axes", rows: Sequence[Row], names: Sequence[str]) -
     axes.axvline(1, color=GREY, lw=0.8)
     for row in (row for row in rows if row["ratio"]):
         y = names.index(row["series"])
-        axes.plot(row["ratio"], y, "o", ms=4, color=BLUE)
+        face = BLUE if row["interval_status"] == "computed" else "white"
+        axes.plot(row["ratio"], y, "o", ms=4, color=BLUE, mfc=face)
         if row["interval_status"] == "computed":
             axes.plot([row["low"] or left, row["high"] or right], [y, y], color=BLUE)
             for side, edge, arrow in (("low", left, "<"), ("high", right, ">")):
@@ -56,7 +58,8 @@ def _draw_ratio_panel(axes: "Axes", rows: Sequence[Row], names: Sequence[str]) -
 
 def _draw_ratios(rows: pl.DataFrame, names: Sequence[str], figure: "Figure") -> None:
     turnover = rows.filter(parameter="kcat").height == len(names)
-    parameters = ("km", "kcat", "kcat_over_km") if turnover else ("km", "vmax", "vmax_over_km")
+    hidden = ("vmax", "vmax_over_km") if turnover else ("kcat", "kcat_over_km")
+    parameters = [name for name in SYMBOLS if name in rows["parameter"] and name not in hidden]
     panels = figure.subplots(1, len(parameters), sharey=True)
     for axes, parameter in zip(panels, parameters, strict=True):
         _draw_ratio_panel(axes, rows.filter(parameter=parameter).to_dicts(), names)
@@ -68,7 +71,10 @@ def ratio_plot(summary: Summary) -> Plot:
     every = summary.ordered_comparisons["series"].unique(maintain_order=True)
     names = every.head(MOST_NAMED).to_list()
     rows = summary.comparisons.filter(pl.col("series").is_in(names))
-    caption = f"Ratios to {summary.settings.reference}. An arrow marks an open side."
+    caption = (
+        f"Ratios to {summary.settings.reference}. The axes are logarithmic. An arrow marks an "
+        "open side, and a hollow point claims no interval."
+    )
     if len(names) < len(every):
         caption += f" These are the first {len(names)} of {len(every):,} series."
     return Plot("ratios", caption, partial(_draw_ratios, rows, names), 1.0 + 0.26 * len(names))
@@ -82,7 +88,8 @@ def _draw_coverage(summary: Summary, rows: pl.DataFrame, figure: "Figure") -> No
     covered, undecided = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
     for row in rows.iter_rows(named=True):
         index = parameters.index(row["parameter"])
-        y, colour = names.index(row["design"]) + 0.24 * (index - 1), PALETTE[index]
+        offset = 0.72 / len(parameters) * (index - (len(parameters) - 1) / 2)
+        y, colour = names.index(row["design"]) + offset, PALETTE[index]
         if row["coverage"] is not None:
             covered.plot([100 * row["wilson_low"], 100 * row["wilson_high"]], [y, y], color=colour)
             covered.plot(100 * row["coverage"], y, "o", ms=3.5, color=colour)
@@ -95,7 +102,7 @@ def _draw_coverage(summary: Summary, rows: pl.DataFrame, figure: "Figure") -> No
     undecided.set(xlabel="No estimate or an open side (%)", xlim=(-4, 104))
     _name_rows(covered, names)
     handles = [Line2D([], [], color=PALETTE[i], marker="o", ms=4) for i in range(len(parameters))]
-    figure.legend(handles, [SYMBOLS[p] for p in parameters], loc="outside upper right", ncols=3)
+    figure.legend(handles, [SYMBOLS[p] for p in parameters], loc="outside upper right", ncols=5)
 
 
 def coverage_plot(summary: Summary) -> Plot:
@@ -111,7 +118,7 @@ def coverage_plot(summary: Summary) -> Plot:
             pl.col("design").is_in(weakest.unique(maintain_order=True)[:MOST_NAMED].to_list())
         )
         caption += f" These are the {MOST_NAMED} weakest of {len(every):,} designs."
-    height = 1.2 + 0.36 * min(len(every), MOST_NAMED)
+    height = 1.2 + 0.12 * rows["parameter"].n_unique() * min(len(every), MOST_NAMED)
     return Plot("coverage", caption, partial(_draw_coverage, summary, rows), height)
 
 
@@ -120,9 +127,11 @@ def _draw_plate(summary: Summary, figure: "Figure") -> None:
     estimated = [fit for fit in summary.series if fit.row["km"] is not None]
     for determined, colour, label in (
         (True, BLUE, "determined"),
-        (False, ORANGE, "not determined"),
+        (False, ORANGE, "not determined, or contradicted"),
     ):
-        rows = [fit.row for fit in estimated if fit.is_determined == determined]
+        rows = [
+            fit.row for fit in estimated if (fit.is_determined and not fit.against) == determined
+        ]
         km, vmax = ([row[name] for row in rows] for name in ("km", "vmax"))
         rasterized = len(rows) > MOST_VECTOR_POINTS
         axes.plot(
@@ -137,4 +146,8 @@ def _draw_plate(summary: Summary, figure: "Figure") -> None:
 
 
 def plate_plot(summary: Summary) -> Plot:
-    return Plot("estimates", "Every series that has an estimate.", partial(_draw_plate, summary))
+    return Plot(
+        "estimates",
+        "Every series that has an estimate, on logarithmic axes.",
+        partial(_draw_plate, summary),
+    )

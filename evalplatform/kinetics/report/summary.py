@@ -9,6 +9,7 @@ import polars as pl
 from evalplatform.kinetics import tables
 from evalplatform.kinetics.analysis.assay import fit_name
 from evalplatform.kinetics.analysis.findings import supported
+from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.pipeline.answers import ANSWERS, Answer, answers_in
@@ -16,7 +17,6 @@ from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import natural_order
 
 Row = dict[str, Any]
-SYMBOLS = dict(zip(tables.PARAMETERS, ("Vmax", "Km", "Vmax/Km", "kcat", "kcat/Km"), strict=True))
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,9 @@ class Fit:
         return next((a.reason for a in self.answers.values() if a.standing == "contradicted"), None)
 
     @property
-    def is_supported(self) -> bool:
-        return all(answer.standing == "supported" for answer in self.answers.values())
+    def half(self) -> str:
+        """Its model's name for the level of half saturation."""
+        return "km" if "km" in self.intervals else "k_half"
 
     @property
     def key(self) -> tuple[str, str | None]:
@@ -48,7 +49,7 @@ class Fit:
     @property
     def is_mean(self) -> bool:
         """It stands for several independent replicates, not for one curve."""
-        return bool(self.intervals["km"]["method"] == "t")
+        return bool(self.intervals["vmax"]["method"] == "t")
 
     def is_closed(self, parameter: str) -> bool:
         interval = self.intervals[parameter]
@@ -56,7 +57,7 @@ class Fit:
 
     @property
     def is_determined(self) -> bool:
-        return self.is_closed("km") and self.is_closed("vmax")
+        return self.is_closed(self.half) and self.is_closed("vmax")
 
 
 def _as_answered(comparisons: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
@@ -76,8 +77,14 @@ class Summary:
         self.coverage = results.read(tables.MM_COVERAGE)
         self.advice = results.read(tables.MM_ADVICE)
         answers: dict[str, dict[str, Answer]] = {}
-        for answer in answers_in(results.read(ANSWERS).filter(pl.col("versus").is_null())):
-            answers.setdefault(answer.subject, {})[answer.quantity] = answer
+        self.ratios: dict[tuple[str, str], Answer] = {}
+        for answer in answers_in(results.read(ANSWERS)):
+            if answer.versus is None:
+                answers.setdefault(answer.subject, {})[answer.quantity] = answer
+            else:
+                self.ratios[answer.subject, answer.quantity] = answer
+        self.diagnostics = results.read(tables.MM_DIAGNOSTICS)
+        self.lost_wells: list[str] = results.facts["lost_wells"]
         self.comparisons = _as_answered(results.read(tables.MM_COMPARISONS), results.read(ANSWERS))
         self.supported = supported(self.coverage)
         intervals: dict[tuple[str, str | None], dict[str, Row]] = {}

@@ -1,7 +1,7 @@
 """Series as the solver takes them: scaled to one, and reduced to their distinct levels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -108,11 +108,44 @@ def _opens_level(starts: Indices, substrate: Floats) -> Flags:
 
 @dataclass(frozen=True)
 class Plate:
-    """Any number of series laid end to end, each sorted by substrate. Some may be empty."""
+    """Any number of series laid end to end, each sorted by substrate. Some may be empty.
+
+    Within a substrate level they are sorted by inhibitor. Variances are in units of one rate's.
+    """
 
     sizes: Indices
     substrate: Floats
     rate: Floats
+    inhibitor: Floats
+    weight: Floats
+    level_blank_variance: Floats
+    """Of a blank that was subtracted from the rates at this level alone."""
+    series_blank_variance: Floats
+    """Of a blank that was subtracted from all the series' rates."""
+
+    @classmethod
+    def plain(cls, sizes: Indices, substrate: Floats, rate: Floats) -> Self:
+        none = np.zeros(len(rate))
+        return cls(sizes, substrate, rate, none, none + 1, none, none)
+
+    @property
+    def has_blanks(self) -> bool:
+        return bool(self.level_blank_variance.any() or self.series_blank_variance.any())
+
+    def unweighted(self) -> "Plate":
+        owner = self.series_of_reading
+        variance = (np.bincount(owner, 1 / self.weight) / self.sizes)[owner]
+        return replace(
+            self,
+            weight=np.ones(len(owner)),
+            level_blank_variance=self.level_blank_variance / variance,
+            series_blank_variance=self.series_blank_variance / variance,
+        )
+
+    def opens_cell(self) -> Flags:
+        """The first reading at each pair of substrate and inhibitor."""
+        starts = (np.cumsum(self.sizes) - self.sizes)[self.sizes > 0]
+        return _opens_level(starts, self.substrate) | _opens_level(starts, self.inhibitor)
 
     @property
     def series_of_reading(self) -> Indices:
@@ -126,23 +159,37 @@ class Plate:
         opens = _opens_level(starts, self.substrate)
         return self.count(opens & (self.substrate > 0) if positive else opens)
 
-    def take(self, series: Indices) -> "Plate":
+    def readings_of(self, series: Indices) -> Indices:
         sizes = self.sizes[series]
         shift = np.cumsum(self.sizes)[series] - np.cumsum(sizes)
-        rows = np.arange(sizes.sum()) + np.repeat(shift, sizes)
-        return Plate(sizes, self.substrate[rows], self.rate[rows])
+        return np.arange(sizes.sum()) + np.repeat(shift, sizes)
+
+    def _with(self, sizes: Indices, readings: Indices | Flags) -> "Plate":
+        return Plate(sizes, *(getattr(self, field.name)[readings] for field in fields(self)[1:]))
+
+    def take(self, series: Indices) -> "Plate":
+        return self._with(self.sizes[series], self.readings_of(series))
+
+    def only(self, readings: Flags) -> "Plate":
+        return self._with(self.count(readings), readings)
 
     def batch(self, series: Indices) -> Batch:
         part = self.take(series)
         return Batch.of_series(part.sizes, part.substrate, part.rate)
 
-    def batches(self, series: Indices) -> Iterator[tuple[Indices, Batch]]:
+    def groups(self, series: Indices, lengths: Indices, most_cells: int) -> Iterator[Indices]:
         """These series, with those of like length together so that little is padding."""
-        levels = self.levels(positive=False)
-        rest = series[np.argsort(levels[series], kind="stable")]
+        rest = series[np.argsort(lengths[series], kind="stable")]
         while len(rest):
-            lengths = levels[rest[:SERIES_PER_BATCH]]
-            cells = lengths * np.arange(1, len(lengths) + 1)
-            size = max(1, int(np.count_nonzero(cells <= _CELLS_PER_BATCH)))
-            yield rest[:size], self.batch(rest[:size])
+            own = lengths[rest[:SERIES_PER_BATCH]]
+            size = max(1, int(np.count_nonzero(own * np.arange(1, len(own) + 1) <= most_cells)))
+            yield rest[:size]
             rest = rest[size:]
+
+    def batches(self, series: Indices) -> Iterator[tuple[Indices, Batch]]:
+        for group in self.groups(series, self.levels(positive=False), _CELLS_PER_BATCH):
+            yield group, self.batch(group)
+
+    def parts(self, series: Indices) -> Iterator[tuple[Indices, "Plate"]]:
+        for group in self.groups(series, self.count(self.opens_cell()), _CELLS_PER_BATCH):
+            yield group, self.take(group)

@@ -1,0 +1,165 @@
+"""What speaks against a fit, in a sentence that ends with what to do."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from evalplatform.errors import quote
+from evalplatform.kinetics.analysis.assay import WELL
+from evalplatform.kinetics.analysis.models import SYMBOLS, Model
+from evalplatform.kinetics.analysis.suspects import MOST_CURVE_ERROR, Suspect
+from evalplatform.kinetics.reading.units import Units
+from evalplatform.kinetics.settings import UNNAMED
+from evalplatform.reports.wording import number, p_value, percent
+
+CHECK_OF_CAUSE = {
+    "sign": "signal_rises",
+    "enzyme": "enzyme_below_km",
+    "window": "rates_initial",
+    "slopes": "rates_initial",
+    "wells": "rates_initial",
+    "blank": "blank_is_zero",
+    "column": "columns_unrelated",
+    "stray": "no_stray_rate",
+    "shape": "shape_fits",
+    "bend": "shape_fits",
+    "noise": "noise_fits",
+    "misfit": "curve_fits",
+}
+"""In the order in which they are told."""
+REPLICATE_COLUMN = ""
+"""The replicates' own ids, among the columns that could explain the residuals."""
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _amount(value: float, unit: str | None) -> str:
+    return f"{value:.4g} {unit}" if unit else f"{value:.4g}"
+
+
+def _without(km: float, model: Model, units: Units) -> str:
+    if math.isnan(km):
+        return ""
+    return f"; without it {SYMBOLS[model.constants[0]]} is {_amount(km, units.substrate)}"
+
+
+def _shape(suspect: Suspect) -> str:
+    law, test = suspect.facts["law"], f"p = {p_value(suspect.p)}"
+    if math.isfinite(hill := suspect.facts.get("hill", math.nan)):
+        test = f"h = {number(hill, 3)}, {test}"
+    name = "A Hill curve" if law.name == "hill" else law.title[0].upper() + law.title[1:]
+    return f'{name} fits better ({test}). Add model = "{law.name}".'
+
+
+def _noise(suspect: Suspect) -> str:
+    weights = suspect.facts["weights"]
+    manner = "grow with the rate" if weights == "relative" else "be of one size at every rate"
+    if suspect.holds is None:
+        return (
+            f'The noise may {manner}, though too few rates show it. Compare weights = "{weights}".'
+        )
+    fact = "grows with the rate" if weights == "relative" else "does not grow with the rate"
+    return f'The noise {fact}. Add weights = "{weights}".'
+
+
+def _stray(suspect: Suspect, model: Model, units: Units) -> str:
+    row: Mapping[str, Any] = suspect.facts["row"]
+    place, where = "", []
+    if "source_row" in row:
+        place, where = (
+            f" ({row['source_file']}, row {row['source_row']})",
+            [f"source_row = {row['source_row']}"],
+        )
+        ids = (
+            ["series", "replicate", "source_file"]
+            if suspect.facts["several_files"]
+            else ["series", "replicate"]
+        )
+        where += [
+            f"{name} = {_toml(row[name])}" for name in ids if row[name] not in (None, UNNAMED)
+        ]
+    if row.get(WELL):
+        place, where = (
+            f" (well {row[WELL]})",
+            [f"well = {_toml(row[WELL])}", *(w for w in where if w.startswith("source_file"))],
+        )
+    found = (
+        f"The rate {row['rate']:.4g} at {_amount(row['substrate'], units.substrate)}{place} is far "
+        f"from the others (p = {p_value(suspect.p)}){_without(suspect.facts['km'], model, units)}. "
+        "It was kept."
+    )
+    if not where:
+        return found
+    rule = f"where = {{ {', '.join(where)} }}"
+    return f"{found} If you know of a fault, add an [[exclude]] table with its reason and {rule}."
+
+
+def _column(suspect: Suspect) -> str:
+    column, test = suspect.facts["column"], f"p = {p_value(suspect.p)}"
+    if column == REPLICATE_COLUMN:
+        return (
+            f"Whole replicates lie above or below the curve ({test}), so their rates are not "
+            'independent. Add replicates = "independent".'
+        )
+    return (
+        f"The unused column {quote(column)} explains the residuals ({test}), so several curves "
+        f"were pooled. Add series = {_toml(column)} under [columns]; or, if it is an inhibitor's "
+        f'concentration, inhibitor = {_toml(column)} there and model = "mixed" above.'
+    )
+
+
+def reason(suspect: Suspect, model: Model, units: Units) -> str:
+    facts, test = suspect.facts, f"p = {p_value(suspect.p)}"
+    match suspect.cause:
+        case "shape":
+            return _shape(suspect)
+        case "noise":
+            return _noise(suspect)
+        case "stray":
+            return _stray(suspect, model, units)
+        case "column":
+            return _column(suspect)
+        case "bend":
+            return (
+                f"The rates bend away from the curve as substrate rises ({test}), and no other "
+                "model here accounts for it. Look at the residuals, and narrow the range of levels."
+            )
+        case "misfit":
+            return (
+                f"The curve misses the level means by more than repeats differ ({test}). Check "
+                "the dilutions, and that the repeats were pipetted separately."
+            )
+        case "blank":
+            return (
+                f"The rate without substrate is {_amount(facts['blank'], units.rate)}, "
+                f"{number(abs(facts['blank']) / facts['noise'], 2)} times the noise"
+                f"{_without(facts['km'], model, units)}. If that blank is in every rate, add "
+                "subtract_blank = true."
+            )
+        case "sign":
+            return (
+                "Most rates are negative. If the signal falls as the reaction runs, as with NADH, "
+                f"its sign must be turned: set sign = {facts['sign']}."
+            )
+        case "enzyme":
+            relation = "exceeds" if facts["share"] > 1 else f"is {percent(facts['share'], 0)} of"
+            return (
+                f"The enzyme concentration {relation} the fitted {SYMBOLS[model.constants[0]]}, so "
+                "it binds much of the substrate and the model doesn't hold. Measure again with "
+                "the enzyme below a tenth of it, or correct enzyme.value."
+            )
+        case "window":
+            change = percent(abs(math.expm1(min(facts["shift"], 5))), 0)
+            return (
+                f"The curves are not straight within the window: their initial slopes would move "
+                f"{facts['parameter']} by about {change}. Change progress.window, or remove it."
+            )
+        case "slopes":
+            return (
+                f"The curves are too noisy or too short for their slopes to give Km within "
+                f"{percent(MOST_CURVE_ERROR, 0)}. Read more often, or use less enzyme."
+            )
+    return str(facts["reason"])

@@ -1,0 +1,170 @@
+"""Each series under the other rate laws and weights: which the rates favour, and what they give."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from evalplatform.kinetics.analysis.descent.cells import Cells
+from evalplatform.kinetics.analysis.descent.fit import Fit
+from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, MODELS, Model, Weights
+from evalplatform.kinetics.analysis.solver.batch import Floats, Plate
+
+ENVELOPE = "any"
+WEIGHTING_NAMES = {"none": "unweighted", "relative": "relative"}
+COST_OF_A_CONSTANT = 2.5
+"""In ln likelihood: about what one more constant must gain to be significant at 0.025."""
+_REWEIGHTINGS = 12
+
+
+def _family(model: Model, plate: Plate) -> list[Model]:
+    by_substrate = [m for m in MODELS.values() if not m.uses_inhibitor]
+    by_inhibitor = [m for m in MODELS.values() if m.uses_inhibitor]
+    if model.uses_inhibitor:
+        return [MICHAELIS_MENTEN, *by_inhibitor]
+    return by_substrate + by_inhibitor if plate.inhibitor.any() else by_substrate
+
+
+def f_test(simple_rss: Floats, full_rss: Floats, more: Floats | int, degrees: Floats) -> Floats:
+    """The extra-sum-of-squares test; NaN without a degree of freedom."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.maximum(simple_rss / full_rss - 1, 0) * degrees / more
+    return np.where(degrees >= 1, special.fdtrc(more, np.maximum(degrees, 1), ratio), np.nan)
+
+
+def nested_p(simple: Fit, full: Fit) -> Floats:
+    """One-sided where the simple law is the other at the end of its range: no inhibition."""
+    laws = simple.problem.model, full.problem.model
+    more = len(laws[1].constants) - len(laws[0].constants)
+    p = f_test(simple.rss, full.rss, max(more, 1), full.degrees)
+    if more != 1 or laws[1].name == "hill" or laws[0].name == "noncompetitive":
+        return p
+    return np.where(full.rss >= simple.rss * (1 - 1e-9), p * 0 + 1, p / 2)
+
+
+def _score(fit: Fit, *, relative: bool) -> Floats:
+    """The ln likelihood of the rates at positive substrate, less the cost of the constants."""
+    cells = fit.cells
+    rss = np.maximum(fit.best.rss + cells.scatter.sum(axis=0), 1e-300)
+    ln_weight = np.log(np.where(cells.count > 0, cells.root_weight, 1) / cells.count.clip(1) ** 0.5)
+    scale = (ln_weight * (cells.count if relative else 1)).sum(axis=0)
+    shared = np.log1p(np.square(cells.root_weight).sum(axis=0) * cells.blank_variance) / 2
+    cost = COST_OF_A_CONSTANT * len(fit.best.values)
+    score = -cells.count.sum(axis=0) / 2 * np.log(rss) + scale - shared - cost
+    return np.where(fit.degrees >= 1, score, -np.inf)
+
+
+@dataclass(frozen=True)
+class Rivals:
+    model: Model
+    weights: Weights
+    fits: Mapping[str, Mapping[str, Fit]]
+    """By weights and law. Relative weights are frozen at those of the study's own law."""
+
+    @classmethod
+    def of(cls, model: Model, weights: Weights, plate: Plate) -> Self:
+        cells = plain = Cells.of(plate)
+        own = {}
+        if weights == "sd":
+            own["sd"] = Fit.of(model, cells)
+            plain = Cells.of(plate.unweighted())
+        own["none"] = Fit.of(model, plain)
+        own["relative"] = own["none"].relative(None if weights == "relative" else _REWEIGHTINGS)
+        family = _family(model, plate)
+        fits: dict[str, dict[str, Fit]] = {
+            name: {law.name: fit if law is model else Fit.of(law, fit.cells) for law in family}
+            if name == weights or weights != "sd"
+            else {model.name: fit}
+            for name, fit in own.items()
+        }
+        return cls(model, weights, fits)
+
+    @property
+    def own(self) -> Fit:
+        return self.fits[self.weights][self.model.name]
+
+    @cached_property
+    def scores(self) -> dict[str, Floats]:
+        """For each weighting, a row per law."""
+        return {
+            name: np.array([_score(fit, relative=name == "relative") for fit in fits.values()])
+            for name, fits in self.fits.items()
+        }
+
+    def _against_nested(self, fit: Fit) -> tuple[list[str | None], Floats]:
+        """Of the three laws within the mixed one, the test is against the one that fits best."""
+        law, size = fit.problem.model, len(fit.rss)
+        within = {
+            name: other
+            for name, other in self.fits[self.weights].items()
+            if len(other.best.values) == len(law.fitted) - 1
+            and (law.name != "mixed" or MODELS[name].uses_inhibitor)
+        }
+        if not within:
+            return [None] * size, np.full(size, np.nan)
+        best, names = np.argmin([other.rss for other in within.values()], axis=0), list(within)
+        p = np.array([nested_p(other, fit) for other in within.values()])[best, np.arange(size)]
+        return [names[index] for index in best], np.where(fit.zero_residual, np.nan, p)
+
+    def model_rows(self) -> Iterator[pl.DataFrame]:
+        """Of `mm_models`, with each fit's place in the part."""
+        for name, fit in self.fits[self.weights].items():
+            n, rss, size = fit.cells.readings, fit.rss * fit.cells.rss_unit, len(fit.best.values)
+            # Hurvich and Tsai (1989); the noise counts as a parameter.
+            spare = np.where((n > size + 2) & ~fit.zero_residual, n - size - 2, np.nan)
+            aicc = n * np.log(np.maximum(rss, 1e-300) / n) + 2 * (size + 1) * n / spare
+            nested, p = self._against_nested(fit)
+            columns = {"place": np.arange(len(n)), "rss": rss, "aicc": aicc, "p": p}
+            yield (
+                pl.DataFrame(columns, nan_to_null=True)
+                .with_columns(
+                    model=pl.lit(name),
+                    parameters=pl.lit(size, pl.Int64),
+                    nested=pl.Series(nested, dtype=pl.String),
+                )
+                .filter(fit.degrees >= 1)
+            )
+
+    def sensitivity_rows(self, level: float) -> Iterator[pl.DataFrame]:
+        """Of `mm_sensitivity`: one thing is changed at a time."""
+        tried = dict(self.fits[self.weights])
+        if self.model.uses_inhibitor:
+            del tried[MICHAELIS_MENTEN.name]
+        for weights in WEIGHTING_NAMES.keys() - {self.weights}:
+            tried[WEIGHTING_NAMES[weights]] = self.fits[weights][self.model.name]
+        for row, parameter in enumerate(("vmax", "km")):
+            found = {}
+            for name, fit in sorted(tried.items()):
+                own_name = fit.problem.model.fitted[row]
+                found[name] = fit.interval(own_name, fit.f_quantile(level))
+                found[name]["estimate"] = fit.estimate(own_name)
+                found[name][fit.degrees < 1] = (np.nan, np.nan, np.nan, 0, 0)
+            whole = found[self.model.name].copy()
+            for side, widest in (("low", np.fmin), ("high", np.fmax)):
+                whole[side] = widest.reduce([each[side] for each in found.values()])
+            for name, each in (found | {ENVELOPE: whole}).items():
+                low, high = (np.where(np.isfinite(each[s]), each[s], 0) for s in ("low", "high"))
+                columns = {"estimate": each["estimate"].copy(), "low": low, "high": high}
+                yield (
+                    pl.DataFrame({"place": np.arange(len(each)), **columns}, nan_to_null=True)
+                    .with_columns(
+                        pl.col("low", "high").replace(0.0, None),
+                        assumption=pl.lit(name),
+                        parameter=pl.lit(parameter),
+                    )
+                    .filter(~np.isnan(each["low"]) & ~self.own.zero_residual)
+                )
+
+
+def without_blank(plate: Plate) -> tuple[Plate, Floats, Floats]:
+    """Series that have rates at zero substrate: less their mean; that mean; their scatter."""
+    owner, zero = plate.series_of_reading, plate.substrate == 0
+    blanks = plate.count(zero)
+    mean = np.bincount(owner, plate.rate * zero) / blanks
+    rate = plate.rate - mean[owner]
+    shifted = replace(plate.unweighted(), rate=rate, series_blank_variance=1 / blanks[owner])
+    return shifted.only(~zero), mean, np.bincount(owner, np.square(rate) * zero).astype(np.float64)

@@ -1,0 +1,137 @@
+"""Initial rates from progress curves: where each is still initial, and its slope there.
+
+A line through a curve that bends is too shallow, most of all at low substrate, which raises Km.
+So unless a series' curves are shown to be straight, each slope is a parabola's first tangent.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from evalplatform.kinetics.analysis.solver.batch import Floats
+
+LEAST_POINTS = 5
+MOST_SLOWING = 0.4
+"""Of the rate, within a window. A first-order curve's tangent is then 2% too shallow."""
+_FAR_TOO_SLOW, _MOST_CUBIC_SHIFT, _MOST_LINE_BIAS, _LEAST_LAG = 0.7, 0.04, 0.02, 0.03
+_SURE = 3.5
+"""Standard errors. It is high because each curve is looked at in many windows."""
+_TRIMMED_RMS = 0.662
+"""Of the smallest four fifths of standard normal values."""
+
+
+@dataclass(frozen=True)
+class Window:
+    origin_s: float
+    """When the reaction starts: the first reading, or the end of the lag."""
+    start_s: float
+    end_s: float
+    has_lag: bool = False
+    has_linear_part: bool = True
+
+
+@dataclass(frozen=True)
+class Slope:
+    signal: float
+    """At the window's origin."""
+    per_second: float
+    error: float
+    times: Floats
+    """Of the readings that gave it."""
+
+
+def noise_sd(times: Floats, signal: Floats) -> float:
+    """From what a parabola leaves of every four readings, but for the largest, which are kinks."""
+    known = np.isfinite(signal)
+    if known.sum() < 4:
+        return np.nan
+    t, y = (sliding_window_view(values[known], 4) for values in (times, signal))
+    weights = 1 / (t[:, :, None] - t[:, None] + np.eye(4)).prod(axis=2)
+    squares = np.sort(np.square((weights * y).sum(axis=1)) / np.square(weights).sum(axis=1))
+    if len(squares) < 5:
+        return float(np.sqrt(squares.mean()))
+    return float(np.sqrt(squares[: round(0.8 * len(squares))].mean()) / _TRIMMED_RMS)
+
+
+def _estimator(times: Floats, origin_s: float, degree: int) -> Floats:
+    """A polynomial's coefficients as weights on the readings, in units of the window's length."""
+    scaled = (times - origin_s) / (times[-1] - origin_s)
+    return np.asarray(np.linalg.pinv(np.vander(scaled, degree + 1, increasing=True)))
+
+
+def slope(times: Floats, signal: Floats, window: Window, sd: float, degree: int) -> Slope | None:
+    inside = np.isfinite(signal) & (times >= window.start_s) & (times <= window.end_s)
+    if inside.sum() < (2 if degree == 1 else 4):
+        return None
+    weights = _estimator(times[inside], window.origin_s, degree)
+    start, rise = weights[:2] @ signal[inside]
+    length = times[inside][-1] - window.origin_s
+    return Slope(
+        start, rise / length, sd * float(np.linalg.norm(weights[1])) / length, times[inside]
+    )
+
+
+def lag(times: Floats, signal: Floats, sd: float) -> tuple[float, float]:
+    """When the reaction in effect starts, and from when the curve is as steep as it gets."""
+    signal = signal * np.sign(signal[-1] - signal[0])
+    if len(times) < LEAST_POINTS + 2 or not (rise := signal[-1] - signal[0]) > 10 * sd:
+        return times[0], times[0]
+    # The fewest readings whose slope is known to a hundredth of the mean slope.
+    wanted = (np.sqrt(12) * sd * len(times) / (0.01 * rise)) ** (2 / 3)
+    width = int(np.clip(wanted, 3, max(3, len(times) // 5)))
+    t, y = sliding_window_view(times, width), sliding_window_view(signal, width)
+    centred = t - t.mean(axis=1, keepdims=True)
+    squares = np.square(centred).sum(axis=1)
+    slopes, error = (centred * y).sum(axis=1) / squares, sd / np.sqrt(np.median(squares))
+    steepest = slopes.max()
+    if slopes[0] >= steepest - max(_LEAST_LAG * steepest, 1.5 * _SURE * error):
+        return times[0], times[0]
+    first = int(np.argmax(slopes >= steepest - max(0.003 * steepest, 2 * error)))
+    start = times[first + width // 2]
+    origin = t[first].mean() - (y[first].mean() - signal[0]) / slopes[first]
+    return float(np.clip(origin, times[0], start)), start
+
+
+def _slowing(times: Floats, signal: Floats, sd: float, origin_s: float) -> float | None:
+    """By what share the rate changes in this window, if a parabola clearly can't serve in it."""
+    parabola, cubic = (_estimator(times, origin_s, degree) for degree in (2, 3))
+    rise, bend = abs(parabola[1] @ signal), abs(2 * parabola[2] @ signal)
+    shift = cubic[1] - parabola[1]
+    bends = bend - MOST_SLOWING * rise > _SURE * sd * np.linalg.norm(2 * parabola[2])
+    twists = abs(shift @ signal) > max(_MOST_CUBIC_SHIFT * rise, _SURE * sd * np.linalg.norm(shift))
+    return float(bend / max(rise, 1e-300)) if bends or twists else None
+
+
+def initial_window(times: Floats, signal: Floats, sd: float, lag_s: tuple[float, float]) -> Window:
+    """The longest window after the lag in which the curve is still a gentle parabola."""
+    if len(times) < LEAST_POINTS:
+        return Window(times[0], times[0], times[-1])
+    origin_s, start_s = max(lag_s, lag(times, signal, sd), key=lambda found: found[1])
+    first = int(np.searchsorted(times, start_s))
+    settles = first <= min(0.6 * len(times), len(times) - LEAST_POINTS)
+    if not settles:
+        origin_s, first = times[0], 0
+    times, signal = times[first:], signal[first:]
+    sizes = np.unique(np.geomspace(LEAST_POINTS, len(times), 16).round().astype(np.intp))
+    end_s = shortest = times[LEAST_POINTS - 1]
+    for size in sizes:
+        if (slowing := _slowing(times[:size], signal[:size], sd, origin_s)) is not None:
+            # Noise hides a bend until it is well past the limit, so go back to where it wasn't.
+            allowed = (times[size - 1] - origin_s) * MOST_SLOWING / max(slowing, MOST_SLOWING)
+            end_s = max(min(end_s, origin_s + allowed), shortest)
+            settles &= size > LEAST_POINTS or slowing < _FAR_TOO_SLOW
+            break
+        end_s = times[size - 1]
+    return Window(origin_s, times[0], end_s, first > 0, bool(settles))
+
+
+def lines_suffice(lines: list[Slope], tangents: list[Slope]) -> bool:
+    """Whether the lines are shown to be unbiased, in both the slower and the faster wells."""
+    line, tangent = (np.array([each.per_second for each in some]) for some in (lines, tangents))
+    error = np.array([each.error for each in tangents])
+    return all(
+        abs((tangent - line)[half].sum()) + 2 * np.linalg.norm(error[half])
+        <= _MOST_LINE_BIAS * abs(line[half].sum())
+        for half in np.array_split(np.argsort(np.abs(line), kind="stable"), 2)
+    )

@@ -1,0 +1,205 @@
+"""The tests of one fit's assumptions. Each yields what it has against some of the fits."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evalplatform.kinetics.analysis.descent.cells import Cells
+from evalplatform.kinetics.analysis.descent.fit import Fit
+from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, MODELS, Model, Weights
+from evalplatform.kinetics.analysis.residuals import Residuals
+from evalplatform.kinetics.analysis.rivals import (
+    COST_OF_A_CONSTANT,
+    Rivals,
+    f_test,
+    nested_p,
+    without_blank,
+)
+from evalplatform.kinetics.analysis.solver.batch import Flags, Floats, Indices, Plate
+
+SHAPE_P, OTHER_P, COLUMN_P = 0.025, 0.01, 0.001
+NOISE_LN_LIKELIHOOD = 2.0
+MOST_CURVE_ERROR = 0.1
+"""Of Km and Vmax, from the way that slopes are taken from progress curves."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    place: int
+    """Of the fit."""
+    cause: str
+    holds: bool | None
+    gain: float
+    """The ln likelihood that this explanation adds, less its cost. The greatest is told."""
+    p: float | None = None
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some fits, with what their tests need."""
+
+    model: Model
+    weights: Weights
+    plate: Plate
+    tests_per_series: Floats
+    """Independent replicates share their series' chance of a false alarm."""
+    independent: bool
+    are_means: Flags
+    groupings: Mapping[str, Indices]
+    curve_shift: Floats
+    curve_error: Floats
+
+
+class Suspects:
+    def __init__(self, part: Part) -> None:
+        self.part = part
+        self.rivals = Rivals.of(part.model, part.weights, part.plate)
+        self.fit = self.rivals.own
+
+    @cached_property
+    def _residuals(self) -> Residuals:
+        return Residuals(self.fit, self.part.plate, relative=self.part.weights == "relative")
+
+    def _rejected(self, p: Floats, limit: float) -> Flags:
+        return (p * self.part.tests_per_series < limit) & ~self.fit.zero_residual
+
+    def _gain(self, rss: Floats, constants: Floats | float) -> Floats:
+        ratio = np.maximum(self.fit.rss, 1e-300) / np.maximum(rss, 1e-300)
+        return self.fit.cells.readings / 2 * np.log(ratio) - COST_OF_A_CONSTANT * constants
+
+    def _shape_p(self, weights: str) -> Floats:
+        """The least p of a law that has as many constants or more, on the scale of `SHAPE_P`."""
+        fits, model = self.rivals.fits[weights], self.part.model
+        found = [np.ones(len(self.fit.rss))]
+        for name, fit in fits.items():
+            more = len(MODELS[name].constants) - len(model.constants)
+            if more > 0 or (more == 0 and name != model.name and not model.uses_inhibitor):
+                found.append(nested_p(fits[model.name], fit))
+        return np.asarray(np.fmin.reduce(found))
+
+    def shape_and_noise(self) -> Iterator[Suspect]:
+        """Each is judged under the other's best choice, so that one can't pass for the other."""
+        part, scores = self.part, self.rivals.scores
+        laws = list(self.rivals.fits[part.weights])
+        other = "relative" if part.weights == "none" else "none"
+        own_score = scores[part.weights][laws.index(part.model.name)]
+        lead = np.full(len(own_score), -np.inf)
+        if part.weights != "sd" and not part.independent:
+            lead = scores[other].max(axis=0) - scores[part.weights].max(axis=0)
+        lead[self.fit.zero_residual] = -np.inf
+        reweighted = lead > NOISE_LN_LIKELIHOOD
+        p = self._shape_p(part.weights)
+        if reweighted.any():
+            p = np.where(reweighted, self._shape_p(other), p)
+        misshapen = self._rejected(p, SHAPE_P)
+        for place in np.flatnonzero(misshapen | (lead > 0)).tolist():
+            weights = other if reweighted[place] else part.weights
+            score = scores[weights][:, place].copy()
+            gain = float(score.max() - own_score[place])
+            if misshapen[place]:
+                score[laws.index(part.model.name)] = -np.inf
+                fit = self.rivals.fits[weights][laws[score.argmax()]]
+                law = fit.problem.model
+                values = {name: fit.estimate(name)[place] for name in law.constants}
+                yield Suspect(place, "shape", False, gain, p[place], {"law": law, **values})
+            if lead[place] > 0:
+                holds = False if reweighted[place] else None
+                yield Suspect(place, "noise", holds, gain, None, {"weights": other})
+
+    def bend(self) -> Iterator[Suspect]:
+        """The plain law has its two rivals for this; the others may have none that is wider."""
+        if self.part.model is not MICHAELIS_MENTEN:
+            rss, p = self._residuals.bend()
+            gain = self._gain(rss, 3)
+            for place in np.flatnonzero(self._rejected(p, OTHER_P)).tolist():
+                yield Suspect(place, "bend", False, gain[place], p[place])
+
+    def _refitted_km(self, plate: Plate) -> Floats:
+        km, model = np.full(len(plate.sizes), np.nan), self.part.model
+        if len(usable := np.flatnonzero(plate.count(plate.rate > 0) > 0)):
+            fit = Fit.of(
+                model, Cells.of(plate.take(usable)), relative=self.part.weights == "relative"
+            )
+            km[usable] = fit.estimate(model.constants[0])
+        return km
+
+    def stray(self) -> Iterator[Suspect]:
+        plate = self.part.plate
+        reading, rss, p = self._residuals.stray()
+        found = np.flatnonzero(self._rejected(p, OTHER_P) & ~self.part.are_means)
+        kept = np.ones(len(plate.rate), np.bool_)
+        kept[reading] = False
+        gain = self._gain(rss, 1) - np.log(plate.sizes)
+        for place, km in zip(
+            found.tolist(), self._refitted_km(plate.only(kept).take(found)), strict=True
+        ):
+            facts = {"reading": int(reading[place]), "km": km}
+            yield Suspect(place, "stray", False, gain[place], p[place], facts)
+
+    def columns(self) -> Iterator[Suspect]:
+        for column, codes in self.part.groupings.items():
+            groups, rss, p = self._residuals.by_groups(codes)
+            gain = self._gain(rss, groups - 1)
+            for place in np.flatnonzero(self._rejected(p, COLUMN_P)).tolist():
+                yield Suspect(place, "column", False, gain[place], p[place], {"column": column})
+
+    def blank(self) -> Iterator[Suspect]:
+        """An offset must both fit better and be seen in the rates at zero substrate themselves."""
+        plate, model = self.part.plate, self.part.model
+        blanks = plate.count(plate.substrate == 0)
+        if not len(places := np.flatnonzero(blanks)):
+            return
+        shifted, mean, scatter = without_blank(plate.take(places))
+        if not len(usable := np.flatnonzero(shifted.count(shifted.rate > 0))):
+            return
+        places, mean = places[usable], mean[usable]
+        fit, plain = (
+            Fit.of(model, Cells.of(shifted.take(usable))),
+            self.rivals.fits["none"][model.name],
+        )
+        before = (plain.rss * plain.cells.rss_unit)[places]
+        after = np.maximum(fit.rss * fit.cells.rss_unit + scatter[usable], 1e-12 * before + 1e-300)
+        degrees = plain.degrees[places] - 1
+        noise, p = np.sqrt(after / degrees), np.full(len(blanks), np.nan)
+        seen = np.abs(mean) * np.sqrt(blanks[places]) > 2 * noise
+        p[places] = np.where(seen, f_test(before, after, 1, degrees), np.nan)
+        km = fit.estimate(model.constants[0])
+        for index in np.flatnonzero(self._rejected(p, OTHER_P)[places]):
+            place = int(places[index])
+            gain = plate.sizes[place] / 2 * np.log(before[index] / after[index])
+            facts = {"blank": mean[index], "noise": noise[index], "km": km[index]}
+            yield Suspect(place, "blank", False, gain - COST_OF_A_CONSTANT, p[place], facts)
+
+    def windows(self) -> Iterator[Suspect]:
+        """How far the slopes' bias and noise could move Km, and their bias Vmax."""
+        if not self.part.curve_error.any():
+            return
+        effects = (
+            self._residuals.effect(row, self.part.curve_shift, self.part.curve_error)
+            for row in (0, 1)
+        )
+        (vmax_shift, vmax_sd), (km_shift, km_sd) = effects
+        for place in np.flatnonzero(self.fit.is_estimated).tolist():
+            for name, shift, sd in (("Km", km_shift, km_sd), ("Vmax", vmax_shift, vmax_sd)):
+                if abs(shift[place]) > max(MOST_CURVE_ERROR, 2 * sd[place]):
+                    facts = {"parameter": name, "shift": shift[place]}
+                    yield Suspect(place, "window", False, np.inf, None, facts)
+                    break
+            else:
+                if (risk := abs(km_shift[place]) + 2 * km_sd[place]) > MOST_CURVE_ERROR:
+                    yield Suspect(place, "slopes", None, 0, None, {"risk": risk})
+
+    def every(self) -> list[Suspect]:
+        tests = (
+            self.windows,
+            self.shape_and_noise,
+            self.bend,
+            self.stray,
+            self.columns,
+            self.blank,
+        )
+        return [suspect for test in tests for suspect in test()]

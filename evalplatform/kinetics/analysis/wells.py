@@ -1,0 +1,138 @@
+"""From one plate's curves and its map to a rate for each well, less its blank."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evalplatform.kinetics.analysis import slopes
+from evalplatform.kinetics.analysis.slopes import LEAST_POINTS, Slope, Window
+from evalplatform.kinetics.analysis.solver.batch import Floats
+
+Row = dict[str, Any]
+NO_LINEAR_PART = "no-linear-part"
+_SECONDS_A_MINUTE = 60
+
+
+@dataclass(frozen=True)
+class Well:
+    name: str
+    signal: Floats
+    """NaN where it is missing or an overflow."""
+    series: str | None
+    substrate: float | None
+    inhibitor: float | None
+    is_blank: bool
+    starts_in_overflow: bool = False
+
+
+def _mean_curve(times: Floats, wells: Sequence[Well]) -> tuple[Floats, Floats]:
+    """Over the times at which all were read; or of the fullest, if those are too few."""
+    signals = np.array([well.signal for well in wells])
+    known = np.isfinite(signals)
+    if known.all(axis=0).sum() < min(LEAST_POINTS, known.sum(axis=1).max()):
+        signals = signals[[known.sum(axis=1).argmax()]]
+    shared = np.isfinite(signals).all(axis=0)
+    return times[shared], signals[:, shared].mean(axis=0)
+
+
+def _windows(times: Floats, wells: Sequence[Well], sd: dict[str, float]) -> dict[str, Window]:
+    """Repeats share a window, and less substrate gets no longer one: it runs out no later."""
+
+    def mean_sd(some: Sequence[Well]) -> float:
+        return float(np.linalg.norm([sd[well.name] for well in some]) / len(some))
+
+    lag = slopes.lag(*_mean_curve(times, wells), mean_sd(wells))
+    levels: dict[tuple[float, float], list[Well]] = {}
+    for well in wells:
+        levels.setdefault((well.inhibitor or 0, well.substrate or 0), []).append(well)
+    windows: dict[str, Window] = {}
+    latest: dict[float, float] = {}
+    for (inhibitor, _), repeats in sorted(levels.items(), reverse=True):
+        own_times, curve = _mean_curve(times, repeats)
+        window = slopes.initial_window(own_times, curve, mean_sd(repeats), lag)
+        if window.end_s < own_times[-1]:
+            latest[inhibitor] = min(latest.get(inhibitor, np.inf), window.end_s)
+        shortest = own_times[own_times >= window.start_s][:LEAST_POINTS][-1]
+        end_s = max(min(window.end_s, latest.get(inhibitor, np.inf)), shortest)
+        windows |= {well.name: replace(window, end_s=end_s) for well in repeats}
+    return windows
+
+
+def _slope_rows(
+    times: Floats, wells: Sequence[Well], sd: dict[str, float], chosen: Sequence[float] | None
+) -> Iterator[Row]:
+    """For the wells of one series, or for blanks, which have no reaction to be initial."""
+    whole = Window(times[0], times[0], times[-1])
+    windows = {} if wells[0].is_blank else _windows(times, wells, sd)
+    given = Window(chosen[0], chosen[0], chosen[1]) if chosen else None
+    lines: dict[str, Slope | None] = {}
+    tangents: dict[str, Slope | None] = {}
+    for well in wells:
+        window = windows.get(well.name, whole)
+        lines[well.name] = slopes.slope(times, well.signal, given or window, sd[well.name], 1)
+        tangents[well.name] = slopes.slope(times, well.signal, window, sd[well.name], 2)
+    pairs = [(line, found) for name, line in lines.items() if line and (found := tangents[name])]
+    straight = bool(given or not windows or not pairs) or slopes.lines_suffice(
+        *map(list, zip(*pairs, strict=True))
+    )
+    for well in wells:
+        window, tangent = windows.get(well.name, whole), tangents[well.name]
+        used = lines[well.name] if straight else tangent or lines[well.name]
+        if used is None:
+            yield {"well": well.name, "flags": ["too-few-points"]}
+            continue
+        flags = {"lag": window.has_lag, NO_LINEAR_PART: not window.has_linear_part}
+        yield {
+            "well": well.name,
+            "flags": [flag for flag, raised in flags.items() if raised],
+            "start_s": used.times[0],
+            "end_s": used.times[-1],
+            "points": len(used.times),
+            "method": "tangent" if used is tangent else "line",
+            "origin_s": (given or window).origin_s,
+            "origin_signal": used.signal,
+            "slope": _SECONDS_A_MINUTE * used.per_second,
+            "slope_error": None if np.isnan(used.error) else _SECONDS_A_MINUTE * used.error,
+            "curve_shift": _SECONDS_A_MINUTE * ((tangent or used).per_second - used.per_second),
+            # Too few readings to show a bend could hide any.
+            "curve_error": _SECONDS_A_MINUTE * (tangent.error if tangent else abs(used.per_second)),
+        }
+
+
+def _blanks_for(well: Well, blanks: Sequence[Well]) -> tuple[list[Well], bool]:
+    """The nearest in kind; and whether they are of this substrate level alone."""
+    own = [blank for blank in blanks if blank.series == well.series]
+    shared = [blank for blank in blanks if blank.series is None]
+    for candidates in (own, shared):
+        if matched := [blank for blank in candidates if blank.substrate == well.substrate]:
+            return matched, True
+    for candidates in (own, shared):
+        if candidates:
+            return [blank for blank in candidates if not blank.substrate] or candidates, False
+    return [], False
+
+
+def well_rates(times: Floats, wells: Sequence[Well], window: Sequence[float] | None) -> list[Row]:
+    """A row for each well, in signal per minute. `net` is the slope less its blanks' mean."""
+    readable = [w for w in wells if np.isfinite(w.signal).sum() > 1 and not w.starts_in_overflow]
+    own_sd = {well.name: slopes.noise_sd(times, well.signal) for well in readable}
+    known = [value for value in own_sd.values() if not np.isnan(value)]
+    usual = float(np.median(known)) if known else np.nan
+    sd = {name: float(np.fmax(value, usual)) for name, value in own_sd.items()}
+    groups: dict[tuple[bool, str | None], list[Well]] = {}
+    for well in readable:
+        groups.setdefault((well.is_blank, well.series), []).append(well)
+    rows = {well.name: Row(well=well.name, flags=["too-few-points"]) for well in wells}
+    for members in groups.values():
+        rows |= {row["well"]: row for row in _slope_rows(times, members, sd, window)}
+    measured = [well for well in readable if "slope" in rows[well.name]]
+    blanks = [well for well in measured if well.is_blank]
+    for well in (well for well in measured if not well.is_blank):
+        row, (used, by_level) = rows[well.name], _blanks_for(well, blanks)
+        row["net"] = row["slope"]
+        if used:
+            row["net"] -= float(np.mean([rows[blank.name]["slope"] for blank in used]))
+            row["level_blanks" if by_level else "series_blanks"] = len(used)
+    return list(rows.values())

@@ -1,0 +1,146 @@
+"""The plate: each well's curve in its place, with the window and the slope that were used."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from evalplatform.kinetics import tables
+from evalplatform.kinetics.analysis.solver.batch import Floats
+from evalplatform.kinetics.reading.plate_words import well_name
+from evalplatform.kinetics.report.numbers import rounded
+from evalplatform.kinetics.report.summary import Row
+from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.pipeline.steps import Results
+from evalplatform.reports.blocks import Block, Cell, Grid, Paragraph, Plot
+from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, RED
+from evalplatform.reports.wording import shorten
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_PLATES, _MOST_POINTS, _MOST_ROWS, _ACROSS = 4, 60, 384, 5
+_PAD, _FAULTS = 0.07, ("overflow", "no-linear-part", "too-few-points")
+
+
+def _places(wells: list[str]) -> tuple[list[tuple[int, int]], list[str], list[str]]:
+    """Each well's column and row, and their labels. Empty rows and columns are left out."""
+    if not all(map(well_name, wells)):
+        return [divmod(index, _ACROSS)[::-1] for index in range(len(wells))], [], []
+    letters, numbers = sorted({w[0] for w in wells}), sorted({int(w[1:]) for w in wells})
+    places = [(numbers.index(int(well[1:])), letters.index(well[0])) for well in wells]
+    return places, list(map(str, numbers)), letters
+
+
+def _draw(wells: list[Row], times: Floats, signals: Floats, figure: "Figure") -> None:
+    from matplotlib.collections import LineCollection, PolyCollection
+
+    axes = figure.subplots()
+    places, columns, rows = _places([well["well"] for well in wells])
+    known = np.isfinite(signals)
+    least = np.where(known, signals, np.inf).min(axis=1)
+    spans = np.where(known, signals, -np.inf).max(axis=1) - least
+    # One scale for all, which a wild well that isn't fitted may not set.
+    fitted = spans[[well["rate"] is not None for well in wells]]
+    height = max(fitted.max() if len(fitted) else spans.max(), 1e-300)
+    shown = np.unique(np.linspace(0, len(times) - 1, _MOST_POINTS).round().astype(np.intp))
+    curves, colours, slopes, windows = [], [], [], []
+    for well, (left, top), signal, bottom in zip(wells, places, signals, least, strict=True):
+
+        def placed(
+            t: Floats, y: Floats, at: tuple[int, int] = (left, top), base: float = bottom
+        ) -> Floats:
+            across, up = (t - times[0]) / (times[-1] - times[0]), ((y - base) / height).clip(0, 1)
+            return np.column_stack(
+                [at[0] + _PAD + across * (1 - 2 * _PAD), at[1] + 1 - _PAD - up * 0.7]
+            )
+
+        flags = (well["flag"] or "").split("|")
+        curves.append(placed(times[shown], signal[shown]))
+        colours.append(RED if set(flags) & set(_FAULTS) else GREY if well["rate"] is None else BLUE)
+        if well["slope"] is not None:
+            ends = np.linspace(well["origin_s"], well["end_s"], 12)
+            line = well["origin_signal"] + well["slope"] / 60 * (ends - well["origin_s"])
+            slopes.append(
+                placed(
+                    ends, np.where(abs(line - bottom - height / 2) < 0.52 * height, line, np.nan)
+                )
+            )
+            start, end = placed(np.array([well["start_s"], well["end_s"]]), np.zeros(2))[:, 0]
+            windows.append([(start, top), (end, top), (end, top + 1), (start, top + 1)])
+        label = next((f for f in flags if f in ("blank", "unmapped", "excluded")), None)
+        if len(columns) <= 12:
+            label = label or f"{well['substrate']:g}" if columns else shorten(well["well"], 22)
+            axes.text(left + _PAD, top + 0.04, label, size=6.5, va="top", color=INK)
+    axes.add_collection(PolyCollection(windows, facecolors=ORANGE, alpha=0.16, lw=0))
+    axes.add_collection(LineCollection(curves, colors=colours, lw=1.2))
+    axes.add_collection(LineCollection(slopes, colors=INK, lw=0.6))
+    across, down = (max(place[axis] for place in places) + 1 for axis in (0, 1))
+    axes.vlines(range(across + 1), 0, down, color=LIGHT, lw=0.8)
+    axes.hlines(range(down + 1), 0, across, color=LIGHT, lw=0.8)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    axes.set(xlim=(0, across), ylim=(down, 0))
+    axes.set_xlabel(
+        f"Each well: {times[0]:g} to {times[-1]:g} s across, {rounded(height, 3)} of signal up"
+    )
+
+
+def _plate_plot(number: int, wells: pl.DataFrame, readings: pl.DataFrame) -> Plot:
+    signals = readings["signal"].to_numpy().reshape(wells.height, -1)
+    times = readings["time_s"].to_numpy()[: signals.shape[1]]
+    places = _places(wells["well"].to_list())[0]
+    across, down = (max(place[axis] for place in places) + 1 for axis in (0, 1))
+    caption = (
+        f"The curves of {wells['source_file'][0]}, with their substrate levels. The window is "
+        "shaded, and the black line is the slope. A grey curve is not fitted; a red one is flagged."
+    )
+    draw = partial(_draw, wells.to_dicts(), times, signals)
+    return Plot(f"plate {number}", caption, draw, 0.6 + down * min(1.1, 7.6 / across))
+
+
+def _well_grid(wells: pl.DataFrame, rate_heading: str) -> Grid:
+    rows: list[list[Cell]] = [
+        [
+            well["well"],
+            well["series"],
+            None if well["substrate"] is None else f"{well['substrate']:g}",
+            None if well["slope"] is None else f"{well['start_s']:g} to {well['end_s']:g}",
+            *(well["points"], well["method"], rounded(well["slope"]), rounded(well["rate"])),
+            well["flag"] and well["flag"].replace("|", ", "),
+        ]
+        for well in wells.head(_MOST_ROWS).iter_rows(named=True)
+    ]
+    header = ["Well", "Series", "Substrate", "Window (s)", "Points", "By", "Slope (per min)"]
+    header += [rate_heading, "Flags"]
+    return Grid(header, rows, "Every well", _MOST_ROWS, "mm_wells", wells.height, folded=True)
+
+
+def plate_blocks(results: Results[KineticsSettings], rate_unit: str | None) -> list[Block]:
+    wells = results.read(tables.MM_WELLS)
+    if wells.is_empty():
+        return []
+    progress = results.settings.progress
+    text = (
+        "Each slope is that of a line through the window that the study sets."
+        if progress and progress.window
+        else "Each window starts after any lag, and ends before the rate has fallen by 40%. The "
+        "slope is a parabola's first tangent, or a line's where curves are shown to be straight."
+    )
+    blanks = wells["flag"].str.contains("blank").sum()
+    text += (
+        f" The mean slope of its blanks, of {blanks:,} in all, was taken from each."
+        if blanks
+        else " No well is a blank, so none was subtracted."
+    )
+    plates, readings = wells.partition_by("source_file"), results.scan(tables.MM_PROGRESS)
+    if len(plates) > _MOST_PLATES:
+        text += f" The first {_MOST_PLATES} of {len(plates):,} plates are drawn."
+    figures = [
+        _plate_plot(number, own, readings.filter(source_file=own["source_file"][0]).collect())
+        for number, own in enumerate(plates[:_MOST_PLATES], start=1)
+    ]
+    return [Paragraph(text), *figures, _well_grid(wells, f"Rate ({rate_unit})")]
