@@ -1,10 +1,11 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
 
 from evalplatform.kinetics.analysis.solver import fit as solver
-from evalplatform.kinetics.oracle import production, r_check, recipe, replicates
+from evalplatform.kinetics.oracle import laws, production, r_check, recipe, replicates
 from evalplatform.kinetics.oracle.checks import ATTACHMENT, FIXTURES, case_checks, run_oracle
 from tests.support import CONTRACTS
 
@@ -67,6 +68,14 @@ def test_a_nudged_bound_is_caught_and_located(pinned, monkeypatch):
         for other in ("oracle", "fixture")
         for field in ("ln", "value")
     }
+
+
+def test_a_nudged_bound_of_another_law_is_caught_and_located(monkeypatch):
+    real, first = laws.intervals, next(case for case in laws.cases() if "hill" in case[0])
+    high = pl.when(parameter="hill").then(pl.col("high") * 1.0001).otherwise("high").alias("high")
+    monkeypatch.setattr(laws, "cases", lambda: [first])
+    monkeypatch.setattr(laws, "intervals", lambda *a, **k: real(*a, **k).with_columns(high))
+    assert {place for _, place in failures(laws.law_checks())} == {"hill, weights none.hill.high"}
 
 
 def test_a_nudge_of_rounding_size_passes(pinned, monkeypatch):
