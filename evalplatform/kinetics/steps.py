@@ -90,7 +90,8 @@ def _fit(context: Context) -> StepOutput:
     factors, enzyme = _enzymes(assay.keys["series"], units, settings)
     found = analyse(assay, settings.level, units, factors, context.map_blocks)
     known = Circumstances(
-        settings.level, units, settings.sign, enzyme, loaded.unused, loaded.too_fast
+        *(settings.level, units, settings.sign, enzyme, loaded.unused, loaded.without_initial_part),
+        window_is_given=bool(settings.progress and settings.progress.window),
     )
     diagnosed = diagnose(assay, found.fits, known, context.map_blocks)
     applicable = _applicable(loaded, known, settings)

@@ -301,7 +301,7 @@ MM_WELLS = Table(
         Column("start_s", "DOUBLE", "The window's first time."),
         Column("end_s", "DOUBLE", "Its last time."),
         Column("points", "BIGINT", "Readings in it."),
-        Column("method", "VARCHAR", "`line`, or the `tangent` of a parabola where curves bend."),
+        Column("method", "VARCHAR", "A parabola's `tangent`; a `line` in a blank or a set window."),
         Column("origin_s", "DOUBLE", "When the reaction starts: after any lag.", _DERIVED),
         Column(
             "origin_signal",

@@ -6,10 +6,18 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 from evalplatform.kinetics import tables
-from evalplatform.kinetics.analysis import assay as columns
-from evalplatform.kinetics.analysis.assay import KEY, Assay
+from evalplatform.kinetics.analysis.assay import (
+    CURVE_ERROR,
+    CURVE_SHIFT,
+    KEY,
+    REPEATS,
+    SD,
+    WELL,
+    Assay,
+)
 from evalplatform.kinetics.analysis.reasons import CHECK_OF_CAUSE, REPLICATE_COLUMN, reason
 from evalplatform.kinetics.analysis.solver.batch import Indices
 from evalplatform.kinetics.analysis.suspects import OTHER_P, Part, Suspect, Suspects
@@ -21,6 +29,8 @@ MOST_ENZYME_SHARE = 0.1
 """Of Km. The fitted Km is too high by about half the enzyme concentration."""
 _ENZYME_BENDS_CURVE = 0.5
 _NEGATIVE_T = -3.0
+_SD_POWER = 0.5
+"""Of the rate. Above it, proportional noise is nearer the truth than constant noise."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +44,9 @@ class Circumstances:
     """Of each series, in the substrate's unit."""
     unused: Mapping[str, str] = field(default_factory=dict)
     """For each header that the fit doesn't use, its column among the rows."""
-    too_fast: Mapping[str, str] = field(default_factory=dict)
+    without_initial_part: Mapping[str, str] = field(default_factory=dict)
     """For a series with wells that have no initial part, the sentence that names them."""
+    window_is_given: bool = False
 
 
 def _examine(level: float, part: Part) -> tuple[pl.DataFrame, pl.DataFrame, list[Suspect]]:
@@ -58,7 +69,7 @@ def _parts(assay: Assay, unused: Mapping[str, str]) -> Iterator[tuple[Indices, P
     }
     tests = assay.keys.select(pl.len().over("series")).to_series().to_numpy().astype(np.float64)
     are_means = assay.plate.sizes > np.bincount(assay.fit_of_row, minlength=len(tests))
-    shift, error = (assay.of_readings(n, 0) for n in (columns.CURVE_SHIFT, columns.CURVE_ERROR))
+    shift, error = (assay.of_readings(n, 0) for n in (CURVE_SHIFT, CURVE_ERROR))
     for series, plate in assay.plate.parts(assay.fittable):
         readings = assay.plate.readings_of(series)
         own = {header: values[assay.row_of_reading[readings]] for header, values in codes.items()}
@@ -95,15 +106,39 @@ def _from_the_design(assay: Assay, fits: pl.DataFrame, known: Circumstances) -> 
             yield Suspect(place, "enzyme", False, gain, None, {"share": share})
         if p is not None and p * tests < OTHER_P:
             yield Suspect(place, "misfit", False, -np.inf, p)
-        if series in known.too_fast:
-            yield Suspect(place, "wells", False, np.inf, None, {"reason": known.too_fast[series]})
+        if series in known.without_initial_part:
+            holds, gain = (None, 0) if known.window_is_given else (False, np.inf)
+            yield Suspect(
+                place, "wells", holds, gain, None, {"reason": known.without_initial_part[series]}
+            )
+
+
+def _from_given_sds(assay: Assay) -> Iterator[Suspect]:
+    """SDs without their n are not in the residuals, but still say how the noise grows."""
+    rows = assay.rows.with_columns(place=assay.fit_of_row)
+    if SD not in rows or assay.weights == "relative":
+        return
+    for name in (REPEATS, WELL):
+        rows = rows.filter(pl.col(name).is_null()) if name in rows else rows
+    x, y = pl.col("rate").log(), pl.col(SD).log()
+    trends = rows.filter(pl.col("rate") > 0, pl.col(SD) > 0).group_by("place", maintain_order=True)
+    found = trends.agg(power=pl.cov(x, y) / x.var(), r=pl.corr(x, y), n=pl.len().cast(pl.Int64))
+    for place, power, r, n in found.iter_rows():
+        if assay.weights == "sd":
+            yield Suspect(place, "exact-sds", None, 0)
+        elif n > 3 and power > _SD_POWER:
+            p = float(special.stdtr(n - 2, -r * np.sqrt((n - 2) / max(1 - r * r, 1e-12))))
+            if p < OTHER_P:
+                yield Suspect(place, "growing-sds", False, 0, p)
 
 
 def _told(suspects: Sequence[Suspect]) -> list[Suspect]:
     """One fault sets off several tests. Only the best explanation is told, as the one to mend."""
     best = max((each.gain for each in suspects if each.holds is False), default=-np.inf)
     told = [each for each in suspects if each.gain >= best or each.cause in ("enzyme", "misfit")]
-    return sorted(told, key=lambda each: list(CHECK_OF_CAUSE).index(each.cause))
+    told.sort(key=lambda each: (each.holds is False, each.gain))
+    of_check = {CHECK_OF_CAUSE[each.cause]: each for each in told}
+    return sorted(of_check.values(), key=lambda each: list(CHECK_OF_CAUSE).index(each.cause))
 
 
 def _keyed(frames: Sequence[pl.DataFrame], keys: pl.DataFrame, table: Table) -> pl.DataFrame:
@@ -118,7 +153,7 @@ def diagnose(
 ) -> dict[Table, pl.DataFrame]:
     """`mm_models`, `mm_sensitivity` and `mm_diagnostics`. No series affects another's rows."""
     by_fit: dict[int, list[Suspect]] = {}
-    for suspect in _from_the_design(assay, fits, known):
+    for suspect in (*_from_the_design(assay, fits, known), *_from_given_sds(assay)):
         by_fit.setdefault(suspect.place, []).append(suspect)
     parts = list(_parts(assay, known.unused))
     found = map_blocks(partial(_examine, known.level), [p for _, p in parts], label="testing fits")

@@ -110,13 +110,19 @@ class Model:
         held = [1 / values[n] if n in INHIBITION_CONSTANTS else values[n] for n in self.constants]
         levels = np.where(substrate > 0, substrate, 1.0)
         divisor, _ = self.terms(levels, np.asarray(inhibitor), np.array(held))
-        return np.asarray(values["vmax"] * (substrate > 0) / divisor)
+        return np.where(substrate > 0, 1 / divisor, 0) * values["vmax"]
 
 
 MICHAELIS_MENTEN = Model(
-    "michaelis-menten", "Michaelis-Menten", "Vmax S / (Km + S)", ("km",), _michaelis_menten
+    "michaelis-menten",
+    "the Michaelis-Menten equation",
+    "Vmax S / (Km + S)",
+    ("km",),
+    _michaelis_menten,
 )
-HILL = Model("hill", "Hill", "Vmax S^h / (K^h + S^h)", ("k_half", "hill"), _hill, least_levels=5)
+HILL = Model(
+    "hill", "the Hill equation", "Vmax S^h / (K^h + S^h)", ("k_half", "hill"), _hill, least_levels=5
+)
 SUBSTRATE_INHIBITION = Model(
     "substrate-inhibition",
     "substrate inhibition",

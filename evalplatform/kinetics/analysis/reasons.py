@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalplatform.errors import quote
-from evalplatform.kinetics.analysis.assay import WELL
+from evalplatform.kinetics.analysis.assay import KEY, WELL
 from evalplatform.kinetics.analysis.models import SYMBOLS, Model
 from evalplatform.kinetics.analysis.suspects import MOST_CURVE_ERROR, Suspect
 from evalplatform.kinetics.reading.units import Units
@@ -25,6 +25,8 @@ CHECK_OF_CAUSE = {
     "shape": "shape_fits",
     "bend": "shape_fits",
     "noise": "noise_fits",
+    "growing-sds": "noise_fits",
+    "exact-sds": "noise_fits",
     "misfit": "curve_fits",
 }
 """In the order in which they are told."""
@@ -68,24 +70,14 @@ def _noise(suspect: Suspect) -> str:
 def _stray(suspect: Suspect, model: Model, units: Units) -> str:
     row: Mapping[str, Any] = suspect.facts["row"]
     place, where = "", []
-    if "source_row" in row:
-        place, where = (
-            f" ({row['source_file']}, row {row['source_row']})",
-            [f"source_row = {row['source_row']}"],
-        )
-        ids = (
-            ["series", "replicate", "source_file"]
-            if suspect.facts["several_files"]
-            else ["series", "replicate"]
-        )
-        where += [
-            f"{name} = {_toml(row[name])}" for name in ids if row[name] not in (None, UNNAMED)
-        ]
     if row.get(WELL):
-        place, where = (
-            f" (well {row[WELL]})",
-            [f"well = {_toml(row[WELL])}", *(w for w in where if w.startswith("source_file"))],
-        )
+        place, where = f" (well {row[WELL]})", [f"well = {_toml(row[WELL])}"]
+    elif "source_row" in row:
+        place = f" ({row['source_file']}, row {row['source_row']})"
+        ids = [name for name in KEY if row[name] not in (None, UNNAMED)]
+        where = [f"source_row = {row['source_row']}", *(f"{n} = {_toml(row[n])}" for n in ids)]
+    if suspect.facts["several_files"]:
+        where.append(f"source_file = {_toml(row['source_file'])}")
     found = (
         f"The rate {row['rate']:.4g} at {_amount(row['substrate'], units.substrate)}{place} is far "
         f"from the others (p = {p_value(suspect.p)}){_without(suspect.facts['km'], model, units)}. "
@@ -118,6 +110,13 @@ def reason(suspect: Suspect, model: Model, units: Units) -> str:
             return _shape(suspect)
         case "noise":
             return _noise(suspect)
+        case "growing-sds":
+            return f'The given SDs grow with the rate ({test}). Add weights = "relative".'
+        case "exact-sds":
+            return (
+                "The SDs are taken as exact. If each is from a few repeats, the intervals are too "
+                'narrow: give their number as a column n, or use weights = "relative".'
+            )
         case "stray":
             return _stray(suspect, model, units)
         case "column":
@@ -162,4 +161,6 @@ def reason(suspect: Suspect, model: Model, units: Units) -> str:
                 f"The curves are too noisy or too short for their slopes to give Km within "
                 f"{percent(MOST_CURVE_ERROR, 0)}. Read more often, or use less enzyme."
             )
-    return str(facts["reason"])
+    if suspect.holds is None:
+        return f"{facts['reason']} The window that was set is taken to hold it."
+    return f"{facts['reason']} Use less enzyme, read for longer, or set progress.window."

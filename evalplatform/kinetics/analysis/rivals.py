@@ -43,7 +43,7 @@ def nested_p(simple: Fit, full: Fit) -> Floats:
     p = f_test(simple.rss, full.rss, max(more, 1), full.degrees)
     if more != 1 or laws[1].name == "hill" or laws[0].name == "noncompetitive":
         return p
-    return np.where(full.rss >= simple.rss * (1 - 1e-9), p * 0 + 1, p / 2)
+    return np.where((full.rss >= simple.rss * (1 - 1e-9)) & ~np.isnan(p), 1.0, p / 2)
 
 
 def _score(fit: Fit, *, relative: bool) -> Floats:
@@ -164,7 +164,8 @@ def without_blank(plate: Plate) -> tuple[Plate, Floats, Floats]:
     """Series that have rates at zero substrate: less their mean; that mean; their scatter."""
     owner, zero = plate.series_of_reading, plate.substrate == 0
     blanks = plate.count(zero)
-    mean = np.bincount(owner, plate.rate * zero) / blanks
+    mean = np.bincount(owner, np.where(zero, plate.rate, 0)) / blanks
     rate = plate.rate - mean[owner]
     shifted = replace(plate.unweighted(), rate=rate, series_blank_variance=1 / blanks[owner])
-    return shifted.only(~zero), mean, np.bincount(owner, np.square(rate) * zero).astype(np.float64)
+    scatter = np.bincount(owner, np.where(zero, rate * rate, 0)).astype(np.float64)
+    return shifted.only(~zero), mean, scatter

@@ -1,10 +1,10 @@
 """Initial rates from progress curves: where each is still initial, and its slope there.
 
 A line through a curve that bends is too shallow, most of all at low substrate, which raises Km.
-So unless a series' curves are shown to be straight, each slope is a parabola's first tangent.
+Even a bias of 1% passes for cooperativity in precise wells, so a slope is a parabola's tangent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,7 +14,9 @@ from evalplatform.kinetics.analysis.solver.batch import Floats
 LEAST_POINTS = 5
 MOST_SLOWING = 0.4
 """Of the rate, within a window. A first-order curve's tangent is then 2% too shallow."""
-_FAR_TOO_SLOW, _MOST_CUBIC_SHIFT, _MOST_LINE_BIAS, _LEAST_LAG = 0.7, 0.04, 0.02, 0.03
+_FAR_TOO_SLOW, _MOST_CUBIC_SHIFT, _LEAST_LAG = 0.7, 0.04, 0.03
+_LONGEST_LAG = 0.6
+"""Of the readings."""
 _SURE = 3.5
 """Standard errors. It is high because each curve is looked at in many windows."""
 _TRIMMED_RMS = 0.662
@@ -93,45 +95,50 @@ def lag(times: Floats, signal: Floats, sd: float) -> tuple[float, float]:
     return float(np.clip(origin, times[0], start)), start
 
 
-def _slowing(times: Floats, signal: Floats, sd: float, origin_s: float) -> float | None:
-    """By what share the rate changes in this window, if a parabola clearly can't serve in it."""
+def _slowing(times: Floats, signal: Floats, sd: float, origin_s: float) -> tuple[float, float]:
+    """By what share the rate changes in this window; and by how many standard errors the curve
+    bends or twists more than a parabola can follow."""
     parabola, cubic = (_estimator(times, origin_s, degree) for degree in (2, 3))
     rise, bend = abs(parabola[1] @ signal), abs(2 * parabola[2] @ signal)
-    shift = cubic[1] - parabola[1]
-    bends = bend - MOST_SLOWING * rise > _SURE * sd * np.linalg.norm(2 * parabola[2])
-    twists = abs(shift @ signal) > max(_MOST_CUBIC_SHIFT * rise, _SURE * sd * np.linalg.norm(shift))
-    return float(bend / max(rise, 1e-300)) if bends or twists else None
+    shift, sd = cubic[1] - parabola[1], max(sd, 1e-12 * rise, 1e-100)
+    bends = (bend - MOST_SLOWING * rise) / (sd * np.linalg.norm(2 * parabola[2]))
+    twists = 0.0
+    if abs(shift @ signal) > _MOST_CUBIC_SHIFT * rise:
+        twists = abs(shift @ signal) / (sd * np.linalg.norm(shift))
+    return float(bend / max(rise, 1e-100)), float(max(bends, twists))
+
+
+def _after_lag(times: Floats, signal: Floats, sd: float, lag_s: tuple[float, float]) -> Window:
+    """The series' lag is known best. A level has one of its own only if it still speeds up."""
+    origin_s, start_s = lag_s
+    rest = times >= start_s
+    if rest.sum() > LEAST_POINTS and lag(times[rest], signal[rest], sd)[1] > times[rest][0]:
+        origin_s, start_s = max(lag_s, lag(times, signal, sd), key=lambda found: found[1])
+    latest = times[min(int(_LONGEST_LAG * len(times)), len(times) - LEAST_POINTS)]
+    if start_s > latest:
+        return Window(latest, latest, times[-1], has_lag=True, has_linear_part=False)
+    return Window(origin_s, start_s, times[-1], has_lag=start_s > times[0])
 
 
 def initial_window(times: Floats, signal: Floats, sd: float, lag_s: tuple[float, float]) -> Window:
     """The longest window after the lag in which the curve is still a gentle parabola."""
     if len(times) < LEAST_POINTS:
         return Window(times[0], times[0], times[-1])
-    origin_s, start_s = max(lag_s, lag(times, signal, sd), key=lambda found: found[1])
-    first = int(np.searchsorted(times, start_s))
-    settles = first <= min(0.6 * len(times), len(times) - LEAST_POINTS)
-    if not settles:
-        origin_s, first = times[0], 0
-    times, signal = times[first:], signal[first:]
+    window = _after_lag(times, signal, sd, lag_s)
+    times, signal = (values[times >= window.start_s] for values in (times, signal))
     sizes = np.unique(np.geomspace(LEAST_POINTS, len(times), 16).round().astype(np.intp))
-    end_s = shortest = times[LEAST_POINTS - 1]
-    for size in sizes:
-        if (slowing := _slowing(times[:size], signal[:size], sd, origin_s)) is not None:
-            # Noise hides a bend until it is well past the limit, so go back to where it wasn't.
-            allowed = (times[size - 1] - origin_s) * MOST_SLOWING / max(slowing, MOST_SLOWING)
-            end_s = max(min(end_s, origin_s + allowed), shortest)
-            settles &= size > LEAST_POINTS or slowing < _FAR_TOO_SLOW
-            break
-        end_s = times[size - 1]
-    return Window(origin_s, times[0], end_s, first > 0, bool(settles))
-
-
-def lines_suffice(lines: list[Slope], tangents: list[Slope]) -> bool:
-    """Whether the lines are shown to be unbiased, in both the slower and the faster wells."""
-    line, tangent = (np.array([each.per_second for each in some]) for some in (lines, tangents))
-    error = np.array([each.error for each in tangents])
-    return all(
-        abs((tangent - line)[half].sum()) + 2 * np.linalg.norm(error[half])
-        <= _MOST_LINE_BIAS * abs(line[half].sum())
-        for half in np.array_split(np.argsort(np.abs(line), kind="stable"), 2)
-    )
+    slowing, excess = np.array(
+        [_slowing(times[:size], signal[:size], sd, window.origin_s) for size in sizes]
+    ).T
+    # Where a longer window serves, a shorter one's failure is chance unless it is gross.
+    serves_later = np.logical_or.accumulate((excess <= _SURE)[::-1])[::-1]
+    fails = excess > np.where(serves_later, 2 * _SURE, _SURE)
+    if not (fails.any() and window.has_linear_part):
+        return window
+    first, shortest = int(fails.argmax()), times[LEAST_POINTS - 1]
+    # Noise hides a bend until it is well past the limit, so go back to where it wasn't.
+    length = times[sizes[first] - 1] - window.origin_s
+    allowed = window.origin_s + length * MOST_SLOWING / max(slowing[first], MOST_SLOWING)
+    end_s = max(min(times[sizes[max(first - 1, 0)] - 1], allowed), shortest)
+    is_linear = bool(first > 0 or slowing[first] < _FAR_TOO_SLOW)
+    return replace(window, end_s=end_s, has_linear_part=is_linear)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalplatform.kinetics.analysis import slopes
-from evalplatform.kinetics.analysis.slopes import LEAST_POINTS, Slope, Window
+from evalplatform.kinetics.analysis.slopes import LEAST_POINTS, Window
 from evalplatform.kinetics.analysis.solver.batch import Floats
 
 Row = dict[str, Any]
@@ -67,19 +67,13 @@ def _slope_rows(
     whole = Window(times[0], times[0], times[-1])
     windows = {} if wells[0].is_blank else _windows(times, wells, sd)
     given = Window(chosen[0], chosen[0], chosen[1]) if chosen else None
-    lines: dict[str, Slope | None] = {}
-    tangents: dict[str, Slope | None] = {}
     for well in wells:
         window = windows.get(well.name, whole)
-        lines[well.name] = slopes.slope(times, well.signal, given or window, sd[well.name], 1)
-        tangents[well.name] = slopes.slope(times, well.signal, window, sd[well.name], 2)
-    pairs = [(line, found) for name, line in lines.items() if line and (found := tangents[name])]
-    straight = bool(given or not windows or not pairs) or slopes.lines_suffice(
-        *map(list, zip(*pairs, strict=True))
-    )
-    for well in wells:
-        window, tangent = windows.get(well.name, whole), tangents[well.name]
-        used = lines[well.name] if straight else tangent or lines[well.name]
+        # A given window is judged by the automatic one, if there is any.
+        judge = given if given and not window.has_linear_part else window
+        tangent = slopes.slope(times, well.signal, judge, sd[well.name], 2)
+        used = None if given or well.is_blank else tangent
+        used = used or slopes.slope(times, well.signal, given or window, sd[well.name], 1)
         if used is None:
             yield {"well": well.name, "flags": ["too-few-points"]}
             continue

@@ -43,7 +43,7 @@ class Loaded:
     """For each header that the fit doesn't use, its column among the rows."""
     wells: pl.DataFrame = field(default_factory=lambda: MM_WELLS.frame([]))
     progress: pl.DataFrame = field(default_factory=lambda: MM_PROGRESS.frame([]))
-    too_fast: dict[str, str] = field(default_factory=dict)
+    without_initial_part: dict[str, str] = field(default_factory=dict)
     lost_wells: list[str] = field(default_factory=list)
 
 
@@ -111,7 +111,8 @@ def _less_blanks(rows: pl.DataFrame, settings: KineticsSettings) -> tuple[pl.Dat
     """Each fit's mean rate at zero substrate is taken from its other rates."""
     by = IDS if settings.independent else IDS[:1]
     is_blank = (pl.col("substrate") == 0) & pl.col("rate").is_not_null()
-    weight = is_blank * (pl.col(REPEATS).fill_null(1) if REPEATS in rows else 1)
+    repeats = pl.col(REPEATS).fill_null(1) if REPEATS in rows else pl.lit(1)
+    weight = pl.when(is_blank).then(repeats).otherwise(0)
     blanks = weight.sum().over(by)
     cause = "subtract_blank is set, but its series {series} has no rate at zero substrate"
     refuse_rows(rows, (blanks == 0) & pl.col("rate").is_not_null(), cause, "Add one, or unset it.")
@@ -174,7 +175,7 @@ def _load_curves(files: Sequence[SourceFile], folder: Path, settings: KineticsSe
         {header: UNUSED + header for own in plates.maps for header in own.unused},
         plates.table(factor),
         plates.progress,
-        plates.too_fast(),
+        plates.without_initial_part(),
         plates.lost_wells,
     )
     return _settled(loaded, plates.wells["series"], settings)

@@ -44,7 +44,7 @@ _REACTS_SDS, _REACTS_SHARE = 10, 0.02
 
 @dataclass(frozen=True)
 class Plates:
-    """Rates are in signal per minute until they are `scaled`."""
+    """Its slopes are in signal per minute."""
 
     wells: pl.DataFrame
     progress: pl.DataFrame
@@ -84,11 +84,11 @@ class Plates:
             derived.get(n, pl.col(n)).cast(t).alias(n) for n, t in schema.items()
         )
 
-    def too_fast(self) -> dict[str, str]:
+    def without_initial_part(self) -> dict[str, str]:
         rows = self.wells.filter(pl.col(DETAIL + "flags").list.contains(NO_LINEAR_PART))
         return {
-            series: f"The curves of {listing(wells)} have no straight initial part, so their "
-            "initial rates can't be told. Read sooner and more often, or use less enzyme."
+            series: f"The curves of {listing(wells)} slow down at once or speed up to the end, so "
+            "they show no initial rate."
             for series, wells in rows.group_by("series").agg("well").iter_rows()
         }
 
@@ -177,10 +177,9 @@ def _lost_wells(
         (unread["well"], "an overflow at the start or too few readings, and so no rate"),
         (rows.filter(unmapped & flat)["well"], "a flat signal and no place in the plate map"),
     ]
+    start = f"Left out of {PurePosixPath(export.file.name).name}"
     sentences = [
-        f"Left out of {export.file.name}, with {fault}: {listing(wells.to_list(), 24)}."
-        if len(wells)
-        else ""
+        f"{start}, with {fault}: {listing(wells.to_list(), 24)}." if len(wells) else ""
         for wells, fault in found
     ]
     return list(filter(None, sentences[:-1])), list(filter(None, sentences[-1:]))

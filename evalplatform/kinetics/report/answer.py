@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.kinetics.analysis.models import SYMBOLS, Model
+from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, SYMBOLS, Model
 from evalplatform.kinetics.report.numbers import as_answered, interval_text, rounded, with_unit
 from evalplatform.kinetics.report.summary import Fit, Row, Summary
 from evalplatform.kinetics.settings import UNNAMED
@@ -83,7 +83,8 @@ def _standing(summary: Summary, fits: Sequence[Fit]) -> str:
     usable = [[a for a in fit.answers.values() if a.is_usable] for fit in shown]
     earned = sum(all(answer.standing == "supported" for answer in own) for own in usable)
     if earned == len(shown):
-        return f"Simulation supports these as approximate {level} intervals."
+        whose = "these as" if len(fits) <= _MOST_SERIES_IN_HEADLINE else "their"
+        return f"Simulation supports {whose} approximate {level} intervals."
     if len(shown) == 1 and shown[0].answers["vmax"].standing == "supported":
         nominal = listing([SYMBOLS[a.quantity] for a in usable[0] if a.standing != "supported"])
         return f"Simulation supports approximate {level} intervals, but not for {nominal}."
@@ -95,7 +96,7 @@ def _standing(summary: Summary, fits: Sequence[Fit]) -> str:
         for reason, names in doubts.group_by("reason", maintain_order=True).agg("series").rows()
     )
     if not earned:
-        return f"Intervals are nominally {level}; simulation has not confirmed that.{doubt}"
+        return f"Intervals are nominally {level}.{doubt or ' Simulation has not confirmed that.'}"
     return (
         f"Simulation supports approximate {level} intervals for {earned:,} series; "
         f"for the others the level is nominal.{doubt}"
@@ -176,9 +177,19 @@ def headline(summary: Summary) -> str:
         sentences = [_sentence(fit, summary.settings.law) for fit in first]
     else:
         sentences = [_contradicted_sentence(summary), _plate_sentence(summary)]
+    if (law := summary.settings.law) is not MICHAELIS_MENTEN:
+        sentences.append(f"The model is {law.title}.")
     sentences += [_standing(summary, summary.series), _comparison_sentence(summary)]
     sentences += summary.lost_wells
     return " ".join(filter(None, sentences))
+
+
+def headline_standings(summary: Summary) -> list[str] | None:
+    """Those of the constants and the ratios that it states or counts."""
+    stated = (*summary.settings.law.fitted, "kcat")
+    own = [answer for fit in summary.series for answer in fit.answers.values()]
+    answers = [*own, *summary.ratios.values()]
+    return [answer.standing for answer in answers if answer.quantity in stated] or None
 
 
 def _outlook(row: Row) -> str:

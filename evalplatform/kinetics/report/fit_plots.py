@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from evalplatform.kinetics.analysis.assay import INHIBITOR, REPEATS, SD, Assay, detail
+from evalplatform.kinetics.analysis.assay import INHIBITOR, SD, WELL, Assay, detail
 from evalplatform.kinetics.analysis.curves import Curves
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.analysis.solver.batch import Floats
@@ -56,6 +56,15 @@ class Drawn:
         return detail(self.rows, INHIBITOR, 0)
 
     @property
+    def sd(self) -> Floats:
+        """NaN where there is none. That of a well is only its slope's."""
+        return np.full(self.rows.height, np.nan) if self.is_of_wells else detail(self.rows, SD)
+
+    @property
+    def is_of_wells(self) -> bool:
+        return WELL in self.rows and self.rows[WELL].count() > 0
+
+    @property
     def has_profiles(self) -> bool:
         return self.assay.is_default and not self.fit.against
 
@@ -91,7 +100,7 @@ def _caption(summary: Summary, drawn: Sequence[Drawn]) -> str:
         parts.append(_BAND)
     if any(each.fit.against for each in drawn):
         parts.append("A dashed curve is contradicted by its rates.")
-    if any(REPEATS in each.rows and each.rows[REPEATS].count() for each in drawn):
+    if any(np.isfinite(each.sd).any() for each in drawn):
         parts.append("Points are means, with bars of one SD.")
     if _wants_log(summary, drawn):
         parts.append('The substrate axis is logarithmic; axis = "linear" changes that.')
@@ -133,12 +142,10 @@ def _draw_rates(
     axes: "Axes", drawn: Drawn, log: bool, colours: dict[float, Any], style: int = 0
 ) -> None:
     row, positive = drawn.fit.row, drawn.substrate[drawn.substrate > 0]
-    sd = detail(drawn.rows, SD) + 0 * detail(drawn.rows, REPEATS)
+    sd = drawn.sd
     for level in np.unique(drawn.inhibitor).tolist():
-        own, colour = (
-            (drawn.inhibitor == level) & (drawn.substrate > 0 if log else True),
-            colours.get(level, PALETTE[style]),
-        )
+        own = (drawn.inhibitor == level) & (drawn.substrate > 0 if log else True)
+        colour = colours.get(level, PALETTE[style])
         axes.plot(
             drawn.substrate[own], drawn.rate[own], _MARKERS[style], ms=3.5, color=colour, zorder=3
         )
@@ -227,11 +234,8 @@ def _profiled(drawn: Drawn) -> list[str]:
 
 
 def _draw_detail(summary: Summary, drawn: Drawn, figure: "Figure") -> None:
-    log, profiled, colours = (
-        _wants_log(summary, [drawn]),
-        _profiled(drawn),
-        _inhibitor_colours([drawn]),
-    )
+    log, profiled = _wants_log(summary, [drawn]), _profiled(drawn)
+    colours = _inhibitor_colours([drawn])
     panels = (
         ["rates", *profiled] if drawn.fit.row["km"] is None else ["rates", "residuals", *profiled]
     )

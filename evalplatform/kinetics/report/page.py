@@ -6,7 +6,7 @@ from evalplatform.kinetics.analysis import advice
 from evalplatform.kinetics.analysis.assay import KEY, fit_name
 from evalplatform.kinetics.analysis.simulation import with_profile
 from evalplatform.kinetics.report import fit_plots, grids, plots
-from evalplatform.kinetics.report.answer import advice_text, headline
+from evalplatform.kinetics.report.answer import advice_text, headline, headline_standings
 from evalplatform.kinetics.report.paper import PaperTable
 from evalplatform.kinetics.report.plate import plate_blocks
 from evalplatform.kinetics.report.rivals import rival_blocks
@@ -19,6 +19,7 @@ from evalplatform.reports.wording import count, listing, percent
 
 _MOST_DETAILED = 4
 _MOST_ADVISED = _MOST_CONTRADICTED = 12
+_COVERAGE = "Do the intervals hold their level?"
 _FITTED_BY = {
     "none": "unweighted least squares",
     "relative": "least squares with weights 1/fitted², iterated and then held fixed",
@@ -222,7 +223,7 @@ def _method_blocks(summary: Summary, has_blanks: bool) -> list[Block]:
 
 def _limits(summary: Summary) -> list[str]:
     limits = [
-        f"The fit assumes initial rates that follow the {summary.settings.law.title} equation, "
+        f"The fit assumes initial rates that follow {summary.settings.law.title}, "
         f"exact concentrations, and independent noise {_NOISE[summary.settings.weights]}. The "
         "tests of that miss mild departures, which the envelope allows for.",
         "The simulation makes the same assumptions, so it checks the interval, not the model.",
@@ -253,11 +254,12 @@ def build_report(results: Results[KineticsSettings]) -> Report:
         ("Under other models and weights", rival_blocks(results, summary)),
         ("Fits", _fit_blocks(summary, drawn)),
         ("Against the reference", _comparison_blocks(summary)),
-        ("Do the intervals hold their level?", _coverage_blocks(summary)),
+        (_COVERAGE, _coverage_blocks(summary)),
         ("Method", _method_blocks(summary, assay.plate.has_blanks)),
     )
-    kept = [Section(title, blocks) for title, blocks in sections if blocks]
+    # Without rates, the coverage study is the answer.
+    folded = ("Method", _COVERAGE) if summary.series else ("Method",)
+    kept = [Section(title, blocks, title in folded) for title, blocks in sections if blocks]
     attachments = paper.attachments() if summary.series else {}
-    return Report(
-        headline(summary), kept, _limits(summary), _lead(summary, drawn, paper), attachments
-    )
+    lead, standings = _lead(summary, drawn, paper), headline_standings(summary)
+    return Report(headline(summary), kept, _limits(summary), lead, attachments, standings)

@@ -10,7 +10,7 @@ from evalplatform.kinetics.report.grids import MOST_ROWS, MOST_UNFOLDED_ROWS, st
 from evalplatform.kinetics.report.numbers import as_answered, interval_text
 from evalplatform.kinetics.report.summary import Fit, Summary
 from evalplatform.pipeline.answers import Answer
-from evalplatform.reports.blocks import Cell, Grid
+from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.escaping import for_latex, for_markdown, for_spreadsheet
 from evalplatform.reports.wording import UNDEFINED, level_percent
 
@@ -111,7 +111,7 @@ class PaperTable:
         for row, fit in zip(body, fits, strict=False):
             rows.append([*row[:size], standing(fit, self.summary)])
             if set(row[size:]) - {"1", UNDEFINED}:
-                rows.append(["fold change", *row[size:], None])
+                rows.append([f"{fit.name}, fold change", *row[size:], Badge("nominal", "neutral")])
         folded = len(fits) > MOST_UNFOLDED_ROWS
         caption = self.note
         if len(fits) > MOST_ROWS:

@@ -128,7 +128,7 @@ def plate_blocks(results: Results[KineticsSettings], rate_unit: str | None) -> l
         "Each slope is that of a line through the window that the study sets."
         if progress and progress.window
         else "Each window starts after any lag, and ends before the rate has fallen by 40%. The "
-        "slope is a parabola's first tangent, or a line's where curves are shown to be straight."
+        "slope is a parabola's tangent at the start, since a line through a bend is too shallow."
     )
     blanks = wells["flag"].str.contains("blank").sum()
     text += (

@@ -22,7 +22,7 @@ _ASSUMPTIONS = {
 _TEXT = (
     "Tests stop gross errors, not mild ones: slight cooperativity can pass them all and still move "
     "Km out of its interval. The envelope is what Km and Vmax could be under any rate law or "
-    "weights that were tried. Under a Hill curve, Km stands for K½."
+    "weights that were tried, however badly they fit. Under a Hill curve, Km stands for K½."
 )
 
 
