@@ -4,8 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+import polars as pl
 from kinetics_solver import plate
-from timing import print_machine, print_ratio, run_measured
+from timing import best_seconds, print_machine, print_ratio, run_measured
+
+from evalplatform.kinetics.analysis.assay import Assay
+from evalplatform.kinetics.analysis.diagnosis import Circumstances, diagnose
+from evalplatform.kinetics.analysis.fitting import analyse
+from evalplatform.kinetics.reading.units import Units
 
 DESIGN = """
 [[coverage.designs]]
@@ -28,15 +34,27 @@ def run_study(settings, rows=None):
         return run_measured([sys.executable, "-m", "evalplatform", "run", "--workspace", root])
 
 
+def seconds_of_checks(rows):
+    assay = Assay.of(rows.with_columns(replicate=pl.lit(None, pl.String)), independent=False)
+    fits = analyse(assay, 0.95, Units(), {}).fits
+    return best_seconds(lambda: diagnose(assay, fits, Circumstances(0.95)), 3)
+
+
 def main():
     print_machine()
+    studies = {}
     for series in (1000, 10_000):
-        seconds, megabytes = run_study('reference = "000000"', plate(series))
+        seconds, megabytes = studies[series] = run_study('reference = "000000"', plate(series))
         print(
             f"{series:,} series, with ratios to a reference and 100 coverage studies: "
             f"{seconds:.1f} s, {megabytes:,.0f} MB",
             flush=True,
         )
+    (seconds, small), (_, large) = studies.values()
+    checks, name = seconds_of_checks(plate(1000)), "1,000 series, over the same without the checks"
+    print_ratio(name, seconds / (seconds - checks), f"the checks take {checks:.2f} s", at_most=2)
+    name = "peak memory at 10,000 series, over that at 1,000"
+    print_ratio(name, large / small, f"{large:,.0f} MB", at_most=1.5)
     peaks = []
     for replicates in (10_000, 100_000, 1_000_000):
         seconds, megabytes = run_study(f"[coverage]\nreplicates = {replicates}\n{DESIGN}")

@@ -3,6 +3,9 @@
 import numpy as np
 import polars as pl
 
+from evalplatform.kinetics.report.page import build_report
+from evalplatform.pipeline.answers import ANSWERS
+
 LEVELS = [1.0, 2.0, 4.0, 8.0, 16.0]
 CURVED = [2.1, 3.3, 5.1, 6.6, 8.1]
 STRAIGHT = [0.51, 0.98, 2.02, 3.99, 8.03]
@@ -62,3 +65,14 @@ def least(function, km):
         at = values.argmin()
         km = np.geomspace(km[max(at - 1, 0)], km[min(at + 1, len(km) - 1)], 401)
     return values.min()
+
+
+def answered(lab, settings, files, study="study"):
+    """A study's results, its headline, and each answer by series and parameter."""
+    results = lab.results(KIND + settings + QUICK, files, study)
+    rows = results.read(ANSWERS).filter(pl.col("versus").is_null()).to_dicts()
+    return results, build_report(results).headline, {(r["subject"], r["quantity"]): r for r in rows}
+
+
+def bounds(row):
+    return row["estimate"], row["low"], row["high"]

@@ -1,0 +1,82 @@
+"""Every other law's fit and bounds, beside lmfit's `minimize` and `conf_interval`, by CPU time."""
+
+import sys
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import lmfit
+import numpy as np
+import threadpoolctl
+from timing import least_in_turns, print_machine, print_ratio
+
+from evalplatform.kinetics.analysis.descent.cells import Cells
+from evalplatform.kinetics.analysis.descent.fit import Fit
+from evalplatform.kinetics.reading.frames import assay_from
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.kinetics.assays import CURVES, TRUTHS, assays
+
+LEVEL, SERIES, PEER_SERIES = 0.95, 1000, 6
+
+
+def by_lmfit(rows, model, weights):
+    """It starts at the truth. Relative weights are iterated five times, and then frozen."""
+    s, i, rate = (rows[name].to_numpy() for name in ("substrate", "inhibitor", "rate"))
+    constants, scale = lmfit.create_params(**TRUTHS[model]), np.ones(len(s))
+    for last in [False] * (5 if weights == "relative" else 0) + [True]:
+        minimizer = lmfit.Minimizer(
+            lambda p, scale=scale: (CURVES[model](s, i, **p.valuesdict()) - rate) / scale, constants
+        )
+        constants = (best := minimizer.minimize()).params
+        if not last:
+            scale = CURVES[model](s, i, **constants.valuesdict())
+    found = lmfit.conf_interval(minimizer, best, sigmas=[LEVEL])
+    return [found[name][end][1] for name in TRUTHS[model] for end in (0, 2)]
+
+
+def solve(rates, model, weights):
+    assay = assay_from(rates, model, weights, independent=False, means=False)
+    names = assay.model.fitted
+    bounds = np.empty((SERIES, 2 * len(names)))
+    for series, plate in assay.plate.parts(assay.fittable):
+        fit = Fit.of(assay.model, Cells.of(plate), relative=weights == "relative")
+        records = fit.records(fit.f_quantile(LEVEL), names)
+        bounds[series] = np.column_stack([records[n][s] for n in names for s in ("low", "high")])
+    return bounds
+
+
+def cpu_seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def compare(model, weights):
+    rates = assays(SERIES, model, "constant" if weights == "none" else "proportional", repeats=2)
+    samples = rates.partition_by("series")[:PEER_SERIES]
+
+    def peer():
+        return [by_lmfit(rows, model, weights) for rows in samples]
+
+    ours = partial(solve, rates, model, weights)
+    seconds = least_in_turns(*(partial(cpu_seconds, work) for work in (ours, peer)), rounds=3)
+    speed, peers = SERIES / seconds[0], PEER_SERIES / seconds[1]
+    apart = np.median(np.abs(ours()[:PEER_SERIES] / peer() - 1))
+    detail = f"{speed:,.0f} against {peers:,.1f} series/s; bounds {apart:.0e} apart (median)"
+    print_ratio(f"{model}, weights {weights}, times lmfit", speed / peers, detail, at_least=100)
+    return speed / peers >= 100
+
+
+def main():
+    print_machine()
+    warnings.simplefilter("ignore")
+    threadpoolctl.threadpool_limits(1)
+    met = [compare(model, "none") for model in list(CURVES)[1:]]
+    met.append(compare("michaelis-menten", "relative"))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,111 @@
+"""Tables as enzymologists write them, and the table and figure for their paper."""
+
+import io
+import shutil
+import subprocess
+
+import polars as pl
+import pytest
+
+from evalplatform.errors import InputError
+from evalplatform.kinetics import tables
+from evalplatform.kinetics.report.page import build_report
+from evalplatform.reports.figures import render_svg
+from tests.kinetics.assays import assays
+from tests.kinetics.series import CURVED, LEVELS, answered, frame
+from tests.support import EXAMPLES, SAMPLES
+
+
+def prism(*columns, form="replicates"):
+    def column(tag, title, *subcolumns):
+        cells = (
+            "".join(f'<d Excluded="{int(value < 0)}">{abs(value)}</d>' for value in own)
+            for own in subcolumns
+        )
+        inner = "".join(f"<Subcolumn>{own}</Subcolumn>" for own in cells)
+        return f"<{tag}><Title>{title}</Title>{inner}</{tag}>"
+
+    body = column("XColumn", "S (µM)", LEVELS) + column("YColumn", "WT", *columns)
+    table = f'<Table YFormat="{form}"><Title>Data</Title>{body}</Table>'
+    return {"r.pzfx": f"<GraphPadPrismFile>{table}</GraphPadPrismFile>"}
+
+
+def test_prisms_excluded_values_are_counted_and_not_fitted(lab):
+    rows = answered(lab, "", prism(CURVED, [2.0, -99, 5.0, 6.7, 8.0]))[0].read(
+        tables.MM_OBSERVATIONS
+    )
+    assert rows.height == 9 and rows["rate"].max() == 8.1
+    lab.compute("study")
+    assert "excluded in Prism" in lab.page("study")
+
+
+def test_prisms_means_with_sd_and_n(lab):
+    results = answered(lab, "", prism(CURVED, [0.1] * 5, [3] * 5, form="SDN"))[0]
+    assert results.read(tables.MM_FITS).select("series", "n").rows() == [("WT", 15)]
+
+
+def test_a_prism_file_that_is_cut_off(lab):
+    with pytest.raises(InputError, match="damaged or cut off"):
+        answered(lab, "", {"r.pzfx": prism(CURVED)["r.pzfx"][:-30]})
+
+
+@pytest.mark.needs("samples")
+def test_a_file_that_prism_wrote(lab):
+    lab.add("study", SAMPLES / "kinetics/models/prism_xy_excluded.pzfx")
+    rows = lab.compute("study", report=False).read(tables.MM_OBSERVATIONS)
+    assert rows.filter(series="Ya")["rate"].to_list() == [50, 100, 70, 80] and rows.height == 15
+
+
+@pytest.mark.parametrize(
+    ("settings", "per_vmax"),
+    [
+        ('units.rate = "1/s"', 1),
+        ('units.rate = "min⁻¹"', 1 / 60),
+        ('units.rate = "U/mg"\nenzyme.molar_mass = 30000', 0.5),
+        ('units.rate = "nmol/min/mg"\nenzyme.molar_mass = 30000', 0.0005),
+        ('units.rate = "µM/s"\nenzyme = { value = 0.3, unit = "µg/mL", molar_mass = 30000 }', 100),
+    ],
+)
+def test_kcat_per_second_from_each_kind_of_rate(lab, settings, per_vmax):
+    files = {"r.csv": frame(LEVELS, CURVED).write_csv()}
+    results, _, answers = answered(lab, f'units.substrate = "mM"\n{settings}', files)
+    table = pl.read_csv(io.StringIO(build_report(results).attachments["constants.csv"]))
+    found = dict(table.select("constant", "estimate").rows())
+    assert found["kcat"] == pytest.approx(per_vmax * answers["all", "vmax"]["estimate"])
+    assert found["kcat/Km"] == pytest.approx(found["kcat"] / found["Km"] * 1000)
+
+
+def test_a_contradicted_series_has_no_interval_and_no_fold_in_the_table(lab):
+    rates = pl.concat([assays(1), assays(2, "hill").tail(30)]).drop("inhibitor")
+    files = build_report(answered(lab, 'reference = "000000"', {"r.csv": rates.write_csv()})[0])
+    table = pl.read_csv(io.StringIO(files.attachments["constants.csv"]))
+    withdrawn = table.filter(standing="contradicted")
+    assert (
+        withdrawn.height == 3 and withdrawn.select("low", "high", "fold").count().row(0) == (0,) * 3
+    )
+    assert "‡" in files.attachments["constants.md"]
+
+
+@pytest.mark.needs("latex")
+def test_the_latex_table_compiles(lab, tmp_path):
+    shutil.copytree(EXAMPLES / "kinetics-mutants", lab.root / "data" / "study")
+    table = build_report(lab.compute("study", report=False)).attachments["constants.tex"]
+    page = f"\\documentclass{{article}}\\begin{{document}}\n{table}\\end{{document}}"
+    (tmp_path / "paper.tex").write_text(page, encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize(("settings", "is_log"), [("", True), ('axis = "linear"', False)])
+def test_a_logarithmic_axis_says_so(lab, settings, is_log):
+    files = {"r.csv": assays(2).drop("inhibitor").write_csv()}
+    overlay = build_report(answered(lab, settings, files)[0]).lead[0]
+    assert ("logarithmic" in overlay.caption) == ("log scale" in render_svg(overlay)) == is_log
+
+
+def test_the_inhibition_example_finds_its_truth(lab):
+    shutil.copytree(EXAMPLES / "kinetics-inhibition", lab.root / "data" / "study")
+    results = lab.compute("study", report=False)
+    assert "Km 18.1 µM (17.1 to 19.2), Ki 40.8 nM (37.7 to 44.2)" in build_report(results).headline
+    assert results.read(tables.MM_MODELS).sort("aicc")["model"][0] == "competitive"
