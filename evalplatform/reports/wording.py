@@ -11,7 +11,9 @@ UNDEFINED = "–"
 def _signed(text: str, *, plus: bool = False) -> str:
     if not text.strip("-0.,"):
         return text.removeprefix("-")
-    return "−" + text[1:] if text.startswith("-") else "+" * plus + text
+    if text.startswith("-"):
+        return f"−{text[1:]}"
+    return f"+{text}" if plus else text
 
 
 def number(value: float | None, digits: int = 4) -> str:
