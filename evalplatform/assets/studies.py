@@ -31,7 +31,7 @@ from evalplatform.resources.io_manager import IO_MANAGER_KEY, KIND_METADATA
 from evalplatform.warehouse.declared import declarations
 from evalplatform.warehouse.freshness import is_current
 from evalplatform.warehouse.records import Ledger
-from evalplatform.warehouse.store import StudyStore
+from evalplatform.warehouse.store import StudyStore, locked
 from evalplatform.workspace import Workspace
 
 Events = Iterator[dg.MaterializeResult[Any] | dg.AssetCheckResult]
@@ -142,14 +142,17 @@ def _events(
     if (declared := kind_of(reports.workspace.data / study)) not in (kind.name, None):
         raise dg.Failure(f"{study} is now a study of the kind {declared}. Use that kind's job.")
     error = _attempt(context, _steps_to_recompute(context, kind))
-    ledger = _show_study(context, reports)
-    manifest, failure = ledger["manifest"], published.failure_of(ledger)
-    if manifest and not failure and not error:
-        for made in published.materialisations(kind, store, manifest, reports):
-            if made.asset_key in context.selected_asset_keys:
-                yield made
-            else:  # a study is published whole, whichever of its assets was asked for
-                context.log_event(published.unasked(made, study))
+    with locked(store.lock):  # or another run could delete the report that is being shown
+        ledger = _show_study(context, reports)
+        manifest, failure = ledger["manifest"], published.failure_of(ledger)
+        results = []
+        if manifest and not failure and not error:
+            results = list(published.materialisations(kind, store, manifest, reports))
+    for made in results:
+        if made.asset_key in context.selected_asset_keys:
+            yield made
+        else:  # a study is published whole, whichever of its assets was asked for
+            context.log_event(published.unasked(made, study))
     if manifest and manifest["kind"] == kind.name:
         yield from _check_results(context, kind, ledger)
     if COMMAND_TAG not in context.run.tags:  # a command does this once, after all its runs

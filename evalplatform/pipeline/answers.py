@@ -80,7 +80,24 @@ def _is_known(value: float | None) -> bool:
 
 
 def decide(claim: Claim) -> Answer:
-    """Evidence against an assumption comes first: it may be why there is no interval."""
+    """A claim's standing. Evidence against it comes first: that may be why there is no interval.
+
+    Args:
+        claim: The estimate, its interval, and what they rest on.
+
+    Returns:
+        The same numbers, with `standing`, `reason` and `failed_checks`.
+
+    Raises:
+        Nothing: a missing estimate is `undefined`.
+
+    Example:
+        >>> level = Assumption("level_noise", False, "The noise grows. Use weights.")
+        >>> numbers = {"estimate": 2.0, "low": 1.0, "high": 3.0, "method": "t", "level": 0.95}
+        >>> answer = decide(Claim(subject="a", quantity="mean", rests_on=[level], **numbers))
+        >>> answer.standing, answer.excludes(0)
+        ('contradicted', False)
+    """
     against = [each for each in claim.rests_on if each.holds is not None and not each.holds]
     unchecked = [each for each in claim.rests_on if each.holds is None]
     standing: Standing
@@ -128,8 +145,38 @@ ANSWERS = Table(
 
 
 def answers_frame(answers: Iterable[Answer]) -> pl.DataFrame:
+    """What a step writes to `ANSWERS`.
+
+    Args:
+        answers: Results of `decide`.
+
+    Returns:
+        A row for each.
+
+    Raises:
+        KeyError: One is a claim that was never decided.
+
+    Example:
+        >>> answers_frame([]).columns[:2]
+        ['subject', 'versus']
+    """
     return ANSWERS.frame([vars(answer) for answer in answers])
 
 
 def answers_in(frame: pl.DataFrame) -> list[Answer]:
+    """The answers that a step wrote, for gates and the report.
+
+    Args:
+        frame: Rows of `ANSWERS`, as `read` gives them.
+
+    Returns:
+        An answer for each row.
+
+    Raises:
+        TypeError: The frame has other columns.
+
+    Example:
+        >>> answers_in(answers_frame([]))
+        []
+    """
     return [Answer(**row) for row in frame.iter_rows(named=True)]

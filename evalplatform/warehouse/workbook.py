@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ MOST_SHEET_ROWS = 2**20 - 1
 _MOST_CELL_CHARACTERS = 32_767
 _MOST_NAME_CHARACTERS = 31
 _LARGEST_EXACT_INTEGER = 10**15
+_ROWS_AT_ONCE = 10_000
 _FIRST = ("studies", "answers", "checks")
 
 
@@ -73,8 +76,8 @@ def write_workbook(
                 left_out.append(f"{table} is left out: its {height:,} rows don't fit on a sheet.")
                 listing.append(("(too long for a sheet)", table, height, description))
             elif height:
-                cursor = db.execute(query)
-                fetched = (cursor.fetchone() for _ in range(height))
+                batches = iter(partial(db.execute(query).fetchmany, _ROWS_AT_ONCE), [])
+                fetched = chain.from_iterable(batches)
                 book.fill(workbook.add_worksheet(name), rows.columns, fetched)
                 listing.append((name, table, height, description))
         book.fill(contents, ["sheet", "table", "rows", "holds"], listing)

@@ -14,21 +14,16 @@ import pytest
 
 from evalplatform.inputs.validation import validate
 from evalplatform.pipeline.kinds import KIND_NAMES, load_kind
+from tests.platform.manual import PAGES, code_blocks
 from tests.platform.test_examples import NAMES
 from tests.support import EXAMPLES, ROOT, Lab
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
     return [
         pytest.param(text, id=f"{page.stem}-{number}")
         for page in PAGES
-        for number, text in enumerate(
-            re.findall(
-                rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
-            )
-        )
+        for number, text in enumerate(code_blocks(page, language))
     ]
 
 

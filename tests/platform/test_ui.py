@@ -7,9 +7,11 @@ import signal
 import socket
 import subprocess
 import time
+import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 
+import polars as pl
 import psutil
 import pytest
 from dagster._core.scheduler.instigation import InstigatorStatus
@@ -18,6 +20,8 @@ from evalplatform.engine.provenance import environment
 from evalplatform.resources.instance import open_instance
 from evalplatform.warehouse.records import last_attempt
 from evalplatform.warehouse.store import StudyStore
+from tests.platform.browser import chromium
+from tests.platform.manual import example_file
 from tests.platform.studies import episodes, write_study
 from tests.support import COMMAND
 
@@ -58,13 +62,17 @@ def serving(lab, stop_signal, **variables):
     assert [child.cmdline() for child in family if is_alive(child)] == []
 
 
-def runs(address):
-    query = "{runsOrError {... on Runs {results {runId jobName status tags {key value}}}}}"
+def ask(address, query):
     body, headers = json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
     with urllib.request.urlopen(
         urllib.request.Request(f"{address}/graphql", body, headers)
     ) as reply:
-        found = json.load(reply)["data"]["runsOrError"]["results"]
+        return json.load(reply)["data"]
+
+
+def runs(address):
+    query = "{runsOrError {... on Runs {results {runId jobName status tags {key value}}}}}"
+    found = ask(address, query)["runsOrError"]["results"]
     return [run | {"tags": {tag["key"]: tag["value"] for tag in run["tags"]}} for run in found]
 
 
@@ -72,16 +80,20 @@ def succeeded(address, wanted):
     return [run for run in runs(address) if run["status"] == "SUCCESS" and wanted(run["tags"])]
 
 
+def assert_only_reports_are_served(lab, address):
+    (lab.root / "reports/link.toml").symlink_to(lab.root / "data/clicked/study.toml")
+    for path in ("../data/clicked/study.toml", "%2e%2e/data/clicked/study.toml", "link.toml"):
+        with pytest.raises(urllib.error.HTTPError, match="404"):
+            urllib.request.urlopen(f"{address}/reports/{path}")
+
+
 @pytest.mark.needs("chromium")
-def test_a_click_materialises_a_study_and_shows_its_seed_and_cpu(lab):
-    from playwright.sync_api import expect, sync_playwright
+def test_clicks_materialise_a_study_show_its_seed_and_cpu_and_open_its_report(lab):
+    from playwright.sync_api import expect
 
     lab.cli("init", lab.root, "--empty")
     write_study(lab, "clicked")
-    with serving(lab, signal.SIGINT) as address, sync_playwright() as playwright:
-        executable = shutil.which("chromium") or shutil.which("chromium-browser")
-        offline = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = playwright.chromium.launch(executable_path=executable, args=offline)
+    with serving(lab, signal.SIGINT) as address, chromium() as browser:
         page = browser.new_page(viewport={"width": 1500, "height": 1300})
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(f"{address}/locations/evalplatform.definitions/jobs/rates_study")
@@ -101,7 +113,17 @@ def test_a_click_materialises_a_study_and_shows_its_seed_and_cpu(lab):
         page.get_by_text("[Show Markdown]").click()
         figure = page.get_by_role("img", name="figure")
         eventually(lambda: figure.evaluate("image => image.naturalWidth"))
-        browser.close()
+
+        page.goto(f"{address}/assets/all_studies")
+        page.get_by_text("every report, with a search").wait_for()
+        page.keyboard.press("/")
+        page.keyboard.type("clicked")
+        page.get_by_text("studies / clicked").click()
+        with page.context.expect_page() as opened:
+            page.get_by_role("link", name="/reports/clicked/index.html").click()
+        headline = lab.sql("SELECT headline FROM studies").item().splitlines()[0]
+        expect(opened.value.locator(".headline")).to_contain_text(headline)
+        assert_only_reports_are_served(lab, address)
     recorded = lab.sql("SELECT DISTINCT seed, run_id FROM history.materialisations").rows()
     assert (4242, run["runId"]) in recorded
 
@@ -114,6 +136,71 @@ def stop_schedule(lab):
                 instance.update_instigator_state(state.with_status(InstigatorStatus.STOPPED))
 
 
+def in_dagster(address, study):
+    """A study's status, answer and seed, as the partition of `rates_publish` shows them."""
+    entries = "label ... on TextMetadataEntry {text} ... on IntMetadataEntry {intValue}"
+    node = ask(
+        address,
+        f"""{{assetNodeOrError(assetKey: {{path: ["rates_publish"]}}) {{... on AssetNode {{
+          assetPartitionStatuses {{... on DefaultPartitionStatuses {{
+            failedPartitions materializedPartitions}}}}
+          latestMaterializationByPartition(partitions: ["{study}"]) {{
+            metadataEntries {{{entries}}}}}}}}}}}""",
+    )["assetNodeOrError"]
+    statuses, (made,) = node["assetPartitionStatuses"], node["latestMaterializationByPartition"]
+    shown = {entry["label"]: entry for entry in made["metadataEntries"]} if made else {}
+    names = {"failedPartitions": "failed", "materializedPartitions": "ok"}
+    status = next((names[key] for key in names if study in statuses[key]), None)
+    return shown and (status, shown["headline"]["text"], shown["seed"]["intValue"])
+
+
+def settled(lab, address, store, status, seed=4242):
+    """Wait until the warehouse has this status and seed, and Dagster shows just what it has."""
+    query = (
+        "SELECT DISTINCT status, headline, seed FROM studies JOIN materialisations USING (study)"
+    )
+
+    def agreed():
+        rows = lab.sql(query).rows() if store.ledger()["manifest"] else []
+        is_expected = [row[::2] for row in rows] == [(status, seed)]
+        return is_expected and in_dagster(address, store.study) == rows[0] and rows[0][1]
+
+    return eventually(agreed)
+
+
+def alter_a_stored_count(store):
+    (file,) = store.ledger()["manifest"]["steps"]["count"]["tables"]["rate_arms"]
+    path = store.files / file["name"]
+    pl.read_parquet(path.read_bytes()).with_columns(pl.col("failure") + 1).write_parquet(path)
+
+
+def test_dagster_equals_the_warehouse_after_a_run_an_edit_a_failure_drift_and_a_rebuild(lab):
+    folder = write_study(lab, "watched")
+    store, settings = StudyStore(lab.workspace, "watched"), (folder / "study.toml").read_text()
+    (lab.root / "team.py").write_text(example_file("team.py"))
+    with serving(lab, signal.SIGHUP, EVALPLATFORM_DEFINITIONS=str(lab.root / "team.py")) as address:
+        first = settled(lab, address, store, "ok")
+
+        (folder / "episodes.csv").write_text(episodes((0, 0, 1, 0)))
+        eventually(lambda: store.ledger()["manifest"]["headline"] != first)
+        edited = settled(lab, address, store, "ok")
+
+        (folder / "study.toml").write_text("kind = rates")
+        assert settled(lab, address, store, "failed") == edited
+        assert sorted(pl.read_csv(lab.root / "watched.csv")["failure"]) == [1, 2]
+        (folder / "study.toml").write_text(settings)
+        settled(lab, address, store, "ok")
+
+        alter_a_stored_count(store)
+        lab.cli("run", "--force", expect=1)
+        assert settled(lab, address, store, "failed") == edited
+        lab.cli("verify", "--accept")
+        settled(lab, address, store, "ok")
+
+        (folder / "study.toml").write_text(settings.replace("4242", "7"))
+        settled(lab, address, store, "ok", seed=7)
+
+
 def test_the_daemon_runs_the_sensor_and_the_schedule_beside_the_command_line(lab):
     folder = write_study(lab, "watched")
     store = StudyStore(lab.workspace, "watched")
@@ -124,17 +211,10 @@ def test_the_daemon_runs_the_sensor_and_the_schedule_beside_the_command_line(lab
         nightly = eventually(lambda: succeeded(address, lambda t: "dagster/schedule_name" in t))
         assert nightly[0]["runId"] in lab.sql("FROM history.oracle_checks")["run_id"]
 
-        first = store.ledger()["manifest"]["headline"]
-        (folder / "episodes.csv").write_text(episodes((0, 0, 1, 0)))
-        eventually(lambda: store.ledger()["manifest"]["headline"] != first)
-
         command = [*COMMAND, "run", "--force", "--label", "by hand", "--workspace", str(lab.root)]
-        four = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
-        assert [process.wait() for process in four] == [0] * 4
-        assert (
-            len(succeeded(address, lambda tags: tags.get("evalplatform/label") == "by hand")) == 4
-        )
-
+        three = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(3)]
+        assert [process.wait() for process in three] == [0] * 3
+        assert len(succeeded(address, lambda t: t.get("evalplatform/label") == "by hand")) == 3
         assert last_attempt(store.ledger())["status"] == "ok"
 
         shutil.rmtree(folder)

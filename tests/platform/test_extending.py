@@ -1,0 +1,151 @@
+"""A team's assets, code location and kind, as the manual shows them."""
+
+import os
+import shutil
+import subprocess
+
+import dagster as dg
+import polars as pl
+import pytest
+
+from evalplatform.assets.launch import Launch, run_studies
+from evalplatform.assets.partitions import sync_partitions
+from evalplatform.errors import InputError
+from evalplatform.resources.instance import open_instance
+from tests.platform.manual import code_blocks, example_file
+from tests.platform.studies import write_study
+from tests.platform.sums import release, write_sums
+from tests.support import ROOT
+
+FOLLOWER = """
+from pathlib import Path
+import dagster as dg, polars as pl
+from evalplatform.definitions import study_partitions
+
+@dg.asset(partitions_def=study_partitions("sums"))
+def seen(sums_rows: pl.LazyFrame, sums_totals: pl.DataFrame) -> None:
+    assert not Path(__file__).with_name("broken").exists(), "the mail server is down"
+    with Path(__file__).with_name("seen.txt").open("a") as file:
+        print(sums_rows.collect()["n"].sum(), sums_totals["total"].item(), file=file)
+
+defs = dg.Definitions(assets=[seen])
+"""
+
+
+def with_team(lab, text):
+    (lab.root / "team.py").write_text(text)
+    return Launch(lab.workspace, force=True, threads=1, team_file=lab.root / "team.py")
+
+
+def metadata_of(lab, asset):
+    with open_instance(lab.workspace) as instance:
+        event = instance.get_latest_materialization_event(dg.AssetKey(asset))
+    return {key: entry.value for key, entry in event.asset_materialization.metadata.items()}
+
+
+def test_the_manuals_asset_gets_the_rows_just_published_and_their_provenance(lab):
+    write_study(lab)
+    lab.compute("s")
+    write_study(lab, new_failures=(0, 0, 1, 0))
+    (lab.root / "team.py").write_text(example_file("team.py"))
+    lab.cli("run", "--definitions", "team.py")
+    written = pl.read_csv(lab.root / "s.csv").select("study", "arm", "failure")
+    assert sorted(written.rows()) == [("s", "new", 1), ("s", "old", 2)]
+    shown = metadata_of(lab, "weekly")
+    (row,) = lab.sql("FROM materialisations WHERE asset = 'rate_arms'").iter_rows(named=True)
+    for name in ("seed", "cpu", "polars", "code_version", "input_sha256"):
+        assert shown[name] == row[name] is not None
+
+
+def test_a_teams_asset_follows_each_result_once_and_none_that_was_held_back(summed):
+    launch = with_team(summed, FOLLOWER)
+
+    def seen_after(due=(), others=()):
+        ended = list(run_studies(launch, due, others))
+        return (summed.root / "seen.txt").read_text().splitlines(), ended
+
+    assert seen_after(others=["s"])[0] == ["6 6"]
+    assert seen_after(others=["s"]) == (["6 6"], [])
+    write_sums(summed, numbers=[7])
+    assert seen_after(["s"])[0] == ["6 6", "7 7"]
+    release(total_offset=1)
+    lines, (ended,) = seen_after(["s"])
+    assert (lines, "7 became 8" in ended.failure) == (["6 6", "7 7"], True)
+    assert seen_after(others=["s"])[0] == ["6 6", "7 7"]
+
+
+def test_its_failure_is_reported_unpublishes_nothing_and_is_tried_again(summed):
+    launch = with_team(summed, FOLLOWER)
+    (summed.root / "broken").touch()
+    write_sums(summed, numbers=[7])
+    (ended,) = run_studies(launch, ["s"])
+    assert ended.failure is None
+    assert ended.team_failures == ["the asset seen failed: AssertionError: the mail server is down"]
+    assert summed.sql("SELECT status, total FROM studies, sums_totals").row(0) == ("ok", 7)
+    (summed.root / "broken").unlink()
+    (ended,) = run_studies(launch, (), ["s"])
+    assert (ended.team_failures, (summed.root / "seen.txt").read_text()) == ([], "7 7\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x = 1\ny = undefined", r"team.py, line 2.*NameError"),
+        ("assets = []", "no Dagster Definitions named defs"),
+        (FOLLOWER.replace("sums_totals:", "sums_total:"), "sums_total"),
+    ],
+)
+def test_a_faulty_file_is_one_clear_error(summed, text, words):
+    with pytest.raises(InputError, match=words):
+        list(run_studies(with_team(summed, text), ["s"]))
+
+
+def test_the_manuals_sql_resource_sees_all_studies(summed):
+    write_sums(summed, "over", [500])
+    summed.compute("over")
+    write_study(summed, "rated")
+    (ended,) = run_studies(with_team(summed, example_file("failures.py")), ["rated"])
+    assert (ended.failure, ended.team_failures) == (None, [])
+    assert metadata_of(summed, "failed_gates")["failed"] == 1
+
+
+def test_the_manuals_code_location_merges_and_runs(summed):
+    names = {}
+    exec(example_file("location.py").replace("path/to/workspace", str(summed.root)), names)
+    dg.Definitions.validate_loadable(names["defs"])
+    assert names["defs"].executor is dg.multiprocess_executor
+    write_sums(summed, numbers=[9])
+    with dg.instance_for_test() as instance:
+        sync_partitions(instance, {"s": "sums"}, ["s"], [])
+        job = names["defs"].resolve_job_def("sums_study")
+        assert job.execute_in_process(instance=instance, partition_key="s").success
+    assert summed.sql("SELECT total FROM sums_totals").item() == 9
+
+
+@pytest.mark.needs("uv")
+def test_an_installed_kind_runs_and_a_broken_one_stops_no_other(lab, tmp_path):
+    package, site = tmp_path / "package", tmp_path / "site"
+    package.mkdir()
+    (project,) = code_blocks(ROOT / "docs/extending.md", "toml")
+    (package / "pyproject.toml").write_text(project)
+    (package / "tally.py").write_text(example_file("tally.py"))
+    uv = os.environ.get("UV") or shutil.which("uv")
+    subprocess.run([uv, "pip", "install", "--quiet", "--target", site, package], check=True)
+    installed = {"PYTHONPATH": str(site)}
+    lab.write("counted", 'kind = "tally"\nlimit = 5', {"n.csv": "n\n2\n4\n"})
+    printed = lab.cli("run", "--strict", env=installed, expect=3).stdout
+    assert "The total is 6." in printed
+    assert "gate failed: within_limit" in printed
+    query = "SELECT total, count(cpu) > 0 FROM tally_totals, materialisations GROUP BY 1"
+    assert lab.cli("sql", query, "--format", "csv", env=installed).stdout.split()[-1] == "6,true"
+
+    (site / "tally.py").write_text("import a_module_that_is_gone")
+    write_study(lab)
+    done = lab.cli("run", "--force", env=installed, expect=1)
+    assert 'the plug-in "tally"' in done.stderr
+    assert "a_module_that_is_gone" in done.stderr
+    assert dict(lab.sql("SELECT study, status FROM studies").rows()) == {
+        "counted": "failed",
+        "s": "ok",
+    }
+    assert lab.sql("SELECT total FROM tally_totals").item() == 6
