@@ -81,9 +81,9 @@ def _aggregates(log: Json, scores: Collection[str]) -> Iterator[Aggregate]:
                 yield Aggregate(measure, name, metric["value"], statistic, reducer)
 
 
-def _read(file: SourceFile, needs_metadata: bool) -> _Run:
+def _read(file: SourceFile, columns: Collection[str]) -> _Run:
     with well_formed(file, "an Inspect log"):
-        log = read_inspect_file(file, needs_metadata)
+        log = read_inspect_file(file, columns)
         samples, status = log["samples"], log.get("status", "started")
         if not samples:
             cause = f"the log has no samples (its status is {quote(status)})"
@@ -135,13 +135,13 @@ def _named_metadata(sample: Json, named: frozenset[str]) -> Json:
         column: value
         for key, value in (sample.get("metadata") or {}).items()
         for column in (key, f"metadata.{key}")
-        if column in named
+        if any(name == column or name.startswith(f"{column}.") for name in named)
     }
 
 
 def read_inspect(files: Sequence[SourceFile], wanted: Wanted) -> Iterator[Log]:
     named = wanted.columns
-    runs = [_read(file, bool(named)) for file in files]
+    runs = [_read(file, named) for file in files]
     samples = [sample for run in runs for sample in run.samples]
     numbers = {str(sample["id"]) for sample in samples if isinstance(sample["id"], int)}
     every_score = [name for sample in samples for name in sample["values"]]

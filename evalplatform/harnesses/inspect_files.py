@@ -1,6 +1,7 @@
 """An Inspect log's header and samples, from an `.eval` archive or a `.json` file."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from evalplatform.errors import InputError
@@ -13,6 +14,7 @@ Json = dict[str, Any]
 HEADERS = ("header.json", "_journal/start.json")
 # A large sample is a folder, of which only the shell and the metadata matter here.
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
+_THINNED = ("...", "Key removed from summary (> 1k)")
 _KEPT = ("id", "epoch", "scores", "metadata", "error", "invalidation", "model_usage", "total_time")
 
 
@@ -20,7 +22,16 @@ def _kept(sample: Json) -> Json:
     return {key: sample[key] for key in _KEPT if key in sample}
 
 
-def _read_archive(file: SourceFile, needs_metadata: bool) -> Json:
+def _lacks_metadata(summary: Json, columns: Collection[str]) -> bool:
+    """Older summaries have none, and newer ones cut long values short or drop them."""
+    if "metadata" not in summary:
+        return bool(columns)
+    keys = (column.removeprefix("metadata.") for column in columns)
+    values = (summary["metadata"].get(own) for key in keys for own in (key, key.partition(".")[0]))
+    return any(isinstance(value, str) and value.endswith(_THINNED) for value in values)
+
+
+def _read_archive(file: SourceFile, columns: Collection[str]) -> Json:
     archive = ZipArchive(file.path, file.name)
     names = dict.fromkeys(archive.names)
 
@@ -37,11 +48,11 @@ def _read_archive(file: SourceFile, needs_metadata: bool) -> Json:
         raise InputError(file.name, "this archive is not an Inspect log", "Check its format.")
     header, whole = member(header_name), [name for name in names if _SAMPLE.fullmatch(name)]
     samples = member("summaries.json") if "summaries.json" in names else None
-    # An unfinished log has no summaries, older ones lack the metadata, and none shows invalidation.
+    # An unfinished log has no summaries, and no summary shows that its sample was invalidated.
     if (
         samples is None
         or (header.get("invalidated") and whole)
-        or (needs_metadata and any("metadata" not in sample for sample in samples))
+        or any(_lacks_metadata(summary, columns) for summary in samples)
     ):
         samples = map(whole_sample, whole)
     # A sample that was retried is listed again, and its last entry stands.
@@ -49,10 +60,10 @@ def _read_archive(file: SourceFile, needs_metadata: bool) -> Json:
     return {**header, "samples": list(last.values())}
 
 
-def read_inspect_file(file: SourceFile, needs_metadata: bool) -> Json:
-    """The header's keys, and `samples` without their transcripts."""
+def read_inspect_file(file: SourceFile, columns: Collection[str]) -> Json:
+    """The header's keys, and `samples` without their transcripts. `columns` may name metadata."""
     if read_head(file.path, file.name, 2) == b"PK":
-        log = _read_archive(file, needs_metadata)
+        log = _read_archive(file, columns)
     else:
         log = parse_json(file.read_text(), file.name)
     header = {key: log[key] for key in ("eval", "status", "results") if log.get(key)}

@@ -16,8 +16,8 @@ from evalplatform.stats.means import Floats, t_quantile
 
 Correction = Literal["CR2", "CR3"]
 _LEVERAGE_POWER = {"CR2": 1, "CR3": 2}
-_UNSEEN_CLUSTERS_PER_Z = 0.75
-"""About one and a half clusters at 95%. Chosen by simulation: see benchmarks/rates_coverage.py."""
+_UNSEEN_CLUSTERS_PER_Z = 1.25
+"""About two and a half clusters at 95%. With fewer, benchmarks/rates_coverage.py falls short."""
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,15 @@
 import json
 import tarfile
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from evalplatform import InputError
 from evalplatform.rates.tables import EPISODES, RATE_ARMS, RATE_INTERVALS
+from tests.rates.studies import FIXTURES, counts
 from tests.support import SAMPLES
 
 LOGS = SAMPLES / "rates"
-FIXTURES = Path(__file__).with_name("fixtures")
 samples = pytest.mark.needs("samples")
 
 
@@ -24,12 +23,6 @@ def added(lab, *paths, choices=(), baseline=None):
         assert marked in settings.read_text()
         settings.write_text(settings.read_text().replace(marked, f'baseline = "{baseline}"'))
     return lab.compute("s", report=False)
-
-
-def counts(results):
-    """{(measure, arm): (failure, success, unresolved)}"""
-    rows = results.read(RATE_ARMS).select("measure", "arm", "failure", "success", "unresolved")
-    return {row[:2]: row[2:] for row in rows.rows()}
 
 
 def contrast(results, estimand, measure=None):

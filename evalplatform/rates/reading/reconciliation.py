@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -145,7 +146,7 @@ def _reducer_setting(aggregate: Aggregate, episodes: _Episodes) -> Setting:
 
 def _departures(
     aggregate: Aggregate, episodes: _Episodes, own: _Rules
-) -> Iterator[tuple[dict[str, object], str, Setting]]:
+) -> Iterator[tuple[dict[str, Any], str, Setting]]:
     """Each way in which the log might count otherwise: the change, its words, and its setting."""
     if aggregate.reducer != own.reducer:
         words = f"takes each task's episodes together by its reducer {quote(aggregate.reducer)}"
@@ -179,13 +180,24 @@ def _agrees(aggregate: Aggregate, figure: float | None) -> bool:
     return figure is not None and abs(figure - aggregate.value) <= reach
 
 
-def _why(aggregate: Aggregate, episodes: _Episodes, own: _Rules) -> str:
-    """The fewest departures from the study's rules that give the log's figure."""
+def _why(aggregate: Aggregate, log: Log, episodes: _Episodes, own: _Rules) -> str:
+    """The fewest departures from the study's rules that give the log's figure.
+
+    They must give its other figures of the same values too, as one alone may fit by chance.
+    """
     departures = list(_departures(aggregate, episodes, own))
+    alike = [
+        other
+        for other in log.aggregates
+        if other.statistic
+        and (other.measure, other.reducer, other.where)
+        == (aggregate.measure, aggregate.reducer, aggregate.where)
+    ]
     for size in range(1, len(departures) + 1):
         for chosen in combinations(departures, size):
             changes = {key: value for change, _, _ in chosen for key, value in change.items()}
-            if _agrees(aggregate, _figure(aggregate, episodes, replace(own, **changes))):  # type: ignore[arg-type]
+            rules = replace(own, **changes)
+            if all(_agrees(other, _figure(other, episodes, rules)) for other in alike):
                 settings = [setting for _, _, setting in chosen if setting]
                 remedy = "No setting gives that figure"
                 if len(settings) == size:
@@ -204,7 +216,7 @@ def _why(aggregate: Aggregate, episodes: _Episodes, own: _Rules) -> str:
 
 
 def _row(
-    aggregate: Aggregate, episodes: _Episodes, reading: Reading, missing: Missing, has_mean: bool
+    aggregate: Aggregate, log: Log, episodes: _Episodes, reading: Reading, missing: Missing
 ) -> dict[str, object]:
     row: dict[str, object] = {
         "measure": reading.name,
@@ -214,14 +226,19 @@ def _row(
     if aggregate.statistic is None or not is_known_reducer(aggregate.reducer):
         return row | {"reason": "It can't be computed from the episodes' scores alone."}
     # Beside the plain mean, or where the study reduces too, another reducer is just a further view.
+    has_mean = any(
+        other.measure == aggregate.measure and other.reducer in ("mean", POOLED)
+        for other in log.aggregates
+    )
     reducer = aggregate.reducer if has_mean or reading.scale.reduce else "mean"
     own = _Rules(missing.errors == "failure", missing.absent == "failure", reducer)
     computed = _figure(aggregate, episodes, own)
     if _agrees(aggregate, computed):
         return row | {"computed": computed, "agrees": True}
+    why = _why(aggregate, log, episodes, own)
     reason = (
         f"The log reports {aggregate.name} {number(aggregate.value)} where the study has "
-        f"{'none' if computed is None else number(computed)}: {_why(aggregate, episodes, own)}"
+        f"{'none' if computed is None else number(computed)}: {why}"
     )
     return row | {"computed": computed, "agrees": False, "reason": reason}
 
@@ -237,16 +254,9 @@ def reconcile(
     Each of the study's measures comes with the number of each value, and `kept` has the log's rows
     that were not excluded. Of several measures on one column, one that agrees stands for them.
     """
-    with_mean = {each.measure for each in log.aggregates if each.reducer in ("mean", POOLED)}
     for aggregate in log.aggregates:
         rows = [
-            _row(
-                aggregate,
-                _episodes(log, aggregate, reading, meant, kept),
-                reading,
-                missing,
-                aggregate.measure in with_mean,
-            )
+            _row(aggregate, log, _episodes(log, aggregate, reading, meant, kept), reading, missing)
             for reading, meant in readings
             if log.measure_in(reading.header) == aggregate.measure
         ]
