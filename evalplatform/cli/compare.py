@@ -13,21 +13,25 @@ from evalplatform.reports.verdicts import Verdict
 _CountedAs = Literal["unresolved", "failure"]
 
 
-def _share(help_text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar="SHARE", min=0, max=1, help=help_text)
-    return option
-
-
 def compare(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A log, a table or a folder.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The same, of the run to judge.")],
     max_worse: Annotated[
         float | None,
-        _share("Exit with 3 unless NEW is shown to be at most this much worse: 0.05 is 5 points."),
+        typer.Option(
+            metavar="LIMIT",
+            min=0,
+            help="Exit with 3 unless NEW is shown to be at most this much worse: 0.05 is 5 points.",
+        ),
     ] = None,
     max_unresolved: Annotated[
         float | None,
-        _share("Exit with 3 if more of a run's planned episodes errored or never ran."),
+        typer.Option(
+            metavar="SHARE",
+            min=0,
+            max=1,
+            help="Exit with 3 if more of a run's planned episodes errored or never ran.",
+        ),
     ] = None,
     scope: Annotated[
         Literal["new-tasks", "these-tasks"],
@@ -42,6 +46,24 @@ def compare(
     measure: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="May be repeated. Default: all that both have."),
+    ] = None,
+    score_range: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            "--range", metavar="LEAST GREATEST", help="The measure is a score in this range."
+        ),
+    ] = None,
+    better: Annotated[
+        Literal["higher", "lower"] | None, typer.Option(help="Which values of the measure are.")
+    ] = None,
+    reduce: Annotated[
+        Literal["pass@k", "pass^k"] | None,
+        typer.Option(help="Compare the chance that any, or all, of a task's --k episodes pass."),
+    ] = None,
+    k: Annotated[int | None, typer.Option("--k", min=1, help="The k of --reduce.")] = None,
+    task: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="The column that names the task. May be repeated."),
     ] = None,
     cluster: Annotated[
         str | None,
@@ -64,21 +86,28 @@ def compare(
         common.wrong_usage("--level must lie between 0 and 1, as in 0.95.")
     if any(limit is not None and math.isnan(limit) for limit in (max_worse, max_unresolved)):
         common.wrong_usage("a limit must be a number, as in 0.05.")
+    if (reduce is None) != (k is None):
+        common.wrong_usage("--reduce and --k go together, as in --reduce pass@k --k 4.")
+    if score_range and (reduce or not -math.inf < score_range[0] < score_range[1] < math.inf):
+        common.wrong_usage("--range takes the least score, then the greatest, and no --reduce.")
     from evalplatform.rates import comparing
 
+    own = {"range": score_range and list(score_range), "better": better, "reduce": reduce, "k": k}
     request = comparing.Request(
-        old,
-        new,
-        max_worse,
-        max_unresolved,
-        scope,
-        errors,
-        absent,
-        measure or (),
-        cluster,
-        slices or (),
-        tasks,
-        level,
+        old=old,
+        new=new,
+        max_worse=max_worse,
+        max_unresolved=max_unresolved,
+        scope=scope,
+        errors=errors,
+        absent=absent,
+        measures=measure or (),
+        measure_settings={key: value for key, value in own.items() if value},
+        task_columns=task or [],
+        cluster=cluster,
+        slices=slices or [],
+        tasks=tasks,
+        level=level,
     )
     try:
         verdict = comparing.compare(request)

@@ -1,5 +1,15 @@
-"""Matched failure rates of agents and robots, with exact paired task bootstraps."""
+"""Failure rates and scores of agents and robots: release gates, leaderboards and bootstraps."""
 
+from evalplatform.rates.answers_api import answers, leaderboard, planning, task_changes, task_scores
 from evalplatform.rates.api import coverage, intervals, task_counts
 
-__all__ = ["coverage", "intervals", "task_counts"]
+__all__ = [
+    "answers",
+    "coverage",
+    "intervals",
+    "leaderboard",
+    "planning",
+    "task_changes",
+    "task_counts",
+    "task_scores",
+]

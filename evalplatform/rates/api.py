@@ -1,4 +1,4 @@
-"""The analysis as functions from frames to frames."""
+"""The counts, the bootstraps and their coverage, as functions from frames to frames."""
 
 import polars as pl
 
@@ -15,10 +15,25 @@ _DEFAULTS = {"group_name": UNGROUPED, "measure": DEFAULT_MEASURE, "arm": UNGROUP
 
 
 def task_counts(episodes: pl.DataFrame) -> pl.DataFrame:
-    """The table `rate_tasks`, from a row per episode.
+    """Failures, successes and unresolved episodes, per task and arm.
 
-    `episodes` has `task` and `outcome`, and may have `arm`, `group_name` and `measure`. An
-    outcome is one of the three labels, true or false, pass or fail, 1 or 0, or null.
+    Args:
+        episodes: A row per episode, with `task` and `outcome`. It may have `arm`, `group_name`
+            and `measure`. An outcome is "failure", "success" or "unresolved", true or false, pass
+            or fail, 1 or 0, or null.
+
+    Returns:
+        The table `rate_tasks`.
+
+    Raises:
+        InputError: A column or an id is missing, or a value is no outcome.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import rates
+        >>> episodes = pl.DataFrame({"task": [*"aab"], "outcome": [True, False, None]})
+        >>> rates.task_counts(episodes).select("task", "failure", "unresolved", "rate").rows()
+        [('a', 1, 0, 0.5), ('b', 0, 1, None)]
     """
     rows = episodes.with_columns(
         pl.lit(value).alias(name) for name, value in _DEFAULTS.items() if name not in episodes
@@ -55,7 +70,29 @@ def intervals(
     replicates: int = 10_000,
     seed: int = DEFAULT_SEED,
 ) -> pl.DataFrame:
-    """The table `rate_intervals`, from a row per episode as for `task_counts`."""
+    """Each rate and contrast by the task bootstrap and by formula. For one claim, use `answers`.
+
+    Args:
+        episodes: As for `task_counts`.
+        baseline: The arm that the others are contrasted with.
+        level: The level of the intervals.
+        mode: "exhaustive", "monte-carlo", or "auto" for the first where it is in reach.
+        replicates: The Monte Carlo draws.
+        seed: Their seed.
+
+    Returns:
+        The table `rate_intervals`: a row per estimand and method.
+
+    Raises:
+        InputError: As for `task_counts`, or an argument isn't allowed.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import rates
+        >>> episodes = pl.DataFrame({"task": [*"aabbccdd"], "outcome": [1, 1, 1, 0, 1, 1, 0, 0]})
+        >>> rates.intervals(episodes).select("method", "estimate_exact", "high_exact").row(0)
+        ('percentile', '3/8', '3/4')
+    """
     tasks = task_counts(episodes)
     resampling = {"mode": mode, "replicates": replicates}
     return analyse(tasks, _plan(tasks, baseline, level=level, seed=seed, resampling=resampling))[0]
@@ -69,7 +106,29 @@ def coverage(
     replicates: int = 2000,
     seed: int = DEFAULT_SEED,
 ) -> pl.DataFrame:
-    """The table `rate_coverage`, from a row per episode as for `task_counts`."""
+    """How often each of `intervals` holds a known truth, in simulations of this design.
+
+    Args:
+        episodes: As for `task_counts`.
+        baseline: The arm that the others are contrasted with.
+        level: The level of the intervals.
+        replicates: The simulated studies in each scenario.
+        seed: Their seed.
+
+    Returns:
+        The table `rate_coverage`.
+
+    Raises:
+        InputError: As for `task_counts`, or an argument isn't allowed.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import rates
+        >>> episodes = pl.DataFrame({"task": [*"aabbccdd"], "outcome": [1, 1, 1, 0, 1, 1, 0, 0]})
+        >>> least = rates.coverage(episodes).group_by("method").agg(pl.col("coverage").min())
+        >>> least.filter(pl.col("coverage") >= 0.93)["method"].to_list()
+        ['guarded']
+    """
     tasks = task_counts(episodes)
     plan = _plan(tasks, baseline, level=level, seed=seed, coverage={"replicates": replicates})
     return simulate_coverage(tasks, plan, replicates)

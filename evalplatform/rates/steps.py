@@ -130,7 +130,6 @@ def _answer(context: Context) -> StepOutput:
     settings, gates = context.settings, _gates(context)
     plan = _plan(context, gates)
     level = float(plan.level)
-    intervals, coverage = context.read(tables.RATE_INTERVALS), context.read(tables.RATE_COVERAGE)
     population, _ = declarations(context)
     question = Question(
         level,
@@ -139,7 +138,7 @@ def _answer(context: Context) -> StepOutput:
         plan.further_contrasts,
         settings.leaderboard,
         population.task_independence,
-        checks.simulated_assumptions(intervals, coverage, level),
+        checks.simulated_assumptions(context.read(tables.RATE_COVERAGE), level),
     )
     found = conclusions.conclude(tallies.sheets_of(context.scan, context.facts), question)
     keeper = Gatekeeper(found.stated, settings.scope, partial(_gates_interval, context, plan))

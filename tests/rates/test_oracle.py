@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+from evalplatform.rates.oracle.answer_checks import answer_checks
 from evalplatform.rates.oracle.checks import FIXTURES, run_oracle
 
 
@@ -36,3 +39,17 @@ def test_bca_without_its_acceleration_is_caught(monkeypatch):
     failed = failed_checks()
     assert "default Monte Carlo: bca bounds against the exact distribution" in failed
     assert any(name.endswith("BCa against oracle") for name in failed)
+
+
+@pytest.mark.parametrize(
+    ("target", "broken", "check"),
+    [
+        ("rates.analysis.leaderboard.adjust_p", lambda p, _: p, "pairs and ranks"),
+        ("rates.analysis.claims.family_level", lambda _, asked, n: asked.level, "slices"),
+        ("stats.clusters._LEVERAGE_POWER", {"CR3": 1}, "clusters"),
+    ],
+)
+def test_a_broken_answer_is_caught_by_its_own_check(monkeypatch, target, broken, check):
+    monkeypatch.setattr(f"evalplatform.{target}", broken)
+    failed = [each.name for each in answer_checks() if not each.passed]
+    assert failed == [f"{check}: production against oracle"]

@@ -86,14 +86,9 @@ def coverage_checks(intervals: pl.DataFrame, coverage: pl.DataFrame, level: floa
     return [PERCENTILE_COVERS.result(passed, message)] if findings else []
 
 
-def simulated_assumptions(
-    intervals: pl.DataFrame, coverage: pl.DataFrame, level: float
-) -> dict[ComparisonKey, Assumption]:
+def simulated_assumptions(coverage: pl.DataFrame, level: float) -> dict[ComparisonKey, Assumption]:
     """What the study's own coverage study says of each guarded interval."""
     key = ["group_name", "measure", "arm", "baseline"]
-    if coverage.is_empty():
-        reason = "The coverage study is off, so this design was not simulated."
-        return dict.fromkeys(intervals.select(key).rows(), Assumption(COVERS, None, reason))
     guarded = coverage.filter(
         pl.col("estimand").is_in([TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE]), method="guarded"
     )

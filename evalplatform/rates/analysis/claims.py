@@ -86,12 +86,12 @@ def what_is_missing(sample: Sample) -> str | None:
     if not (lacks := [text for role, side in sides if (text := _lacks(sample, role, side))]):
         return None
     summary, scale, contrast = sample.summary, sample.sheet.scale, sample.baseline is not None
-    text = f"Incomplete: {'; '.join(lacks)}"
+    text = f"Incomplete: {', and '.join(lacks)}"
     if left_out := summary["tasks"] - summary["shared_tasks"]:
         text += f", which leaves out {count(left_out, 'task')}"
         rows = np.setdiff1d(sample.rows, sample.shared)
         if len(rows) == left_out:
-            names = [quote(name, 40) for name in sample.sheet.tasks.gather(rows[:4])]
+            names = [quote(name, 60) for name in sample.sheet.tasks.gather(rows[:4])]
             if left_out > len(names):
                 names.append(f"{left_out - len(names):,} more")
             text += f" ({listing(names)})"

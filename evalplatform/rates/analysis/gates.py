@@ -69,6 +69,10 @@ def resolve_gates(
     return resolved
 
 
+def _as_setting(key: str, value: str | None) -> str:
+    return f"{key} = {quote(value)}" if value else key
+
+
 @dataclass(frozen=True)
 class Gatekeeper:
     """Judges resolved gates by what a study has stated."""
@@ -76,8 +80,8 @@ class Gatekeeper:
     stated: Sequence[Stated]
     scope: Scope
     interval_of: IntervalOf | None = None
-    spell: Callable[[str, str], str] = lambda key, value: f"{key} = {value}"
-    """How the user would give a setting."""
+    spell: Callable[[str, str | None], str] = _as_setting
+    """How the user would give a setting, perhaps with its value."""
 
     def _undecided(self, gate: Gate, own: Stated, limit: float, upper: bool) -> str:
         """What the user can do about an interval that holds the limit."""
@@ -87,7 +91,7 @@ class Gatekeeper:
         text = ". " + what_would_settle(own.sample, scope, limit, own.interval_level)
         rerun = own.answers[THESE_TASKS]
         if scope == NEW_TASKS and rerun.excludes(limit) and upper == ((rerun.high or 0) < limit):
-            setting = self.spell("scope", quote(THESE_TASKS))
+            setting = self.spell("scope", THESE_TASKS)
             text += f". It does hold for these very tasks: if that is your question, use {setting}"
         return text
 
@@ -122,10 +126,12 @@ class Gatekeeper:
             yield False, f"can't tell yet: its answer is {answer.standing}. {answer.reason[:-1]}"
             return
         if left_out and not (allowed or own_pooled_rate):
-            tasks, setting = count(summary["tasks"], "task"), self.spell("max_unresolved", "0.02")
-            fix = f"To judge the rest, say how much may be missing, as in {setting}"
+            tasks, setting = count(summary["tasks"], "task"), self.spell("max_unresolved", None)
+            most = percent(float(max(share for _, _, share in _unresolved(own.sample))))
+            fix = (
+                f"To pass on the rest, {setting} must allow the {most} of episodes that a run lacks"
+            )
             yield False, f"incomplete: {left_out:,} of {tasks} can't be judged. {fix}"
-            return
         row = vars(answer) | {"name": f"interval for {scope.replace('-', ' ')}"}
         if not gate.reads_answer and self.interval_of:
             row = {**self.interval_of(gate, own.sample), "name": f"{gate.deciding_method} interval"}
@@ -167,19 +173,22 @@ class Gatekeeper:
             for holds, text in self._findings(gate, group)
         ]
         passed = all(holds for holds, _ in findings)
-        message = "; ".join(text for holds, text in findings if holds == passed) + "."
+        first, *rest = (text for holds, text in findings if holds == passed)
+        message = ". ".join([first, *(text[0].upper() + text[1:] for text in rest)]) + "."
         return RELEASE_GATES.result(passed, message, severity="gate", name=gate.name)
 
 
-def _unresolved_findings(sample: Sample, limit: float) -> Iterator[Finding]:
+def _unresolved(sample: Sample) -> Iterator[tuple[str, str, Fraction]]:
+    """Each arm, with the share of its planned episodes that have no outcome, as text and exact."""
     for role, arm in zip(("arm", "baseline"), sample.names, strict=False):
         unresolved, planned = (sample.summary[f"{role}_{n}"] for n in ("unresolved", "planned"))
-        holds = Fraction(unresolved, planned) <= Fraction(repr(limit))
-        share = f"{percent(unresolved / planned)} of {arm_name(arm)} is unresolved or absent"
-        if holds:
-            yield True, f"{share}, within {percent(limit)}"
+        yield arm_name(arm), f"{unresolved:,} of {planned:,}", Fraction(unresolved, planned)
+
+
+def _unresolved_findings(sample: Sample, limit: float) -> Iterator[Finding]:
+    for arm, counts, share in _unresolved(sample):
+        text = f"{percent(float(share))} of {arm} is unresolved or absent"
+        if share <= Fraction(repr(limit)):
+            yield True, f"{text}, within {percent(limit)}"
         else:
-            yield (
-                False,
-                f"incomplete: {share} ({unresolved:,} of {planned:,}), beyond {percent(limit)}",
-            )
+            yield False, f"incomplete: {text} ({counts}), beyond {percent(limit)}"

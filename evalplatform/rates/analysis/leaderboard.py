@@ -111,9 +111,7 @@ def _shared_assumptions(arms: Sequence[Sample], question: Question) -> list[Assu
     gaps = []
     if left_out:
         empty = np.isnan(sheet.value[:, cells[1]]).sum(axis=0)
-        most = (
-            f"; {arms[int(empty.argmax())].names[0]} lacks {empty.max():,}" if empty.any() else ""
-        )
+        most = f" ({arms[empty.argmax()].names[0]} lacks {empty.max():,})" if empty.any() else ""
         gaps.append(f"{count(left_out, 'task')} that not every arm resolved{most}")
     if lacking:
         gaps.append(f"{count(lacking, 'episode')} without an outcome")

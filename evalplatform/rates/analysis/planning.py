@@ -45,15 +45,18 @@ def _detectable(sample: Sample, scope: Scope, level: float) -> float | None:
         noise = math.sqrt(spread.squares / (spread.tasks * (spread.tasks - 1)))
     if sample.baseline is None:
         return _half_width(spread, level) + margin * noise
-    shifts = np.linspace(0, scale.width, 4001)
-    if isinstance(spread, Student):
-        kept = min(float(s.episodes / (s.episodes + 2)) for s in sample.episode_spreads)
-        lows = replace(spread, centre=kept * shifts).bounds(level)[0]
-    else:
-        lows = replace(spread, estimate=shifts).bounds(level)[0]
-    if lows[-1] <= 0:
-        return None
-    needed = float(np.interp(0, lows, shifts)) + margin * noise
+    shifts = np.linspace(0, scale.width, 201)
+    for _ in range(3):  # each grid spans one step of the last
+        if isinstance(spread, Student):
+            kept = min(float(s.episodes / (s.episodes + 2)) for s in sample.episode_spreads)
+            lows = replace(spread, centre=kept * shifts).bounds(level)[0]
+        else:
+            lows = replace(spread, estimate=shifts).bounds(level)[0]
+        if lows[-1] <= 0:
+            return None
+        clears_zero, first = float(np.interp(0, lows, shifts)), int(np.argmax(lows > 0))
+        shifts = np.linspace(shifts[first - 1], shifts[first], len(shifts))
+    needed = clears_zero + margin * noise
     return needed if needed <= scale.width else None
 
 

@@ -129,6 +129,9 @@ def _sampled_checks(tasks: Sequence[Task]) -> list[OracleCheck]:
 
 
 def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
+    # It needs scipy.stats, which is slow to import.
+    from evalplatform.rates.oracle.answer_checks import answer_checks
+
     pinned = json.loads(fixtures.read_bytes())
     checks = [c for name, case in pinned["cases"].items() for c in _case_checks(name, case)]
     checks += _sampled_checks(pinned["larger"]["tasks"])
@@ -141,4 +144,4 @@ def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
     )
     least = min(v for name, v in coverage["coverage"].items() if name.startswith("guarded"))
     checks.append(OracleCheck("coverage gate", least >= 0.9, f"guarded covered at least {least}."))
-    return OracleResult(checks)
+    return OracleResult([*checks, *answer_checks()])

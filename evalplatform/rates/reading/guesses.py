@@ -38,14 +38,8 @@ _PLAIN_OUTCOMES = (
 _OPEN_OUTCOMES = ("score", "utility", "security", "failure", "failed", "fail", "attack_success")
 _WORDS = {"failure", "success", "fail", "pass", "failed", "passed", "unresolved"}
 _CLUSTERS = (
-    "repo",
-    "repository",
-    "passage",
-    "passage_id",
-    "context_id",
-    "cluster",
-    "scene",
-    "article",
+    *("repo", "repository", "passage", "passage_id", "context_id", "cluster", "cluster_id"),
+    *("scene", "article", "template"),
 )
 _SLICES = (*_SUITES, "category", "language", "subject", "domain", "difficulty", "eval_task")
 EXPECTED = [*_PLAIN_OUTCOMES, *(alias for names in HEADERS.values() for alias in names)]
@@ -123,13 +117,18 @@ def _coarser(
                 yield header, labels
 
 
+def cluster_column(logs: Sequence[Log], task: Sequence[str]) -> tuple[str, int] | None:
+    """A column that seems to name the tasks' clusters, and how many those are."""
+    return next(_coarser(logs, _CLUSTERS, task), None)
+
+
 def grouping_choices(
     logs: Sequence[Log], task: Sequence[str], ids: Collection[str]
 ) -> dict[str, Choice]:
     """Optional lines of `[columns]` where ids or an unused column suggest clusters or slices."""
     choices, why = {}, "If so, they aren't independent, and the intervals must allow for it"
     owners = [re.match(REPOSITORY_PATTERN, name) for name in ids]
-    if found := next(_coarser(logs, _CLUSTERS, task), None):
+    if found := cluster_column(logs, task):
         question = (
             f"whether tasks of one {quote(found[0])} are alike; there are {found[1]:,}. {why}"
         )

@@ -7,7 +7,7 @@ import polars as pl
 
 from evalplatform.errors import quote_list
 from evalplatform.harnesses.formats import CONTRACT, TABLE
-from evalplatform.harnesses.log import Log
+from evalplatform.harnesses.log import NOT_RUN, Log
 from evalplatform.inputs.rows import Field, concat_rows, read_rows
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.validation import UNDECIDED
@@ -70,6 +70,7 @@ def read_for_guessing(
 ) -> list[pl.DataFrame]:
     """Each log's ids, and a column of values for each of these measures that it has."""
     fields = [Field(name, columns.get(name), required=False) for name in guesses.HEADERS]
+    fields.append(Field(NOT_RUN, required=False))
     return [
         read_rows(
             log.table,
@@ -85,15 +86,26 @@ def read_for_guessing(
     ]
 
 
+def scored_values(rows: pl.DataFrame, name: str) -> list[str]:
+    """The distinct values of a measure, in episodes without an error."""
+    return (
+        rows[f"value of {name}"]
+        .filter(~has_error(rows["error"]))
+        .drop_nulls()
+        .unique()
+        .sort()
+        .to_list()
+    )
+
+
 def measure_settings(
     rows: pl.DataFrame, names: Sequence[str], logs: Sequence[Log]
 ) -> dict[str, dict[str, Any]]:
-    scored, measures = rows.filter(~has_error(rows["error"])), {}
+    measures = {}
     for name in names:
-        values = scored[f"value of {name}"].drop_nulls().unique().sort().to_list()
         log = next((log for log in logs if name in log.measures), logs[0])
         measures[name] = guesses.measure_setting(
-            name, values, log.measures.get(name), log.partial_credit
+            name, scored_values(rows, name), log.measures.get(name), log.partial_credit
         )
     return measures
 
@@ -103,7 +115,11 @@ def _missing_setting(
 ) -> tuple[Any, list[str]]:
     """The value of `missing.errors`, if any, and what to tell the user."""
     blank = pl.all_horizontal(pl.col(f"value of {name}").is_null() for name in names)
-    errors = rows.filter(has_error(rows["error"]) | blank).height if names else 0
+    errors = (
+        rows.filter(has_error(rows["error"]) | blank, ~has_error(rows[NOT_RUN])).height
+        if names
+        else 0
+    )
     if all(log.fails_errors for log in logs):
         return "failure", [
             "an episode without a verdict counts as a failure, as on its leaderboard"
@@ -163,6 +179,8 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
         told += remarks
         if errors:
             settings["missing"] = {"errors": errors}
+    if len(arms) == 2 and all(log.fails_errors for log in logs):
+        settings["leaderboard"] = {"enabled": True}  # as it is by itself from three arms
     if len(arms) > 1 and logs[0].format != CONTRACT:
         question = f"the arm to contrast the others with, one of {quote_list(arms)}"
         settings["arms"] = {"baseline": Choice(question, UNDECIDED)}

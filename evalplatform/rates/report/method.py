@@ -69,7 +69,7 @@ def method_section(
         )
     if intervals.height:
         items += _bootstrap_method(intervals, coverage)
-    return Section("Method", [Bullets(items)])
+    return Section("Method", [Bullets(items)], folded=True)
 
 
 def declarations(results: Results[RatesSettings]) -> tuple[Population, Matching | None]:

@@ -40,8 +40,8 @@ def _is_ranked(panel: Panel) -> bool:
     return bool(panel.ranks["rank"].count())
 
 
-def _titled(title: str, panel: Panel, blocks: Sequence[Block]) -> Section:
-    return Section(f"{title}: {panel.label}" if panel.label else title, blocks)
+def _titled(title: str, panel: Panel, blocks: Sequence[Block], *, folded: bool = False) -> Section:
+    return Section(f"{title}: {panel.label}" if panel.label else title, blocks, folded)
 
 
 def _answer_section(
@@ -76,6 +76,13 @@ def _lead_picture(every: Sequence[Panel]) -> Plot:
     return answer_blocks.answers_plot("answers", [p for p in every if not _is_ranked(p)])
 
 
+def _standings(panel: Panel) -> list[str]:
+    """Those of the claims that lead: the ranks and the contrasts, or else each arm's value."""
+    ranks = panel.ranks["standing"].to_list()
+    leading = [each for each in panel.leading if each.is_contrast or not ranks]
+    return [*dict.fromkeys(ranks), *(each.answers[panel.scope].standing for each in leading)]
+
+
 def build_report(results: Results[RatesSettings]) -> Report:
     intervals, coverage, reconciliation = (
         results.read(table)
@@ -90,7 +97,7 @@ def build_report(results: Results[RatesSettings]) -> Report:
             blocks = bootstrap_blocks.blocks(
                 panel, findings, figures=figures and not _is_ranked(panel)
             )
-            sections.append(_titled("Counts and bootstraps", panel, blocks))
+            sections.append(_titled("Counts and bootstraps", panel, blocks, folded=True))
     population, matching = method.declarations(results)
     failed = [
         Callout(f"Gate failed: {check.name}: {check.message}", "bad")
@@ -107,4 +114,5 @@ def build_report(results: Results[RatesSettings]) -> Report:
         ],
         method.limits(population, every),
         lead=[*failed, _lead_picture(every)],
+        standings=[standing for panel in every for standing in _standings(panel)],
     )

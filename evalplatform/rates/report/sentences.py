@@ -65,8 +65,8 @@ def claim(comparison: Comparison, panel: Panel, survives_pairs: bool = True) -> 
     allowing = " once all pairs are allowed for" if answer.excludes(0) else ""
     return (
         f"{_tasks(comparison)}, the data doesn't establish that {answer.subject} and "
-        f"{answer.versus} differ{allowing}: the {scale.noun} of {answer.subject} is {estimate} "
-        f"from that of {answer.versus} {interval}."
+        f"{answer.versus} differ{allowing}: the difference in {scale.noun} is {estimate} "
+        f"{interval}."
     )
 
 
@@ -105,13 +105,10 @@ def other_question(comparison: Comparison, panel: Panel) -> str | None:
     if not answer.is_usable:
         return None
     _, low, high = numerals(answer, panel.scale)
-    text = f"For {QUESTIONS[scope]}"
-    if scope == THESE_TASKS:
-        text += ", if they are independent"
-    text += f", the {answer.level_words} interval is {low} to {high}"
+    text = f"For {QUESTIONS[scope]}, the {answer.level_words} interval is {low} to {high}"
     if comparison.is_contrast and answer.excludes(0) != comparison.answers[panel.scope].excludes(0):
         text += f", which shows {'a' if answer.excludes(0) else 'no'} difference"
-    return text + "."
+    return text + (", if episodes are independent." if scope == THESE_TASKS else ".")
 
 
 def slices(whole: Comparison, panel: Panel) -> str | None:
@@ -167,4 +164,5 @@ def detectable(contrast: Comparison, panel: Panel) -> str | None:
     rows = panel.rows(RATE_PLANNING).filter(*contrast.same, scope=panel.scope).collect()
     if rows.is_empty() or rows["detectable"][0] is None:
         return None
-    return f"It would usually show a difference of {size(rows['detectable'][0], panel.scale)}."
+    least = size(rows["detectable"][0], panel.scale)
+    return f"A difference of about {least} would usually have shown."
