@@ -1,0 +1,108 @@
+"""The speed of `compare` and of a large leaderboard, and the memory of the largest studies."""
+
+import json
+import sys
+import tempfile
+import zipfile
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import special, stats
+from threadpoolctl import threadpool_limits
+from timing import best_in_turns, least_in_turns, print_machine, print_ratio, run_measured
+
+from evalplatform import rates
+from evalplatform.inputs.archives import ZipArchive
+from evalplatform.rates.analysis.claims import Question
+from evalplatform.rates.analysis.leaderboard import leaderboard
+from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.analysis.sheets import sheets
+from evalplatform.rates.settings import Leaderboard
+from evalplatform.rates.tables import RATE_TASK_SCORES
+
+COMMAND = [sys.executable, "-m", "evalplatform"]
+REAL_LOG = Path(__file__).parents[1] / "tests/rates/fixtures/inspect/limited.eval"
+
+
+def write_inspect_log(path, passes):
+    """A log that Inspect wrote, with its first sample repeated."""
+    real = ZipArchive(REAL_LOG, REAL_LOG.name)
+    header, sample = (json.loads(real.read(n)) for n in ("header.json", "samples/1_epoch_1.json"))
+    summary, summaries = json.loads(real.read("summaries.json"))[0], []
+    header["eval"]["dataset"]["sample_ids"] = list(range(len(passes)))
+    header["results"]["total_samples"] = len(passes)
+    header["results"]["scores"][0]["metrics"] = {"accuracy": {"value": passes.mean()}}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, passed in enumerate(passes):
+            own = {"id": number, "scores": {"graded": {"value": "C" if passed else "I"}}}
+            archive.writestr(f"samples/{number}_epoch_1.json", json.dumps(sample | own))
+            summaries.append(summary | own)
+        archive.writestr("header.json", json.dumps(header))
+        archive.writestr("summaries.json", json.dumps(summaries))
+
+
+def time_compare(folder):
+    logs = [folder / f"{side}.eval" for side in ("old", "new")]
+    for seed, path in enumerate(logs):
+        write_inspect_log(path, np.random.default_rng(seed).random(1000) < 0.7)
+    ours, dagster = least_in_turns(
+        lambda: run_measured([*COMMAND, "compare", *logs, "--max-worse", "0.2"])[0],
+        lambda: run_measured([sys.executable, "-c", "import dagster"])[0],
+        rounds=5,
+    )
+    detail = f"{ours:.2f} s against {dagster:.2f} s"
+    print_ratio("compare on 1,000 tasks, over importing Dagster", ours / dagster, detail, at_most=1)
+
+
+def episodes(arms, tasks, each):
+    rng = np.random.default_rng(0)
+    arm, task, episode = np.indices((arms, tasks, each)).reshape(3, -1)
+    chance = special.expit(rng.normal(0, 0.5, arms)[arm] + rng.normal(0, 1.5, tasks)[task])
+    return pl.DataFrame(
+        {"arm": arm, "task": task, "episode": episode, "outcome": rng.random(len(arm)) < chance}
+    )
+
+
+def time_pairs():
+    tasks = rates.task_counts(episodes(100, 10_000, 1))
+
+    def ours(method="guarded"):
+        (sheet,) = sheets(tasks, RATE_TASK_SCORES.frame([]), {"outcome": Scale()})
+        return leaderboard(sheet, Question(leaderboard=Leaderboard(method=method)))
+
+    def by_scipy():
+        columns = np.ascontiguousarray(tasks["rate"].to_numpy().reshape(-1, 100).T)
+        return [stats.ttest_rel(*pair).pvalue for pair in combinations(columns, 2)]
+
+    assert np.allclose(np.sort(ours("t")[1]["p"]), np.sort(by_scipy()))
+    fast, slow = best_in_turns(ours, by_scipy, repeats=3)
+    name, detail = (
+        "4,950 pairs and the ranks, over SciPy's loop",
+        f"{fast:.2f} s against {slow:.2f} s",
+    )
+    print_ratio(name, slow / fast, detail, at_least=10)
+
+
+def measure_study(workspace, name, rows, settings, most_megabytes):
+    (folder := workspace / "data/large").mkdir(parents=True)
+    (folder / "study.toml").write_text(f'kind = "rates"\n{settings}')
+    rows.write_csv(folder / "episodes.csv")
+    seconds, megabytes = run_measured([*COMMAND, "run"], cwd=workspace)
+    print_ratio(f"{name}, in MB", megabytes, f"{seconds:.0f} s", at_most=most_megabytes)
+
+
+if __name__ == "__main__":
+    print_machine()
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        time_compare(scratch)
+        with threadpool_limits(1):
+            time_pairs()
+        uneven = episodes(2, 100, 12).sample(fraction=0.7, seed=0)
+        draws = 'arms.baseline = "0"\nresampling.replicates = 10_000_000'
+        measure_study(scratch / "draws", "ten million draws of 100 tasks", uneven, draws, 500)
+        measure_study(
+            scratch / "arms", "100 arms x 10,000 tasks", episodes(100, 10_000, 1), "", 1000
+        )

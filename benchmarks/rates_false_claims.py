@@ -1,0 +1,96 @@
+"""How often a leaderboard of equal arms, or slices without an effect, claim a difference.
+
+Thousands of studies are computed at once by the classes behind the answers. In every design the
+study nearest to a claim also goes through the public function, and must give the same number.
+"""
+
+from itertools import product
+
+import numpy as np
+import polars as pl
+import rates_populations as populations
+from scipy import special
+from timing import print_ratio
+
+from evalplatform import rates
+from evalplatform.rates.analysis.spreads import EpisodeSpread, TaskSpread, difference
+from evalplatform.stats.clusters import Clusters
+
+STUDIES, ALPHA = 2000, 0.05
+
+
+def frame(failures, each, **labels):
+    """One study's episodes, from its failures by arm and task."""
+    arm, task, episode = np.indices((*failures.shape, each)).reshape(3, -1)
+    columns = {"arm": arm, "task": task, "outcome": episode >= failures[arm, task]}
+    return pl.DataFrame(columns | {name: own[task] for name, own in labels.items()})
+
+
+def equal_arms(rng, arms, members, each, scope):
+    """For new tasks, each arm is better on some clusters by chance. For these, on none."""
+    ease = rng.normal(0, 1.5, (1, STUDIES, len(members)))
+    luck = rng.normal(0, 1.0 if scope == "new-tasks" else 0, (arms, STUDIES, len(members)))
+    return rng.binomial(each, np.repeat(special.expit(ease + luck), members, axis=-1))
+
+
+def leaderboard_claims(rng, arms, members, each, scope="new-tasks"):
+    failures = equal_arms(rng, arms, members, each, scope)
+    labels, values = np.repeat(np.arange(len(members)), members), failures / each
+    clusters = Clusters.of(labels) if max(members) > 1 else None
+    if scope == "these-tasks":
+        draws = np.full(values.shape[1:], each)
+        own = [
+            EpisodeSpread.of(v, v * (1 - v) / (each - 1), draws, (0, 1)).student() for v in values
+        ]
+    least, pairs = np.ones(STUDIES), arms * (arms - 1) // 2
+    for first, second in zip(*np.triu_indices(arms, 1), strict=True):
+        if scope == "new-tasks":
+            spread = TaskSpread.of(values[first] - values[second], (-1, 1), clusters)
+        else:
+            spread = difference(own[first], own[second])
+        least = np.minimum(least, pairs * spread.p_value())  # Holm's first step
+    episodes = frame(failures[:, least.argmin()], each, repo=labels)
+    stated = rates.leaderboard(episodes, scope=scope, cluster="repo" if clusters else None)
+    assert np.isclose(stated.pairs["p_adjusted"].min(), least.min())
+    return (least <= ALPHA).mean()
+
+
+def slice_claims(rng, slices, tasks, each):
+    failures = equal_arms(rng, 2, [1] * (slices * tasks), each, "new-tasks")
+    differences = ((failures[0] - failures[1]) / each).reshape(STUDIES, slices, tasks)
+    low, high = TaskSpread.of(differences, (-1, 1)).bounds(1 - ALPHA / slices)
+    episodes = frame(
+        failures[:, low.max(axis=1).argmax()], each, suite=np.arange(slices * tasks) // tasks
+    )
+    stated = rates.answers(episodes, baseline="1", slices=["suite"]).drop_nulls(["versus", "part"])
+    assert np.isclose(stated.filter(scope="new-tasks")["low"].max(), low.max())
+    return ((low > 0) | (high < 0)).any(axis=1).mean()
+
+
+def report(name, shares):
+    worst = max(shares, key=shares.get)
+    detail = f"{len(shares)} designs, {STUDIES:,} studies each; the worst has {worst}"
+    print_ratio(f"{name}: false claims, in percent", 100 * shares[worst], detail, at_most=5)
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    designs = list(product((3, 8, 30), (10, 80, 300), (1, 5)))
+    for scope, own in (("new-tasks", designs), ("these-tasks", designs[1::2])):
+        shares = {
+            f"{arms} arms on {tasks} x {each}": leaderboard_claims(
+                rng, arms, [1] * tasks, each, scope
+            )
+            for arms, tasks, each in own
+        }
+        report(f"equal arms, {scope}", shares)
+    swe_bench = populations.SWE_BENCH_VERIFIED
+    report(
+        "equal arms, SWE-bench's clusters",
+        {f"{n} arms": leaderboard_claims(rng, n, swe_bench, 1) for n in (3, 8)},
+    )
+    shares = {
+        f"{slices} slices of {tasks} x {each}": slice_claims(rng, slices, tasks, each)
+        for slices, tasks, each in product((3, 20), (10, 100), (1, 5))
+    }
+    report("slices", shares)
