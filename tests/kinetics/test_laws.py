@@ -136,7 +136,14 @@ def test_an_infinite_constant_has_only_a_lower_bound(lab):
     rates = assays(1, "mixed", kiu=-2000).drop("series")
     _, headline, answers = answered(lab, 'model = "mixed"', {"r.csv": rates.write_csv()})
     assert "Kiu above " in headline and answers["all", "kiu"]["standing"] == "undefined"
-    assert answers["all", "kic"]["standing"] == "supported"
+    assert answers["all", "kic"]["standing"] == "supported" and "but not for Kiu" in headline
+
+
+def test_rates_without_scatter_are_not_blamed_on_another_law():
+    s = DESIGNS[0]
+    assert kinetics.diagnostics(frame(s, np.full(len(s), 5))).is_empty()
+    computed = kinetics.diagnostics(frame(s, CURVES["hill"](s, 0, VMAX, KM, 1.0002)))
+    assert computed.select("check", "holds").rows() == [("shape_fits", None)]
 
 
 @pytest.mark.parametrize("model", LAWS)

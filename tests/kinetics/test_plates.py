@@ -1,5 +1,6 @@
 """From a plate reader's export and a plate map to rates."""
 
+import csv
 import shutil
 
 import numpy as np
@@ -62,8 +63,9 @@ def clock(time):
         "Reader,X1\nWavelength,340\n\n" + down() + "\nEnd of run,12:00\n",
         across(),
         long_form(),
+        "\n".join(",".join([*r[1:], r[0]]) for r in csv.reader(down().splitlines())),
     ],
-    ids=["plain", "clock", "minutes", "dates", "words", "settings", "across", "long"],
+    ids=["plain", "clock", "minutes", "dates", "words", "settings", "across", "long", "last"],
 )
 def test_every_form_of_export_gives_the_same_rates(lab, export):
     assert wells_of(lab, export)["rate"].to_list() == pytest.approx(SLOPES)
@@ -74,6 +76,14 @@ def test_a_map_shaped_as_the_plate_with_units_and_a_blank(lab):
     assert wells["substrate"].to_list() == [None, 10, 20, 40, 80]
     assert wells["rate"].to_list()[1:] == pytest.approx(np.subtract(SLOPES[1:], SLOPES[0]))
     assert wells["flag"][0] == "blank"
+
+
+def test_whose_blank_is_subtracted(lab):
+    plate_map = "well,substrate,series,blank\nA1,,{},yes\nA2,10,a,\nA3,20,a,\nA4,10,b,\nA5,20,b,"
+    shared = wells_of(lab, down(), plate_map.format("no enzyme"))["rate"].to_list()
+    assert shared[1:] == pytest.approx(np.subtract(SLOPES[1:], SLOPES[0]))
+    files = {"plate.csv": down(), "map.csv": plate_map.format("a")}
+    assert "none was subtracted for b" in answered(lab, SETTINGS, files)[1]
 
 
 def test_beer_and_lambert_give_a_concentration_per_time(lab):
@@ -109,7 +119,7 @@ def test_a_second_wavelength_must_be_chosen(lab):
         (down(), MAP + "A1,7\n", "", "A1"),
         (down(), MAP + "Z9,7\n", "", "is no well"),
         (down(), MAP.replace("80", "-80"), "", "negative"),
-        (down().replace("0.1200", "oops"), MAP, "", "row 7"),
+        (down().replace("0.1200", "oops"), MAP, "", 'row 7, column "A5"'),
         (down().replace("\n90,", "\n50,"), MAP, "", "50 s follows 60 s"),
         (down(), MAP, "window = [200, 300]", "fewer than two readings"),
         (MAP, MAP, "", "no block of times and wells"),
@@ -147,6 +157,13 @@ def test_the_answer_says_when_slopes_cannot_give_km(lab, faults, more, said):
     files = plate_files(*progress_plate(np.random.default_rng(1), **faults))
     headline = answered(lab, SETTINGS + more, files)[1]
     assert said in headline and "approximate" not in headline
+
+
+def test_a_well_that_seldom_changes_its_last_digit_is_not_flagged(lab):
+    plate_map, times, curves = progress_plate(np.random.default_rng(1), noise=0)
+    coarse = {well: (signal / 100).round(3) for well, signal in curves.items()}
+    wells = wells_of(lab, *plate_files(plate_map, times, coarse).values())
+    assert not wells["flag"].str.contains("no-linear-part").any()
 
 
 def test_a_stray_well_is_named_with_the_rule_that_excludes_it(lab):

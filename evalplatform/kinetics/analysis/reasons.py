@@ -7,7 +7,7 @@ from typing import Any
 
 from evalplatform.errors import quote
 from evalplatform.kinetics.analysis.assay import KEY, WELL
-from evalplatform.kinetics.analysis.models import SYMBOLS, Model
+from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, SYMBOLS, Model
 from evalplatform.kinetics.analysis.suspects import MOST_CURVE_ERROR, Suspect
 from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import UNNAMED
@@ -24,6 +24,7 @@ CHECK_OF_CAUSE = {
     "stray": "no_stray_rate",
     "shape": "shape_fits",
     "bend": "shape_fits",
+    "exact": "shape_fits",
     "noise": "noise_fits",
     "growing-sds": "noise_fits",
     "exact-sds": "noise_fits",
@@ -48,12 +49,13 @@ def _without(km: float, model: Model, units: Units) -> str:
     return f"; without it {SYMBOLS[model.constants[0]]} is {_amount(km, units.substrate)}"
 
 
-def _shape(suspect: Suspect) -> str:
+def _shape(suspect: Suspect, model: Model) -> str:
     law, test = suspect.facts["law"], f"p = {p_value(suspect.p)}"
     if math.isfinite(hill := suspect.facts.get("hill", math.nan)):
         test = f"h = {number(hill, 3)}, {test}"
     name = "A Hill curve" if law.name == "hill" else law.title[0].upper() + law.title[1:]
-    return f'{name} fits better ({test}). Add model = "{law.name}".'
+    verb = "Add" if model is MICHAELIS_MENTEN else "Set"
+    return f'{name} fits better ({test}). {verb} model = "{law.name}".'
 
 
 def _noise(suspect: Suspect) -> str:
@@ -63,8 +65,9 @@ def _noise(suspect: Suspect) -> str:
         return (
             f'The noise may {manner}, though too few rates show it. Compare weights = "{weights}".'
         )
-    fact = "grows with the rate" if weights == "relative" else "does not grow with the rate"
-    return f'The noise {fact}. Add weights = "{weights}".'
+    if weights == "relative":
+        return 'The noise grows with the rate. Add weights = "relative".'
+    return 'The noise does not grow with the rate. Set weights = "none".'
 
 
 def _stray(suspect: Suspect, model: Model, units: Units) -> str:
@@ -107,7 +110,7 @@ def reason(suspect: Suspect, model: Model, units: Units) -> str:
     facts, test = suspect.facts, f"p = {p_value(suspect.p)}"
     match suspect.cause:
         case "shape":
-            return _shape(suspect)
+            return _shape(suspect, model)
         case "noise":
             return _noise(suspect)
         case "growing-sds":
@@ -121,6 +124,11 @@ def reason(suspect: Suspect, model: Model, units: Units) -> str:
             return _stray(suspect, model, units)
         case "column":
             return _column(suspect)
+        case "exact":
+            return (
+                "The rates lie within 0.03% of the curve, as computed ones do, and what is left "
+                "does not behave as noise."
+            )
         case "bend":
             return (
                 f"The rates bend away from the curve as substrate rises ({test}), and no other "

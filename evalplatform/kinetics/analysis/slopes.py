@@ -67,7 +67,9 @@ def slope(times: Floats, signal: Floats, window: Window, sd: float, degree: int)
     if inside.sum() < (2 if degree == 1 else 4):
         return None
     weights = _estimator(times[inside], window.origin_s, degree)
-    start, rise = weights[:2] @ signal[inside]
+    # From the first reading, so that a constant signal has a slope of exactly zero.
+    first = signal[inside][0]
+    start, rise = weights[:2] @ (signal[inside] - first) + (first, 0)
     length = times[inside][-1] - window.origin_s
     return Slope(
         start, rise / length, sd * float(np.linalg.norm(weights[1])) / length, times[inside]

@@ -19,9 +19,12 @@ from evalplatform.kinetics.analysis.rivals import (
     without_blank,
 )
 from evalplatform.kinetics.analysis.solver.batch import Flags, Floats, Indices, Plate
+from evalplatform.kinetics.analysis.solver.fit import KM_BOX
 
 SHAPE_P, OTHER_P, COLUMN_P = 0.025, 0.01, 0.001
 NOISE_LN_LIKELIHOOD = 2.0
+_LEAST_SCATTER = 3e-4
+"""Of the rates. No pipette is that precise."""
 MOST_CURVE_ERROR = 0.1
 """Of Km and Vmax, from the way that slopes are taken from progress curves."""
 
@@ -194,12 +197,15 @@ class Suspects:
                     yield Suspect(place, "slopes", None, 0, None, {"risk": risk})
 
     def every(self) -> list[Suspect]:
-        tests = (
-            self.windows,
-            self.shape_and_noise,
-            self.bend,
-            self.stray,
-            self.columns,
-            self.blank,
-        )
-        return [suspect for test in tests for suspect in test()]
+        """Where there is next to no scatter, rounding or the box would decide the tests."""
+        fit, tests = self.fit, (self.shape_and_noise, self.bend, self.stray, self.columns)
+        found = [suspect for test in tests for suspect in test()]
+        share = np.where(fit.is_estimated, _LEAST_SCATTER, KM_BOX[0])
+        exact = fit.rss < np.square(share * fit.problem.rates.target).sum(axis=0)
+        doubted = sorted({s.place for s in found if exact[s.place] and fit.is_estimated[s.place]})
+        return [
+            *self.windows(),
+            *self.blank(),
+            *(suspect for suspect in found if not exact[suspect.place]),
+            *(Suspect(place, "exact", None, 0) for place in doubted),
+        ]

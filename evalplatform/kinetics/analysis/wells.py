@@ -1,6 +1,6 @@
 """From one plate's curves and its map to a rate for each well, less its blank."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,10 +95,15 @@ def _slope_rows(
         }
 
 
-def _blanks_for(well: Well, blanks: Sequence[Well]) -> tuple[list[Well], bool]:
-    """The nearest in kind; and whether they are of this substrate level alone."""
+def _blanks_for(
+    well: Well, blanks: Sequence[Well], series: Collection[str | None]
+) -> tuple[list[Well], bool]:
+    """The nearest in kind; and whether they are of this substrate level alone.
+
+    A blank of no fitted `series`, such as one of "no enzyme", serves them all.
+    """
     own = [blank for blank in blanks if blank.series == well.series]
-    shared = [blank for blank in blanks if blank.series is None]
+    shared = [blank for blank in blanks if blank.series not in series]
     for candidates in (own, shared):
         if matched := [blank for blank in candidates if blank.substrate == well.substrate]:
             return matched, True
@@ -108,12 +113,20 @@ def _blanks_for(well: Well, blanks: Sequence[Well]) -> tuple[list[Well], bool]:
     return [], False
 
 
+def _rounding_sd(wells: Sequence[Well]) -> float:
+    """The reader's last digit is noise too, though a slow well may seldom change it."""
+    values = np.unique(np.concatenate([[0.0], *(well.signal for well in wells)]))
+    steps = np.diff(values[np.isfinite(values)])
+    return float(steps.min() / np.sqrt(12)) if len(steps) else np.nan
+
+
 def well_rates(times: Floats, wells: Sequence[Well], window: Sequence[float] | None) -> list[Row]:
     """A row for each well, in signal per minute. `net` is the slope less its blanks' mean."""
     readable = [w for w in wells if np.isfinite(w.signal).sum() > 1 and not w.starts_in_overflow]
     own_sd = {well.name: slopes.noise_sd(times, well.signal) for well in readable}
     known = [value for value in own_sd.values() if not np.isnan(value)]
     usual = float(np.median(known)) if known else np.nan
+    usual = float(np.fmax(usual, _rounding_sd(readable)))
     sd = {name: float(np.fmax(value, usual)) for name, value in own_sd.items()}
     groups: dict[tuple[bool, str | None], list[Well]] = {}
     for well in readable:
@@ -123,8 +136,9 @@ def well_rates(times: Floats, wells: Sequence[Well], window: Sequence[float] | N
         rows |= {row["well"]: row for row in _slope_rows(times, members, sd, window)}
     measured = [well for well in readable if "slope" in rows[well.name]]
     blanks = [well for well in measured if well.is_blank]
+    series = {well.series for well in wells if not well.is_blank}
     for well in (well for well in measured if not well.is_blank):
-        row, (used, by_level) = rows[well.name], _blanks_for(well, blanks)
+        row, (used, by_level) = rows[well.name], _blanks_for(well, blanks, series)
         row["net"] = row["slope"]
         if used:
             row["net"] -= float(np.mean([rows[blank.name]["slope"] for blank in used]))

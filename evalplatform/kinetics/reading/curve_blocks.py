@@ -55,9 +55,12 @@ def _time_column(
 ) -> tuple[int, int, str | None, bool] | None:
     """Its place, its first row, the unit of bare numbers, and whether that was assumed."""
     near = grid.rows[max(0, header - 1) : header + _MOST_ROWS_UNDER_HEADER]
+    before = list(reversed(range(max(0, first_well - 4), first_well)))
     labels = [c for cells in near for c in cells[:first_well] if words.is_time_label(c)]
+    after = [i for i, c in enumerate(grid.rows[header]) if words.is_time_label(c) and not labels]
+    labels += [grid.rows[header][column] for column in after]
     for labelled in (True, False):
-        for column in reversed(range(max(0, first_well - 4), first_well)):
+        for column in (*before, *after):
             label = next((c[column] for c in near if words.is_time_label(c[column])), None)
             if labelled != (label is not None):
                 continue

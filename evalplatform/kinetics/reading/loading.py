@@ -131,7 +131,8 @@ def _settled(loaded: Loaded, named: pl.Series, settings: KineticsSettings) -> Lo
     excluded = named.str.strip_chars().unique().drop_nulls()
     excluded = excluded.filter(excluded.ne_missing(settings.reference))
     _refuse_unknown_series(pl.concat([rows["series"].unique(), excluded]), settings)
-    if settings.subtract_blank:
+    # A plate's blanks have been subtracted already.
+    if settings.subtract_blank and not loaded.wells["flag"].str.contains("blank").any():
         rows, blanks = _less_blanks(rows, settings)
         exclusions.append(blanks)
     if settings.weights == "relative" and (zeros := (rows["substrate"] == 0).sum()):

@@ -59,7 +59,7 @@ def _merged_header(grid: CellGrid, names: Collection[str]) -> tuple[list[str], i
         ):
             below += 1
         body = [cells for cells in rows[below:] if any(cells)]
-        if not body or not is_number(body[0][column]):
+        if not any(is_number(cells[column]) for cells in body[:3]):
             continue
         used = [any(cells[c] for cells in body) for c in range(len(rows[0]))][right]
         groups = rows[top][right]

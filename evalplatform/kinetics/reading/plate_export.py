@@ -87,6 +87,18 @@ def _lost_its_decimal_mark(signals: Floats) -> bool:
     return bool(jumps and (large >= 1000).all() and (large == large.round()).all())
 
 
+def _signals(cells: pl.DataFrame, wells: Sequence[str], file: SourceFile) -> Floats:
+    """All wells are read together, so that they share a decimal mark. An error names its well."""
+    decimal = file.source.decimal
+    try:
+        numbers = parse_numbers(cells, ["signal"], file.name, decimal=decimal)
+    except InputError:
+        for well, own in zip(wells, cells.iter_slices(cells.height // len(wells)), strict=True):
+            parse_numbers(own.rename({"signal": well}), [well], file.name, decimal=decimal)
+        raise
+    return numbers["signal"].to_numpy().reshape(len(wells), -1)
+
+
 def read_export(file: SourceFile, progress: Progress) -> Export:
     blocks = blocks_in(file, progress.time_unit)
     block = _choose(blocks, progress.block, file)
@@ -104,8 +116,7 @@ def read_export(file: SourceFile, progress: Progress) -> Export:
     )
     overflows = cells["signal"].str.contains(OVERFLOW)
     cells = cells.with_columns(pl.when(~overflows).then("signal"))
-    numbers = parse_numbers(cells, ["signal"], file.name, decimal=file.source.decimal)["signal"]
-    signals = numbers.to_numpy().reshape(len(wells), -1)
+    signals = _signals(cells, wells, file)
     overflowed = overflows.to_numpy().reshape(signals.shape) | np.isinf(signals)
     signals, notes = np.where(overflowed, np.nan, signals), list(file.encoding_notes)
     if _lost_its_decimal_mark(signals):

@@ -159,7 +159,7 @@ def _measured(export: Export, rows: pl.DataFrame, window: Sequence[float] | None
 def _lost_wells(
     export: Export, rows: pl.DataFrame, absent: Sequence[str]
 ) -> tuple[list[str], list[str]]:
-    """Sentences on the wells that are in no fit: those that matter, and those that lie flat."""
+    """Sentences on the wells and blanks that no fit has: those that matter, and flat wells."""
     known = np.isfinite(export.signals)
     spans = np.where(known, export.signals, -np.inf).max(axis=1) - np.where(
         known, export.signals, np.inf
@@ -182,6 +182,12 @@ def _lost_wells(
         f"{start}, with {fault}: {listing(wells.to_list(), 24)}." if len(wells) else ""
         for wells, fault in found
     ]
+    blanks = pl.coalesce(assay.LEVEL_BLANKS, assay.SERIES_BLANKS)
+    bare = rows.filter(
+        pl.col(DETAIL + "net").is_not_null(), blanks.is_null(), pl.col("is_blank").any()
+    )
+    if names := bare["series"].unique(maintain_order=True).to_list():
+        sentences.insert(0, f"The plate has blanks, but none was subtracted for {listing(names)}.")
     return list(filter(None, sentences[:-1])), list(filter(None, sentences[-1:]))
 
 

@@ -12,7 +12,7 @@ from evalplatform.reports.wording import count, level_percent, listing, number, 
 
 _MOST_SERIES_IN_HEADLINE = 2
 _NOT_FITTED = ("too-few-levels", "no-positive-rate")
-_FALSE_ALARMS = "about one clean series in twenty is, by chance"
+_FALSE_ALARMS = "chance does that to about one clean series in fifteen"
 
 
 def _stated(fit: Fit, parameter: str) -> str:
@@ -80,7 +80,8 @@ def _standing(summary: Summary, fits: Sequence[Fit]) -> str:
         return ""
     if summary.settings.independent:
         return f"Intervals are {level} t intervals over independent replicates."
-    usable = [[a for a in fit.answers.values() if a.is_usable] for fit in shown]
+    # The lower bound of an infinite constant is shown too, and was not simulated.
+    usable = [[a for a in fit.answers.values() if a.low or a.high] for fit in shown]
     earned = sum(all(answer.standing == "supported" for answer in own) for own in usable)
     if earned == len(shown):
         whose = "these as" if len(fits) <= _MOST_SERIES_IN_HEADLINE else "their"
@@ -149,11 +150,11 @@ def _comparison_sentence(summary: Summary) -> str:
         return f"{start}, {listing(ratios)}." if ratios else ""
     alpha = round(1 - summary.settings.level, 12)
     counts = [
-        f"{SYMBOLS[name]} in {(p < alpha).sum():,} of {len(p):,}"
+        f"for {SYMBOLS[name]} in {(p < alpha).sum():,} of {len(p):,}"
         for name in parameters
         if len(p := rows.filter(parameter=name)["p_holm"])
     ]
-    shown = f"{start}, a change is shown for {' and for '.join(counts)} series tested"
+    shown = f"{start}, a change is shown {listing(counts)} series tested"
     return f"{shown} (Holm p < {alpha:g})." if counts else ""
 
 
@@ -184,12 +185,10 @@ def headline(summary: Summary) -> str:
     return " ".join(filter(None, sentences))
 
 
-def headline_standings(summary: Summary) -> list[str] | None:
+def headline_standings(summary: Summary) -> list[str]:
     """Those of the constants and the ratios that it states or counts."""
     stated = (*summary.settings.law.fitted, "kcat")
-    own = [answer for fit in summary.series for answer in fit.answers.values()]
-    answers = [*own, *summary.ratios.values()]
-    return [answer.standing for answer in answers if answer.quantity in stated] or None
+    return summary.answers.filter(pl.col("quantity").is_in(stated))["standing"].to_list()
 
 
 def _outlook(row: Row) -> str:

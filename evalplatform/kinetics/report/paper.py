@@ -1,8 +1,8 @@
 """The table for a paper: series by constants, with intervals, units and fold changes."""
 
-import csv
-import io
 from dataclasses import dataclass
+
+import polars as pl
 
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.reading.units import MOLAR, SECONDS
@@ -58,7 +58,8 @@ class PaperTable:
 
     def _answers(self, fit: Fit, *, folds: bool) -> list[tuple[Answer | None, float]]:
         if folds:
-            return [(self.summary.ratios.get((fit.name, c.name)), 1.0) for c in self.constants]
+            ratios = self.summary.ratios(fit)
+            return [(ratios.get(constant.name), 1.0) for constant in self.constants]
         return [(fit.answers.get(constant.name), constant.factor) for constant in self.constants]
 
     def _texts(self, fit: Fit, *, folds: bool = False) -> list[str]:
@@ -73,7 +74,7 @@ class PaperTable:
     def _cells(self, fits: list[Fit]) -> list[list[str]]:
         rows = [["Series", *(constant.heading for constant in self.constants)]]
         rows += [[fit.name, *self._texts(fit)] for fit in fits]
-        if self.summary.ratios:
+        if self.summary.comparisons.height:
             rows[0] += [f"{SYMBOLS[constant.name]}, fold" for constant in self.constants]
             for row, fit in zip(rows[1:], fits, strict=True):
                 is_reference = fit.name == self.summary.settings.reference
@@ -99,7 +100,7 @@ class PaperTable:
             parts.append(
                 "‡ The rates contradict the fit, so it has no interval and no fold change."
             )
-        if self.summary.ratios:
+        if self.summary.comparisons.height:
             parts.append(f"Fold changes are ratios to {settings.reference}, at a nominal level.")
         return " ".join([*parts, f"Evidence: {settings.evidence}."])
 
@@ -158,29 +159,32 @@ class PaperTable:
 
     def _csv(self) -> str:
         """Unrounded, with a row for each series and constant."""
-        out = io.StringIO()
-        writer = csv.writer(out, lineterminator="\n")
-        folds = ("fold", "fold_low", "fold_high")
-        writer.writerow(
-            ["series", "constant", "unit", "estimate", "low", "high", "standing", *folds]
+        constants = pl.DataFrame(
+            [
+                (c.name, SYMBOLS[c.name], c.unit and for_spreadsheet(c.unit), c.factor)
+                for c in self.constants
+            ],
+            {"quantity": pl.String, "constant": pl.String, "unit": pl.String, "factor": pl.Float64},
+            orient="row",
         )
-        for fit in self.summary.series:
-            name = for_spreadsheet(fit.name)
-            for constant in (c for c in self.constants if c.name in fit.answers):
-                answer, ratio = (
-                    fit.answers[constant.name],
-                    self.summary.ratios.get((fit.name, constant.name)),
-                )
-                values = [
-                    value and value * constant.factor for value in as_answered(answer).values()
-                ]
-                stands = ratio and ratio.standing != "contradicted"
-                fold = as_answered(ratio).values() if ratio and stands else [None] * 3
-                unit = for_spreadsheet(constant.unit or "")
-                writer.writerow(
-                    [name, SYMBOLS[constant.name], unit, *values, answer.standing, *fold]
-                )
-        return out.getvalue()
+        names = [fit.name for fit in self.summary.series]
+        series = pl.DataFrame({"subject": names, "series": list(map(for_spreadsheet, names))})
+        stands, key = pl.col("standing") != "contradicted", ["subject", "quantity"]
+        answers = self.summary.answers.with_columns(pl.when(stands).then(pl.col("low", "high")))
+        folds = answers.filter(pl.col("versus").is_not_null(), stands).select(
+            *key, fold="estimate", fold_low="low", fold_high="high"
+        )
+        return (
+            series.join(constants, how="cross", maintain_order="left_right")
+            .join(answers.filter(pl.col("versus").is_null()), key, maintain_order="left")
+            .join(folds, key, "left", maintain_order="left")
+            .select(
+                *("series", "constant", "unit"),
+                pl.col("estimate", "low", "high") * pl.col("factor"),
+                *("standing", "fold", "fold_low", "fold_high"),
+            )
+            .write_csv()
+        )
 
     def attachments(self) -> dict[str, str]:
         """No paper prints more series than the page shows; the CSV has all."""

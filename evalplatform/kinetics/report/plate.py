@@ -132,7 +132,7 @@ def plate_blocks(results: Results[KineticsSettings], rate_unit: str | None) -> l
     )
     blanks = wells["flag"].str.contains("blank").sum()
     text += (
-        f" The mean slope of its blanks, of {blanks:,} in all, was taken from each."
+        f" From each was taken the mean slope of its own blanks, of {blanks:,} on the plate."
         if blanks
         else " No well is a blank, so none was subtracted."
     )

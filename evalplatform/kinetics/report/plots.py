@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from evalplatform.kinetics.analysis.models import SYMBOLS
@@ -132,11 +133,13 @@ def _draw_plate(summary: Summary, figure: "Figure") -> None:
         rows = [
             fit.row for fit in estimated if (fit.is_determined and not fit.against) == determined
         ]
-        km, vmax = ([row[name] for row in rows] for name in ("km", "vmax"))
-        rasterized = len(rows) > MOST_VECTOR_POINTS
-        axes.plot(
-            km, vmax, "o", ms=3, mew=0, alpha=0.6, color=colour, label=label, rasterized=rasterized
-        )
+        points = np.array([(row["km"], row["vmax"]) for row in rows]).reshape(-1, 2)
+        if len(points) > MOST_VECTOR_POINTS:
+            # Of points that would cover each other one is drawn: an image would take 100 MB.
+            ln = np.log(points)
+            cells = (ln * (80, 40) / np.ptp(ln, axis=0).clip(min=1e-9)).round()
+            points = points[np.unique(cells, axis=0, return_index=True)[1]]
+        axes.plot(*points.T, "o", ms=3, mew=0, alpha=0.6, color=colour, label=label)
     axes.set(
         xscale="log", yscale="log", xlabel=summary.heading("km"), ylabel=summary.heading("vmax")
     )

@@ -67,9 +67,9 @@ def rival_blocks(results: Results[KineticsSettings], summary: Summary) -> list[B
     fits = [fit for fit in summary.curves if fit.row["rss"] is not None]
     schema = dict.fromkeys(KEY, pl.String)
     shown = pl.DataFrame([fit.key for fit in fits[:_MOST_FITS]], schema, orient="row")
-    models, sensitivity = results.read(tables.MM_MODELS), results.read(tables.MM_SENSITIVITY)
+    models, sensitivity = results.scan(tables.MM_MODELS), results.scan(tables.MM_SENSITIVITY)
     own, rows = (
-        shown.join(table, KEY, nulls_equal=True, maintain_order="left_right")
+        shown.lazy().join(table, KEY, nulls_equal=True, maintain_order="left_right").collect()
         for table in (models, sensitivity)
     )
     if rows.is_empty():
@@ -80,6 +80,6 @@ def rival_blocks(results: Results[KineticsSettings], summary: Summary) -> list[B
         _sensitivity_grid(
             rows.filter(assumption=ENVELOPE), summary, f"The envelope{first}", folded=False
         ),
-        _model_grid(own, models.height),
+        _model_grid(own, models.select(pl.len()).collect().item()),
         _sensitivity_grid(rows, summary, "Km and Vmax under each assumption", folded=True),
     ]

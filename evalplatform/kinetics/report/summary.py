@@ -1,5 +1,7 @@
 """A study's tables, arranged for the report."""
 
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -60,6 +62,12 @@ class Fit:
         return self.is_closed(self.half) and self.is_closed("vmax")
 
 
+def _rows(table: pl.DataFrame) -> Iterator[Row]:
+    """Equal texts are one object: in a large study they would take most of the memory."""
+    for row in table.iter_rows(named=True):
+        yield {name: sys.intern(v) if isinstance(v, str) else v for name, v in row.items()}
+
+
 def _as_answered(comparisons: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
     """The ratios as they may be told: a contradicted one has no interval and no test."""
     stands = pl.lit(answers.drop_nulls("versus")["standing"] != "contradicted")
@@ -76,24 +84,21 @@ class Summary:
         self.fit_table = results.read(tables.MM_FITS)
         self.coverage = results.read(tables.MM_COVERAGE)
         self.advice = results.read(tables.MM_ADVICE)
+        self.answers = results.read(ANSWERS)
         answers: dict[str, dict[str, Answer]] = {}
-        self.ratios: dict[tuple[str, str], Answer] = {}
-        for answer in answers_in(results.read(ANSWERS)):
-            if answer.versus is None:
-                answers.setdefault(answer.subject, {})[answer.quantity] = answer
-            else:
-                self.ratios[answer.subject, answer.quantity] = answer
+        for row in _rows(self.answers.filter(pl.col("versus").is_null())):
+            answers.setdefault(row["subject"], {})[row["quantity"]] = Answer(**row)
         self.diagnostics = results.read(tables.MM_DIAGNOSTICS)
         self.lost_wells: list[str] = results.facts["lost_wells"]
-        self.comparisons = _as_answered(results.read(tables.MM_COMPARISONS), results.read(ANSWERS))
+        self.comparisons = _as_answered(results.read(tables.MM_COMPARISONS), self.answers)
         self.supported = supported(self.coverage)
         intervals: dict[tuple[str, str | None], dict[str, Row]] = {}
-        for row in results.read(tables.MM_INTERVALS).iter_rows(named=True):
+        for row in _rows(results.read(tables.MM_INTERVALS)):
             intervals.setdefault((row["series"], row["replicate"]), {})[row["parameter"]] = row
         self.fits = sorted(
             (
                 Fit(r, intervals[r["series"], r["replicate"]], answers[r["series"]])
-                for r in self.fit_table.to_dicts()
+                for r in _rows(self.fit_table)
             ),
             key=lambda fit: (
                 fit.key[0] != self.settings.reference,
@@ -116,6 +121,10 @@ class Summary:
         order = {fit.name: index for index, fit in enumerate(self.series)}
         rank = pl.col("series").replace_strict(order, return_dtype=pl.Int64)
         return self.comparisons.sort(rank, maintain_order=True)
+
+    def ratios(self, fit: Fit) -> dict[str, Answer]:
+        rows = self.answers.filter(pl.col("versus").is_not_null(), subject=fit.name)
+        return {answer.quantity: answer for answer in answers_in(rows)}
 
     def heading(self, parameter: str) -> str:
         unit = self.units.of(parameter)
