@@ -129,7 +129,7 @@ def test_a_series_standing_does_not_depend_on_the_others():
 
 def test_the_wrong_kind_of_inhibition_is_contradicted():
     found = kinetics.diagnostics(assays(1, "uncompetitive"), model="competitive")
-    assert 'Add model = "uncompetitive"' in found.filter(check="shape_fits")["reason"].item()
+    assert 'Set model = "uncompetitive"' in found.filter(check="shape_fits")["reason"].item()
 
 
 def test_an_infinite_constant_has_only_a_lower_bound(lab):
