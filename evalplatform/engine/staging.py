@@ -51,7 +51,7 @@ class Stager:
     def _reuse_key(self, step: Step[Any]) -> str:
         """Stored keys are compared with this, so its material must stay as it is."""
         plan = self.study.plan
-        settings = [item for item in plan.document.items() if step.uses(item[0])]
+        settings = [item for item in step.narrows(plan.document).items() if step.uses(item[0])]
         upstream = [self._reuse_key(source) for source in plan.kind.sources_of(step)]
         material = [step.name, settings, input_sha256(self.study.files_read_by(step)), upstream]
         return hashlib.sha256(json.dumps(material, default=str).encode()).hexdigest()

@@ -1,6 +1,6 @@
 """The readers and the analysis as functions that return frames."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,39 +9,119 @@ import polars as pl
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.gaze.analysis.candidates import vary_limits
 from evalplatform.gaze.analysis.flags import Readiness, apply_policies
-from evalplatform.gaze.analysis.metrics import tally, trial_metrics
-from evalplatform.gaze.reading.loading import combine, named_sources
-from evalplatform.gaze.reading.naming import rename_trials
-from evalplatform.gaze.reading.samples import read_file
+from evalplatform.gaze.analysis.gathering import gather_trials
+from evalplatform.gaze.analysis.parts import Measured, Plan, refuse_mixed_units
+from evalplatform.gaze.analysis.rules import QUALITY_RULES
+from evalplatform.gaze.analysis.windows import plan_trials
+from evalplatform.gaze.reading.loading import read_study
 from evalplatform.gaze.settings import NO_POLICY, TICKS_PER_SECOND, GazeSettings, Policy
-from evalplatform.inputs.sources import no_data_error, source_files
-from evalplatform.inputs.studies import match_files
+from evalplatform.gaze.views import kept_frame
+from evalplatform.inputs.studies import SETTINGS_FILE, match_files, read_settings_document
 from evalplatform.inputs.validation import validate
 
 _NUMBERS = ("timestamp", "x", "y")
 
 
-def read_samples(*paths: str | Path, **settings: Any) -> pl.DataFrame:
-    """The table `gaze_samples`, from files, folders or globs of any known format.
+def _study(paths: Sequence[str | Path], settings: Mapping[str, Any]) -> tuple[Path, GazeSettings]:
+    """The folder that paths are relative to, and the settings."""
+    if len(paths) == 1 and (Path(paths[0]) / SETTINGS_FILE).is_file():
+        document = read_settings_document(Path(paths[0])) | dict(settings)
+        return Path(paths[0]), validate(GazeSettings, document, SETTINGS_FILE)
+    return Path(), _settings(paths, settings)
 
-    `settings` are those of `study.toml`, as in `valid_eyes="all"` or `columns={"x": "gx"}`.
-    """
-    here, patterns = Path(), [Path(path).as_posix() for path in paths]
+
+def _settings(paths: Sequence[str | Path], settings: Mapping[str, Any]) -> GazeSettings:
+    patterns = [Path(path).as_posix() for path in paths]
     for pattern in patterns:
-        if not match_files(here, pattern):
+        if not match_files(Path(), pattern):
             raise InputError(pattern, "no file matches it", "Check the path.")
-    valid = validate(GazeSettings, {"kind": "gaze", "files": patterns, **settings}, "settings")
-    if not (files := source_files(here, valid)):
-        raise no_data_error(here)
-    results = [read_file(*source, valid) for source in named_sources(files)]
-    renames = combine([summary for _, summary in results], valid).renames
-    return pl.concat(
-        rename_trials(rows.lazy(), renames[index]).collect() if index in renames else rows
-        for index, (rows, _) in enumerate(results)
-    )
+    return validate(GazeSettings, {"kind": "gaze", "files": patterns, **settings}, "settings")
 
 
-def _metrics(samples: pl.DataFrame) -> pl.DataFrame:
+def read_samples(*paths: str | Path, **settings: Any) -> pl.DataFrame:
+    """The table `gaze_samples`, from files of any known format.
+
+    Args:
+        *paths: Files, folders or globs.
+        **settings: Those of `study.toml`, as in `valid_eyes="all"` or `columns={"x": "gx"}`.
+
+    Returns:
+        A row per sample, lost ones included, in file order.
+
+    Raises:
+        InputError: A file can't be read, or a setting is wrong.
+
+    Example:
+        >>> from evalplatform import gaze
+        >>> samples = gaze.read_samples("data/gaze-visual-search/samples.csv", time_unit="ms")
+        >>> samples["participant", "trial", "timestamp", "x"].row(0)
+        ('P01', 'practice', 7713.0, 463.0)
+    """
+    return read_study(Path(), _settings(paths, settings))[0]
+
+
+def measure_study(folder: Path, settings: GazeSettings) -> tuple[pl.DataFrame, Measured]:
+    samples, loaded = read_study(folder, settings)
+    refuse_mixed_units(loaded.recorded)
+    planned = plan_trials(loaded.recorded, loaded.events.lazy(), settings)
+    plan = Plan(planned, settings.window_column is not None)
+    return samples, plan.tables(plan.measure(gather_trials(samples)))
+
+
+def quality(*paths: str | Path, **settings: Any) -> pl.DataFrame:
+    """The table `gaze_quality`: loss, precision and validation error of each trial.
+
+    Args:
+        *paths: A study's folder, whose `study.toml` applies; or files, folders or globs.
+        **settings: Those of `study.toml`, as in `window={"after": "onset", "to_ms": 2000}`.
+
+    Returns:
+        A row per trial, those without a sample included.
+
+    Raises:
+        InputError: A file can't be read, a setting is wrong, or no message is the onset.
+
+    Example:
+        >>> from evalplatform import gaze
+        >>> trials = gaze.quality("data/gaze-preregistered")
+        >>> trials["participant", "trial", "condition", "samples"].row(0)
+        ('p01', '1', 'left', 100)
+    """
+    return measure_study(*_study(paths, settings))[1].quality
+
+
+def kept_samples(*paths: str | Path, policy: str | None = None, **settings: Any) -> pl.DataFrame:
+    """The samples that a policy leaves, with condition, time from onset and pupil size.
+
+    Args:
+        *paths: A study's folder, whose `study.toml` applies; or files, folders or globs.
+        policy: The name of one of `policies`. It may be left out where there is only one.
+        **settings: Those of `study.toml`, as in `policies={"main": {"min_usable_trials": 4}}`.
+
+    Returns:
+        The rows of the view `gaze_kept_samples` in file order, and the `columns.keep`. All files
+        are read into memory; for a very large study, query the view.
+
+    Raises:
+        InputError: A file can't be read, a setting is wrong, or the policy is not named.
+
+    Example:
+        >>> from evalplatform import gaze
+        >>> kept = gaze.kept_samples("data/gaze-preregistered").filter("in_window")
+        >>> kept["participant", "condition", "time_ms"].row(0)
+        ('p01', 'left', 0.0)
+    """
+    folder, valid = _study(paths, settings)
+    policies = valid.all_policies
+    name = next(iter(policies)) if policy is None and len(policies) == 1 else policy
+    if name is None or name not in policies:
+        cause = f"there is no policy {quote(name)}" if name else "the study has several policies"
+        raise InputError("policy", cause, f"Name one of {quote_list(policies)}.")
+    samples, measured = measure_study(folder, valid)
+    return kept_frame(samples, measured.quality, apply_policies(measured, {name: policies[name]}))
+
+
+def _checked(samples: pl.DataFrame) -> pl.DataFrame:
     for name in ("participant", "trial", *_NUMBERS):
         if name not in samples:
             cause = f"it has no column {quote(name)}; its columns are {quote_list(samples.columns)}"
@@ -59,27 +139,72 @@ def _metrics(samples: pl.DataFrame) -> pl.DataFrame:
     }
     added = {name: value for name, value in defaults.items() if name not in samples}
     added |= {n: pl.col(n).cast(pl.Float64) for n in _NUMBERS if samples.schema[n] != pl.Float64}
-    tallies = tally(samples.with_columns(**added) if added else samples)
-    for unit in set(tallies["time_unit"].unique()) - {None, *TICKS_PER_SECOND}:
+    return samples.with_columns(**added) if added else samples
+
+
+def _measure_frame(samples: pl.DataFrame, policy: Policy) -> Measured:
+    """Over whole trials. Quality is measured only if a rule looks at it."""
+    samples = _checked(samples)
+    gathered = gather_trials(samples, ("between_trials", "condition"))
+    trials = gathered.trials.with_columns(pl.col("time_unit").cast(pl.String))
+    for unit in set(trials["time_unit"].unique()) - {None, *TICKS_PER_SECOND}:
         cause = f"there is no time unit {quote(unit)}"
         raise InputError("samples", cause, suggest(str(unit), TICKS_PER_SECOND))
-    return trial_metrics(tallies)
+    plan = Plan.of_whole(trials)
+    needs_quality = any(rule.name in policy.limits for rule in QUALITY_RULES)
+    return plan.tables(plan.measure(gathered, with_quality=needs_quality))
 
 
-def _policies(rules: Mapping[str, Any]) -> dict[str, Policy]:
+def _judged(samples: pl.DataFrame, rules: Mapping[str, Any]) -> tuple[Measured, dict[str, Policy]]:
     policy = validate(Policy, dict(rules), "policy")
-    return {"main" if policy.limits else NO_POLICY: policy}
+    return _measure_frame(samples, policy), {"main" if policy.limits else NO_POLICY: policy}
 
 
 def readiness(samples: pl.DataFrame, **rules: float) -> Readiness:
-    """The flags under one policy, given as in `min_rows_per_trial=100`.
+    """The flags under one policy, over the whole of each trial in a frame.
 
-    `samples` has `participant`, `trial`, `timestamp`, `x` and `y`, and may have `session`,
-    `timestamp_int` and `time_unit`.
+    Args:
+        samples: It has `participant`, `trial`, `timestamp`, `x` and `y`, and may have `session`,
+            `condition` and the other columns of `gaze_samples`. A frame holds no message, screen,
+            validation or empty trial: for those, use a study or `kept_samples`.
+        **rules: The policy, as in `min_rows_per_trial=100`.
+
+    Returns:
+        The frames `trials`, `participants` and `cohort`.
+
+    Raises:
+        InputError: A column is missing or of the wrong type, or a rule is unknown.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import gaze
+        >>> rows = {"participant": "p", "trial": "a", "timestamp": [0, 2, 4, 14], "x": 1, "y": 1}
+        >>> flags = gaze.readiness(pl.DataFrame(rows), max_trial_loss_fraction=0.25)
+        >>> flags.trials["failed_rules"][0]
+        'max_trial_loss_fraction'
     """
-    return apply_policies(_metrics(samples), _policies(rules))
+    return apply_policies(*_judged(samples, rules))
 
 
 def sensitivity(samples: pl.DataFrame, **rules: float) -> pl.DataFrame:
-    """The table `gaze_sensitivity`, from samples and a policy as for `readiness`."""
-    return vary_limits(_metrics(samples), _policies(rules))
+    """The table `gaze_sensitivity`: what the policy would leave with one rule at other limits.
+
+    Args:
+        samples: As for `readiness`.
+        **rules: The policy, as in `min_rows_per_trial=100`.
+
+    Returns:
+        A row per rule and candidate limit.
+
+    Raises:
+        InputError: As for `readiness`.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import gaze
+        >>> rows = {"participant": "p", "trial": "a", "timestamp": [0, 2, 4], "x": 1, "y": 1}
+        >>> varied = gaze.sensitivity(pl.DataFrame(rows)).filter(rule="min_rows_per_trial")
+        >>> varied["candidate_limit", "retained_rows"].rows()
+        [(1.0, 3), (2.0, 3), (3.0, 3), (4.0, 0)]
+    """
+    return vary_limits(*_judged(samples, rules))

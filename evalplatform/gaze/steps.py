@@ -1,119 +1,132 @@
-"""The steps of a gaze study, and their checks."""
+"""The steps of a gaze study."""
 
+from collections.abc import Mapping
 from typing import Any
 
-import polars as pl
-
-from evalplatform.gaze import tables
+from evalplatform.gaze import checks, tables
+from evalplatform.gaze.analysis.balance import balance
 from evalplatform.gaze.analysis.candidates import vary_limits
-from evalplatform.gaze.analysis.flags import READY, UNASSESSED, apply_policies
-from evalplatform.gaze.analysis.parts import measure_parts
+from evalplatform.gaze.analysis.flags import apply_policies
+from evalplatform.gaze.analysis.parts import Measured, Plan, measure_parts
+from evalplatform.gaze.analysis.windows import plan_trials
 from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
 from evalplatform.gaze.reading.loading import load_samples
-from evalplatform.gaze.settings import GazeSettings
+from evalplatform.gaze.settings import GazeSettings, is_clock
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,
-    AssetCheck,
-    Check,
     Step,
     StepContext,
     StepOutput,
 )
-from evalplatform.reports.wording import count, listing
 
 Context = StepContext[GazeSettings]
-LOSS_DECLARED = AssetCheck(
-    "loss_declared", "Under 1% of samples lie at exactly 0, 0 in plain tables, unmarked as lost."
-)
-GAZE_RECORDED = AssetCheck("gaze_recorded", "Every participant has some gaze position.")
-POLICY_VERDICT = AssetCheck("policy_verdict", "Every trial and participant meets each policy.")
-_SUSPICIOUS_SHARE_OF_ZEROS = 0.01
+_MEASURES = (tables.METRICS, tables.QUALITY, tables.PARTICIPANT_QUALITY)
 
 
 def _load(context: Context) -> StepOutput:
     parts, loaded = load_samples(context)
-    rows_read, zeros = int(loaded.files["sample_rows"].sum()), loaded.zero_positions
-    message = "No sample of a plain table lies at exactly 0, 0."
-    if zeros:
-        message = (
-            f"{count(zeros, 'sample')} at exactly 0, 0 counted as gaze. If the tracker writes "
-            "loss that way, set loss_values = [[0, 0]]."
-        )
+    rows_read = int(loaded.files["sample_rows"].sum())
     return StepOutput(
-        {tables.SAMPLES: parts, tables.FILES: loaded.files},
-        [LOSS_DECLARED.result(zeros < _SUSPICIOUS_SHARE_OF_ZEROS * rows_read, message)],
+        {
+            tables.SAMPLES: parts,
+            tables.FILES: loaded.files,
+            tables.RECORDED: loaded.recorded,
+            tables.EVENTS: loaded.events,
+        },
+        [
+            checks.loss_declared(*loaded.zeros, rows_read),
+            checks.unless(checks.READ_AS_MEANT, loaded.doubts),
+        ],
         exclusions=loaded.exclusions,
         rows_read=rows_read,
         notes=loaded.notes,
-        facts={"coarse_clock_files": len(loaded.files_by_note.get(WHOLE_MILLISECONDS, ()))},
+        facts={
+            "coarse_clock_files": len(loaded.files_by_note.get(WHOLE_MILLISECONDS, ())),
+            "set_aside": loaded.set_aside,
+        },
     )
 
 
 def _measure(context: Context) -> StepOutput:
-    metrics = measure_parts(context.parts(tables.SAMPLES), context.map_blocks)
-    all_lost = (pl.col("coordinate_issue_rows") == pl.col("n_rows")).all().over("participant")
-    blind = metrics.filter(all_lost)["participant"].unique(maintain_order=True).fill_null("(none)")
-    message = GAZE_RECORDED.description
-    if len(blind):
-        message = f"Every sample is lost for {listing(blind.to_list())}."
-    return StepOutput({tables.METRICS: metrics}, [GAZE_RECORDED.result(blind.is_empty(), message)])
-
-
-def _verdict(both: dict[str, Any]) -> Check:
-    name = f"policy {both['policy']}"
-    if both["status"] == UNASSESSED:
-        return POLICY_VERDICT.result(False, "unassessed: it has no rule.", name=name)
-    message = (
-        f"{both['status']}: it excludes {both['excluded_trial_units']:,} of "
-        f"{count(both['baseline_trial_units'], 'trial')} and "
-        f"{both['excluded_participant_units']:,} of "
-        f"{count(both['baseline_participant_units'], 'participant')}."
+    settings = context.settings
+    planned = plan_trials(context.read(tables.RECORDED), context.scan(tables.EVENTS), settings)
+    plan = Plan(planned, settings.window_column is not None)
+    found = measure_parts(context.parts(tables.SAMPLES), plan, context.map_blocks)
+    return StepOutput(
+        dict(zip(_MEASURES, (found.metrics, found.quality, found.people), strict=True)),
+        [checks.gaze_recorded(found.metrics), checks.design_found(found, planned, settings)],
     )
-    return POLICY_VERDICT.result(both["status"] == READY, message, severity="gate", name=name)
+
+
+def _measured(context: Context) -> Measured:
+    return Measured(*map(context.read, _MEASURES))
 
 
 def _flag(context: Context) -> StepOutput:
-    found = apply_policies(context.read(tables.METRICS), context.settings.all_policies)
+    measured, settings = _measured(context), context.settings
+    found = apply_policies(measured, settings.all_policies)
+    compared = balance(found, measured.quality, settings.level)
     return StepOutput(
         {
             tables.COHORT: found.cohort,
             tables.TRIALS: found.trials,
             tables.PARTICIPANTS: found.participants,
+            tables.BALANCE: compared,
         },
-        [_verdict(row) for row in found.cohort.filter(scope="both").iter_rows(named=True)],
+        [
+            *map(checks.policy_verdict, found.cohort.filter(scope="both").iter_rows(named=True)),
+            checks.loss_visible(measured.quality, context.read(tables.FILES), settings),
+            *checks.exclusion_balanced(compared),
+        ],
     )
 
 
 def _sensitivity(context: Context) -> StepOutput:
-    varied = vary_limits(context.read(tables.METRICS), context.settings.all_policies)
+    varied = vary_limits(_measured(context), context.settings.all_policies)
     return StepOutput({tables.SENSITIVITY: varied})
 
 
-_NOT_FOR_READING = ("policies", "seed", "level")
+def _without_window(document: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Of a window, reading needs only a column that is not the clock."""
+    rest = {key: value for key, value in document.items() if key != "window"}
+    column = document.get("window", {}).get("column")
+    if column and not is_clock(column, document.get("columns", {}).get("timestamp")):
+        return {**rest, "window": column}
+    return rest
+
+
+_NOT_FOR_MEASURING = ("policies", "seed", "level")
+_TRIALS_CORRECTION = (
+    "A gaze trial now ends at its end message, starts where a message's offset puts it, and is "
+    "split where its stimulus is shown again. Samples between trials no longer count as a trial, "
+    "trials without a sample do, and a tracker's files of fixations are no longer participants."
+)
 STEPS: tuple[Step[GazeSettings], ...] = (
     Step(
         "load",
         _load,
-        (tables.SAMPLES, tables.FILES),
-        checks=(LOSS_DECLARED, INPUT_UNAMBIGUOUS),
-        corrections=(SUMMARY_ROWS_CORRECTION,),
-        ignores=_NOT_FOR_READING,
+        (tables.SAMPLES, tables.FILES, tables.RECORDED, tables.EVENTS),
+        checks=(checks.LOSS_DECLARED, checks.READ_AS_MEANT, INPUT_UNAMBIGUOUS),
+        corrections=(SUMMARY_ROWS_CORRECTION, _TRIALS_CORRECTION),
+        ignores=(*_NOT_FOR_MEASURING, "screen", "sampling_rate_hz", "conditions"),
+        narrows=_without_window,
     ),
     Step(
         "measure",
         _measure,
-        (tables.METRICS,),
-        reads=(tables.SAMPLES,),
-        checks=(GAZE_RECORDED,),
-        ignores=_NOT_FOR_READING,
+        _MEASURES,
+        reads=(tables.SAMPLES, tables.RECORDED, tables.EVENTS),
+        checks=(checks.GAZE_RECORDED, checks.DESIGN_FOUND),
+        corrections=(_TRIALS_CORRECTION,),
+        ignores=_NOT_FOR_MEASURING,
     ),
     Step(
         "flag",
         _flag,
-        (tables.COHORT, tables.TRIALS, tables.PARTICIPANTS),
-        reads=(tables.METRICS,),
-        checks=(POLICY_VERDICT,),
+        (tables.COHORT, tables.TRIALS, tables.PARTICIPANTS, tables.BALANCE),
+        reads=(*_MEASURES, tables.FILES),
+        checks=(checks.POLICY_VERDICT, checks.LOSS_VISIBLE, checks.EXCLUSION_BALANCED),
     ),
-    Step("sensitivity", _sensitivity, (tables.SENSITIVITY,), reads=(tables.METRICS,)),
+    Step("sensitivity", _sensitivity, (tables.SENSITIVITY,), reads=_MEASURES),
 )

@@ -1,6 +1,7 @@
 """The files that a study's sources name, each with its constant columns."""
 
 import codecs
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +43,12 @@ class SourceFile:
         others = sorted(self.encodings_used - {"utf-8", "utf-8-sig"})
         names = ["Windows-1252" if name == "cp1252" else name.upper() for name in others]
         return [f"it was read as {name}, not UTF-8" for name in names]
+
+    def beside(self, path: Path) -> "SourceFile":
+        """A file that is read along with this one. Only the encoding carries over."""
+        relative = Path(self.name).parent / os.path.relpath(path, self.path.parent)
+        name = Path(os.path.normpath(relative)).as_posix()
+        return SourceFile(path, name, Source(path=name, encoding=self.source.encoding))
 
     @classmethod
     def at(cls, path: Path | str) -> "SourceFile":

@@ -22,6 +22,14 @@ Severity = Literal["gate", "warning"]
 _NEVER_USED_BY_STEPS = ("title", "evidence", "credit")
 
 
+def is_finding(asset_check: str) -> bool:
+    """A gate that ordinary studies don't pass: an exclusion policy is meant to exclude some data.
+
+    It decides the exit code like any gate, but is not shown as a failure.
+    """
+    return asset_check == "policy_verdict"
+
+
 @dataclass(frozen=True)
 class Check:
     """A row of the `checks` table. A `gate` is the user's own limit; a `warning` a diagnostic."""
@@ -139,6 +147,8 @@ class Step(Generic[Settings]):
     corrections: tuple[str, ...] = ()
     """For each release that changed its results on purpose, a sentence that says what that
     corrects. Only ever append. New tables, columns and checks need none."""
+    narrows: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda document: document
+    """Like `ignores`, for a part of a setting: from `study.toml` to as much as it reads of it."""
 
     @property
     def revision(self) -> int:

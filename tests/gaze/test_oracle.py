@@ -36,4 +36,5 @@ def test_failing_at_the_limit_is_caught(monkeypatch):
 @pytest.mark.parametrize(("nudge", "caught"), [(1e-2, True), (1e-12, False)])
 def test_a_nudged_duration(monkeypatch, nudge, caught):
     monkeypatch.setattr(metrics, "TICKS_PER_SECOND", {"ms": 1000 * (1 + nudge), "s": 1, "us": 1e6})
-    assert {check.tolerance_class for check in failures()} == ({"relative"} if caught else set())
+    found = {check.tolerance_class for check in failures() if "quality" not in check.name}
+    assert found == ({"relative"} if caught else set())

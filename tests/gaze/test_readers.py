@@ -10,6 +10,8 @@ from tests.support import SAMPLES
 
 GAZE = SAMPLES / "gaze"
 EXPECTED = json.loads((GAZE / "expected.json").read_text()) if GAZE.is_dir() else {}
+RECOUNTED = {"eyelink_2khz_float_time.asc": {"rows_without_trial": 1}}
+"""Counted without trial ends, as EXPECTED was, its last sample had a trial: it follows the end."""
 PLAIN = "participant,trial,timestamp,x,y\n"
 
 
@@ -20,7 +22,7 @@ def tabbed(*lines):
 ASC = tabbed(
     "START|10 |LEFT|RIGHT|SAMPLES",
     "10|  1.0|  2.0|  9.0|  3.0|  4.0|  9.0|.....",
-    "MSG|11 -4 SYNC TRIALID a b",
+    "MSG|15 4 SYNC TRIALID a b",
     "11|   .|   .|  0.0|  3.0|  4.0|  9.0|.C...",
     "MSG|11 !V TRIAL_VAR TRIALID no",
     "12|  1.0|  2.0|  9.0|100000000.0|100000000.0|  0.0|.....",
@@ -50,7 +52,7 @@ def test_every_sample_file_goes_through_add_to_its_counts(lab, name):
 
     assert 'kind = "gaze"' in lab.add("s", GAZE / name)
     trials = lab.compute("s", report=False).read(tables.TRIALS)
-    assert EXPECTED[name] == {
+    assert EXPECTED[name] | RECOUNTED.get(name, {}) == {
         "rows": trials["n_rows"].sum(),
         "named_trials": trials["trial"].count(),
         "rows_without_trial": trials.filter(pl.col("trial").is_null())["n_rows"].sum(),
@@ -257,7 +259,7 @@ def test_one_odd_cell_does_not_round_a_nanosecond_clock(read, odd):
         ("participant,trial,t,x,y\np,1,1,1,1\n", 'no column "timestamp"; its columns are .*"t"'),
         ("SR_RESEARCH_COMPRESSED\0\0", "binary EyeLink EDF"),
         ("** CONVERTED FROM a.edf\nMSG\t1 TRIALID 1\n", "no sample lines"),
-        ("MSG\t1 TRIALID 1\n1\t2\t3\t4\n", "row 2: no START or SAMPLES line"),
+        ("START\t1\tLEFT\tEVENTS\nEND\t2\n", "events but no sample lines"),
         (ASC[: ASC.index("100000000.0") + 4], "line 6: the last line is truncated"),
         (ASC[: ASC.index("100000000.0") + 4] + "\n", "row 6: the sample .* is truncated"),
         (ASC[: ASC.index("TRIAL_VAR")], "line 5: the last line is truncated"),

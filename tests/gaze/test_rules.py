@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from evalplatform import gaze
 from evalplatform.errors import InputError
-from evalplatform.gaze.analysis import metrics, parts
+from evalplatform.gaze.analysis import gathering, parts
 from evalplatform.gaze.analysis.flags import apply_policies
-from evalplatform.gaze.analysis.rules import RULES
+from evalplatform.gaze.analysis.rules import CONTRACT_RULES as RULES
 from evalplatform.gaze.oracle.checks import HEADER, TOLERANCES, as_document, read_as_csv
 from evalplatform.gaze.oracle.row_by_row import evaluate
 from evalplatform.gaze.settings import Policy
@@ -83,12 +83,14 @@ def test_trials_may_span_files(rows, policy, size, in_order):
         rows = sorted(rows, key=lambda row: row[3] if row[3] and math.isfinite(row[3]) else 0)
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr(parts, "BATCH_ROWS", 15)
-        patch.setattr(metrics, "CACHED_ROWS", 4)
+        patch.setattr(gathering, "CACHED_ROWS", 4)
         paths = []
-        for index, piece in enumerate(read_as_csv(rows, Path(folder)).iter_slices(size)):
+        samples = read_as_csv(rows, Path(folder))
+        plan = parts.Plan.of_whole(gathering.gather_trials(samples).trials)
+        for index, piece in enumerate(samples.iter_slices(size)):
             paths.append(Path(folder, f"{index}.parquet"))
             piece.write_parquet(paths[-1])
-        measured = parts.measure_parts(paths, serial_map)
+        measured = parts.measure_parts(paths, plan, serial_map)
     assert_agrees(rows, policy, apply_policies(measured, {"main": Policy(**policy)}))
 
 
@@ -154,7 +156,8 @@ def test_a_bad_frame_is_refused(change, message):
 @pytest.mark.needs("samples")
 def test_the_rules_are_the_contracts():
     contract = json.loads((CONTRACTS / "gaze-rules.json").read_text())
-    assert [rule.name for rule in RULES] == [r["name"] for r in contract] == [*Policy.model_fields]
+    assert [rule.name for rule in RULES] == [r["name"] for r in contract]
+    assert [rule.name for rule in RULES] == [*Policy.model_fields][: len(contract)]
     for rule, stated in zip(RULES, contract, strict=True):
         levels = {"trial": rule.trial_metric, "participant": rule.participant_metric}
         assert " + ".join(level for level in levels if levels[level]) == stated["scope"]

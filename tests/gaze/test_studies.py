@@ -11,7 +11,7 @@ import pytest
 from evalplatform.engine.compute import Compute
 from evalplatform.errors import InputError
 from evalplatform.gaze import tables
-from evalplatform.gaze.analysis.rules import RULES
+from evalplatform.gaze.analysis.rules import CONTRACT_RULES as RULES
 from evalplatform.gaze.reading import loading
 from evalplatform.gaze.reading.proposal import propose
 from evalplatform.inputs.sources import SourceFile
@@ -202,8 +202,10 @@ def test_unassessed_data_is_not_called_ready_and_doubts_are_raised(lab):
     assert lab.sql("SELECT DISTINCT policy, status FROM gaze_cohort").rows() == [
         ("none", "unassessed")
     ]
-    checks = lab.sql("SELECT passed, severity FROM checks WHERE name != 'no_drift'")
-    assert checks.rows() == [(False, "warning")] * 3
+    checks = lab.sql("SELECT name, severity FROM checks WHERE NOT passed ORDER BY 1")
+    assert checks.rows() == [
+        (n, "warning") for n in ("gaze_recorded", "loss_declared", "policy none")
+    ]
     page = lab.page("s")
     assert "Unassessed" in page and "Ready under" not in page and ">ready<" not in page
     assert "count as samples (1, first row 3)" in page
@@ -239,7 +241,7 @@ def test_a_report_on_700_participants_stays_small(lab):
 def test_add_matches_headers_and_leaves_the_limits_to_the_user(lab, tmp_path):
     (tmp_path / "a.csv").write_text("Subject,Item,time_ms,Gaze X,Gaze Y\n1,a,0,1,1\n1,a,4,1,1\n")
     drafted = lab.add("s", tmp_path / "a.csv", choices=['"Item"'])
-    assert "# max_coordinate_issue_fraction" in drafted
+    assert "# max_trial_loss_fraction" in drafted
     results = lab.compute("s", report=False)
     assert results.read(tables.TRIALS)["trial", "duration_s"].rows() == [("a", 0.004)]
     assert set(results.read(tables.COHORT)["status"]) == {"unassessed"}

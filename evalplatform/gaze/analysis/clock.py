@@ -19,7 +19,7 @@ class Clock:
     longest_gap: NDArray[np.float64]
 
 
-def _sorting_order(times: NDArray[Any], sizes: Indices, unsorted: NDArray[np.bool_]) -> Indices:
+def sorting_order(times: NDArray[Any], sizes: Indices, unsorted: NDArray[np.bool_]) -> Indices:
     """An order that sorts the marked trials, each within its own rows."""
     order = np.arange(len(times))
     rows = np.flatnonzero(np.repeat(unsorted, sizes))
@@ -40,7 +40,7 @@ def read_clock(times: NDArray[Any], edges: Indices) -> Clock:
         return result
 
     decreasing = count_between(against_previous(np.less, np.bool_), edges) > 0
-    order = _sorting_order(times, np.diff(edges), decreasing) if decreasing.any() else None
+    order = sorting_order(times, np.diff(edges), decreasing) if decreasing.any() else None
     if order is not None:
         times = times[order]
     repeated = against_previous(np.equal, np.bool_)

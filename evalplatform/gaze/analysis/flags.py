@@ -1,141 +1,137 @@
-"""Applying a policy to the trials' metrics: who fails what, and what is left."""
+"""Applying a policy to the trials' measures: who fails what, and what is left."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from evalplatform.errors import InputError
 from evalplatform.gaze import tables
-from evalplatform.gaze.analysis.grouping import Indices, number_groups
-from evalplatform.gaze.analysis.metrics import COUNTS, issue_fractions, unit_ids
-from evalplatform.gaze.analysis.rules import RULES
+from evalplatform.gaze.analysis.cohort import Cohort, Failures, Limits
+from evalplatform.gaze.analysis.gathering import Columns
+from evalplatform.gaze.analysis.metrics import unit_ids
+from evalplatform.gaze.analysis.parts import Measured
+from evalplatform.gaze.analysis.rules import RULE_NAMED, RULES
 from evalplatform.gaze.settings import Policy
 
 READY, REVIEW, UNASSESSED = "ready_under_policy", "review_under_policy", "unassessed"
-Failures = NDArray[np.uint8]
-"""Per unit, a bit for each rule that it fails."""
-Limits = Mapping[str, float]
-
-_FAILED_RULES = pl.Series(
-    "failed_rules",
-    [
-        "|".join(rule.name for bit, rule in enumerate(RULES) if bits >> bit & 1)
-        for bits in range(2 ** len(RULES))
-    ],
-)
 
 
 @dataclass(frozen=True)
 class Readiness:
-    """The tables `gaze_trials`, `gaze_participants` and `gaze_cohort`."""
+    """The tables `gaze_trials`, `gaze_participants` and `gaze_cohort`.
+
+    Args:
+        trials: Each trial, with the rules that it fails.
+        participants: Each participant, likewise.
+        cohort: What is left after the trials' rules, the participants' rules, and both.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import gaze
+        >>> rows = {"participant": "p", "trial": "a", "timestamp": [0, 2], "x": 1, "y": 1}
+        >>> gaze.readiness(pl.DataFrame(rows), min_rows_per_trial=2).cohort["status"][0]
+        'ready_under_policy'
+    """
 
     trials: pl.DataFrame
     participants: pl.DataFrame
     cohort: pl.DataFrame
 
 
-def _failures(metrics: Mapping[str, NDArray[Any]], limits: Limits, level: str) -> Failures:
-    failures = np.zeros(len(metrics["n_rows"]), np.uint8)
-    for bit, rule in enumerate(RULES):
-        metric = rule.trial_metric if level == "trial" else rule.participant_metric
-        if metric and rule.name in limits:
-            failures |= rule.beyond(metrics[metric], limits[rule.name]).view(np.uint8) << bit
-    return failures
+def _why_unknown(metric: str, level: str) -> pl.Expr:
+    """For a row of quality that has `n_rows` too."""
+    causes = {"no trials": pl.col("trials") == 0} if level == "participant" else {}
+    if metric == "validation_error_deg":
+        causes["no samples"] = pl.col("n_rows") == 0
+        causes["no validation"] = pl.lit(True)
+    elif metric == "usable_trials_per_condition":
+        causes["no condition"] = pl.lit(True)
+    causes |= {
+        "no samples": pl.col("n_rows") == 0,
+        "no window": pl.col("samples").is_null() & pl.col("onset_time").is_not_null(),
+        "no onset": pl.col("samples").is_null(),
+        "no samples in the window": pl.col("samples") == 0,
+        "no valid gaze": pl.col("samples") == pl.col("lost"),
+    }
+    if metric in ("off_screen_fraction", "rms_s2s_deg"):
+        causes["no screen size or positions"] = pl.col("off_screen").is_null()
+    last = "no adjacent valid samples" if metric == "rms_s2s_deg" else "no time or time unit"
+    return pl.coalesce(*(pl.when(t).then(pl.lit(text)) for text, t in causes.items()), pl.lit(last))
 
 
-class Cohort:
-    """The metrics of trials and participants as arrays, so that a policy is quick to try."""
+def _unknown(quality: pl.DataFrame, values: Columns, limits: Limits, level: str) -> pl.Series:
+    metrics = filter(None, (getattr(RULE_NAMED[name], f"{level}_metric") for name in limits))
+    reasons = [
+        pl.when(pl.Series(unknown)).then(_why_unknown(metric, level))
+        for metric in metrics
+        if (unknown := np.isnan(values[metric])).any()
+    ]
+    if not reasons:
+        return pl.repeat(None, quality.height, dtype=pl.String, eager=True)
+    if level == "participant":
+        quality = quality.with_columns(onset_time=None)
+    joined = pl.concat_list(reasons).list.drop_nulls().list.unique(maintain_order=True)
+    rows = quality.with_columns(n_rows=values["n_rows"])
+    return rows.select(joined.list.join("|").replace("", None)).to_series()
 
-    def __init__(self, metrics: pl.DataFrame) -> None:
-        self.metrics = metrics
-        self.owner, first_trials = number_groups(metrics.select("participant"))
-        self.names = metrics["participant"].gather(first_trials)
-        counts = {name: metrics[name].to_numpy() for name in COUNTS}
-        decreasing = metrics["decreasing_time"].to_numpy()
-        self.trials: dict[str, NDArray[Any]] = {**counts, **issue_fractions(counts)}
-        self.trials["decreasing_time"] = decreasing
-        pooled = {name: self._per_participant(values) for name, values in counts.items()}
-        self.participants: dict[str, NDArray[Any]] = {**pooled, **issue_fractions(pooled)}
-        self.participants["n_trials"] = np.bincount(self.owner)
-        self.participants["decreasing_time_trials"] = self._per_participant(decreasing)
 
-    def _per_participant(self, counts: NDArray[Any]) -> Indices:
-        return np.bincount(self.owner, counts).astype(np.int64)
-
-    def judge(self, limits: Limits) -> tuple[Failures, Failures, dict[str, NDArray[Any]]]:
-        """The trials' and the participants' failures, and the participants' metrics."""
-        of_trials = _failures(self.trials, limits, "trial")
-        flagged = self._per_participant(of_trials > 0)
-        participants = self.participants | {
-            "flagged_trials": flagged,
-            "flagged_trial_fraction": flagged / self.participants["n_trials"],
+def _verdicts(failures: Failures, unknown: pl.Series) -> pl.DataFrame:
+    kinds, kind_of_unit = np.unique(failures, return_inverse=True)
+    names = ["|".join(r.name for bit, r in enumerate(RULES) if bits >> bit & 1) for bits in kinds]
+    return pl.DataFrame(
+        {
+            "failed_rules": pl.Series(names, dtype=pl.String).gather(kind_of_unit),
+            "n_failed_rules": np.bitwise_count(failures).astype(np.int64),
+            "passes_thresholds": failures == 0,
+            "unknown_because": unknown,
         }
-        return of_trials, _failures(participants, limits, "participant"), participants
-
-    def retained(self, kept_trials: NDArray[np.bool_]) -> dict[str, object]:
-        left = self._amounts(kept_trials)
-        return {f"retained_{amount}s": value for amount, value in left.items()} | {
-            f"retained_{amount}_fraction": left[amount] / whole
-            for amount, whole in self._baseline().items()
-        }
-
-    def _baseline(self) -> dict[str, int]:
-        sizes = (int(self.participants["n_rows"].sum()), len(self.owner), len(self.names))
-        return dict(zip(tables.AMOUNTS, sizes, strict=True))
-
-    def _amounts(self, kept_trials: NDArray[np.bool_]) -> dict[str, int]:
-        sizes = (
-            self.trials["n_rows"][kept_trials].sum(),
-            np.count_nonzero(kept_trials),
-            np.count_nonzero(self._per_participant(kept_trials)),
-        )
-        return dict(zip(tables.AMOUNTS, map(int, sizes), strict=True))
-
-    def impact(self, kept_trials: NDArray[np.bool_]) -> dict[str, object]:
-        row, left = self.retained(kept_trials), self._amounts(kept_trials)
-        for amount, whole in self._baseline().items():
-            row |= {f"baseline_{amount}s": whole, f"excluded_{amount}s": whole - left[amount]}
-        return row
-
-
-def _with_verdict(units: pl.DataFrame, policy: str, failures: Failures) -> pl.DataFrame:
-    return units.hstack(
-        [
-            pl.repeat(policy, units.height, eager=True).alias("policy"),
-            _FAILED_RULES.gather(failures),
-            pl.Series("n_failed_rules", np.bitwise_count(failures).astype(np.int64)),
-            pl.Series("passes_thresholds", failures == 0),
-        ]
     )
 
 
 def _apply(cohort: Cohort, name: str, limits: Limits) -> Readiness:
+    measured, policy = cohort.measured, pl.lit(name).alias("policy")
     of_trials, of_participants, pooled = cohort.judge(limits)
+    verdicts = _verdicts(of_trials, _unknown(measured.quality, cohort.trials, limits, "trial"))
+    if not cohort.is_trial.all():
+        place = pl.Series(cohort.is_trial.cumsum() - 1).set(pl.Series(~cohort.is_trial), None)
+        verdicts = pl.DataFrame([column.gather(place) for column in verdicts]).with_columns(
+            pl.col("failed_rules").fill_null(""), pl.col("n_failed_rules").fill_null(0)
+        )
     participants = pl.DataFrame(
         {"participant_unit_id": unit_ids("P", len(cohort.names)), "participant": cohort.names}
-        | pooled
-    )
-    kept = {"trial": of_trials == 0, "participant": (of_participants == 0)[cohort.owner]}
-    kept["both"] = kept["trial"] & kept["participant"]
-    status = UNASSESSED if not limits else READY if kept["both"].all() else REVIEW
+        | pooled,
+        nan_to_null=True,
+    ).hstack(_verdicts(of_participants, _unknown(measured.people, pooled, limits, "participant")))
+    trials, people = of_trials == 0, of_participants == 0
+    status = UNASSESSED if not limits else READY if trials.all() and people.all() else REVIEW
+    scopes = {
+        "trial": (trials, np.ones_like(people)),
+        "participant": (np.ones_like(trials), people),
+        "both": (trials, people),
+    }
     impact = [
-        {"policy": name, "status": status, "scope": scope, **cohort.impact(trials)}
-        for scope, trials in kept.items()
+        {"policy": name, "status": status, "scope": scope, **cohort.impact(*kept)}
+        for scope, kept in scopes.items()
     ]
+    schema = tables.PARTICIPANTS.polars_schema
     return Readiness(
-        _with_verdict(cohort.metrics, name, of_trials)[tables.TRIALS.polars_schema.names()],
-        _with_verdict(participants, name, of_participants)[
-            tables.PARTICIPANTS.polars_schema.names()
-        ],
+        measured.metrics.hstack(verdicts).with_columns(policy)[tables.TRIALS.polars_schema.names()],
+        participants.with_columns(policy)[schema.names()].cast(schema),
         tables.COHORT.frame(impact),
     )
 
 
-def apply_policies(metrics: pl.DataFrame, policies: Mapping[str, Policy]) -> Readiness:
-    cohort = Cohort(metrics)
+def apply_policies(measured: Measured, policies: Mapping[str, Policy]) -> Readiness:
+    for name, policy in policies.items():
+        if policy.min_usable_trials_per_condition and not measured.quality["condition"].count():
+            raise InputError(
+                f"study.toml, key policies.{name}.min_usable_trials_per_condition",
+                "no trial has a condition",
+                "Name a column or trial variable as columns.condition, or set [conditions].",
+            )
+    cohort = Cohort(measured)
     results = [_apply(cohort, name, policy.limits) for name, policy in policies.items()]
     return Readiness(
         pl.concat(result.trials for result in results),

@@ -34,3 +34,31 @@ def number_groups(keys: pl.DataFrame) -> tuple[Indices, Indices]:
 def count_between(marked: NDArray[np.bool_], edges: Indices) -> Indices:
     """How many are marked from each edge up to the next."""
     return np.diff(np.searchsorted(np.flatnonzero(marked), edges))
+
+
+def sum_between(values: NDArray[np.float64], edges: Indices) -> NDArray[np.float64]:
+    """The sum from each edge up to the next. The last edge is the end."""
+    sums, filled = np.zeros(len(edges) - 1), np.diff(edges) > 0
+    if filled.any():
+        sums[filled] = np.add.reduceat(values, edges[:-1][filled])
+    return sums
+
+
+def group_of(rows: Indices, edges: Indices) -> Indices:
+    """Between which edges each row lies."""
+    return np.searchsorted(edges, rows, "right") - 1
+
+
+def first_reaching(
+    times: NDArray[np.float64], edges: Indices, limits: NDArray[np.float64]
+) -> Indices:
+    """In each group of sorted times, the first row that is not below the group's limit."""
+    low, high = edges[:-1].copy(), edges[1:].copy()
+    while (is_open := low < high).any():
+        middle = (low + high) // 2
+        below = times[np.minimum(middle, len(times) - 1)] < limits
+        low, high = (
+            np.where(is_open & below, middle + 1, low),
+            np.where(is_open & ~below, middle, high),
+        )
+    return low

@@ -1,43 +1,88 @@
-"""Measuring stored samples one file at a time, though a trial may go on in another file."""
+"""Measuring samples one stored file at a time, though a trial may go on in another file."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list
-from evalplatform.gaze.analysis.grouping import number_groups
-from evalplatform.gaze.analysis.metrics import COUNTS, MEASURED, tally, trial_metrics
-from evalplatform.gaze.tables import UNIT
+from evalplatform.gaze.analysis.gathering import VALUES, Gathered, gather_trials
+from evalplatform.gaze.analysis.metrics import tally, trial_metrics
+from evalplatform.gaze.analysis.pooling import participant_quality, trial_quality
+from evalplatform.gaze.analysis.quality import MEASURES, measure_quality
+from evalplatform.gaze.analysis.windows import plan_trials
+from evalplatform.gaze.settings import GazeSettings
+from evalplatform.gaze.tables import EVENTS, RECORDED, UNIT
 from evalplatform.stats.blocks import BlockMap
 
 BATCH_ROWS = 2_000_000
-_TIMED = pl.col("n_rows") > pl.col("timestamp_issue_rows")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The tables `gaze_metrics`, `gaze_quality` and `gaze_participant_quality`."""
+
+    metrics: pl.DataFrame
+    quality: pl.DataFrame
+    people: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Plan:
+    trials: pl.DataFrame
+    """What `windows.plan_trials` gives."""
+    by_column: bool = False
+    """The window is counted by a column, not by the clock."""
+
+    @classmethod
+    def of_whole(cls, trials: pl.DataFrame) -> "Plan":
+        """For trials of which only some columns of `gaze_recorded` are known, and no setting."""
+        recorded = pl.concat([RECORDED.frame([]), trials], how="diagonal_relaxed")
+        return cls(plan_trials(recorded, EVENTS.frame([]).lazy(), GazeSettings(kind="gaze")))
+
+    def measure(self, gathered: Gathered, *, with_quality: bool = True) -> pl.DataFrame:
+        measures = gathered.trials.select(*UNIT, "time_unit").hstack(tally(gathered))
+        if with_quality:
+            return measures.hstack(measure_quality(gathered, self.trials, self.by_column))
+        return measures.with_columns(pl.lit(None, pl.Float64).alias(name) for name in MEASURES)
+
+    def tables(self, measures: pl.DataFrame) -> Measured:
+        """Every planned trial is in them, with or without measures."""
+        trials = self.trials.rename({"onset_time": "planned_onset"}).join(
+            measures.drop("time_unit"), UNIT, "left", nulls_equal=True, maintain_order="left"
+        )
+        onset = pl.lit(None) if self.by_column else pl.coalesce("onset_time", "planned_onset")
+        quality = trial_quality(trials.with_columns(onset_time=onset))
+        people = trials.select("participant", "group").unique("participant", maintain_order=True)
+        return Measured(trial_metrics(trials), quality, participant_quality(quality, people))
 
 
 def _scan(part: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(part, glob=False, hive_partitioning=False).select(MEASURED)
+    rows = pl.scan_parquet(part, glob=False, hive_partitioning=False)
+    return rows.select(*UNIT, "time_unit", *VALUES)
 
 
-def _tally_part(part: Path) -> pl.DataFrame | None:
+def _measure_part(plan: Plan, part: Path) -> pl.DataFrame | None:
     samples = _scan(part).collect()
-    return None if samples.is_empty() else tally(samples)
+    return None if samples.is_empty() else plan.measure(gather_trials(samples))
 
 
-def _tally_again(batch: tuple[pl.DataFrame, Sequence[Path]]) -> pl.DataFrame:
+def _measure_again(plan: Plan, batch: tuple[pl.DataFrame, Sequence[Path]]) -> pl.DataFrame:
     trials, parts = batch
     rows = [
         _scan(part).join(trials.lazy(), UNIT, "semi", nulls_equal=True, maintain_order="left")
         for part in parts
     ]
     # One part at a time: together they may not fit in memory.
-    return tally(pl.concat([part.collect() for part in rows]))
+    return plan.measure(gather_trials(pl.concat([part.collect() for part in rows])))
 
 
-def _refuse_mixed_units(pieces: pl.DataFrame) -> None:
-    mixed = pieces.filter(pl.col("time_unit").n_unique().over("number") > 1)
+def refuse_mixed_units(pieces: pl.DataFrame) -> None:
+    mixed = pieces.filter(pl.col("time_unit").n_unique().over(UNIT) > 1)
     if not mixed.is_empty():
-        first = mixed.filter(number=mixed["number"][0])
+        first = mixed.join(mixed.head(1), UNIT, "semi", nulls_equal=True)
         raise InputError(
             f"participant {quote(first['participant'][0])}, trial {quote(first['trial'][0])}",
             "its files have different time units: "
@@ -46,52 +91,21 @@ def _refuse_mixed_units(pieces: pl.DataFrame) -> None:
         )
 
 
-def _join_pieces(pieces: pl.DataFrame) -> pl.DataFrame:
-    """Tallies of whole trials. They hold where each piece starts after the last one ended."""
-
-    def step(suffix: str, dtype: pl.DataType) -> pl.Expr:
-        earliest, latest = (
-            pl.col(f"{name}{suffix}").cast(dtype).filter(_TIMED) for name in ("earliest", "latest")
-        )
-        return (earliest - latest.shift()).cast(pl.Float64)
-
-    is_whole = pl.col("is_whole").all()
-    whole_step, float_step = step("_int", pl.Int128()), step("", pl.Float64())
-    between = pl.when(is_whole).then(whole_step.max()).otherwise(float_step.max())
-    closest = pl.when(is_whole).then(whole_step.min()).otherwise(float_step.min())
-    return pieces.group_by("number", maintain_order=True).agg(
-        pl.col(*UNIT, "time_unit").first(),
-        pl.col(*COUNTS).sum(),
-        pl.col("decreasing_time").any(),
-        pl.max_horizontal(pl.col("longest_gap").max(), between),
-        is_whole,
-        pl.col("earliest", "earliest_int").filter(_TIMED).min().fill_null(0),
-        pl.col("latest", "latest_int").filter(_TIMED).max().fill_null(0),
-        "part",
-        overlaps=(closest <= 0).fill_null(False),
-    )
-
-
-def measure_parts(parts: Sequence[Path], map_blocks: BlockMap) -> pl.DataFrame:
-    """The table `gaze_metrics`, with only a few files' samples in memory at once."""
-    found = enumerate(map_blocks(_tally_part, parts, label="measuring files"))
+def measure_parts(parts: Sequence[Path], plan: Plan, map_blocks: BlockMap) -> Measured:
+    """With only a few files' samples in memory at once."""
+    found = enumerate(map_blocks(partial(_measure_part, plan), parts, label="measuring files"))
     pieces = pl.concat(rows.with_columns(part=index) for index, rows in found if rows is not None)
-    columns = pieces.drop("part").columns
-    numbers, firsts = number_groups(pieces.select(UNIT))
-    if len(firsts) == pieces.height:
-        return trial_metrics(pieces.select(columns))
-    pieces = pieces.with_columns(number=numbers)
-    _refuse_mixed_units(pieces)
-    joined = _join_pieces(pieces)
-    # Where pieces overlap in time, only the samples themselves can tell which times repeat.
-    tangled = joined.filter("overlaps").with_columns(batch=pl.col("n_rows").cum_sum() // BATCH_ROWS)
-    batches = [
-        (trials.select(UNIT), [parts[index] for index in trials["part"].explode().unique().sort()])
-        for trials in tangled.partition_by("batch")
-    ]
-    numbered = [
-        tallies.join(joined.select("number", *UNIT), UNIT, nulls_equal=True)
-        for tallies in map_blocks(_tally_again, batches, label="joining trials across files")
-    ]
-    whole = [rows.select("number", *columns) for rows in (joined.filter(overlaps=False), *numbered)]
-    return trial_metrics(pl.concat(whole).sort("number").select(columns))
+    is_split = pieces.select(UNIT).is_duplicated()
+    whole = [pieces.filter(~is_split).drop("part")]
+    if is_split.any():
+        refuse_mixed_units(pieces.filter(is_split))
+        split = pieces.filter(is_split).group_by(UNIT, maintain_order=True)
+        trials = split.agg("part", pl.col("n_rows").sum())
+        trials = trials.with_columns(batch=pl.col("n_rows").cum_sum() // BATCH_ROWS)
+        batches = [
+            (own.select(UNIT), [parts[index] for index in own["part"].explode().unique().sort()])
+            for own in trials.partition_by("batch")
+        ]
+        again = partial(_measure_again, plan)
+        whole += map_blocks(again, batches, label="joining trials across files")
+    return plan.tables(pl.concat(whole))

@@ -12,8 +12,10 @@ from typing import Any
 import polars as pl
 
 from evalplatform.gaze.analysis.flags import Readiness, apply_policies
-from evalplatform.gaze.analysis.parts import measure_parts
+from evalplatform.gaze.analysis.gathering import gather_trials
+from evalplatform.gaze.analysis.parts import Plan, measure_parts
 from evalplatform.gaze.api import read_samples, readiness, sensitivity
+from evalplatform.gaze.oracle.quality_checks import quality_checks, random_trials
 from evalplatform.gaze.oracle.row_by_row import Row, evaluate
 from evalplatform.gaze.settings import Policy
 from evalplatform.pipeline.comparison import (
@@ -28,11 +30,17 @@ from evalplatform.stats.blocks import block_ranges, serial_map
 FIXTURES = Path(__file__).with_name("fixtures.json")
 HEADER = ("participant", "session", "trial", "timestamp", "x", "y")
 TOLERANCES = ((r"_s$|_hz$", RELATIVE),)
+_BEYOND_THE_CONTRACT = (
+    "between_trials",
+    "unknown_because",
+    "usable_trials",
+    "usable_trials_per_condition",
+)
 _EPOCH_TICKS = 1_700_000_000_000_000_000
 
 
 def as_document(found: Readiness) -> dict[str, Any]:
-    numbering = ("policy", "trial_unit_id", "participant_unit_id")
+    numbering = ("policy", "trial_unit_id", "participant_unit_id", *_BEYOND_THE_CONTRACT)
     return {
         name: rows.drop(numbering, strict=False).to_dicts() for name, rows in vars(found).items()
     }
@@ -50,8 +58,8 @@ def _in_parts(samples: pl.DataFrame, policy: Mapping[str, Any], folder: Path) ->
     for index, rows in enumerate(block_ranges(samples.height, samples.height // 7 + 1)):
         paths.append(folder / f"{index}.parquet")
         samples[rows.start : rows.stop].write_parquet(paths[-1])
-    metrics = measure_parts(paths, serial_map)
-    return as_document(apply_policies(metrics, {"main": Policy(**policy)}))
+    measured = measure_parts(paths, Plan.of_whole(gather_trials(samples).trials), serial_map)
+    return as_document(apply_policies(measured, {"main": Policy(**policy)}))
 
 
 def _random_rows(seed: int, amount: int) -> list[Row]:
@@ -125,6 +133,7 @@ def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
             "random rows", _random_rows(ORACLE_SEED, 4000), pinned["lenient"], folder
         )
         checks += _sensitivity_checks(_random_rows(ORACLE_SEED + 1, 400), pinned["lenient"], folder)
+        checks += quality_checks(random_trials(ORACLE_SEED, 8), folder)
         for name, case in pinned["files"].items():
             checks += _reader_checks(name, case, folder)
     return OracleResult(checks)

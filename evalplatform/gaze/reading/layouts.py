@@ -16,6 +16,8 @@ class EyeColumns:
     x: Names
     y: Names
     validity: Names = ()
+    pupil: Names = ()
+    blink: Names = ()
 
 
 def _code(validity: pl.Expr) -> pl.Expr:
@@ -28,6 +30,11 @@ def _zero_or_false(validity: pl.Expr) -> pl.Expr:
 
 def _tobii_invalid(validity: pl.Expr) -> pl.Expr:
     return (_code(validity) > 1) | (validity.str.to_lowercase() == "invalid")
+
+
+def _is_blink(mark: pl.Expr) -> pl.Expr:
+    """A blink's number, or the word."""
+    return (_code(mark) > 0) | (mark.str.to_lowercase() == "blink")
 
 
 @dataclass(frozen=True)
@@ -51,14 +58,26 @@ class Layout:
     """Columns that tell samples from other rows, and the value that samples have."""
     has_event_rows: bool = False
     """Rows without any validity or position are events."""
+    message: Sequence[Names] = ()
+    """The columns whose cells, joined by a space, are an event's text."""
+    stimuli: str | None = None
+    usual_messages: tuple[str, str] | None = None
+    is_continuous: bool = True
+    """These three are as in `Recording`."""
+    is_blink: Callable[[pl.Expr], pl.Expr] = _is_blink
+    pupils: Sequence[Names] = ()
+    """Each eye's, where the position is one for both."""
+    writes_unused_eye: bool = False
+    position_unit: str = "px"
+    irregular_clock: bool = False
+    stated: Mapping[str, str] = field(default_factory=dict)
+    """Columns of `gaze_recorded`, and a pattern of the header that holds each."""
 
 
-def _sides(
-    x: Names, y: Names, validity: Names, left: str, right: str
-) -> dict[str | None, EyeColumns]:
+def _sides(left: str, right: str, *columns: Names) -> dict[str | None, EyeColumns]:
     """Columns for both eyes, from names in which `{}` stands for the side."""
     return {
-        side: EyeColumns(*([name.format(word) for name in names] for names in (x, y, validity)))
+        side: EyeColumns(*([name.format(word) for name in names] for names in columns))
         for side, word in (("left", left), ("right", right))
     }
 
@@ -73,7 +92,14 @@ LAYOUTS = (
         ],
         ("Recording timestamp", "Eyetracker timestamp", "Computer timestamp"),
         None,  # milliseconds or microseconds, as chosen on export
-        _sides(["Gaze point {} X"], ["Gaze point {} Y"], ["Validity {}"], "left", "right")
+        _sides(
+            "left",
+            "right",
+            ["Gaze point {} X"],
+            ["Gaze point {} Y"],
+            ["Validity {}"],
+            ["Pupil diameter {}"],
+        )
         | {None: EyeColumns(["Gaze point X"], ["Gaze point Y"])},
         participant=["Participant name"],
         session=["Recording name"],
@@ -81,6 +107,28 @@ LAYOUTS = (
         is_invalid=_tobii_invalid,
         sample_marks={"Sensor": "eye tracker"},
         has_event_rows=True,
+        message=(["Event"], ["Event value"]),
+        stimuli=r"\w*Stimulus",
+        pupils=(["Pupil diameter left"], ["Pupil diameter right"]),
+        stated={
+            "validation_error_deg": r"average validation accuracy \W(°|degrees)\W",
+            "screen_width_px": r"recording resolution width( \Wpx\W)?",
+            "screen_height_px": r"recording resolution height( \Wpx\W)?",
+        },
+    ),
+    Layout(
+        "pygaze",
+        [("TimeStamp", "Event", "GazePointXLeft", "PupilValidityLeft")],
+        ["TimeStamp"],
+        "ms",
+        _sides(
+            "Left", "Right", ["GazePointX{}"], ["GazePointY{}"], ["Validity{}"], ["PupilSize{}"]
+        ),
+        loss_positions=(-1,),
+        has_event_rows=True,
+        message=(["Event"],),
+        usual_messages=("start_trial", "stop_trial"),
+        is_continuous=False,
     ),
     Layout(
         "tobii-studio",
@@ -91,11 +139,12 @@ LAYOUTS = (
         ("Timestamp", "RecordingTimestamp"),
         "ms",
         _sides(
+            "Left",
+            "Right",
             ["GazePointX{}", "GazePoint{}X"],
             ["GazePointY{}", "GazePoint{}Y"],
             ["Validity{}"],
-            "Left",
-            "Right",
+            ["Pupil{}"],
         )
         | {None: EyeColumns(["GazePointX"], ["GazePointY"])},
         participant=["ParticipantName"],
@@ -104,13 +153,16 @@ LAYOUTS = (
         is_invalid=_tobii_invalid,
         loss_positions=(0, -1),
         has_event_rows=True,
+        message=(["Event", "StudioEvent"], ["Descriptor", "StudioEventData"]),
+        stimuli="Image|Movie|Instruction",
     ),
     Layout(
         "tobii-sdk",
         [("LGazePos2dx", "LValidity"), ("RGazePos2dx", "RValidity")],
         ["Time"],
         "us",
-        _sides(["{}GazePos2dx"], ["{}GazePos2dy"], ["{}Validity"], "L", "R"),
+        _sides("L", "R", ["{}GazePos2dx"], ["{}GazePos2dy"], ["{}Validity"], ["{}PupilDm"]),
+        position_unit="fraction",
         is_invalid=_tobii_invalid,
         loss_positions=(0, -1),
     ),
@@ -119,7 +171,16 @@ LAYOUTS = (
         [("TETTime", "XGazePosLeftEye"), ("TETTime", "XGazePosRightEye")],
         ["TETTime"],
         "ms",
-        _sides(["XGazePos{}Eye"], ["YGazePos{}Eye"], ["Validity{}Eye"], "Left", "Right"),
+        _sides(
+            "Left",
+            "Right",
+            ["XGazePos{}Eye"],
+            ["YGazePos{}Eye"],
+            ["Validity{}Eye"],
+            ["DiameterPupil{}Eye"],
+        ),
+        position_unit="fraction",
+        message=(["CurrentObject"],),
         participant=["Subject"],
         session=["Session"],
         trial=["TrialId"],
@@ -131,8 +192,11 @@ LAYOUTS = (
         [("BPOGX", "BPOGV")],
         ["TIME"],
         "s",
-        {None: EyeColumns(["BPOGX"], ["BPOGY"], ["BPOGV"])},
+        {None: EyeColumns(["BPOGX"], ["BPOGY"], ["BPOGV"], blink=["BKID"])},
         trial=["MEDIA_ID"],
+        message=(["USER"],),
+        pupils=(["LPMM", "LPD"], ["RPMM", "RPD"]),
+        position_unit="fraction",
     ),
     Layout(
         "pupil-core",
@@ -141,15 +205,44 @@ LAYOUTS = (
         "s",
         {None: EyeColumns(["norm_pos_x"], ["norm_pos_y"], ["confidence"])},
         confidence=["confidence"],
+        position_unit="fraction",
+        irregular_clock=True,  # two cameras' samples are matched as they come
     ),
     Layout(
         "pupil-cloud",
         [("section id", "gaze x")],
         ["timestamp"],
         "ns",
-        {None: EyeColumns(["gaze x"], ["gaze y"], ["worn"])},
+        {None: EyeColumns(["gaze x"], ["gaze y"], ["worn"], blink=["blink id"])},
         session=["recording id"],
         trial=["section id"],
+    ),
+    Layout(
+        "pupil-surface",
+        [("section id", "gaze position on surface x")],
+        ["timestamp"],
+        "ns",
+        {
+            None: EyeColumns(
+                ["gaze position on surface x"], ["gaze position on surface y"], blink=["blink id"]
+            )
+        },
+        session=["recording id"],
+        trial=["section id"],
+        position_unit="fraction",
+    ),
+    Layout(
+        "eyelink-report",
+        [("TIMESTAMP", "TRIAL_INDEX", f"{side}_GAZE_X") for side in ("LEFT", "RIGHT")],
+        ["TIMESTAMP"],
+        "ms",
+        _sides(
+            "LEFT", "RIGHT", ["{}_GAZE_X"], ["{}_GAZE_Y"], [], ["{}_PUPIL_SIZE"], ["{}_IN_BLINK"]
+        ),
+        participant=["RECORDING_SESSION_LABEL"],
+        trial=["TRIAL_INDEX"],
+        message=(["SAMPLE_MESSAGE"],),
+        writes_unused_eye=True,
     ),
     Layout(
         "smi",
@@ -163,13 +256,22 @@ LAYOUTS = (
         ("Time", "RecordingTime"),
         "us",
         {
-            side: EyeColumns(*([f"{word[0]} POR {a}", f"Point of Regard {word} {a}"] for a in "XY"))
+            side: EyeColumns(
+                [f"{word[0]} POR X", f"Point of Regard {word} X"],
+                [f"{word[0]} POR Y", f"Point of Regard {word} Y"],
+                pupil=[
+                    *(f"{word[0]} {name}" for name in ("Mapped Diameter", "Pupil Diameter")),
+                    *(f"Pupil Diameter {word}", f"{word[0]} Dia X", f"{word[0]} Dia"),
+                ],
+                blink=[f"{word[0]} Event Info", f"Category {word}", "B Event Info"],
+            )
             for side, word in (("left", "Left"), ("right", "Right"), (None, "Binocular"))
         },
         participant=["Participant"],
         trial=["Trial"],
         loss_positions=(0,),
         sample_marks={"Type": "smp", "Category Group": "eye"},
+        message=(["Content"],),
     ),
 )
 

@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from evalplatform.gaze.analysis.grouping import find_runs
-from evalplatform.gaze.reading.recording import SHOWING
-from evalplatform.gaze.tables import UNIT
+from evalplatform.gaze.reading import eyelink
+from evalplatform.gaze.reading.recording import OWNER
+from evalplatform.gaze.tables import EVENTS, UNIT
 from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.sources import SourceFile
 
@@ -24,6 +23,10 @@ def short_names(files: Sequence[SourceFile]) -> list[str]:
     root = os.path.commonpath([path.parent for path in paths])
     below = [path.relative_to(root).as_posix() for path in paths]
     names = [_SUFFIX.sub("", path.name) for path in paths]
+    names = [
+        eyelink.shared_name(name) if eyelink.events_file(path) else name
+        for name, path in zip(names, paths, strict=True)
+    ]
     for longer in (
         [_SUFFIX.sub("", name) for name in below],
         below,
@@ -34,15 +37,15 @@ def short_names(files: Sequence[SourceFile]) -> list[str]:
     return names
 
 
-def number_showings(rows: pl.DataFrame, ids: str | None) -> tuple[pl.DataFrame, dict[str, str]]:
+def number_showings(trials: pl.DataFrame, ids: str | None) -> tuple[pl.DataFrame, dict[str, str]]:
     """A label's second showing becomes `label#2`. Also returns the label behind each new name."""
-    starts, runs = find_runs(rows, [*UNIT, *[SHOWING] * (SHOWING in rows)])
-    written = set(runs["trial"])
+    written = set(trials["trial"])
     shown: Counter[tuple[str | None, ...]] = Counter()
-    names, labels = [], {}
-    for participant, session, label in runs.select(UNIT).iter_rows():
-        name = label
-        if label is not None and label.strip():
+    names: list[str | None] = []
+    labels = {}
+    for participant, session, label in trials.select(UNIT).iter_rows():
+        name = label if label and label.strip() else None
+        if name is not None:
             spelling = " ".join(label.casefold().split()) if ids == "merge" else label
             key = (participant, session, spelling)
             shown[key] += 1
@@ -51,10 +54,7 @@ def number_showings(rows: pl.DataFrame, ids: str | None) -> tuple[pl.DataFrame, 
             if name != label:
                 labels[name] = label.strip()
         names.append(name)
-    if not labels:
-        return rows, labels
-    run_of_row = np.repeat(np.arange(len(starts)), np.diff(starts, append=rows.height))
-    return rows.with_columns(pl.Series("trial", names, pl.String).gather(run_of_row)), labels
+    return trials.with_columns(pl.Series("trial", names, pl.String)), labels
 
 
 def reconcile(trials: pl.DataFrame, ids: str | None) -> tuple[pl.DataFrame, list[str]]:
@@ -81,3 +81,12 @@ def rename_trials(rows: pl.LazyFrame, renames: pl.DataFrame) -> pl.LazyFrame:
     joined = rows.join(renames.lazy(), UNIT, "left", nulls_equal=True, maintain_order="left")
     final = {name: f"({name})" for name in UNIT}
     return joined.with_columns(**final).drop(final.values())
+
+
+def rename_events(events: pl.DataFrame, renames: pl.DataFrame) -> pl.DataFrame:
+    """Events may be of a pause without a sample, or of an excluded trial, which `renames` lacks."""
+    for names in (list(OWNER), ["trial"]):
+        final = renames.select(*names, *(f"({name})" for name in names)).unique(names)
+        joined = events.join(final, names, "left", nulls_equal=True, maintain_order="left")
+        events = joined.with_columns(pl.coalesce(f"({n})", n).alias(n) for n in names)
+    return events.select(EVENTS.polars_schema.names())

@@ -2,24 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from evalplatform.errors import InputError, quote_list
+from evalplatform.gaze.analysis.gathering import lacks_gaze
 from evalplatform.gaze.reading import bids, eyelink
-from evalplatform.gaze.reading.loading import combine, named_sources
+from evalplatform.gaze.reading.loading import named
 from evalplatform.gaze.reading.naming import short_names
 from evalplatform.gaze.reading.plain import unit_in_header
 from evalplatform.gaze.reading.recognition import (
     FORMATS,
     TRACKER_HEADERS,
     table_format,
-    without_sidecars,
 )
 from evalplatform.gaze.reading.recording import PLAIN
 from evalplatform.gaze.reading.samples import read_file
-from evalplatform.gaze.settings import TICKS_PER_SECOND, GazeSettings
+from evalplatform.gaze.reading.side_files import Sorted, sort_files
+from evalplatform.gaze.reading.study_files import Loaded, combine
+from evalplatform.gaze.settings import SIDES, TICKS_PER_SECOND, GazeSettings
 from evalplatform.gaze.tables import UNIT
 from evalplatform.inputs import text
 from evalplatform.inputs.sources import SourceFile
@@ -32,12 +35,12 @@ _MOST_FILES_READ = 20
 _HEADERS = {
     "participant": (
         *("participant_id", "participant_name", "subject", "subject_id", "subject_nr", "subj"),
-        *("sub", "pid", "observer", "recording_session_label"),
+        *("sub", "pid", "observer", "participantname", "recording_session_label"),
     ),
     "session": ("session_id", "visit", "recording", "recording_name"),
     "trial": ("trial_id", "trialid", "trial_index", "trial_number", "trial_nr", "trial_num"),
     "timestamp": (
-        *("time", "t", "time_stamp", "sample_time"),
+        *("time", "t", "time_stamp", "sample_time", "timefromtrialonset"),
         *(f"{name}_{unit}" for name in ("t", "time", "timestamp") for unit in TICKS_PER_SECOND),
     ),
     "x": ("gaze_x", "gazex", "gx", "x_pos", "xpos", "pos_x", "x_px", "eye_x"),
@@ -46,17 +49,25 @@ _HEADERS = {
 _EXPECTED = [*TRACKER_HEADERS, *_HEADERS, *(name for names in _HEADERS.values() for name in names)]
 _TRACKER_WORDS = re.compile(r"gaze|bpogx|por.x|point.of.regard|norm_pos_x", re.IGNORECASE)
 _JSPSYCH_WORDS = re.compile(r"\btrial_type\b")
+_OPTIONAL_HEADERS = {
+    "condition": ("cond",),
+    "group": (),
+    "pupil": ("pupil_size", "pupil_diameter", "pupil_area"),
+    "loss": ("trackloss", "track_loss", "lost"),
+    "message": ("msg", "event"),
+}
 _POLICY = {
-    "max_coordinate_issue_fraction": Choice(
-        "the largest share of lost samples that your protocol allows. The numbers here only show "
-        "the form, and without a rule the data is reported as unassessed",
+    "max_trial_loss_fraction": Choice(
+        "the largest share of a trial's samples that your protocol allows to be lost. The numbers "
+        "here only show the form, and without a rule the data is reported as unassessed",
         0.25,
     ),
-    "max_flagged_trial_fraction": Choice(
-        "the largest share of a participant's trials to fail", 0.5
+    "min_usable_trials": Choice(
+        "the fewest usable trials of a participant; docs/gaze.md has all rules", 4
     ),
-    "min_rows_per_trial": Choice("the fewest samples in a trial; docs/gaze.md has all rules", 100),
 }
+_MOST_OFFERED = 12
+_HOUSEKEEPING = r"^(!|[A-Z][A-Z_]{4,}(\s|$)|var\s)|^\W"
 
 
 def _is_tracker_file(file: SourceFile) -> bool:
@@ -65,7 +76,7 @@ def _is_tracker_file(file: SourceFile) -> bool:
     if head.startswith("SR_RESEARCH") or eyelink.is_eyelink(head):
         return True
     if described := bids.description(file):
-        return "x_coordinate" in described["Columns"]
+        return bids.is_eye_tracking(described)
     if head.lstrip()[:1] in ("{", "[") and not _JSPSYCH_WORDS.search(head):
         return False
     if not (_TRACKER_WORDS.search(head) or _JSPSYCH_WORDS.search(head)):
@@ -73,63 +84,130 @@ def _is_tracker_file(file: SourceFile) -> bool:
     return table_format(open_table(file, _EXPECTED)) != PLAIN
 
 
-def _survey(files: Sequence[SourceFile], columns: dict[str, Any]) -> tuple[list[str], bool]:
-    """What is in the first files, and whether the time unit of all of them is known."""
+def _offers(events: pl.DataFrame, recorded: pl.DataFrame) -> dict[str, Any]:
+    """Settings for what the files' messages hold, commented out."""
+    trials = recorded.filter(~pl.col("between_trials")).height
+    texts = events.filter(
+        pl.col("variable").is_null(), ~pl.col("message").str.contains(_HOUSEKEEPING)
+    )
+    shapes = texts.select(pl.col("message").str.replace_all(r"\d+", "*"), *UNIT).unique(
+        maintain_order=True
+    )
+    usual = (
+        shapes.group_by("message", maintain_order=True).len().filter(2 * pl.col("len") >= trials)
+    )
+    offers: dict[str, Any] = {}
+    if names := usual["message"].to_list():
+        found = f"one of {quote_list(names, _MOST_OFFERED)}"
+        if events.select(pl.col("trial").drop_nulls().n_unique()).item() <= 1:
+            offers["trial_message"] = Choice(f"the message that starts a trial, {found}", names[0])
+        offers["window"] = {
+            "after": Choice(f"the message from which quality counts, {found}", names[0]),
+            "to_ms": Choice("how long after it the window ends", 2000),
+        }
+    if names := events["variable"].drop_nulls().unique(maintain_order=True).to_list():
+        question = f"the trial variable that holds the condition, one of {quote_list(names, 30)}"
+        offers["columns"] = {"condition": Choice(question, names[0])}
+    return offers
+
+
+def _survey(files: Sequence[SourceFile], columns: dict[str, Any]) -> tuple[list[str], Loaded]:
+    """What is in the first files."""
     settings = validate(GazeSettings, {"kind": "gaze", "ids": "exact", "columns": columns}, "add")
     summaries, lost = [], 0
-    for source in named_sources(files)[:_MOST_FILES_READ]:
+    for source in named(files)[:_MOST_FILES_READ]:
         rows, summary = read_file(*source, settings)
-        lost += rows.height - int((rows["x"].is_finite() & rows["y"].is_finite()).sum())
+        lost += int(lacks_gaze(rows.filter(pl.col("between_trials").is_null())).sum())
         summaries.append(summary)
-    found = combine(summaries, settings).files
-    trials = pl.concat(summary.trials for summary in summaries)
-    trials = trials.unique([*UNIT, pl.when("is_tracker").then("file")])
-    names = trials["participant"].drop_nulls().unique().sort().to_list()
-    samples = int(found["sample_rows"].sum())
-    which = f"in the first {len(summaries)} files, " * (len(summaries) < len(files))
+    loaded = combine(summaries, settings, Path())
+    found, trials = loaded.files, loaded.recorded.filter(~pl.col("between_trials")).unique(UNIT)
+    names = loaded.recorded["participant"].drop_nulls().unique().sort().to_list()
+    samples = int(found["sample_rows"].sum()) - sum(each.between_rows for each in summaries)
+    which = f"in the first {len(summaries)} files, " if len(summaries) < len(files) else ""
     units = found["time_unit"].fill_null("unknown").unique(maintain_order=True)
     return [
         "format: " + ", ".join(FORMATS[name] for name in dict.fromkeys(found["format"])),
         f"{which}{count(samples, 'sample')} in {count(trials.height, 'trial')}, "
-        f"{percent(lost / samples)} of them lost",
+        f"{percent(lost / samples if samples else None)} of them without gaze",
         f"{count(len(names), 'participant')}: {quote_list(names, 8)}",
         f"time unit: {', '.join(units)}",
-    ], not found["time_unit"].has_nulls()
+    ], loaded
 
 
 def _time_unit(is_known: bool) -> dict[str, Choice]:
-    question = 'the unit of time, "s", "ms", "us" or "ns"; durations and rates need it'
+    question = 'the unit of time, "s", "ms", "us" or "ns"; windows, durations and rates need it'
     return {} if is_known else {"time_unit": Choice(question, "ms")}
 
 
-def _for_trackers(files: Sequence[SourceFile], others: Sequence[SourceFile]) -> Proposal:
-    understood, has_unit = _survey(files, {})
-    if others:
-        names = quote_list((file.path.name for file in others), 6)
-        understood.append(f"left out, since they are no tracker's samples: {names}")
-    settings: dict[str, Any] = {"files": [file.name for file in files], **_time_unit(has_unit)}
+def _for_trackers(given: Sequence[SourceFile], found: Sorted, files: list[SourceFile]) -> Proposal:
+    understood, loaded = _survey(files, {})
+    understood += [note[0].lower() + note[1:-1] for note in found.notes]
+    names = [file.name for file in files]
+    if others := [file.path.name for file in found.recordings if file.name not in set(names)]:
+        understood.append(f"left out, since they are no tracker's samples: {quote_list(others, 6)}")
+    else:  # so that a folder is named as it is
+        names = [file.name for file in given]
     if any("/" in name for name in short_names(files)):
         understood.append(
             "file names repeat across folders; if the path holds the ids, use [[sources]] with "
             'path_pattern, as in "{participant}/{trial}.tsv"'
         )
-    return Proposal(settings | {"policies": {"main": _POLICY}}, understood, Match.OWN_FORMAT)
+    settings = {
+        "files": names,
+        **_time_unit(not loaded.files["time_unit"].has_nulls()),
+        **_offers(loaded.events, loaded.recorded),
+        "policies": {"main": _POLICY},
+    }
+    return Proposal(settings, understood, Match.OWN_FORMAT)
+
+
+def _plain_columns(header: Sequence[str]) -> tuple[dict[str, Any], bool]:
+    """The value of each setting under `columns`, and whether gaze or its loss was found."""
+    chosen: dict[str, Any] = {
+        name: column_setting(header, name, names, required=name != "session")
+        for name, names in _HEADERS.items()
+    }
+    for name, names in _OPTIONAL_HEADERS.items():
+        if len(fits := fitting_headers(header, [name, *names])) == 1:
+            chosen[name] = fits[0]
+    if not any(isinstance(chosen[axis], Choice) for axis in "xy"):
+        return chosen, True
+    if any(fitting_headers(header, [axis, *_HEADERS[axis]]) for axis in "xy"):
+        return chosen, all(fitting_headers(header, [axis, *_HEADERS[axis]]) for axis in "xy")
+    eyes: dict[str, str] = {}
+    for side in SIDES:
+        forms = ("{s}_{a}", "{a}_{s}", "{i}{a}", "{a}{i}", "{s}_gaze_{a}", "gaze_{a}_{s}")
+        pair = [
+            fitting_headers(header, [f.format(s=side, i=side[0], a=a) for f in forms]) for a in "xy"
+        ]
+        if all(len(fits) == 1 for fits in pair):
+            eyes |= {f"{side}_x": pair[0][0], f"{side}_y": pair[1][0]}
+    if not (eyes or fitting_headers(header, ["trackloss", "track_loss"])):
+        return chosen, False
+    return {name: value for name, value in chosen.items() if name not in "xy"} | eyes, True
 
 
 def _for_plain_tables(files: Sequence[SourceFile], header: Sequence[str]) -> Proposal:
     fitting = {name for name, names in _HEADERS.items() if fitting_headers(header, [name, *names])}
-    chosen = {
-        name: column_setting(header, name, names, required=name != "session")
-        for name, names in _HEADERS.items()
+    chosen, has_gaze = _plain_columns(header)
+    columns = {
+        name: value
+        for name, value in chosen.items()
+        if value is not None and (value != name or name not in _HEADERS)
     }
-    columns = {name: value for name, value in chosen.items() if value not in (None, name)}
     match = Match.NONE
-    if fitting >= {"timestamp", "x", "y"}:
+    if has_gaze and "timestamp" in fitting:
         match = Match.USUAL if fitting & {"participant", "trial"} else Match.POSSIBLE
     understood = [f"format: {FORMATS[PLAIN]}", f"columns: {quote_list(header, 30)}"]
     if not any(isinstance(value, Choice) for value in columns.values()):
-        understood = _survey(files, columns)[0]
-    for name in {"participant", "trial"} - fitting:
+        optional = {name: columns.pop(name) for name in _OPTIONAL_HEADERS if name in columns}
+        try:
+            understood = _survey(files, columns | optional)[0]
+        except InputError:  # a column may have one of those names and mean something else
+            understood = _survey(files, columns)[0]
+        else:
+            columns |= optional
+    for name in sorted({"participant", "trial"} - fitting):
         columns[name] = Choice(
             f"the column that holds the {name}, one of {quote_list(header, 30)}. If none does, "
             "delete this line and use [[sources]] with labels or path_pattern"
@@ -145,11 +223,11 @@ def _for_plain_tables(files: Sequence[SourceFile], header: Sequence[str]) -> Pro
 
 
 def propose(files: Sequence[SourceFile]) -> Proposal | None:
-    files = without_sidecars(files)
-    trackers = [file for file in files if _is_tracker_file(file)]
-    if trackers:
-        names = {file.name for file in trackers}
-        return _for_trackers(trackers, [file for file in files if file.name not in names])
+    given, found = files, sort_files(files)
+    if not (files := found.recordings):
+        return None
+    if trackers := [file for file in files if _is_tracker_file(file)]:
+        return _for_trackers(given, found, trackers)
     try:
         table = open_table(files[0], _EXPECTED)
     except InputError:
@@ -157,5 +235,5 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
             return None  # an archive, of which another kind may have more to say
         raise
     if table_format(table) != PLAIN:  # a tracker's table in a workbook or in Parquet
-        return _for_trackers(files, [])
+        return _for_trackers(given, found, found.recordings)
     return _for_plain_tables(files, table.header)

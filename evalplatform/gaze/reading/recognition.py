@@ -1,29 +1,29 @@
 """Telling a file's format from its content, and reading it."""
 
-from collections.abc import Sequence
-
 from evalplatform.errors import InputError, quote, suggest
-from evalplatform.gaze.reading import bids, eyelink, webgazer
+from evalplatform.gaze.reading import bids, eyelink, pupil_labs, webgazer
 from evalplatform.gaze.reading.layouts import LAYOUTS, find_header, layout_of
-from evalplatform.gaze.reading.plain import plain_fields, read_plain
+from evalplatform.gaze.reading.plain import plain_headers, read_plain
 from evalplatform.gaze.reading.recording import PLAIN, Recording
 from evalplatform.gaze.reading.tabular import read_tabular
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.inputs import text
 from evalplatform.inputs.headers import fold
-from evalplatform.inputs.rows import expected_headers
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import TableFile, open_table
 
 FORMATS = {
     eyelink.FORMAT: "EyeLink ASC",
+    "eyelink-report": "EyeLink Data Viewer sample report",
     "tobii-pro-lab": "Tobii Pro Lab",
     "tobii-studio": "Tobii Studio",
     "tobii-sdk": "Tobii SDK",
     "tobii-eprime": "Tobii with E-Prime",
+    "pygaze": "Tobii with PyGaze",
     "gazepoint": "Gazepoint",
     "pupil-core": "Pupil Core",
     "pupil-cloud": "Pupil Neon or Invisible",
+    "pupil-surface": "Pupil Neon or Invisible, on a surface",
     "smi": "SMI",
     bids.FORMAT: "BIDS",
     webgazer.FORMAT: "jsPsych WebGazer",
@@ -33,11 +33,6 @@ TRACKER_HEADERS = frozenset(
     {name for layout in LAYOUTS for signature in layout.signatures for name in signature}
     | {webgazer.SAMPLES_HEADER}
 )
-
-
-def without_sidecars(files: Sequence[SourceFile]) -> list[SourceFile]:
-    described = {sidecar for file in files for sidecar in bids.sidecars(file.path)}
-    return [file for file in files if file.path not in described]
 
 
 def table_format(table: TableFile) -> str:
@@ -68,11 +63,9 @@ def read_recording(file: SourceFile, settings: GazeSettings) -> Recording:
     described = bids.description(file) if declared in (None, bids.FORMAT) else {}
     if declared == bids.FORMAT or (not declared and (described or bids.is_physio(file.path))):
         table, layout = bids.open_bids(file, described)
-        recording = read_tabular(table, layout, settings)
+        recording = bids.with_events(read_tabular(table, layout, settings), file, described)
     else:
-        table = open_table(
-            file, [*TRACKER_HEADERS, *expected_headers(plain_fields(settings), settings)]
-        )
+        table = open_table(file, [*TRACKER_HEADERS, *plain_headers(settings)])
         found = declared or table_format(table)
         if found == PLAIN:
             recording = read_plain(table, settings)
@@ -80,8 +73,8 @@ def read_recording(file: SourceFile, settings: GazeSettings) -> Recording:
             recording = webgazer.read_webgazer(table, settings)
         else:
             layout = next(layout for layout in LAYOUTS if layout.format == found)
-            recording = read_tabular(table, layout, settings)
-    if recording.rows.is_empty():
+            recording = pupil_labs.with_events(read_tabular(table, layout, settings), file)
+    if recording.rows.is_empty() and recording.trials is None and recording.events.is_empty():
         cause = f"none of its rows is a gaze sample of the format {FORMATS[recording.format]}"
         raise InputError(file.name, cause, "Export it again with the gaze data, or leave it out.")
     recording.notes += [note.removeprefix(f"{file.name}: ").rstrip(".") for note in table.notes]

@@ -1,21 +1,23 @@
 """From one file to its rows of `gaze_samples`, and a summary small enough to send back."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from evalplatform.errors import InputError, quote
 from evalplatform.gaze.analysis.grouping import find_runs
-from evalplatform.gaze.reading.loss import with_position
-from evalplatform.gaze.reading.naming import number_showings
+from evalplatform.gaze.reading.loss import positions
+from evalplatform.gaze.reading.plain import is_marked_by_messages, unit_in_header
 from evalplatform.gaze.reading.recognition import read_recording
-from evalplatform.gaze.reading.recording import PLAIN, SHOWING
-from evalplatform.gaze.settings import GazeSettings
-from evalplatform.gaze.tables import SAMPLES, UNIT
-from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
+from evalplatform.gaze.reading.recording import BLOCK, PLAIN, WINDOW, Recording
+from evalplatform.gaze.reading.register import exclude_samples, register
+from evalplatform.gaze.reading.trials import Trials, name_trials
+from evalplatform.gaze.settings import TICKS_PER_SECOND, GazeSettings
+from evalplatform.gaze.tables import SAMPLE_DETAILS, SAMPLES, UNIT
+from evalplatform.inputs.exclusions import Exclusion
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import rounds_integers
-from evalplatform.inputs.settings import Exclude
 from evalplatform.inputs.sources import SourceFile
 
 
@@ -24,12 +26,20 @@ class FileSummary:
     row: dict[str, object]
     """Its row of `gaze_files`."""
     trials: pl.DataFrame
-    """The distinct ids in it, as `naming.reconcile` takes them."""
+    """Its rows of `gaze_recorded`, with what else `naming.reconcile` takes."""
+    events: pl.DataFrame
+    set_aside: pl.DataFrame
+    """The ids of the trials that exclusions removed whole."""
+    between_rows: int
+    found: frozenset[str]
+    """Of `trial_message` and `trial_end_message`, those that it has."""
     exclusions: list[Exclusion]
     columns: list[str]
     """Those that an exclusion could have named."""
-    zero_positions: int
+    zeros: tuple[int, int]
+    """In a plain table, the samples at exactly 0, 0 that count as gaze, and those that are lost."""
     notes: list[str]
+    doubts: list[str]
 
 
 def whole_clock(times: pl.Series) -> pl.Expr | pl.Series:
@@ -46,71 +56,93 @@ def whole_clock(times: pl.Series) -> pl.Expr | pl.Series:
     return pl.lit(None, pl.Int64)
 
 
-def _name_recording(
-    rows: pl.DataFrame, file: SourceFile, name: str, settings: GazeSettings
-) -> tuple[pl.DataFrame, dict[str, str], list[str]]:
-    """A tracker's rows with every showing named, the label behind each new name, and notes."""
-    notes = []
-    if "trial" in map(fold, file.labels):
-        rows = rows.drop(SHOWING, strict=False)
-    for column, note in (
-        ("participant", "no participant is named, so the file's name stands for one"),
-        ("trial", "no trial is marked, so the whole file is one trial"),
-    ):
-        if not rows[column].count():
-            rows = rows.with_columns(pl.lit(name).alias(column))
-            notes.append(note)
-    rows, labels = number_showings(rows, settings.ids)
-    if labels:
-        notes.append("a trial label that is shown again becomes label#2, label#3 and so on")
-    return rows, labels, notes
+def _window_unit(rows: pl.DataFrame, header: str, clock_unit: str | None) -> str | None:
+    """As its header says, or else as its steps compare with the clock's."""
+    if (unit := unit_in_header(header)) or not clock_unit:
+        return unit
+    steps = rows[WINDOW].diff() / rows["timestamp"].diff()
+    ratios = steps.filter(steps.is_finite() & (steps > 0)).to_numpy()
+    ticks = TICKS_PER_SECOND[clock_unit] * (np.median(ratios) if len(ratios) else 1)
+    return min(TICKS_PER_SECOND, key=lambda unit: abs(np.log(TICKS_PER_SECOND[unit] / ticks)))
 
 
-def _exclude(
-    rows: pl.DataFrame, rules: list[Exclude], labels: Mapping[str, str]
-) -> tuple[pl.DataFrame, list[Exclusion]]:
-    """A trial's label stands for all its showings. A column that only other files have is null."""
-    present = set(map(fold, rows.columns))
-    absent = {fold(name) for rule in rules for name in rule.where} - present
+def _zeros(recording: Recording, placed: pl.DataFrame) -> tuple[int, int]:
+    if recording.format != PLAIN or not recording.eyes:
+        return 0, 0
+    is_zero = pl.any_horizontal((eye.x == 0) & (eye.y == 0) for eye in recording.eyes)
+    zeros = recording.rows.select(is_zero.fill_null(False)).to_series()
+    if not zeros.any():
+        return 0, 0
+    as_gaze = placed["x"].filter(zeros).count()
+    if len(recording.eyes) > 1:  # the other eye's position stays, with or without this one
+        as_gaze = int(((placed["x"] == 0) & (placed["y"] == 0)).sum())
+    return as_gaze, int(zeros.sum()) - as_gaze
 
-    def widened(rule: Exclude) -> Exclude:
-        where = {
-            name: values + [new for new, old in labels.items() if old in values]
-            if fold(name) == "trial"
-            else values
-            for name, values in rule.where.items()
-        }
-        return rule.model_copy(update={"where": where})
 
-    rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-    return apply_exclusions(rows, [widened(rule) for rule in rules])
+def _refuse_own_names(settings: GazeSettings) -> None:
+    for name in settings.columns.keep:
+        if fold(name) in (column.name for column in SAMPLE_DETAILS):
+            cause = f"{quote(name)} is already a column of the loaded rows"
+            raise InputError("study.toml, key columns.keep", cause, "Rename it in the file.")
+
+
+def _as_samples(rows: pl.DataFrame, unit: str | None, settings: GazeSettings) -> pl.DataFrame:
+    rows = rows.rename({BLOCK: "recording_block"}, strict=False).with_columns(
+        pl.col("timestamp").cast(pl.Float64),
+        timestamp_int=whole_clock(rows["timestamp"]),
+        time_unit=pl.lit(unit, pl.String),
+    )
+    types = {**SAMPLES.polars_schema, **dict.fromkeys(settings.columns.keep, pl.String())}
+    lacking = (pl.lit(None, kind).alias(name) for name, kind in types.items() if name not in rows)
+    return rows.with_columns(lacking)[list(types)].cast({"recording_block": pl.Int64})
+
+
+def _set_aside(trials: Trials, left: pl.DataFrame) -> pl.DataFrame:
+    if trials.listed is None:
+        every = find_runs(trials.rows, UNIT)[1]
+    else:
+        every = trials.listed.select(UNIT).drop_nulls("trial")
+    return every.unique().join(left, UNIT, "anti", nulls_equal=True)
 
 
 def read_file(
     file: SourceFile, name: str, settings: GazeSettings
 ) -> tuple[pl.DataFrame, FileSummary]:
     """`name` is the file's short name, for the ids that a tracker's file lacks."""
+    _refuse_own_names(settings)
     recording = read_recording(file, settings)
-    rows, notes = with_position(recording, settings)
-    notes += recording.notes
-    is_tracker = recording.format != PLAIN
-    labels: dict[str, str] = {}
+    placed, notes = positions(recording, settings)
+    zeros = _zeros(recording, placed)
+    recording.rows = recording.rows.with_columns(placed)
+    is_tracker = recording.format != PLAIN or is_marked_by_messages(settings)
+    trials = Trials(recording.rows, recording.events)
     if is_tracker:
-        rows, labels, assumed = _name_recording(rows, file, name, settings)
-        notes += assumed
+        trials = name_trials(recording, file, name, settings)
+    notes += recording.notes + trials.notes
     unit = recording.time_unit or settings.time_unit
     if settings.time_unit not in (None, unit):
         notes.append(f"the file's own time unit, {unit}, was used in place of time_unit")
-    if rounds_integers(rows["timestamp"]):
+    if rounds_integers(trials.rows["timestamp"]):
         notes.append("times are floats too large to tell neighbouring integers apart")
-    columns = [column for column in rows.columns if column[0] != "(" and column[-1] != " "]
-    rows, exclusions = _exclude(rows, settings.exclude, labels)
-    rows = rows.with_columns(
-        pl.col("timestamp").cast(pl.Float64),
-        timestamp_int=whole_clock(rows["timestamp"]),
+    columns = [column for column in trials.rows.columns if column[0] != "(" and column[-1] != " "]
+    rows, exclusions = exclude_samples(trials.rows, settings.exclude, trials.labels)
+    if header := settings.window_column:
+        if WINDOW not in rows:
+            fix = "Count the window from a message, with window.after."
+            raise InputError(file.name, f"its format has no column {quote(header)}", fix)
+        if (window_unit := _window_unit(rows, header, unit)) is None:
+            notes.append(f"{quote(header)} was read as milliseconds")
+        ticks = TICKS_PER_SECOND[window_unit or "ms"]
+        rows = rows.with_columns(window_column_ms=pl.col(WINDOW) * 1000 / ticks)
+    recorded = register(recording, trials, rows, settings.exclude).with_columns(
+        source_file=pl.lit(file.name),
         time_unit=pl.lit(unit, pl.String),
-    )[[*SAMPLES.polars_schema, *settings.columns.keep]]
-    trials = find_runs(rows, UNIT)[1].unique(maintain_order=True)
+        file=pl.lit(name),
+        is_tracker=is_tracker,
+    )
+    between_rows = rows["trial"].null_count() if is_tracker else 0
+    if between_rows:
+        rows = rows.with_columns(between_trials=pl.when(pl.col("trial").is_null()).then(True))
     row: dict[str, object] = {
         "source_file": file.name,
         "format": recording.format,
@@ -119,6 +151,17 @@ def read_file(
         "other_rows": recording.other_rows,
         "excluded_rows": recording.rows.height - rows.height,
     }
-    zeros = 0 if is_tracker else int(((rows["x"] == 0) & (rows["y"] == 0)).sum())
-    trials = trials.with_columns(file=pl.lit(name), is_tracker=is_tracker)
-    return rows, FileSummary(row, trials, exclusions, columns, zeros, notes)
+    summary = FileSummary(
+        row,
+        recorded,
+        trials.events.with_columns(time_unit=pl.lit(unit, pl.String)),
+        _set_aside(trials, recorded) if settings.exclude else recorded.select(UNIT).clear(),
+        between_rows,
+        trials.found,
+        exclusions,
+        columns,
+        zeros,
+        notes,
+        recording.doubts,
+    )
+    return _as_samples(rows, unit, settings), summary

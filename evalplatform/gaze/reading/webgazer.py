@@ -3,7 +3,13 @@
 import polars as pl
 
 from evalplatform.errors import InputError
-from evalplatform.gaze.reading.recording import SHOWING, Eye, Recording
+from evalplatform.gaze.reading.recording import (
+    SHOWING,
+    Eye,
+    Recording,
+    design_fields,
+    lenient_number,
+)
 from evalplatform.gaze.reading.tabular import HeaderChoice
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.inputs.numbers import ROW
@@ -12,7 +18,7 @@ from evalplatform.inputs.tables import TableFile
 
 FORMAT = "webgazer"
 SAMPLES_HEADER = "webgazer_data"
-_NESTED = "(samples)"
+_NESTED, _RESPONSE_TIME = "(samples)", "(response time)"
 _PARTICIPANT = ("participant", "participant_id", "subject", "subject_id", "prolific_pid")
 _SAMPLES = pl.List(pl.Struct(dict.fromkeys(("t", "x", "y"), pl.Float64)))
 
@@ -41,17 +47,29 @@ def read_webgazer(table: TableFile, settings: GazeSettings) -> Recording:
         choice.field("session", ()),
         choice.field("trial", ["trial_index"]),
         Field(_NESTED, choice.required([SAMPLES_HEADER])),
+        Field(_RESPONSE_TIME, table.find("rt", setting="columns"), required=False),
+        *design_fields(table, settings),
     ]
     records = read_rows(table, fields, settings)
     tracked = records.filter(pl.col(_NESTED).str.strip_chars().is_in(["", "null", "NA"]).not_())
-    trials = tracked.with_columns(_decode(tracked, table.file.name))
-    trials = trials.filter(pl.col(_NESTED).list.len() > 0)
-    if trials.height < tracked.height:
-        choice.notes.append("some trials have no sample at all, and so are not counted as trials")
+    trials = tracked.with_columns(_decode(tracked, table.file.name)).with_row_index(SHOWING)
+    filled = trials.filter(pl.col(_NESTED).list.len() > 0)
     sample = pl.col(_NESTED).struct
-    rows = trials.explode(_NESTED).with_columns(
-        pl.col(ROW).alias(SHOWING), timestamp=sample.field("t")
+    rows = filled.explode(_NESTED).with_columns(timestamp=sample.field("t"))
+    # Time counts from the trial's start, and the trial lasted at least until the response.
+    trials = trials.drop(_NESTED, SHOWING).with_columns(
+        start_time=0.0,
+        end_time=pl.lit(None, pl.Float64),
+        time_before=0.0,
+        time_after=lenient_number(pl.col(_RESPONSE_TIME)),
     )
-    eyes = [Eye(None, sample.field("x"), sample.field("y"))]
-    other_rows = records.height - trials.height + table.empty_rows
-    return Recording(FORMAT, rows, eyes, "ms", other_rows, choice.notes)
+    return Recording(
+        FORMAT,
+        rows,
+        [Eye(None, sample.field("x"), sample.field("y"))],
+        "ms",
+        records.height - filled.height + table.empty_rows,
+        choice.notes,
+        trials=trials,
+        stated={"irregular_clock": True, "position_unit": "px"},
+    )

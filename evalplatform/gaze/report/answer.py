@@ -1,4 +1,4 @@
-"""The verdict, and a paragraph for a methods section."""
+"""The verdict, with what undermines it before it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,23 +6,19 @@ from typing import Any
 import polars as pl
 
 from evalplatform.errors import quote
+from evalplatform.gaze import checks
+from evalplatform.gaze.analysis.balance import FACTORS
 from evalplatform.gaze.analysis.flags import READY
-from evalplatform.gaze.analysis.rules import RULE_NAMED
-from evalplatform.gaze.reading.recognition import FORMATS
-from evalplatform.gaze.report.outcome import Outcome, limit_text
-from evalplatform.gaze.settings import GazeSettings
-from evalplatform.reports.wording import count, listing, percent
+from evalplatform.gaze.analysis.pooling import pooled_loss
+from evalplatform.gaze.report.outcome import Outcome
+from evalplatform.pipeline.steps import Check
+from evalplatform.reports.wording import count, level_percent, listing, percent, points
 
 _MOST_IN_HEADLINE = 3
-_EYES = {
-    "any": "any recorded eye was valid",
-    "all": "every recorded eye was valid",
-    "left": "the left eye was valid",
-    "right": "the right eye was valid",
-}
+_BEFORE_THE_VERDICT = (checks.READ_AS_MEANT, checks.LOSS_DECLARED, checks.LOSS_VISIBLE)
 
 
-def _size(both: dict[str, Any], state: str) -> str:
+def size(both: dict[str, Any], state: str) -> str:
     return (
         f"{count(both[f'{state}_rows'], 'sample')} in "
         f"{count(both[f'{state}_trial_units'], 'trial')} of "
@@ -30,101 +26,90 @@ def _size(both: dict[str, Any], state: str) -> str:
     )
 
 
-def _lost_share(outcome: Outcome) -> str:
-    return percent(
-        int(outcome.trials["coordinate_issue_rows"].sum()) / outcome.both["baseline_rows"]
-    )
+def lost_share(trials: pl.DataFrame) -> str:
+    gone, due = trials.select(**pooled_loss()).row(0)
+    return percent(gone / due if due else None)
+
+
+def unknown_causes(units: pl.DataFrame) -> str:
+    """`no onset (3) and no validation (1)`"""
+    causes = units["unknown_because"].drop_nulls().str.split("|").explode().drop_nulls()
+    counted = causes.value_counts().sort("count", causes.name, descending=[True, False])
+    if counted.height == 1:
+        return str(causes[0])
+    return listing([f"{cause} ({amount:,})" for cause, amount in counted.iter_rows()])
 
 
 def _verdict(outcome: Outcome) -> str:
-    both, policy = outcome.both, f"the policy {quote(outcome.name)}"
+    both, policy = outcome.both, f"policy {quote(outcome.name)}"
     if not outcome.limits:
-        return f"Unassessed under {policy}, which has no rule."
+        return f"Unassessed under the {policy}, which has no rule."
     if both["status"] == READY:
-        return f"Ready under {policy}: it excludes none of the {_size(both, 'baseline')}."
-    return (
-        f"Review under {policy}: it excludes {both['excluded_participant_units']:,} of "
+        return f"Ready under the {policy}: it excludes none of the {size(both, 'baseline')}."
+    sentence = (
+        f"The {policy} excludes {both['excluded_participant_units']:,} of "
         f"{count(both['baseline_participant_units'], 'participant')} and "
         f"{both['excluded_trial_units']:,} of {count(both['baseline_trial_units'], 'trial')}, "
         f"which leaves {percent(both['retained_row_fraction'])} of the samples."
     )
-
-
-def headline(outcomes: Sequence[Outcome]) -> str:
-    if not any(outcome.limits for outcome in outcomes):
-        return (
-            f"Unassessed: no rule is declared. Of {_size(outcomes[0].both, 'baseline')}, "
-            f"{_lost_share(outcomes[0])} have no gaze position."
-        )
-    lines = [_verdict(outcome) for outcome in outcomes[:_MOST_IN_HEADLINE]]
-    if more := len(outcomes) - len(lines):
-        lines.append(f"The report has {count(more, 'more policy', 'more policies')}.")
-    return "\n".join(lines)
-
-
-def _conditions(outcome: Outcome, level: str) -> str:
-    clauses = [
-        RULE_NAMED[name].fails_if.format(limit_text(name, limit))
-        for name, limit in outcome.limits.items()
-        if getattr(RULE_NAMED[name], f"{level}_metric")
-    ]
-    return "; or ".join(filter(None, ["; ".join(clauses[:-1]), *clauses[-1:]]))
-
-
-def _loss_sentence(files: pl.DataFrame, settings: GazeSettings) -> str:
-    marks = ["its position was missing"]
-    if (files["format"] != "table").any():
-        marks.append("the tracker marked it as lost")
-    marks += [
-        f"its position was {values[0]:g}, {values[1]:g}"
-        if len(values) == 2
-        else f"a coordinate was {values[0]:g}"
-        for values in settings.loss_values
-    ]
-    if settings.valid_values:
-        marks.append(f"its validity was not {' or '.join(settings.valid_values)}")
-    if settings.min_confidence is not None:
-        marks.append(f"its confidence was below {settings.min_confidence:g}")
-    sentence = f"A sample counted as lost if {', or '.join(marks)}."
-    if files["format"].str.contains("eyelink|tobii|smi").any():
-        sentence += f" Where eyes were recorded apart, it was kept if {_EYES[settings.valid_eyes]}."
+    for noun, units in (
+        ("trial", outcome.trials.filter(pl.col("samples").ne_missing(0))),
+        ("participant", outcome.participants.filter(pl.col("n_rows") > 0)),
+    ):
+        if unknown := units["unknown_because"].count():
+            sentence += (
+                f" For {count(unknown, noun)}, a measure is unknown: {unknown_causes(units)}."
+            )
     return sentence
 
 
-def methods_paragraph(outcome: Outcome, files: pl.DataFrame, settings: GazeSettings) -> str:
-    both = outcome.both
-    formats = listing([FORMATS[name] for name in dict.fromkeys(files["format"])], len(FORMATS))
-    sentences = ["The data are synthetic."] * (settings.evidence == "synthetic")
-    sentences.append(f"Gaze data were read from {count(files.height, 'file')} ({formats}).")
-    if excluded := int(files["excluded_rows"].sum()):
-        reasons = "; ".join(dict.fromkeys(rule.reason for rule in settings.exclude))
-        sentences.append(f"We first set aside {count(excluded, 'sample')} ({reasons}).")
-    sentences.append(f"Screening covered {_size(both, 'baseline')}.")
-    if unnamed := int(outcome.trials["identifier_issue_rows"].sum()):
-        groups = (outcome.trials["identifier_issue_rows"] > 0).sum()
-        sentences.append(
-            f"These counts include {count(unnamed, 'sample')} without a participant or trial id, "
-            f"screened as {count(int(groups), 'trial')}"
-            + " and one participant" * outcome.participants["participant"].has_nulls()
-            + "."
+def balance_sentence(balance: pl.DataFrame, factor: str, level: float) -> str | None:
+    """For the condition or group that stands out most. None unless there are two."""
+    rows = balance.drop_nulls(factor)
+    if rows.height < 2 or not rows["excluded"].sum():
+        return None
+    shown = checks.differing(rows)
+    bounded = (shown if shown.height else rows).drop_nulls("low")
+    if bounded.is_empty():
+        return (
+            f"There are too few participants to tell whether exclusion differs between {factor}s."
         )
-    sentences += [_loss_sentence(files, settings), f"In all, {_lost_share(outcome)} were lost."]
-    if not outcome.limits:
-        return " ".join([*sentences, "No exclusion rule was applied."])
-    if conditions := _conditions(outcome, "trial"):
-        failed = outcome.scopes["trial"]["excluded_trial_units"]
-        sentences.append(f"A trial was excluded if {conditions}.")
-        sentences.append(f"This applied to {count(failed, 'trial')}.")
-    if conditions := _conditions(outcome, "participant"):
-        failed = outcome.scopes["participant"]["excluded_participant_units"]
-        further = both["excluded_trial_units"] - outcome.scopes["trial"]["excluded_trial_units"]
-        sentences.append(f"A participant was excluded if, over all their data, {conditions}.")
-        sentences.append(
-            f"This applied to {count(failed, 'participant')}, and removed "
-            f"{count(further, 'further trial')}."
-        )
-    sentences.append(
-        f"That left {_size(both, 'retained')} ({percent(both['retained_row_fraction'])} of the "
-        "samples screened). No sample was interpolated or reordered."
+    size = pl.col("difference").abs() if rows.height > 2 else pl.col("difference")
+    row = bounded.sort(size, descending=True, maintain_order=True).row(0, named=True)
+    others = rows.filter(pl.col(factor) != row[factor])
+    verb = "differs" if shown.height else "is not shown to differ"
+    return (
+        f"Exclusion {verb} between {factor}s: {row['excluded']:,} of "
+        f"{count(row['trials'], 'trial')} in {quote(row[factor])}, and "
+        f"{others['excluded'].sum():,} of {others['trials'].sum():,} in "
+        f"{quote(others[factor][0]) if others.height == 1 else 'the others'} "
+        f"(by participant, {points(row['difference'], 0)} points; approximate "
+        f"{level_percent(level)} interval {points(row['low'], 0)} to {points(row['high'], 0)})."
     )
-    return " ".join(sentences)
+
+
+def headline(outcomes: Sequence[Outcome], found: Sequence[Check], level: float) -> str:
+    failed = {check.asset_check: check.message for check in found if not check.passed}
+    trials, lines = outcomes[0].trials, []
+    doubts = [failed[check.name] for check in _BEFORE_THE_VERDICT if check.name in failed]
+    if empty := (trials["samples"] == 0).sum():
+        where = "" if empty == (trials["n_rows"] == 0).sum() else " in the window"
+        verb = "is" if empty == 1 else "are"
+        doubts.insert(0, f"{empty:,} of {count(trials.height, 'trial')} {verb} empty{where}.")
+    if not any(outcome.limits for outcome in outcomes):
+        lines.append(
+            f"Unassessed: no rule is declared. Over {size(outcomes[0].both, 'baseline')}, "
+            f"loss is {lost_share(trials)}."
+        )
+        outcomes = []
+    for outcome in outcomes[:_MOST_IN_HEADLINE]:
+        uneven = checks.differing(outcome.balance)
+        factors = [factor for factor in FACTORS if uneven[factor].count()]
+        lines.append(_verdict(outcome))
+        lines += filter(None, (balance_sentence(outcome.balance, f, level) for f in factors))
+    if (more := len(outcomes) - _MOST_IN_HEADLINE) > 0:
+        lines.append(f"The report has {count(more, 'more policy', 'more policies')}.")
+    design = [failed[checks.DESIGN_FOUND.name]] if checks.DESIGN_FOUND.name in failed else []
+    if any(outcome.both["status"] == READY for outcome in outcomes):
+        return "\n".join([*doubts, *design, *lines])
+    return "\n".join([*lines, *doubts, *design])

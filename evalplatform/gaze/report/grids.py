@@ -11,16 +11,16 @@ from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.flags import READY, REVIEW, UNASSESSED
 from evalplatform.gaze.analysis.rules import RULE_NAMED, RULES
 from evalplatform.gaze.reading.recognition import FORMATS
-from evalplatform.gaze.report.outcome import Outcome, fails, limit_text
+from evalplatform.gaze.report.outcome import Outcome, fails, limit_text, value_text
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.escaping import for_spreadsheet
-from evalplatform.reports.wording import number, percent
+from evalplatform.reports.wording import percent
 
 _MOST_LISTED = 100
 _MOST_UNFOLDED = 15
 _STATUS = {
     READY: Badge("ready", "good"),
-    REVIEW: Badge("review", "warning"),
+    REVIEW: Badge("excludes some", "neutral"),
     UNASSESSED: Badge("unassessed", "neutral"),
 }
 
@@ -42,8 +42,8 @@ def failure_grid(outcome: Outcome) -> Grid:
     rows: list[list[Cell]] = []
     for name, limit in outcome.limits.items():
         rule = RULE_NAMED[name]
-        bound = {"share": "at most ", "count": "at least ", "switch": ""}[rule.form]
-        row: list[Cell] = [rule.label, "never" if not bound else bound + limit_text(name, limit)]
+        bound = f"at {'least' if rule.is_least else 'most'} {limit_text(name, limit)}"
+        row: list[Cell] = [rule.label, "never" if rule.form == "switch" else bound]
         for units, metric in (
             (outcome.trials, rule.trial_metric),
             (outcome.participants, rule.participant_metric),
@@ -70,11 +70,13 @@ def failure_grid(outcome: Outcome) -> Grid:
 def _why(row: dict[str, Any], level: str) -> str:
     """Each failed rule, with the value that failed it."""
     reasons = []
-    for rule in (RULE_NAMED[name] for name in row["failed_rules"].split("|")):
+    for rule in (RULE_NAMED[name] for name in row["failed_rules"].split("|") if name):
         value = row[getattr(rule, f"{level}_metric")]
-        shown = {"share": f" {percent(value)}", "count": f" {value:,}", "switch": ""}[rule.form]
-        reasons.append(rule.label.lower() + shown)
-    return "; ".join(reasons)
+        if value is not None:
+            reasons.append(
+                f"{rule.label[0].lower()}{rule.label[1:]} {value_text(rule, value)}".strip()
+            )
+    return "; ".join([*reasons, *filter(None, (row["unknown_because"] or "").split("|"))])
 
 
 def failing_grids(outcome: Outcome) -> list[Grid]:
@@ -106,28 +108,11 @@ def failing_grids(outcome: Outcome) -> list[Grid]:
     return grids
 
 
-def rule_grid() -> Grid:
-    rows = [[f"{rule.label} ({rule.name})", rule.means, rule.does_not_mean] for rule in RULES]
+def rule_grid(outcomes: Sequence[Outcome]) -> Grid:
+    """The rules in use, or all of them where none is."""
+    used = [rule for rule in RULES if any(rule.name in outcome.limits for outcome in outcomes)]
+    rows = [[f"{r.label} ({r.name})", r.means, r.does_not_mean] for r in used or RULES]
     return Grid(["Rule", "What it measures", "What it doesn't tell"], rows)
-
-
-def quality_grid(trials: pl.DataFrame) -> Grid:
-    rows: list[list[Cell]] = []
-    for label, column, write in (
-        ("Samples", "n_rows", lambda value: f"{value:,.0f}"),
-        ("Lost gaze", "coordinate_issue_fraction", percent),
-        ("Missing time", "timestamp_issue_fraction", percent),
-        ("Repeated time", "duplicate_timestamp_fraction", percent),
-        ("Duration (s)", "duration_s", number),
-        ("Effective rate (Hz)", "effective_rate_hz", number),
-        ("Longest gap (s)", "longest_gap_s", number),
-    ):
-        values = trials[column].drop_nulls()
-        if len(values):
-            spread = [values.quantile(share, "linear") for share in (0, 0.25, 0.5, 0.75, 1)]
-            rows.append([label, len(values), *map(write, spread)])
-    header = ["Per trial", "Trials", "Least", "Lower quartile", "Median", "Upper quartile", "Most"]
-    return Grid(header, rows, "All trials, before any policy.")
 
 
 def file_grid(files: pl.DataFrame) -> Grid:
@@ -150,10 +135,25 @@ def excluded_trials_csv(outcomes: Sequence[Outcome]) -> str:
     """Every trial that a policy removes, by its own rules or by its participant's."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(["policy", *tables.UNIT, "trial_failed_rules", "participant_failed_rules"])
+    writer.writerow(
+        [
+            "policy",
+            *tables.UNIT,
+            "trial_failed_rules",
+            "participant_failed_rules",
+            "condition",
+            "why",
+        ]
+    )
     for outcome in outcomes:
-        of_participant = dict(outcome.participants["participant", "failed_rules"].iter_rows())
+        of_participant = {
+            row["participant"]: row for row in outcome.participants.iter_rows(named=True)
+        }
         gone = outcome.trials.filter(~(pl.col("passes_thresholds") & pl.col("participant_passes")))
-        for row in gone.select("policy", *tables.UNIT, "failed_rules").iter_rows():
-            writer.writerow(for_spreadsheet(cell or "") for cell in (*row, of_participant[row[1]]))
+        for row in gone.iter_rows(named=True):
+            person = of_participant[row["participant"]]
+            why = _why(row, "trial") or f"participant: {_why(person, 'participant')}"
+            own = [row[name] for name in ("policy", *tables.UNIT, "failed_rules")]
+            cells = (*own, person["failed_rules"], row["condition"], why)
+            writer.writerow(for_spreadsheet(cell or "") for cell in cells)
     return out.getvalue()

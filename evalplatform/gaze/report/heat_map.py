@@ -32,7 +32,7 @@ def _row_order(trials: pl.DataFrame) -> list[str]:
         trials.group_by("participant", maintain_order=True)
         .agg(
             gone=(pl.col("fate") > 0).mean(),
-            lost=pl.col("coordinate_issue_rows").sum() / pl.col("n_rows").sum(),
+            lost=pl.col("loss_fraction").mean(),
         )
         .sort("gone", "lost", descending=True, maintain_order=True)["participant"]
         .to_list()
@@ -59,7 +59,7 @@ def _label_axes(axes: "Axes", names: list[str], labels: list[str] | None, width:
     else:
         shown = [shorten(label or "(none)", 16) for label in labels]
         turned = width * (max(len(label) for label in labels) + 1) > 44
-        axes.set_xticks(range(1, width + 1), shown, rotation=90 * turned, fontsize=8)
+        axes.set_xticks(range(1, width + 1), shown, rotation=90 if turned else 0, fontsize=8)
         axes.set_xlabel("Trial")
     if len(names) <= MOST_NAMED_ROWS:
         shown = [shorten(name or "(none)", 20) for name in names]
@@ -79,11 +79,11 @@ def _draw(
 
     rows, columns = cells["row"].to_numpy(), cells["column"].to_numpy()
     width = len(labels) if labels else int(columns.max()) + 1
-    panels = figure.subplots(1, 1 + judged, sharey=True, squeeze=False)[0]
+    panels = figure.subplots(1, 2 if judged else 1, sharey=True, squeeze=False)[0]
     figure.set_layout_engine("constrained", wspace=0.06)
     shades = LinearSegmentedColormap.from_list("loss", ["#e6ecf1", "#56b4e9", "#0063a0", "#10182b"])
     layers = (
-        ("Lost gaze", 100 * cells["coordinate_issue_fraction"], shades, 100),
+        ("Loss", 100 * cells["loss_fraction"], shades, 100),
         ("Under the policy", cells["fate"], ListedColormap(list(_FATES.values())), len(_FATES) - 1),
     )
     for axes, (title, values, colours, top) in zip(panels, layers, strict=False):
@@ -116,7 +116,7 @@ def heat_map(name: str, outcome: Outcome) -> Plot:
         row=pl.col("participant").replace_strict(names, range(len(names)), default=None),
         column=columns,
     ).filter(pl.col("row").is_not_null(), pl.col("column") < MOST_COLUMNS)
-    caption = "A row per participant and a cell per trial; white where there is no such trial."
+    caption = "A row per participant and a cell per trial; white where it or its loss is unknown."
     if cells.height < trials.height:
         caption += (
             f" It shows {cells.height:,} of {trials.height:,} trials: up to {MOST_COLUMNS} each, "

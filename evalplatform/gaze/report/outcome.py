@@ -6,9 +6,10 @@ from typing import Any
 import polars as pl
 
 from evalplatform.gaze import tables
-from evalplatform.gaze.analysis.rules import RULE_NAMED
+from evalplatform.gaze.analysis.rules import RULE_NAMED, Rule
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import Results
+from evalplatform.reports.wording import number, percent
 
 
 @dataclass(frozen=True)
@@ -16,24 +17,29 @@ class Outcome:
     name: str
     limits: dict[str, float]
     trials: pl.DataFrame
-    """With `participant_passes` added."""
+    """With their quality and `participant_passes`, and without what lies between trials."""
     participants: pl.DataFrame
+    """With their quality."""
     scopes: dict[str, dict[str, Any]]
     """The rows of `gaze_cohort`."""
+    balance: pl.DataFrame
 
     @property
     def both(self) -> dict[str, Any]:
         return self.scopes["both"]
 
 
+def _joined(left: pl.DataFrame, right: pl.DataFrame, key: tuple[str, ...]) -> pl.DataFrame:
+    return left.join(right, key, nulls_equal=True, maintain_order="left")
+
+
 def gather_outcomes(results: Results[GazeSettings]) -> list[Outcome]:
-    trials, participants, cohort = (
-        results.read(table) for table in (tables.TRIALS, tables.PARTICIPANTS, tables.COHORT)
-    )
+    cohort, balance = results.read(tables.COHORT), results.read(tables.BALANCE)
+    pooled = results.read(tables.PARTICIPANT_QUALITY)
+    participants = _joined(results.read(tables.PARTICIPANTS), pooled, ("participant",))
     verdicts = participants.select("policy", "participant", participant_passes="passes_thresholds")
-    trials = trials.join(
-        verdicts, ["policy", "participant"], nulls_equal=True, maintain_order="left"
-    )
+    trials = _joined(results.read(tables.TRIALS), results.read(tables.QUALITY), tables.UNIT)
+    trials = _joined(trials, verdicts, ("policy", "participant"))
     return [
         Outcome(
             name,
@@ -41,18 +47,34 @@ def gather_outcomes(results: Results[GazeSettings]) -> list[Outcome]:
             trials.filter(policy=name),
             participants.filter(policy=name),
             {row["scope"]: row for row in cohort.filter(policy=name).iter_rows(named=True)},
+            balance.filter(policy=name),
         )
         for name, policy in results.settings.all_policies.items()
     ]
 
 
-def limit_text(rule: str, limit: float) -> str:
+def limit_text(name: str, limit: float) -> str:
     """As the user wrote it, never rounded to a rounder number."""
-    form = RULE_NAMED[rule].form
-    if form == "switch":
+    rule = RULE_NAMED[name]
+    if rule.form == "switch":
         return "required"
-    return f"{100 * limit:.10g}%" if form == "share" else f"{int(limit):,}"
+    return f"{100 * limit:.10g}%" if rule.form == "share" else f"{limit:,.12g}{rule.unit}"
+
+
+def amount(value: float | None) -> str:
+    """Milliseconds, hertz or degrees, to the digits that matter for each."""
+    if value is None:
+        return number(value)
+    if value >= 100 or value == 0 or (value >= 10 and value == int(value)):
+        return f"{value:,.0f}"
+    return number(value, 3 if value >= 1 else 2)
+
+
+def value_text(rule: Rule, value: float) -> str:
+    if rule.form in ("share", "switch"):
+        return percent(value) if rule.form == "share" else ""
+    return f"{value:,}" if rule.form == "count" else amount(value) + rule.unit
 
 
 def fails(rule: str) -> pl.Expr:
-    return pl.col("failed_rules").str.contains(rule, literal=True)
+    return pl.col("failed_rules").str.split("|").list.contains(rule)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from evalplatform.gaze.analysis.rules import RULES
+from evalplatform.gaze.analysis.rules import RULES, Rule
 from evalplatform.gaze.report.outcome import Outcome
 from evalplatform.gaze.tables import AMOUNTS
 from evalplatform.reports.blocks import Plot
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLOURS = dict(zip(AMOUNTS, (BLUE, GREEN, ORANGE), strict=True))
+_PANELS_ACROSS = 4
 _STAGES = ("Screened", "After trial rules", "After participant rules")
 
 
@@ -27,7 +28,7 @@ def _draw_flow(outcome: Outcome, figure: "Figure") -> None:
         axes.barh(_STAGES, before, 0.36, color=LIGHT)
         axes.barh(_STAGES, left, 0.36, color=_COLOURS[amount])
         for stage, (now, earlier) in enumerate(zip(left, before, strict=True)):
-            change = f"  (−{earlier - now:,})" * (now < earlier)
+            change = f"  (−{earlier - now:,})" if now < earlier else ""
             axes.text(0, stage - 0.23, f"{now:,}{change}", va="bottom")
         axes.set(title=title, xticks=[], xlim=(0, 1.05 * whole), ylim=(2.4, -0.7))
         axes.spines[:].set_visible(False)
@@ -39,12 +40,15 @@ def flow_plot(name: str, outcome: Outcome) -> Plot:
     return Plot(name, caption, partial(_draw_flow, outcome), 2.0)
 
 
-def _draw_sensitivity(varied: pl.DataFrame, figure: "Figure") -> None:
+def _draw_sensitivity(varied: pl.DataFrame, rules: list[Rule], figure: "Figure") -> None:
     from matplotlib.lines import Line2D
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-    panels = figure.subplots(2, 4, sharey=True)
-    for axes, rule in zip(panels.flat, RULES, strict=True):
+    across = min(len(rules), _PANELS_ACROSS)
+    panels = figure.subplots(-(-len(rules) // across), across, sharey=True, squeeze=False)
+    for axes in panels.flat[len(rules) :]:
+        axes.set_visible(False)
+    for axes, rule in zip(panels.flat, rules, strict=False):
         rows = varied.filter(rule=rule.name)
         limits = rows["candidate_limit"]
         for width, (amount, colour) in zip((3.2, 2.0, 1.0), _COLOURS.items(), strict=True):
@@ -60,8 +64,9 @@ def _draw_sensitivity(varied: pl.DataFrame, figure: "Figure") -> None:
             axes.set_xticks([0, 0.5, 1], ["0%", "50%", "100%"])
             axes.set_xlabel("at most")
         else:
-            axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
-            axes.set_xlabel("at least")
+            axes.xaxis.set_major_locator(MaxNLocator(3, integer=rule.form == "count"))
+            unit = f" ({rule.unit.strip()})" if rule.unit else ""
+            axes.set_xlabel(f"at {'least' if rule.is_least else 'most'}{unit}")
         axes.set(title=rule.label, ylim=(-0.04, 1.04))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="y")
@@ -78,4 +83,7 @@ def sensitivity_plot(name: str, varied: pl.DataFrame) -> Plot:
         "What would be retained with one rule at another limit, and the policy's other rules as "
         "declared. Lines join the limits that were tried, which are in gaze_sensitivity."
     )
-    return Plot(name, caption, partial(_draw_sensitivity, varied), 4.4)
+    declared = varied.filter("is_declared")["rule"]
+    rules = [rule for rule in RULES if rule.name in (declared if len(declared) else varied["rule"])]
+    height = 0.6 + 1.9 * -(-len(rules) // _PANELS_ACROSS)
+    return Plot(name, caption, partial(_draw_sensitivity, varied, rules), height)

@@ -1,0 +1,189 @@
+"""What may undermine a gaze study's verdict, in the sentences that its answer gives."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from evalplatform.errors import quote
+from evalplatform.gaze.analysis.balance import FACTORS
+from evalplatform.gaze.analysis.flags import READY, UNASSESSED
+from evalplatform.gaze.analysis.parts import Measured
+from evalplatform.gaze.analysis.rules import RULE_NAMED
+from evalplatform.gaze.reading.webgazer import FORMAT as WEBGAZER
+from evalplatform.gaze.settings import GazeSettings
+from evalplatform.pipeline.steps import AssetCheck, Check
+from evalplatform.reports.wording import count, listing, number, percent
+
+LOSS_DECLARED = AssetCheck(
+    "loss_declared", "Under 1% of samples lie at exactly 0, 0 in plain tables, unmarked as lost."
+)
+READ_AS_MEANT = AssetCheck("read_as_meant", "Nothing in the files casts doubt on trials or loss.")
+GAZE_RECORDED = AssetCheck("gaze_recorded", "Every participant has some gaze position.")
+DESIGN_FOUND = AssetCheck(
+    "design_found", "Every trial has the window, condition, group and rate that the study names."
+)
+LOSS_VISIBLE = AssetCheck("loss_visible", "Each policy's rules can see the loss that there is.")
+EXCLUSION_BALANCED = AssetCheck(
+    "exclusion_balanced", "Exclusion is not shown to differ between conditions or groups."
+)
+POLICY_VERDICT = AssetCheck("policy_verdict", "Every trial and participant meets each policy.")
+_SUSPICIOUS_SHARE_OF_ZEROS = 0.01
+_NOTABLE_HIDDEN_SHARE = 0.01
+_RATE_MISMATCH = 0.2
+_ENOUGH_FOR_A_CLOCK = 10
+_BY_SHARE = {"max_trial_loss_fraction", "max_participant_loss_fraction"}
+_BY_TIME = {"max_loss_run_ms", "min_valid_rate_hz"}
+_CONTRACTS = "max_coordinate_issue_fraction"
+
+
+def unless(check: AssetCheck, doubts: Sequence[str]) -> Check:
+    return check.result(not doubts, " ".join(doubts) or check.description)
+
+
+def loss_declared(as_gaze: int, as_loss: int, rows: int) -> Check:
+    message = "No sample of a plain table lies at exactly 0, 0."
+    if as_gaze:
+        message = (
+            f"{count(as_gaze, 'sample')} at exactly 0, 0 counted as gaze. If the tracker writes "
+            "loss that way, set loss_values = [[0, 0]]."
+        )
+    elif as_loss:
+        message = f"{count(as_loss, 'sample')} at exactly 0, 0 counted as lost, as declared."
+    return LOSS_DECLARED.result(as_gaze < _SUSPICIOUS_SHARE_OF_ZEROS * rows, message)
+
+
+def gaze_recorded(metrics: pl.DataFrame) -> Check:
+    all_lost = (pl.col("coordinate_issue_rows") == pl.col("n_rows")).all().over("participant")
+    blind = metrics.filter(all_lost)["participant"].unique(maintain_order=True).fill_null("(none)")
+    doubts = [f"Every sample is lost for {listing(blind.to_list())}."] if len(blind) else []
+    return unless(GAZE_RECORDED, doubts)
+
+
+def _of(some: pl.DataFrame, every: pl.DataFrame, noun: str = "trial") -> str:
+    return f"{some.height:,} of {count(every.height, noun)}"
+
+
+def _place(row: Mapping[str, Any]) -> str:
+    return f"trial {quote(row['trial'] or '(none)')} of {quote(row['participant'] or '(none)')}"
+
+
+def _window_doubts(
+    quality: pl.DataFrame, planned: pl.DataFrame, settings: GazeSettings
+) -> list[str]:
+    window, doubts = settings.window, []
+    if (lacking := quality.filter(pl.col("samples").is_null())).height:
+        names = " or ".join(map(quote, filter(None, (window.after, window.until))))
+        doubts.append(f"The message {names} is missing in {_of(lacking, quality)}.")
+    if (repeated := planned.filter(pl.col("onsets") > 1)).height:
+        doubts.append(f"In {_of(repeated, quality)} the onset occurs again; the first counts.")
+    length = pl.col("window_to_ms") - pl.col("window_from_ms").fill_null(0)
+    slack = 2000 / pl.col("usual_rate_hz").fill_null(float("inf")) + 0.01 * length
+    if (
+        cut := quality.filter(pl.col("recorded_ms") < length - slack, pl.col("samples") > 0)
+    ).height:
+        least = cut.select((pl.col("recorded_ms") / length).min()).item()
+        doubts.append(
+            f"In {_of(cut, quality)} only a part of the window was recorded, as little as "
+            f"{percent(least, 0)}; loss is a share of that part."
+        )
+    return doubts
+
+
+def design_found(measured: Measured, planned: pl.DataFrame, settings: GazeSettings) -> Check:
+    quality = measured.quality
+    doubts = _window_doubts(quality, planned, settings)
+    for name, units, noun in (
+        ("condition", quality, "trial"),
+        ("group", measured.people, "participant"),
+    ):
+        if 0 < (lacking := units.filter(pl.col(name).is_null())).height < units.height:
+            doubts.append(f"There is no {name} for {_of(lacking, units, noun)}.")
+    ratio = pl.col("usual_rate_hz") / pl.col("sampling_rate_hz")
+    odd = quality.filter(
+        (ratio - 1).abs() > _RATE_MISMATCH, pl.col("samples") >= _ENOUGH_FOR_A_CLOCK
+    )
+    if odd.height:
+        doubts.append(
+            f"In {_of(odd, quality)} samples come at {number(odd['usual_rate_hz'][0], 3)} Hz, yet "
+            f"absent ones were counted at {number(odd['sampling_rate_hz'][0], 3)} Hz. Check "
+            "sampling_rate_hz and time_unit."
+        )
+    return unless(DESIGN_FOUND, doubts)
+
+
+def _hidden_loss(quality: pl.DataFrame) -> list[str]:
+    """Loss that is not a row without a position."""
+    found, due = [], pl.col("samples") + pl.col("absent").fill_null(0)
+    total = quality.select(due.sum()).item()
+    for name, what in (
+        ("absent", "absent, with no row"),
+        ("blinks_with_position", "in blinks, through which the tracker keeps a position"),
+    ):
+        notable = quality.with_columns(due=due, share=pl.col(name) / due)
+        notable = notable.filter(pl.col(name) > 0, pl.col("share") >= _NOTABLE_HIDDEN_SHARE)
+        if notable.height:
+            worst = notable.sort("share", descending=True, maintain_order=True).row(0, named=True)
+            text = f"{quality[name].sum():,} of {count(total, 'sample')} are {what}"
+            if quality.height > 1:
+                text += f" (at worst {worst[name]:,} of {worst['due']:,}, in {_place(worst)})"
+            found.append(text + ".")
+    return found
+
+
+def loss_visible(quality: pl.DataFrame, files: pl.DataFrame, settings: GazeSettings) -> Check:
+    limits = {name: set(policy.limits) for name, policy in settings.all_policies.items()}
+    blind = [quote(name) for name, own in limits.items() if not own & (_BY_SHARE | _BY_TIME)]
+    doubts = _hidden_loss(quality) if blind else []
+    if doubts and any(limits.values()):
+        doubts.append(
+            f"No rule of {listing(blind, 3)} sees that loss; max_trial_loss_fraction would."
+        )
+    unwindowed = [name for name, own in limits.items() if _CONTRACTS in own and not own & _BY_SHARE]
+    if settings.window.is_set and unwindowed:
+        doubts.append(
+            f"{_CONTRACTS} judges the whole trial; for the window, use max_trial_loss_fraction."
+        )
+    uncounted = quality.filter(pl.col("absent").is_null(), pl.col("samples") > 0)
+    remedy = "only max_loss_run_ms and min_valid_rate_hz can see"
+    if WEBGAZER in files["format"] and uncounted.height:
+        doubts.append(f"WebGazer writes no lost samples, so {remedy} its loss.")
+    elif not all(own & _BY_TIME for own in limits.values()):
+        uncounted = uncounted.filter(pl.col("samples") >= _ENOUGH_FOR_A_CLOCK)
+        if uncounted.height:
+            doubts.append(
+                f"In {_of(uncounted, quality)} the clock is not regular, so {remedy} absent rows."
+            )
+    for name, own in limits.items():
+        if "max_flagged_trial_fraction" in own and not any(RULE_NAMED[r].trial_metric for r in own):
+            doubts.append(
+                f"The policy {quote(name)} limits the share of failed trials, but has no rule "
+                "that a trial could fail."
+            )
+    return unless(LOSS_VISIBLE, doubts)
+
+
+def differing(balance: pl.DataFrame) -> pl.DataFrame:
+    return balance.filter((pl.col("low") > 0) | (pl.col("high") < 0))
+
+
+def exclusion_balanced(balance: pl.DataFrame) -> list[Check]:
+    doubts = [
+        f"Under {quote(policy)}, exclusion differs between {factor}s."
+        for factor in FACTORS
+        for policy in differing(balance).drop_nulls(factor)["policy"].unique(maintain_order=True)
+    ]
+    return [unless(EXCLUSION_BALANCED, doubts)] if balance.height else []
+
+
+def policy_verdict(both: Mapping[str, Any]) -> Check:
+    name = f"policy {both['policy']}"
+    if both["status"] == UNASSESSED:
+        return POLICY_VERDICT.result(False, "unassessed: it has no rule.", name=name)
+    message = (
+        f"It excludes {both['excluded_trial_units']:,} of "
+        f"{count(both['baseline_trial_units'], 'trial')} and "
+        f"{both['excluded_participant_units']:,} of "
+        f"{count(both['baseline_participant_units'], 'participant')}."
+    )
+    return POLICY_VERDICT.result(both["status"] == READY, message, severity="gate", name=name)

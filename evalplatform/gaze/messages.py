@@ -1,0 +1,36 @@
+"""Finding messages by the patterns that a study's settings give."""
+
+import difflib
+import re
+
+import polars as pl
+
+from evalplatform.errors import InputError, quote, quote_list
+
+_MOST_COMPARED = 5000
+_MOST_SHOWN = 5
+
+
+def as_regex(pattern: str) -> str:
+    """`*` stands for any text, and a space for any spaces."""
+    words = (".*".join(map(pl.escape_regex, word.split("*"))) for word in pattern.split())
+    return r"\s+".join(words)
+
+
+def no_message_error(setting: str, pattern: str, messages: pl.Series) -> InputError:
+    """It shows the nearest messages, and of those that differ only in their numbers just one."""
+    place, cause = f"study.toml, key {setting}", f"no message matches {quote(pattern)}"
+    texts = messages.drop_nulls().unique(maintain_order=True)
+    if texts.is_empty():
+        fix = "If a column holds the messages, name it as columns.message."
+        return InputError(place, f"{cause}: the files have none", fix)
+    texts = texts.filter(texts.str.replace_all(r"[-\d.]+", "0").is_first_distinct())
+    wanted = re.sub(r"\*", "", pattern).casefold()
+
+    def likeness(text: str) -> tuple[bool, float]:
+        folded = text.casefold()
+        return wanted in folded, difflib.SequenceMatcher(None, wanted, folded[:80]).ratio()
+
+    nearest = sorted(texts.head(_MOST_COMPARED), key=likeness, reverse=True)[:_MOST_SHOWN]
+    fix = "Correct it. Letter case counts, and * stands for any text."
+    return InputError(place, f"{cause}; the nearest are {quote_list(nearest)}", fix)

@@ -1,0 +1,204 @@
+"""What holds for a study's files together: final ids, groups, notes, and faults of the whole."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from evalplatform.errors import InputError, quote, suggest
+from evalplatform.gaze.messages import no_message_error
+from evalplatform.gaze.reading.naming import reconcile, rename_events
+from evalplatform.gaze.reading.recording import OWNER
+from evalplatform.gaze.reading.register import refuse_two_values
+from evalplatform.gaze.reading.samples import FileSummary
+from evalplatform.gaze.reading.trials import ONE_TRIAL
+from evalplatform.gaze.settings import GazeSettings
+from evalplatform.gaze.tables import FILES, RECORDED, UNIT
+from evalplatform.inputs.exclusions import Exclusion
+from evalplatform.inputs.headers import fold
+from evalplatform.inputs.rows import join_id, refuse_repeats
+from evalplatform.inputs.settings import Source
+from evalplatform.inputs.sources import SourceFile, require_files
+from evalplatform.inputs.tables import open_table
+from evalplatform.reports.wording import count, listing
+
+_PARTICIPANT_HEADERS = ("participant", "participant_id", "subject", "subject_id", "id")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    files: pl.DataFrame
+    recorded: pl.DataFrame
+    events: pl.DataFrame
+    renames: dict[int, pl.DataFrame]
+    """For `rename_trials`, by the index of each file in which some id changes."""
+    exclusions: list[Exclusion]
+    set_aside: dict[str, int]
+    """The `trials` and `participants` that exclusions removed whole."""
+    notes: list[str]
+    doubts: list[str]
+    """Sentences on what may make trials or loss other than the experimenter meant."""
+    files_by_note: dict[str, list[str]]
+    zeros: tuple[int, int]
+
+
+def _refuse_unknown_names(
+    summaries: Sequence[FileSummary], events: pl.DataFrame, settings: GazeSettings
+) -> None:
+    variables = events["variable"].drop_nulls().unique(maintain_order=True).to_list()
+    columns = [name for summary in summaries for name in summary.columns]
+    known = {fold(name): name for name in (*columns, *variables)}
+    for number, rule in enumerate(settings.exclude, start=1):
+        for name in (name for name in rule.where if fold(name) not in known):
+            raise InputError(
+                f"study.toml, key exclude[{number}].where",
+                f"the data has no column {quote(name)}",
+                suggest(name, known.values()),
+            )
+    found = {name for summary in summaries for name in summary.found}
+    for setting in ("trial_message", "trial_end_message"):
+        pattern = getattr(settings, setting)
+        if pattern and setting not in found and events.height:
+            if setting == "trial_end_message" and "trial_message" not in found:
+                cause = "no message starts a trial, so none can end one"
+                raise InputError(f"study.toml, key {setting}", cause, "Set trial_message too.")
+            raise no_message_error(setting, pattern, events["message"])
+
+
+def _refuse_lacking_factors(
+    recorded: pl.DataFrame, events: pl.DataFrame, settings: GazeSettings
+) -> None:
+    variables = events["variable"].drop_nulls().unique(maintain_order=True).to_list()
+    for name in ("condition", "group"):
+        if (headers := getattr(settings.columns, name)) and not recorded[name].count():
+            cause = f"no trial has a value in a column or variable {quote('/'.join(headers))}"
+            fix = suggest(headers[0], variables) if variables else "Check the files' header."
+            raise InputError(f"study.toml, key columns.{name}", cause, fix)
+
+
+def _with_groups(recorded: pl.DataFrame, folder: Path, settings: GazeSettings) -> pl.DataFrame:
+    """Each row with its participant's group, from any of their rows or from `participants_file`."""
+    if name := settings.participants_file:
+        path, headers = require_files(folder, name)[0], settings.columns.group or []
+        file = SourceFile(path, name, Source(path=name))
+        table = open_table(file, [*_PARTICIPANT_HEADERS, *headers])
+        own = table.find(*settings.columns.participant or ["participant"], setting="participant")
+        parts = {f"({n})": table.require(h, setting="columns.group") for n, h in enumerate(headers)}
+        who = own or table.require(*_PARTICIPANT_HEADERS, setting="columns.participant")
+        people = table.read(text={"participant": who, **parts}).with_columns(
+            pl.col("participant").str.strip_chars(),
+            group=join_id([pl.col(part).str.strip_chars() for part in parts]),
+            source_file=pl.lit(name),
+        )
+        people = people.drop_nulls("participant")
+        refuse_repeats(people, ["participant"], "participant", "Give each one row.")
+        groups = dict(people["participant", "group"].iter_rows())
+        groups = {who.removeprefix("sub-"): group for who, group in groups.items()} | groups
+        group = pl.col("participant").replace_strict(groups, default=None, return_dtype=pl.String)
+        return recorded.with_columns(group=group)
+    if not recorded["group"].count():
+        return recorded
+    refuse_two_values(recorded, "group", ("participant",))
+    return recorded.with_columns(pl.col("group").drop_nulls().first().over("participant"))
+
+
+def _doubts(
+    summaries: Sequence[FileSummary], recorded: pl.DataFrame, files: pl.DataFrame
+) -> list[str]:
+    by_doubt: dict[str, list[str]] = {}
+    for name, summary in zip(files["source_file"], summaries, strict=True):
+        for doubt in summary.doubts:
+            by_doubt.setdefault(doubt, []).append(name)
+    doubts = [f"In {listing(names, 3)}, {doubt}." for doubt, names in by_doubt.items()]
+    idle = recorded.filter(pl.col("between_trials").all().over(OWNER))["source_file"]
+    if names := idle.unique(maintain_order=True).to_list():
+        doubts.append(f"A recording in {listing(names, 3)} has no trial at all.")
+    if unsplit := [
+        str(each.row["source_file"])
+        for each in summaries
+        if ONE_TRIAL in each.notes and each.events["message"].count() > 2
+    ]:
+        doubts.append(
+            f"{listing(unsplit, 3)}: the whole file counts as one trial, though it has messages. "
+            "If one starts each trial, set trial_message."
+        )
+    of_eyes = files.filter(format="bids")["source_file"]
+    pairs = Counter(re.sub(r"_recording-[^_]+", "", name) for name in of_eyes)
+    if any(amount > 1 for amount in pairs.values()):
+        doubts.append(
+            "BIDS has a file for each eye, and each counts as a session, so trials count twice. "
+            'Name one eye\'s files, as in files = ["**/*eye1_physio.tsv.gz"].'
+        )
+    return doubts
+
+
+def _notes(
+    summaries: Sequence[FileSummary], files: pl.DataFrame
+) -> tuple[list[str], dict[str, list[str]]]:
+    files_by_note: dict[str, list[str]] = {}
+    for name, summary in zip(files["source_file"], summaries, strict=True):
+        for note in dict.fromkeys(summary.notes):
+            files_by_note.setdefault(note, []).append(name)
+    notes = []
+    if others := int(files["other_rows"].sum()):
+        notes.append(
+            f"Besides the samples, the files hold {count(others, 'other line')}, such as messages "
+            "and events. The table gaze_files counts them by file."
+        )
+    if between := sum(summary.between_rows for summary in summaries):
+        notes.append(
+            f"Between trials, the trackers recorded {count(between, 'sample')}. They stay under a "
+            "null trial, and count neither as a trial nor against their participant."
+        )
+    notes += [f"{listing(names, 3)}: {note}." for note, names in files_by_note.items()]
+    return notes, files_by_note
+
+
+def combine(summaries: Sequence[FileSummary], settings: GazeSettings, folder: Path) -> Loaded:
+    files = FILES.frame([summary.row for summary in summaries])
+    _refuse_unknown_names(summaries, pl.concat(s.events for s in summaries), settings)
+    if not files["sample_rows"].sum():
+        cause = "it has no sample lines" if files.height == 1 else "no file has a gaze sample"
+        raise InputError(files["source_file"][0], cause, "Export it again with the samples.")
+    if files["sample_rows"].sum() == files["excluded_rows"].sum():
+        raise InputError("study.toml", "no sample is left after exclusion", "Exclude fewer.")
+    trials = pl.concat(s.trials.with_columns(index=index) for index, s in enumerate(summaries))
+    if trials["between_trials"].all():
+        fix = "Check trial_message, and the exclusions."
+        raise InputError("study.toml", "no trial is left: every sample lies between trials", fix)
+    final, id_notes = reconcile(trials, settings.ids)
+    pairs = trials.select("index", *UNIT).hstack([final[n].alias(f"({n})") for n in UNIT])
+    differs = pl.any_horizontal(pl.col(name).ne_missing(pl.col(f"({name})")) for name in UNIT)
+    changed = pairs.filter(differs.any().over("index")).unique().partition_by("index")
+    renames = {rows["index"][0]: rows.drop("index") for rows in changed}
+    events = pl.concat(
+        rename_events(summary.events, renames[index]) if index in renames else summary.events
+        for index, summary in enumerate(summaries)
+    )
+    recorded = _with_groups(final.select(RECORDED.polars_schema.names()), folder, settings)
+    refuse_two_values(recorded, "condition", UNIT)
+    _refuse_lacking_factors(recorded, events, settings)
+    if recorded["condition"].count():
+        recorded = recorded.with_columns(pl.col("condition").drop_nulls().first().over(UNIT))
+    recorded = recorded.unique(["source_file", *UNIT], keep="first", maintain_order=True)
+    gone = pl.concat(summary.set_aside for summary in summaries)
+    people = gone.join(trials, "participant", "anti", nulls_equal=True)["participant"]
+    notes, files_by_note = _notes(summaries, files)
+    return Loaded(
+        files,
+        recorded,
+        events,
+        renames,
+        [
+            Exclusion(rule.reason, sum(summary.exclusions[index].rows for summary in summaries))
+            for index, rule in enumerate(settings.exclude)
+        ],
+        {"trials": gone.height, "participants": people.n_unique()},
+        notes + id_notes,
+        _doubts(summaries, recorded, files),
+        files_by_note,
+        (sum(each.zeros[0] for each in summaries), sum(each.zeros[1] for each in summaries)),
+    )

@@ -1,0 +1,161 @@
+"""A paragraph for a methods section, with the counts at each stage."""
+
+import polars as pl
+
+from evalplatform.errors import quote
+from evalplatform.gaze import tables
+from evalplatform.gaze.analysis.balance import FACTORS
+from evalplatform.gaze.analysis.rules import RULE_NAMED
+from evalplatform.gaze.reading.recognition import FORMATS
+from evalplatform.gaze.report.answer import balance_sentence, lost_share, size, unknown_causes
+from evalplatform.gaze.report.outcome import Outcome, amount, fails, limit_text
+from evalplatform.gaze.settings import GazeSettings, Window
+from evalplatform.pipeline.steps import Results
+from evalplatform.reports.wording import count, listing, percent
+
+_EYES = {
+    "any": "any recorded eye was valid",
+    "all": "every recorded eye was valid",
+    "left": "the left eye was valid",
+    "right": "the right eye was valid",
+}
+
+
+def window_text(window: Window) -> str:
+    """Completes "measured ..."."""
+    if not window.is_set:
+        return "over the whole trial"
+    onset = "the trial's start"
+    if window.after or window.column:
+        onset = f"the message {quote(window.after)}" if window.after else f"0 of {window.column}"
+    start, end = f"{window.from_ms or 0:,.12g}", f"the message {quote(window.until)}"
+    if window.to_ms is None:
+        return f"from {start} ms after {onset} to " + (end if window.until else "the trial's end")
+    text = f"from {start} to {window.to_ms:,.12g} ms after {onset}"
+    if window.column:
+        text = f"from {start} to {window.to_ms:,.12g} ms of {window.column}"
+    return f"{text}, or to {end} if that came first" if window.until else text
+
+
+def _screening(outcome: Outcome, results: Results[GazeSettings], files: pl.DataFrame) -> list[str]:
+    settings, trials = results.settings, outcome.trials
+    formats = listing([FORMATS[name] for name in dict.fromkeys(files["format"])], len(FORMATS))
+    sentences = ["The data are synthetic."] if settings.evidence == "synthetic" else []
+    sentences.append(f"Gaze data were read from {count(files.height, 'file')} ({formats}).")
+    excluded, whole = int(files["excluded_rows"].sum()), results.facts["set_aside"]
+    if excluded or whole["trials"]:
+        reasons = "; ".join(dict.fromkeys(rule.reason for rule in settings.exclude))
+        units = [
+            count(whole[f"{noun}s"], noun) for noun in ("trial", "participant") if whole[f"{noun}s"]
+        ]
+        including = f", the whole of {listing(units)}" if units else ""
+        sentences.append(f"We first set aside {count(excluded, 'sample')}{including} ({reasons}).")
+    if between := int(files["sample_rows"].sum()) - excluded - outcome.both["baseline_rows"]:
+        sentences.append(f"We did not use {count(between, 'sample')} recorded between trials.")
+    sentences.append(f"Screening covered {size(outcome.both, 'baseline')}.")
+    if empty := int((trials["n_rows"] == 0).sum()):
+        sentences.append(f"Of these trials, {empty:,} had no sample at all.")
+    if unnamed := int(trials["identifier_issue_rows"].sum()):
+        groups = int((trials["identifier_issue_rows"] > 0).sum())
+        nobody = " and one participant" if outcome.participants["participant"].has_nulls() else ""
+        sentences.append(
+            f"These counts include {count(unnamed, 'sample')} without a participant or trial id, "
+            f"screened as {count(groups, 'trial')}{nobody}."
+        )
+    return sentences
+
+
+def _loss(trials: pl.DataFrame, files: pl.DataFrame, settings: GazeSettings) -> list[str]:
+    marks = ["its position was missing"]
+    if (files["format"] != "table").any() or settings.columns.loss:
+        marks.append("the tracker marked it as lost")
+    if trials["blinks_with_position"].sum():
+        marks.append("it lay in a blink")
+    marks += [
+        f"its position was {values[0]:g}, {values[1]:g}"
+        if len(values) == 2
+        else f"a coordinate was {values[0]:g}"
+        for values in settings.loss_values
+    ]
+    if settings.valid_values:
+        marks.append(f"its validity was not {' or '.join(settings.valid_values)}")
+    if settings.min_confidence is not None:
+        marks.append(f"its confidence was below {settings.min_confidence:g}")
+    sentences = [f"A sample counted as lost if {', or '.join(marks)}."]
+    columns = settings.columns
+    if files["format"].str.contains("eyelink|tobii|pygaze|smi").any() or columns.left_x:
+        sentences.append(
+            f"Where eyes were recorded apart, it was kept if {_EYES[settings.valid_eyes]}."
+        )
+    if absent := int(trials["absent"].sum()):
+        sentences.append(
+            f"The tracker's clock skipped {count(absent, 'sample')}, which also count as loss."
+        )
+    if (files["format"] == "webgazer").any():
+        sentences.append("WebGazer writes no lost samples, so shares of loss understate it.")
+    return sentences
+
+
+def _quality(outcome: Outcome, window: Window) -> str:
+    found = [f"loss was {lost_share(outcome.trials)}"]
+    for label, name, unit in (
+        ("RMS-S2S precision", "rms_s2s_deg", "°"),
+        ("RMS-S2S precision", "rms_s2s_px", " px"),
+        ("validation error", "validation_error_deg", "°"),
+    ):
+        values = outcome.trials[name].drop_nulls()
+        if len(values) and not any(label in text for text in found):
+            least, median, most = (amount(values.quantile(q, "linear")) for q in (0, 0.5, 1))
+            found.append(f"the median trial's {label} was {median}{unit} (range {least} to {most})")
+    return f"Measured {window_text(window)} and before exclusion, {listing(found)}."
+
+
+def _stage(outcome: Outcome, level: str) -> list[str]:
+    units = outcome.trials if level == "trial" else outcome.participants
+    rules = [name for name in outcome.limits if getattr(RULE_NAMED[name], f"{level}_metric")]
+    if not rules:
+        return []
+    clauses = []
+    for name in rules:
+        clause = RULE_NAMED[name].fails_if.format(limit_text(name, outcome.limits[name]))
+        if name == "max_coordinate_issue_fraction":
+            clause += ", counting every row that was written"
+        failing = count(units.filter(fails(name)).height, level)
+        clauses.append(f"{clause} ({failing})" if len(rules) > 1 else clause)
+    conditions = "; or ".join(filter(None, ["; ".join(clauses[:-1]), clauses[-1]]))
+    failed = count(int((~units["passes_thresholds"]).sum()), level)
+    by_trial = outcome.scopes["trial"]
+    if level == "trial":
+        result = f"This removed {failed} and left {by_trial['retained_trial_units']:,}."
+    else:
+        further = outcome.both["excluded_trial_units"] - by_trial["excluded_trial_units"]
+        result = f"This removed {failed}, and with them {count(further, 'further trial')}."
+    sentences = [f"A {level} was excluded if {conditions}.", result]
+    if unknown := units["unknown_because"].count():
+        sentences.append(
+            f"Of those {level}s, {unknown:,} failed a rule whose measure was unknown: "
+            f"{unknown_causes(units)}."
+        )
+    return sentences
+
+
+def methods_paragraph(outcome: Outcome, results: Results[GazeSettings]) -> str:
+    files, settings, both = results.read(tables.FILES), results.settings, outcome.both
+    sentences = _screening(outcome, results, files) + _loss(outcome.trials, files, settings)
+    sentences.append(_quality(outcome, settings.window))
+    if not outcome.limits:
+        return " ".join([*sentences, "No exclusion rule was applied."])
+    sentences += _stage(outcome, "trial") + _stage(outcome, "participant")
+    emptied = both["excluded_participant_units"] - int(
+        (~outcome.participants["passes_thresholds"]).sum()
+    )
+    if emptied:
+        sentences.append(f"For {count(emptied, 'further participant')}, no trial remained.")
+    sentences.append(
+        f"That left {size(both, 'retained')} ({percent(both['retained_row_fraction'])} of the "
+        "samples screened)."
+    )
+    sentences += filter(
+        None, (balance_sentence(outcome.balance, f, settings.level) for f in FACTORS)
+    )
+    return " ".join([*sentences, "No sample was interpolated."])

@@ -1,0 +1,113 @@
+"""The report's tables of quality, and of exclusion by condition and group."""
+
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from evalplatform.gaze import tables
+from evalplatform.gaze.analysis.balance import FACTORS
+from evalplatform.gaze.report.outcome import Outcome, amount
+from evalplatform.reports.blocks import Badge, Cell, Grid
+from evalplatform.reports.wording import level_percent, number, percent, points, span
+
+_MOST_PARTICIPANTS = 200
+_MOST_POLICIES = 3
+_MEASURES: tuple[tuple[str, str, Callable[[float | None], str]], ...] = (
+    ("Loss", "loss_fraction", percent),
+    ("Longest loss (ms)", "longest_loss_ms", amount),
+    ("Valid rate (Hz)", "valid_rate_hz", amount),
+    ("Off screen", "off_screen_fraction", percent),
+    ("RMS-S2S (px)", "rms_s2s_px", amount),
+    ("RMS-S2S (°)", "rms_s2s_deg", amount),
+    ("Validation error (°)", "validation_error_deg", amount),
+)
+
+
+def _fates(outcome: Outcome) -> dict[str | None, list[Cell]]:
+    passing = outcome.trials.group_by("participant").agg(pl.col("passes_thresholds").sum())
+    passed = dict(passing.iter_rows())
+    return {
+        row["participant"]: [
+            Badge("kept", "good")
+            if row["passes_thresholds"] and passed.get(row["participant"], True)
+            else Badge("excluded", "neutral"),
+            row["usable_trials"],
+        ]
+        for row in outcome.participants.iter_rows(named=True)
+    }
+
+
+def participant_grid(outcomes: Sequence[Outcome]) -> Grid:
+    people = outcomes[0].participants.sort(
+        "loss_fraction", "longest_loss_ms", descending=True, maintain_order=True
+    )
+    judged = [outcome for outcome in outcomes if outcome.limits][:_MOST_POLICIES]
+    fates = [_fates(outcome) for outcome in judged]
+    measures = [measure for measure in _MEASURES if people[measure[1]].count()]
+    groups = ["group"] if people["group"].count() else []
+    header = ["Participant", *(name.capitalize() for name in groups)]
+    for outcome in judged:
+        header += ["Result" if len(judged) == 1 else f"Under {outcome.name}", "Usable trials"]
+    rows = [
+        [
+            row["participant"] or "(none)",
+            *(row[name] for name in groups),
+            *(cell for own in fates for cell in own[row["participant"]]),
+            row["trials"],
+            *(write(row[name]) for _, name, write in measures),
+        ]
+        for row in people.head(_MOST_PARTICIPANTS).iter_rows(named=True)
+    ]
+    return Grid(
+        [*header, "Trials", *(label for label, _, _ in measures)],
+        rows,
+        "The most loss first. Each row pools all of a participant's trials; of losses and "
+        "validations it gives the worst.",
+        most_rows=_MOST_PARTICIPANTS,
+        all_rows_in=tables.PARTICIPANT_QUALITY.name,
+        total_rows=people.height,
+    )
+
+
+def trial_grid(trials: pl.DataFrame) -> Grid:
+    rows: list[list[Cell]] = []
+    for label, column, write in (
+        *_MEASURES,
+        ("Rows in the whole trial", "n_rows", lambda value: f"{value:,.0f}"),
+        ("Rows without gaze", "coordinate_issue_fraction", percent),
+        ("Rows without time", "timestamp_issue_fraction", percent),
+        ("Rows whose time repeats", "duplicate_timestamp_fraction", percent),
+        ("Duration (s)", "duration_s", number),
+        ("Rows per second, lost ones included", "effective_rate_hz", number),
+        ("Longest time without a row (s)", "longest_gap_s", number),
+    ):
+        if len(values := trials[column].drop_nulls()):
+            spread = [values.quantile(share, "linear") for share in (0, 0.25, 0.5, 0.75, 1)]
+            rows.append([label, len(values), *map(write, spread)])
+    header = ["Per trial", "Trials", "Least", "Lower quartile", "Median", "Upper quartile", "Most"]
+    return Grid(header, rows, "All trials, before any policy.", all_rows_in=tables.QUALITY.name)
+
+
+def balance_grids(outcome: Outcome, level: float) -> list[Grid]:
+    return [
+        Grid(
+            [
+                *(factor.capitalize(), "Participants", "Trials", "Fail a rule", "Excluded in all"),
+                *("Against the others (points)", f"{level_percent(level)} interval"),
+            ],
+            [
+                [
+                    *(row[name] for name in (factor, "participants", "trials", "failed")),
+                    f"{row['excluded']:,} ({percent(row['excluded'] / row['trials'], 0)})",
+                    points(row["difference"], 0),
+                    span(row["low"], row["high"], lambda bound: points(bound, 0)),
+                ]
+                for row in rows.iter_rows(named=True)
+            ],
+            f"Exclusion by {factor}. The difference is of participants' own shares, each "
+            "participant weighing the same.",
+            all_rows_in=tables.BALANCE.name,
+        )
+        for factor in FACTORS
+        if (rows := outcome.balance.drop_nulls(factor)).height
+    ]
