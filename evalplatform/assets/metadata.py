@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import dagster as dg
 
+from evalplatform.pipeline.findings import shown_as
 from evalplatform.pipeline.schema import STUDY, Table
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.pipeline.storage import StoredFile, scan_stored
@@ -90,7 +91,7 @@ def check_result(spec: AssetCheck, asset: str, checks: Sequence[Check]) -> dg.As
     """The checks under one asset check, failures first."""
     own = sorted((c for c in checks if c.asset_check == spec.name), key=lambda c: c.passed)
     failed = [check for check in own if not check.passed]
-    is_gate = any(check.severity == "gate" for check in failed or own)
+    is_gate = any(shown_as(vars(check)) == "gate" for check in failed or own)
     rows = [(c.name, c.severity, c.passed, c.message) for c in own[:MOST_CHECK_ROWS]]
     summary = f"{len(own) - len(failed)} of {len(own)} passed." if own else "Nothing to check."
     if len(own) == 1 and own[0].name == spec.name:

@@ -10,6 +10,7 @@ import dagster as dg
 from evalplatform.assets import metadata, published, shown
 from evalplatform.assets.naming import card_key
 from evalplatform.inputs.studies import study_names
+from evalplatform.pipeline.findings import shown_as
 from evalplatform.pipeline.kinds import Kind, failed_plug_ins
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.reports.wording import count
@@ -42,7 +43,7 @@ def _findings(ledgers: Ledgers) -> list[Check]:
         failure = published.failure_of(ledger)
         found.append(_COMPUTED.result(not failure, failure or "", name=study, severity="gate"))
         for check in published.checks_of(ledger):
-            if check.asset_check != "no_drift":
+            if check.asset_check != "no_drift" and shown_as(vars(check)) != "finding":
                 family = _GATES if check.severity == "gate" else _WARNINGS
                 found.append(replace(check, asset_check=family.name, name=f"{study}: {check.name}"))
     return found
@@ -56,7 +57,7 @@ def _summary(
         manifest, failure = ledger["manifest"], published.failure_of(ledger)
         address = reports.page_address(study) if manifest else None
         failed = manifest["failed_checks"] if manifest else []
-        gates = "; ".join(check["name"] for check in failed if check["severity"] == "gate")
+        gates = "; ".join(row["name"] for row in failed if shown_as(row) == "gate")
         name = metadata.Link(study, address) if address else study
         answer = failure or (manifest and manifest["headline"])
         rows.append((name, "failed" if failure else "ok", gates, answer))

@@ -9,6 +9,7 @@ import dagster as dg
 from evalplatform.assets import metadata
 from evalplatform.assets.naming import card_key
 from evalplatform.engine.study_page import EXCLUSIONS_MATCH
+from evalplatform.pipeline.findings import shown_as
 from evalplatform.pipeline.kinds import Kind
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.resources.io_manager import provenance_metadata
@@ -83,7 +84,7 @@ def card(
         shown["earlier headline" if failure else "headline"] = manifest["headline"]
         shown["report"] = reports.page(study)
         for severity in ("gate", "warning"):
-            if names := [c["name"] for c in manifest["failed_checks"] if c["severity"] == severity]:
+            if names := [c["name"] for c in manifest["failed_checks"] if shown_as(c) == severity]:
                 shown[f"failed {severity}s"] = "; ".join(names)
         shown |= {"kind": manifest["kind"], **provenance_metadata(manifest["provenance"])}
     event = dg.AssetObservation if failure else dg.AssetMaterialization

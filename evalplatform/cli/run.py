@@ -8,6 +8,7 @@ import typer
 from evalplatform.cli import ci_files, common
 from evalplatform.cli.common import say, show
 from evalplatform.inputs.studies import SETTINGS_FILE
+from evalplatform.pipeline.findings import shown_as
 from evalplatform.reports.verdicts import Verdict
 from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.declared import declarations
@@ -21,7 +22,9 @@ from evalplatform.workspace import Workspace
 _MOST_WARNINGS = 6
 
 
-def _show_result(reports: str, study: str, ledger: Ledger, *, unchanged: bool) -> Verdict:
+def _show_result(
+    reports: str, study: str, ledger: Ledger, *, unchanged: bool, strict: bool
+) -> Verdict:
     """Print a study's answer, and return it with its gates."""
     manifest = ledger["manifest"]
     assert manifest is not None
@@ -29,7 +32,11 @@ def _show_result(reports: str, study: str, ledger: Ledger, *, unchanged: bool) -
     lines = [f"{study} ({', '.join([*about, 'unchanged'] if unchanged else about)})"]
     lines += manifest["headline"].splitlines()
     gates = [check for check in manifest["failed_checks"] if check["severity"] == "gate"]
-    lines += [f"gate failed: {check['name']}: {check['message']}" for check in gates]
+    findings = [check for check in gates if shown_as(check) == "finding"]
+    lines += [f"gate failed: {c['name']}: {c['message']}" for c in gates if c not in findings]
+    if findings and strict:
+        names = ", ".join(check["name"] for check in findings)
+        lines.append(f"{names}: some data is excluded, so --strict exits with 3")
     if warnings := [c["name"] for c in manifest["failed_checks"] if c["severity"] == "warning"]:
         more = ["..."] if len(warnings) > _MOST_WARNINGS else []
         lines.append("warnings: " + ", ".join([*warnings[:_MOST_WARNINGS], *more]))
@@ -93,7 +100,7 @@ def run(
         unchanged.append(study)
         if label:
             _label(store, label)
-        verdicts.append(_show_result(reports, study, ledger, unchanged=True))
+        verdicts.append(_show_result(reports, study, ledger, unchanged=True, strict=strict))
     if due or definitions:
         from evalplatform.assets.launch import Launch, run_studies
 
@@ -102,7 +109,9 @@ def run(
         for ended in run_studies(launch, due, unchanged if definitions else ()):
             ledger = StudyStore(space, ended.study).ledger()
             if not ended.failure and ended.study in due:
-                verdicts.append(_show_result(reports, ended.study, ledger, unchanged=False))
+                verdicts.append(
+                    _show_result(reports, ended.study, ledger, unchanged=False, strict=strict)
+                )
             for failure in filter(None, (ended.failure, *ended.team_failures)):
                 failures += 1
                 verdicts.append(Verdict(ended.study, error=failure))

@@ -10,6 +10,7 @@ from evalplatform.engine.publishing import Candidate
 from evalplatform.engine.study import Study
 from evalplatform.pipeline.answers import ANSWERS
 from evalplatform.pipeline.atomic import write_whole
+from evalplatform.pipeline.findings import shown_as
 from evalplatform.pipeline.steps import AssetCheck, Check, Results, StepOutput
 from evalplatform.reports.blocks import (
     Badge,
@@ -47,6 +48,8 @@ def exclusion_checks(study: Study, records: Iterable[StepRecord]) -> list[Check]
 def _check_badge(check: Check) -> Badge:
     if check.passed:
         return Badge("passed", "good")
+    if shown_as(vars(check)) == "finding":
+        return Badge("finding", "neutral")
     return Badge("failed", "bad") if check.severity == "gate" else Badge("warning", "warning")
 
 
@@ -163,7 +166,7 @@ def _render(
     ]
     badges = [Badge(study.plan.kind.name, "neutral"), evidence_badge(facts["evidence"])]
     badges += standing_badges(facts["standings"])
-    if failed := sum(check.severity == "gate" and not check.passed for check in checks):
+    if failed := sum(shown_as(vars(check)) == "gate" and not check.passed for check in checks):
         badges.append(Badge(f"{count(failed, 'gate')} failed", "bad"))
     lead = [*_corrected(candidate), *report.lead]
     if facts["evidence"] == "synthetic":

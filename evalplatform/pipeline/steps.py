@@ -22,14 +22,6 @@ Severity = Literal["gate", "warning"]
 _NEVER_USED_BY_STEPS = ("title", "evidence", "credit")
 
 
-def is_finding(asset_check: str) -> bool:
-    """A gate that ordinary studies don't pass: an exclusion policy is meant to exclude some data.
-
-    It decides the exit code like any gate, but is not shown as a failure.
-    """
-    return asset_check == "policy_verdict"
-
-
 @dataclass(frozen=True)
 class Check:
     """A row of the `checks` table. A `gate` is the user's own limit; a `warning` a diagnostic."""

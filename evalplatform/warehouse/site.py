@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from evalplatform.pipeline.atomic import write_whole
+from evalplatform.pipeline.findings import shown_as
 from evalplatform.reports.blocks import Badge
 from evalplatform.reports.page import (
     PAGE_FILE,
@@ -69,7 +70,7 @@ def _entry(row: Row, ledger: Ledger) -> IndexEntry:
         badges.append(evidence_badge(manifest["evidence"]))
         facts = manifest["steps"][REPORT_STEP]["facts"]
         badges += standing_badges(facts.get("standings", {}))
-        failed = [c["name"] for c in manifest["failed_checks"] if c["severity"] == "gate"]
+        failed = [c["name"] for c in manifest["failed_checks"] if shown_as(c) == "gate"]
         severities = [check["severity"] for check in manifest["failed_checks"]]
         if failed:
             badges.append(Badge(f"{count(len(failed), 'gate')} failed", "bad"))
