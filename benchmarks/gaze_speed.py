@@ -1,18 +1,17 @@
-"""Gaze flags against GazeAudit on 100,000 rows, and against a bare read of 5 million."""
+"""Gaze flags against GazeAudit, a study against a bare copy, and what a window and quality add."""
 
 import tempfile
 import uuid
 from pathlib import Path
 
-import gazeaudit
 import numpy as np
-import pandas as pd
 import polars as pl
 from timing import best_in_turns, best_seconds, print_machine, print_ratio
 
 from evalplatform import gaze
 from evalplatform.engine.attempt import open_attempt
 from evalplatform.engine.compute import Compute, available_cores
+from evalplatform.engine.sequence import Request, compute_steps
 from evalplatform.workspace import Workspace
 
 ROWS_PER_TRIAL, TRIALS_PER_PARTICIPANT = 1000, 50
@@ -26,6 +25,28 @@ POLICY = {
     "min_trials_per_participant": 10,
     "require_monotonic_time": True,
 }
+ALL_MEASURES = """\
+max_trial_loss_fraction = 0.06
+max_loss_run_ms = 6
+min_valid_rate_hz = 465
+max_off_screen_fraction = 0.01
+max_rms_s2s_deg = 9
+max_participant_loss_fraction = 0.06
+min_usable_trials = 10
+min_usable_trials_per_condition = 4
+[window]
+from_ms = 100
+to_ms = 1900
+[conditions]
+early = ["1*", "2*"]
+late = "*"
+[screen]
+width_px = 1920
+height_px = 1080
+width_mm = 530
+height_mm = 300
+distance_mm = 650
+"""
 
 
 def synthetic_samples(rows):
@@ -42,15 +63,19 @@ def synthetic_samples(rows):
     )
 
 
-def write_study(root):
-    folder = root / "data" / "study"
+def write_study(root, name="study", files=".", more=""):
+    folder = root / "data" / name
     folder.mkdir(parents=True)
-    rules = "".join(f"{name} = {str(limit).lower()}\n" for name, limit in POLICY.items())
-    (folder / "study.toml").write_text(f'kind = "gaze"\ntime_unit = "ms"\n[policies.main]\n{rules}')
+    rules = "".join(f"{rule} = {str(limit).lower()}\n" for rule, limit in POLICY.items())
+    head = f'kind = "gaze"\nfiles = ["{files}"]\ntime_unit = "ms"\n'
+    (folder / "study.toml").write_text(f"{head}[policies.main]\n{rules}{more}")
     return folder
 
 
 def against_gazeaudit():
+    import gazeaudit
+    import pandas as pd
+
     samples = synthetic_samples(100_000)
     study = gazeaudit.GazeStudy(pd.DataFrame({c.name: c.to_numpy() for c in samples}))
     limits = gazeaudit.ReadinessThresholds(**POLICY)
@@ -66,32 +91,37 @@ def against_gazeaudit():
     print_ratio("100,000 rows, times as fast as GazeAudit", peer / ours, detail, at_least=100)
 
 
-def through_the_warehouse(root):
-    """The steps up to the flags, which also hash the file and store and reread every sample."""
+def run_steps(root, study, recompute=None):
+    """All steps, with the hashing of the input and the storing of every sample."""
     compute = Compute(available_cores(), None, lambda _: None)
-    with open_attempt(Workspace.at(root), "study", str(uuid.uuid4()), None, compute) as attempt:
-        for step in attempt.stager.study.plan.kind.steps[:3]:
-            attempt.run_step(step, reuse=False)
+    request = Request(str(uuid.uuid4()), recompute=recompute)
+    with open_attempt(Workspace.at(root), study, request.run_id, None, compute) as attempt:
+        compute_steps(attempt, request)
 
 
-def against_a_bare_read():
+def against_a_bare_copy():
     with tempfile.TemporaryDirectory() as scratch:
-        path = write_study(Path(scratch)) / "samples.csv"
+        root = Path(scratch)
+        path = write_study(root) / "samples.csv"
+        write_study(root, "windowed", "../study/samples.csv", ALL_MEASURES)
         synthetic_samples(5_000_000).write_csv(path)
-        bare, ours, stored = best_in_turns(
+        read, copied, flagged, steps, windowed = best_in_turns(
             lambda: pl.read_csv(path),
+            lambda: pl.read_csv(path).write_parquet(root / "bare.parquet"),
             lambda: gaze.readiness(gaze.read_samples(path), **POLICY),
-            lambda: through_the_warehouse(Path(scratch)),
-            repeats=10,
+            lambda: run_steps(root, "study"),
+            lambda: run_steps(root, "windowed"),
+            repeats=7,
         )
-    detail = f"polars.read_csv {bare:.2f} s, evalplatform {ours:.2f} s"
-    print_ratio("5 million rows, CSV to flags over a bare read", ours / bare, detail, at_most=2.5)
-    print(
-        f"The same with every sample stored in the warehouse: {stored / bare:.2f}; {stored:.2f} s"
-    )
+    for name, ours, peer, most in (
+        ("5 million rows, CSV to flags in Python, over read_csv", flagged, read, 2.5),
+        ("A study's steps, over read_csv and write_parquet", steps, copied, 1.5),
+        ("With a window and all measures, over without", windowed, steps, 1.5),
+    ):
+        print_ratio(name, ours / peer, f"{ours:.2f} s and {peer:.2f} s", at_most=most)
 
 
 if __name__ == "__main__":
     print_machine()
     against_gazeaudit()
-    against_a_bare_read()
+    against_a_bare_copy()
