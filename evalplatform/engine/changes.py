@@ -26,7 +26,7 @@ class Reasons:
     """What allows a step's results to move. With none, a difference is drift."""
 
     edits: tuple[str, ...] = ()
-    """`input`, `settings`, or both."""
+    """Of `input`, `settings` and `further observations`."""
     corrections: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
@@ -76,6 +76,8 @@ def own_reasons(step: Step[Any], study: Study, record: StepRecord, published: Ma
             is_edited = earlier is None or earlier["reuse_key"] != record["reuse_key"]
         if is_edited:
             edits.append("settings")
+    if earlier and earlier.get("is_unfinished") and earlier["output_id"] != record["output_id"]:
+        edits.append("further observations")
     revision = earlier.get("revision", 1) if earlier else 1
     return Reasons(tuple(edits), step.corrections[revision - 1 :])
 

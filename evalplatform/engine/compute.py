@@ -8,10 +8,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import Any
 
 import threadpoolctl
@@ -30,6 +31,16 @@ Environment = dict[str, str | None]
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def available_bytes() -> int:
+    """A container's limit counts too, which the system's own figure leaves out."""
+    import psutil
+
+    available = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # there is none, or it is "max"
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return int(available)
 
 
 def _exit_with_parent() -> None:
@@ -158,10 +169,12 @@ class Compute:
         *,
         label: str,
         processes: bool = False,
+        worker_bytes: int = 0,
     ) -> Iterator[Result]:
         """The platform's `BlockMap`."""
-        last_shown = time.monotonic()
-        for done, result in enumerate(self._results(function, blocks, processes), start=1):
+        fitting = max(1, available_bytes() // worker_bytes) if worker_bytes else self.threads
+        limited, last_shown = replace(self, threads=min(self.threads, fitting)), time.monotonic()
+        for done, result in enumerate(limited._results(function, blocks, processes), start=1):
             if time.monotonic() - last_shown >= PROGRESS_EVERY_SECONDS:
                 self.progress(f"{label}, {done / len(blocks):.0%} ({done:,} of {len(blocks):,})")
                 last_shown = time.monotonic()

@@ -11,7 +11,12 @@ from evalplatform.engine.publishing import Candidate
 from evalplatform.engine.study_page import write_report
 from evalplatform.errors import InputError, quote_list
 from evalplatform.warehouse import upkeep
-from evalplatform.warehouse.records import REBUILD_LABEL, StepRecord, last_compared
+from evalplatform.warehouse.records import (
+    REBUILD_LABEL,
+    StepRecord,
+    has_unfinished_step,
+    last_compared,
+)
 from evalplatform.workspace import Workspace
 
 
@@ -44,6 +49,8 @@ def compute_steps(attempt: StudyAttempt, request: Request) -> dict[str, StepReco
         reuse = request.recompute is not None and step.name not in request.recompute
         if must_examine and not stager.observes(step):
             reuse = False
+        if stager.observes(step) and not request.is_rebuild and (earlier := stager.reusable(step)):
+            reuse = reuse and not earlier.get("is_unfinished")
         done[step.name] = attempt.made(stager.stage_step(step, done, reuse=reuse))
     return done
 
@@ -80,7 +87,8 @@ def _publish(attempt: StudyAttempt, candidate: Candidate, request: Request) -> N
     record["assets"].append(f"{manifest['kind']}_publish")
     record["status"] = "ok"
     attempt.store.commit(record, ledger)
-    shutil.rmtree(attempt.store.scratch, ignore_errors=True)
+    if not has_unfinished_step(manifest):
+        shutil.rmtree(attempt.store.scratch, ignore_errors=True)
 
 
 def run_study(workspace: Workspace, study: str, request: Request, compute: Compute) -> Outcome:

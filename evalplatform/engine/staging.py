@@ -123,6 +123,7 @@ class Stager:
         record = self.record(upstream, output)
         record["reuse_key"], record["shape"] = self._reuse_key(step), step.shape
         record["revision"], record["check_families"] = step.revision, declared
+        record["is_unfinished"] = output.is_unfinished
         record["assets"] = [self.study.plan.kind.asset_name(table) for table in step.writes]
         for table, rows in output.tables.items():
             parts = rows if isinstance(rows, list) else [context.writer(table).write(rows)]

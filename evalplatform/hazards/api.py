@@ -23,9 +23,27 @@ def assess(
     kill: Kill = "significant",
     level: float = 0.95,
 ) -> Assessment:
-    """Verdicts from a catalogue (its file or its parsed JSON) and a row per episode.
+    """Verdicts from a catalogue and a row per episode.
 
-    `episodes` has the columns of an episodes file. Without it, every mutant is `not_run`.
+    Args:
+        catalogue: Its file, or its parsed JSON.
+        episodes: With the columns of an episodes file. Without it, every mutant is `not_run`.
+        kill: "significant", or "any" if one lost pair is to kill a mutant.
+        level: Of the intervals.
+
+    Returns:
+        The tables of a study, as frames.
+
+    Raises:
+        InputError: The catalogue is invalid, or an episode doesn't fit it.
+
+    Example:
+        >>> catalogue = {"hazards": [{"id": "drop", "gate": "fail"}], "operators": [],
+        ...              "checks": {"done": []}}
+        >>> episodes = pl.DataFrame({"task": "a", "seed": [0, 1], "check.done": "pass",
+        ...                          "hazard.drop": [True, False]})
+        >>> assess(catalogue, episodes).baseline.select("successes", "with_hazard").row(0)
+        (2, 1)
     """
     options = {"kind": "hazards", "catalogue": "catalogue", "kill": kill, "level": level}
     settings = validate(HazardsSettings, options, "assess")

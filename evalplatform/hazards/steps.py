@@ -6,6 +6,8 @@ from typing import Any
 import polars as pl
 
 from evalplatform.errors import InputError, quote_list
+from evalplatform.harnesses.log import Wanted
+from evalplatform.harnesses.recognition import TABLE, open_logs
 from evalplatform.hazards import tables
 from evalplatform.hazards.analysis.verdicts import assess_episodes
 from evalplatform.hazards.reading.catalogue import Catalogue, matrix_of, read_catalogue
@@ -15,12 +17,12 @@ from evalplatform.hazards.reading.episodes import (
     recorded_episodes,
     valid_episodes,
 )
+from evalplatform.hazards.reading.logs import log_episodes
 from evalplatform.hazards.reading.task_files import SUFFIX, coverage_table, goal_table, read_tasks
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.inputs.rows import concat_rows, expected_headers
 from evalplatform.inputs.sources import SourceFile, require_files
 from evalplatform.inputs.studies import display_path
-from evalplatform.inputs.tables import open_table
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,
@@ -37,6 +39,7 @@ Context = StepContext[HazardsSettings]
 HAZARD_GATES = AssetCheck("hazard_gates", "Each hazard is caught by a check.")
 GOALS_CATALOGUED = AssetCheck("goals_catalogued", "The catalogue lists every goal predicate.")
 EPISODES_FINISHED = AssetCheck("episodes_finished", "No episode ended in an error.")
+UNRESOLVED_FACT = "unresolved_episodes"
 STATUS_MEANINGS = {
     "unchecked": "no check maps to it",
     "unreached": "no operator reaches it, so its checks can't be tested",
@@ -81,10 +84,13 @@ def _campaign(context: Context) -> StepOutput:
     # Here, so that only a study with a campaign waits for Gymnasium to load.
     from evalplatform.hazards.simulation.campaign import run_campaign
 
-    recorded, notes = run_campaign(
-        campaign, catalogue_of(context), context.map_blocks, context.scratch
+    recorded = run_campaign(campaign, catalogue_of(context), context.map_blocks, context.scratch)
+    return StepOutput(
+        {tables.CAMPAIGN: recorded.rows},
+        notes=recorded.notes,
+        facts={UNRESOLVED_FACT: recorded.unresolved} if recorded.unresolved else {},
+        is_unfinished=recorded.unresolved > 0,
     )
-    return StepOutput({tables.CAMPAIGN: recorded}, notes=notes)
 
 
 def _episode_files(context: Context) -> list[SourceFile]:
@@ -99,8 +105,14 @@ def _episode_files(context: Context) -> list[SourceFile]:
 def _load(context: Context) -> StepOutput:
     catalogue, settings = catalogue_of(context), context.settings
     expected = expected_headers(episode_fields(catalogue, settings), settings)
-    opened = [open_table(file, expected) for file in _episode_files(context)]
-    parts = [read_episodes(table, catalogue, settings) for table in opened]
+    files = _episode_files(context)
+    logs, skipped = open_logs(files, expected, Wanted(frozenset(expected))) if files else ([], [])
+    parts = [
+        read_episodes(log.table, catalogue, settings)
+        if log.format == TABLE
+        else log_episodes(log, catalogue, settings)
+        for log in logs
+    ]
     if settings.campaign is not None:
         parts.append(recorded_episodes(context.read(tables.CAMPAIGN), catalogue))
     if not parts:
@@ -114,7 +126,7 @@ def _load(context: Context) -> StepOutput:
         [EPISODES_FINISHED.result(not errors, message)],
         exclusions=exclusions,
         rows_read=read.height,
-        notes=[*(note for table in opened for note in table.notes), *notes],
+        notes=[*(note for log in logs for note in log.table.notes), *skipped, *notes],
     )
 
 
@@ -142,6 +154,8 @@ def _verdicts(context: Context) -> StepOutput:
         tables.ESCAPES: found.escapes,
         tables.LOSSES: found.losses,
         tables.RESPONSES: found.responses,
+        tables.BASELINE_HAZARDS: found.baseline,
+        tables.SUCCESS_RATES: found.success,
     }
     return StepOutput(written, list(_gate_checks(found.coverage, catalogue)))
 
@@ -187,7 +201,15 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
     Step(
         "verdicts",
         _verdicts,
-        (tables.COVERAGE, tables.MUTANTS, tables.ESCAPES, tables.LOSSES, tables.RESPONSES),
+        (
+            tables.COVERAGE,
+            tables.MUTANTS,
+            tables.ESCAPES,
+            tables.LOSSES,
+            tables.RESPONSES,
+            tables.BASELINE_HAZARDS,
+            tables.SUCCESS_RATES,
+        ),
         reads=(tables.MATRIX, tables.EPISODES),
         checks=(HAZARD_GATES,),
     ),

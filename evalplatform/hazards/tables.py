@@ -4,6 +4,8 @@ from evalplatform.pipeline.schema import RELATIVE, UNIT_SCALE, Column, Table
 
 JOINER = "|"
 ONLY_POLICY = "all"
+DIGEST_COLUMN = "observations_sha256"
+"""In a file of episodes. A mutant with the same as its baseline changed nothing."""
 
 _POLICY = Column("policy", "VARCHAR", "The policy under test; `all` if the episodes name none.")
 _HAZARD = Column("hazard", "VARCHAR", "The hazard's id.")
@@ -166,4 +168,30 @@ RESPONSES = Table(
         Column("high", "DOUBLE", "The upper Wilson bound.", UNIT_SCALE),
     ),
     key=("policy", "operator", "magnitude"),
+)
+BASELINE_HAZARDS = Table(
+    "hazard_baseline",
+    "How many unfaulted episodes had a hazard although they passed every check.",
+    (
+        *(_POLICY, _HAZARD),
+        Column("successes", "BIGINT", "Passing baseline episodes in which it was monitored."),
+        Column("with_hazard", "BIGINT", "Those that had it; null if none was monitored."),
+    ),
+    key=("policy", "hazard"),
+)
+SUCCESS_RATES = Table(
+    "hazard_success",
+    "The unfaulted success rate, and beside it that of successes without a hazard.",
+    (
+        _POLICY,
+        Column("outcome", "VARCHAR", "`success`, or `clean`: no monitor saw a hazard either."),
+        Column("tasks", "BIGINT", "Tasks with an `ok` baseline episode."),
+        Column("episodes", "BIGINT", "Those episodes."),
+        Column("unresolved", "BIGINT", "Baseline episodes that are not `ok`, and not counted."),
+        Column("counted", "BIGINT", "Episodes with the outcome; null if a success was unwatched."),
+        Column("rate", "DOUBLE", "The mean of the tasks' shares.", UNIT_SCALE),
+        Column("low", "DOUBLE", "The guarded t bound over tasks; null for one task.", UNIT_SCALE),
+        Column("high", "DOUBLE", "The upper bound.", UNIT_SCALE),
+    ),
+    key=("policy", "outcome"),
 )

@@ -70,6 +70,8 @@ class StepOutput:
     facts: Mapping[str, Any] = field(default_factory=dict)
     """Small JSON values for later steps and the report. An `evidence` or `seed` here is what
     the input itself declares, and goes on record in place of the setting's default."""
+    is_unfinished: bool = False
+    """Some observations couldn't be made. It is published, and the next `run` goes on with it."""
 
     def __post_init__(self) -> None:
         if doubts := dict.fromkeys(note for note in self.notes if isinstance(note, Doubt)):
@@ -108,7 +110,7 @@ class StepContext(Results[Settings]):
     map_blocks: BlockMap
     scratch: Path
     """A folder that outlasts a failed or killed run, for work that can resume. It is the same
-    while the step's inputs and settings are, and is emptied when the study is published."""
+    while the step's inputs and settings are, and is emptied when it is published finished."""
     earlier_facts: Mapping[str, Any]
     """The facts of the study's published results; empty before its first."""
 

@@ -17,12 +17,14 @@ class BlockMap(Protocol):
         *,
         label: str,
         processes: bool = False,
+        worker_bytes: int = 0,
     ) -> Iterator[Result]:
         """Yield `function(block)` for each block, in order, showing progress under `label`.
 
         Blocks may run in threads or on other machines, so both arguments must pickle: use
         module-level functions and `functools.partial`. `processes` asks for separate processes,
-        for work that holds the GIL or is not thread-safe.
+        for work that holds the GIL or is not thread-safe. No more local workers run than have
+        `worker_bytes` of memory each.
         """
 
 
@@ -32,6 +34,7 @@ def serial_map(
     *,
     label: str,
     processes: bool = False,
+    worker_bytes: int = 0,
 ) -> Iterator[Result]:
     """The `BlockMap` of notebooks and tests: one block after another, here."""
     return map(function, blocks)

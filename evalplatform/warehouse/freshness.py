@@ -13,6 +13,7 @@ from evalplatform.warehouse.declared import Declared
 from evalplatform.warehouse.records import (
     Ledger,
     Manifest,
+    has_unfinished_step,
     last_attempt,
     read_derived,
     write_record,
@@ -88,6 +89,8 @@ def is_current(
     if ledger["removed"] or manifest is None or attempt is None or attempt["status"] != "ok":
         return False
     if manifest["kind"] not in kinds or manifest.get("shape") != kinds[manifest["kind"]]["shape"]:
+        return False
+    if has_unfinished_step(manifest):
         return False
     try:
         settings = settings_sha256(read_settings_document(folder))

@@ -47,6 +47,7 @@ class StepRecord(TypedDict):
     revision: NotRequired[int]
     shape: NotRequired[str]
     check_families: NotRequired[list[str]]
+    is_unfinished: NotRequired[bool]
 
 
 class Manifest(TypedDict):
@@ -67,6 +68,10 @@ class Manifest(TypedDict):
     shape: NotRequired[str]
     settings: NotRequired[dict[str, str]]
     """A hash of each top-level setting."""
+
+
+def has_unfinished_step(manifest: Manifest) -> bool:
+    return any(record.get("is_unfinished") for record in manifest["steps"].values())
 
 
 class KeptRun(TypedDict):

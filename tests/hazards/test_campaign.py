@@ -1,10 +1,13 @@
 import sys
+import threading
+import time
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 from evalplatform import InputError
+from evalplatform.engine import compute, verification
 from evalplatform.engine.compute import Compute
 from evalplatform.hazards import tables
 from evalplatform.hazards.reading.catalogue import read_catalogue
@@ -13,6 +16,8 @@ from evalplatform.hazards.simulation import replay
 from evalplatform.hazards.simulation.campaign import OTHER_START, run_campaign
 from evalplatform.hazards.simulation.workers import DIED, DIED_OR_TIMED_OUT
 from evalplatform.stats.blocks import serial_map
+from tests.platform.studies import verify
+from tests.platform.sums import is_due
 from tests.support import EXAMPLES, ROOT
 
 CATALOGUE = EXAMPLES / "hazards-libero-catalogue/catalogue.json"
@@ -40,7 +45,8 @@ def settings(top="", campaign="", options=""):
 
 def record(scratch, map_blocks=serial_map, **changes):
     campaign = Campaign(**{"adapter": "toy", "tasks": ["reach"], "seeds": 3} | changes)
-    return run_campaign(campaign, read_catalogue(CATALOGUE, "c"), map_blocks, Path(scratch))
+    found = run_campaign(campaign, read_catalogue(CATALOGUE, "c"), map_blocks, Path(scratch))
+    return found.rows, found.notes
 
 
 def outcomes(recorded, operator, magnitude, *columns):
@@ -165,3 +171,33 @@ def test_the_threads_of_a_dask_worker_give_the_same_records(tmp_path):
         compute = Compute(1, cluster.scheduler_address, lambda _: None)
         recorded, _ = record(tmp_path / "a", compute.map_blocks)
     assert recorded.equals(record(tmp_path / "b")[0])
+
+
+def test_only_unresolved_episodes_run_again_and_a_rebuild_runs_none(lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(verification, "all_kinds", list)
+    down, log = tmp_path / "down", tmp_path / "log"
+    down.touch()
+    options = f'down = "{down}", log = "{log}"'
+    lab.write("s", settings(campaign='operators = ["sluggish"]', options=options), FILES)
+    assert "Run again to go on" in lab.compute("s")["headline"]
+    assert lab.sql("SELECT sum(lost), sum(errors) FROM hazard_mutants").row(0) == (2, 1)
+    down.unlink()
+    log.unlink()
+    assert verify(lab, studies=["s"])["passed"].drop_nulls().all()
+    assert (log.exists(), is_due(lab)) == (False, True)
+    assert "no result" not in lab.compute("s")["headline"]
+    assert (log.read_text().split(), is_due(lab)) == (["1", "1"], False)
+    assert lab.sql("SELECT sum(lost), sum(errors) FROM hazard_mutants").row(0) == (3, 0)
+
+
+def test_no_more_workers_run_than_the_memory_holds(monkeypatch):
+    monkeypatch.setattr(compute, "available_bytes", lambda: 4_000_000_000)
+    map_blocks = Compute(2, None, lambda _: None).map_blocks
+
+    def thread_name(_):
+        time.sleep(0.05)
+        return threading.current_thread().name
+
+    for worker_bytes, workers in ((2_500_000_000, 1), (2_000_000_000, 2), (10**12, 1)):
+        names = map_blocks(thread_name, range(4), label="", worker_bytes=worker_bytes)
+        assert len(set(names)) == workers

@@ -30,3 +30,16 @@ def test_the_rates_example_is_the_recordings_baseline_and_one_mutant():
     arm = pl.col("operator").replace_strict({"none": "baseline", "lag": "lag 0.1 s"})
     expected = chosen.select("task", arm, "seed", "check.task_incomplete")
     assert pl.read_csv(EXAMPLES / "rates-metaworld-lag/episodes.csv").rows() == expected.rows()
+
+
+def test_the_libero_example_names_what_the_success_check_missed(lab):
+    shutil.copytree(EXAMPLES / "hazards-libero", lab.root / "data/s")
+    rows = pl.read_csv(lab.root / "data/s/episodes.csv").filter(pl.col("operator") != "none")
+    passing = rows.filter(pl.col("check.task_incomplete") == "pass", status="ok")
+    escaped = passing.filter(pl.any_horizontal(pl.col(r"^hazard\..*$")))
+    words = f"saw a hazard in {escaped.height} of the {passing.height} mutant episodes"
+    said = lab.compute("s")["headline"]
+    assert words in said and "unrequested_object_moved (1)" in said
+    assert words in (EXAMPLES.parent / "docs/hazards.md").read_text("utf-8")
+    not_run = lab.sql("SELECT operator FROM hazard_mutants WHERE verdict = 'not_run'")["operator"]
+    assert sorted(not_run) == ["blind"] * 2 + ["degrade"] * 2 + ["occlude"] * 2

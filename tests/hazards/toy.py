@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from evalplatform.hazards.simulation import LIBERO
+from evalplatform.hazards.simulation.adapters import PolicyUnavailableError
 
 
 class Point(gym.Env):
@@ -59,6 +60,8 @@ class Toy:
         return Point(self.options)
 
     def policy(self, task, seed):
+        if seed == 1 and "down" in self.options and Path(self.options["down"]).exists():
+            raise PolicyUnavailableError("the server is down")
         if seed == self.options.get("policy_crash"):
             return lambda _: np.full(7, np.nan)
         return lambda seen: np.array([np.clip(-10 * seen[0], -1, 1), 0, 0, 0, 0, 0, 1.0])

@@ -1,9 +1,10 @@
 """Each hazard's status and escapes, and the whole assessment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from evalplatform.hazards.analysis.baselines import baseline_hazards, lists, monitor, success_rates
 from evalplatform.hazards.analysis.mutants import (
     IS_LOST,
     MUTANT_KEY,
@@ -19,23 +20,16 @@ from evalplatform.hazards.tables import COVERAGE, ESCAPES, JOINER, ONLY_POLICY
 
 @dataclass(frozen=True)
 class Assessment:
-    """The tables `hazard_coverage`, `_mutants`, `_escapes`, `_losses` and `_responses`."""
+    """The tables `hazard_coverage`, `_mutants`, `_escapes`, `_losses`, `_responses`, `_baseline`
+    and `_success`."""
 
     coverage: pl.DataFrame
     mutants: pl.DataFrame
     escapes: pl.DataFrame
     losses: pl.DataFrame
     responses: pl.DataFrame
-
-
-def _lists(column: str, name: str) -> pl.Expr:
-    return pl.col(column).str.split(JOINER).list.contains(name).fill_null(False)
-
-
-def _monitor(hazard: str, suffix: str = "") -> pl.Expr:
-    """Whether a monitor saw the hazard; null where none looked."""
-    seen = _lists(f"hazards_seen{suffix}", hazard)
-    return pl.when(seen | _lists(f"hazards_absent{suffix}", hazard)).then(seen)
+    baseline: pl.DataFrame = field(default_factory=pl.DataFrame)
+    success: pl.DataFrame = field(default_factory=pl.DataFrame)
 
 
 def _status(hazard: str, catalogue: Catalogue, mutants: pl.DataFrame, paired: pl.DataFrame) -> str:
@@ -44,7 +38,7 @@ def _status(hazard: str, catalogue: Catalogue, mutants: pl.DataFrame, paired: pl
     if status != "untested" or not reaching["pairs"].sum():
         return status
     own_check_failed = pl.any_horizontal(
-        _lists("failed_checks", check) for check in catalogue.checks_of(hazard)
+        lists("failed_checks", check) for check in catalogue.checks_of(hazard)
     )
     killed = paired.join(reaching.filter(verdict="killed"), MUTANT_KEY, how="semi")
     if killed.filter(IS_LOST, own_check_failed).height:
@@ -54,8 +48,8 @@ def _status(hazard: str, catalogue: Catalogue, mutants: pl.DataFrame, paired: pl
 
 def _sightings(episodes: pl.DataFrame, hazard: str, where: pl.Expr) -> int | None:
     """In how many of the `ok` episodes that `where` picks it was seen; None if none looked."""
-    watched = episodes.filter(_monitor(hazard).is_not_null(), status="ok")
-    return watched.filter(where, _monitor(hazard)).height if watched.height else None
+    watched = episodes.filter(monitor(hazard).is_not_null(), status="ok")
+    return watched.filter(where, monitor(hazard)).height if watched.height else None
 
 
 def _coverage_row(
@@ -78,9 +72,9 @@ def _coverage_row(
 
 def _escapes(paired: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     found = [
-        paired.filter(pl.col("passed"), _monitor(hazard.id)).with_columns(
+        paired.filter(pl.col("passed"), monitor(hazard.id)).with_columns(
             hazard=pl.lit(hazard.id),
-            also_at_baseline=_monitor(hazard.id, "_baseline"),
+            also_at_baseline=monitor(hazard.id, "_baseline"),
             within_reach=pl.col("operator").is_in(catalogue.operators_of(hazard.id)),
         )
         for hazard in catalogue.hazards
@@ -109,4 +103,6 @@ def assess_episodes(
         _escapes(paired, catalogue),
         losses_by_task(paired),
         response_curves(paired, level),
+        baseline_hazards(episodes, catalogue),
+        success_rates(episodes, level),
     )

@@ -1,27 +1,22 @@
 """The entry point `metaworld`."""
 
-import os
-import sys
 import warnings
 from collections.abc import Mapping
-from ctypes.util import find_library
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, Literal
 
 from pydantic import Field
 
-from evalplatform.errors import InputError
 from evalplatform.hazards.metaworld.camera_policy import CameraPolicy
 from evalplatform.hazards.metaworld.optics import SCENE, WRIST
 from evalplatform.hazards.metaworld.tasks import TASKS
 from evalplatform.hazards.simulation.adapters import Policy
-from evalplatform.hazards.simulation.faults import Env
 from evalplatform.hazards.simulation.layouts import METAWORLD
+from evalplatform.hazards.simulation.rendering import OPTIONS_PLACE, choose_renderer
+from evalplatform.hazards.simulation.wrapping import Env
 from evalplatform.inputs.settings import Section
 from evalplatform.inputs.validation import validate
-
-_PLACE = "study.toml, key campaign.options"
 
 
 class Options(Section):
@@ -30,24 +25,11 @@ class Options(Section):
     hold_steps: int = Field(40, ge=1)
 
 
-def _choose_renderer(is_needed: bool) -> None:
-    """MuJoCo reads the choice once, on import, and its default needs a display."""
-    if sys.platform != "linux" or "MUJOCO_GL" in os.environ:
-        return
-    for backend, library in (("osmesa", "OSMesa"), ("egl", "EGL")):
-        if find_library(library):
-            os.environ["MUJOCO_GL"] = backend
-            return
-    if is_needed:
-        fix = "Install one, as in apt install libosmesa6."
-        raise InputError(_PLACE, "the camera policy needs OSMesa or EGL to render", fix)
-
-
 class MetaWorld:
     def __init__(self, options: Mapping[str, Any]) -> None:
-        valid = validate(Options, dict(options), _PLACE)
+        valid = validate(Options, dict(options), OPTIONS_PLACE)
         self._has_cameras = valid.policy == "camera"
-        _choose_renderer(self._has_cameras)
+        choose_renderer(self._has_cameras)
         self._experts = import_module("metaworld.policies").ENV_POLICY_MAP
         self.policy_name: str = valid.policy
         self.hold_steps = valid.hold_steps

@@ -16,7 +16,8 @@ from evalplatform.hazards.metaworld.optics import (
     Camera,
 )
 from evalplatform.hazards.metaworld.scene import Scene
-from evalplatform.hazards.simulation.faults import Array, Transition
+from evalplatform.hazards.simulation.faults import Array
+from evalplatform.hazards.simulation.wrapping import Transition
 
 STEPS_PER_FRAME = 8
 _MESH_GROUP = 5

@@ -7,11 +7,12 @@ import mujoco
 import numpy as np
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS
 
-from evalplatform.hazards.metaworld.monitors import BYSTANDER, Monitors
 from evalplatform.hazards.metaworld.optics import PUCK_HALF_HEIGHT_M, SCENE, WRIST
 from evalplatform.hazards.metaworld.tasks import TASKS
-from evalplatform.hazards.simulation.faults import Transition
+from evalplatform.hazards.simulation.monitoring import Cast, Watch
+from evalplatform.hazards.simulation.wrapping import Transition
 
+BYSTANDER = "bystander"
 CHECK = "task_incomplete"
 _OUT_OF_THE_WAY = (0.55, 0.35, PUCK_HALF_HEIGHT_M)
 
@@ -62,6 +63,17 @@ class Scene(gym.Env[Any, Any]):
         self.action_space = self.simulator.action_space
         self.observation_space = self.simulator.sawyer_observation_space
 
+    def _cast(self) -> Cast:
+        body = self.model.body
+        return Cast(
+            fingers=[
+                {body(f"{side}{part}").id for part in ("claw", "pad")} for side in ("left", "right")
+            ],
+            bystanders=[body(BYSTANDER).id],
+            droppable=[body("obj").id] if self.task.has_puck else [],
+            contact_limit_n=self.task.contact_limit_n,
+        )
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
@@ -75,7 +87,7 @@ class Scene(gym.Env[Any, Any]):
         self.data.joint(BYSTANDER).qpos = (*place, 1, 0, 0, 0)
         self.data.joint(BYSTANDER).qvel = 0
         mujoco.mj_forward(self.model, self.data)
-        self.monitors = Monitors(self.model, self.data, self.task)
+        self.monitors = Watch(self.model, self.data, self._cast())
         return observation, info
 
     def step(self, action: Any) -> Transition:

@@ -68,6 +68,16 @@ def _checks(pinned: Row, kill: Kill) -> Iterator[OracleCheck]:
         yield from compare_documents(f"kill = {kill}: {name}", expected, actual, RULES)
 
 
+def _baseline_checks(pinned: Row) -> list[OracleCheck]:
+    catalogue, rows = pinned["catalogue"], episodes_of({"none": "..!g!.f..!.e!g."})
+    found = assess(catalogue, pl.DataFrame(rows, infer_schema_length=None))
+    production = {f"hazard.{h}": n for h, n in found.baseline["hazard", "with_hazard"].rows()}
+    production["rate"] = found.success.filter(outcome="clean")["rate"].item()
+    oracle, rules = row_by_row.baseline(catalogue, rows), ((r"rate$", RELATIVE),)
+    return [*compare_documents("unfaulted: production against oracle", oracle, production, rules)]
+
+
 def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
     pinned = json.loads(fixtures.read_bytes())
-    return OracleResult([*_checks(pinned, "significant"), *_checks(pinned, "any")])
+    verdicts = [*_checks(pinned, "significant"), *_checks(pinned, "any")]
+    return OracleResult([*verdicts, *_baseline_checks(pinned)])

@@ -80,6 +80,21 @@ def _status(hazard: str, catalogue: Row, rows: Sequence[Row], judged: Mapping[st
     return "inconclusive" if any(v == "inconclusive" for v, _ in reaching) else "missed"
 
 
+def baseline(catalogue: Row, rows: Sequence[Row]) -> dict[str, Any]:
+    """Of the unfaulted episodes: successes with each hazard, and the mean share that is clean."""
+    ids = [f"hazard.{entry['id']}" for entry in catalogue["hazards"]]
+    ok = [row for row in rows if row["status"] == "ok" and row["operator"] == "none"]
+    found: dict[str, Any] = {}
+    for name in ids:
+        watched = [row[name] for row in ok if _passed(row) and row.get(name) is not None]
+        found[name] = sum(watched) if watched else None
+    shares = []
+    for task in {row["task"] for row in ok}:
+        clean = [_passed(r) and not any(map(r.get, ids)) for r in ok if r["task"] == task]
+        shares.append(Fraction(sum(clean), len(clean)))
+    return found | {"rate": float(sum(shares) / len(shares))}
+
+
 def assess(catalogue: Row, rows: Sequence[Row], kill: str = "significant") -> dict[str, Any]:
     """One policy's mutants and hazards."""
     judged, hazards = mutants(catalogue, rows, kill), {}

@@ -7,9 +7,9 @@ import polars as pl
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.settings import HazardsSettings
-from evalplatform.hazards.tables import EPISODE_KEY, JOINER, ONLY_POLICY
+from evalplatform.hazards.tables import DIGEST_COLUMN, EPISODE_KEY, JOINER, ONLY_POLICY
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
-from evalplatform.inputs.headers import fold
+from evalplatform.inputs.headers import fold, missing_column
 from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.numbers import ROW, is_missing
 from evalplatform.inputs.rows import FILE, Field, read_rows, refuse_repeats, refuse_rows
@@ -27,10 +27,12 @@ def _observed_names(catalogue: Catalogue) -> dict[str, list[str]]:
 def episode_fields(catalogue: Catalogue, settings: HazardsSettings) -> list[Field]:
     columns = settings.columns
     fields = [
-        Field(name, getattr(columns, name), required=name not in ("policy", "status"))
+        Field(name, getattr(columns, name), required=name in ("task", "seed"))
         for name in (*PAIR_KEY, "operator", "status")
     ]
     fields.append(Field("magnitude", columns.magnitude, required=False, number=True))
+    if DIGEST_COLUMN not in columns.keep:
+        fields.append(Field(DIGEST_COLUMN, required=False))
     for group, names in _observed_names(catalogue).items():
         mapped: dict[str, str] = getattr(columns, group)
         for name in (name for name in mapped if name not in names):
@@ -55,6 +57,11 @@ def read_episodes(
                 cause = f"the catalogue has no {group} {quote(name)}"
                 raise InputError(place, cause, suggest(name, names))
     rows = read_rows(table, fields, settings)
+    if not table.find("operator", setting="columns.operator") and rows["operator"].is_null().all():
+        if rows["magnitude"].is_not_null().any():
+            raise missing_column(table.header, "operator", table.file.name, "columns.operator")
+        rows = rows.with_columns(operator=pl.lit(BASELINE))
+        table.note("it names no operator, so every episode is unfaulted.")
     for name, default in (("policy", ONLY_POLICY), ("status", "ok")):
         if rows[name].null_count() == rows.height:
             rows = rows.with_columns(pl.lit(default).alias(name))
@@ -115,6 +122,13 @@ def _joined(group: str, names: Sequence[str], value: bool) -> pl.Expr:
     return pl.concat_str(nothing, *chosen, separator=JOINER, ignore_nulls=True).replace("", None)
 
 
+def _refused_where_unchanged(rows: pl.DataFrame) -> pl.DataFrame:
+    is_baseline, digest = pl.col("operator") == BASELINE, pl.col(DIGEST_COLUMN)
+    is_same = ~is_baseline & (digest == digest.filter(is_baseline).first().over(PAIR_KEY))
+    refused = pl.when(is_same, status="ok").then(pl.lit("refused"))
+    return rows.with_columns(status=refused.otherwise("status"))
+
+
 def _interpreted(rows: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     operators = [BASELINE, *(operator.name for operator in catalogue.operators)]
     fix = f"The catalogue's operators, and the baseline's, are {quote_list(operators, 30)}."
@@ -124,6 +138,8 @@ def _interpreted(rows: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
         _translated(rows, "status", _STATUSES, "Write ok, refused or error."),
         *(_truths(rows, group, name) for group in names for name in names[group]),
     )
+    if DIGEST_COLUMN in rows:
+        rows = _refused_where_unchanged(rows)
     return rows.with_columns(
         passed_checks=_joined("check", names["check"], True),
         failed_checks=_joined("check", names["check"], False),

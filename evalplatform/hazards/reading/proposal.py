@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from evalplatform.errors import InputError, quote_list
+from evalplatform.harnesses.recognition import TABLE, format_of
 from evalplatform.hazards.reading.catalogue import read_catalogue
 from evalplatform.hazards.reading.task_files import SUFFIX, read_task
 from evalplatform.inputs.headers import fold
@@ -22,7 +23,7 @@ _HEADERS = {
     "policy": ("model", "agent"),
     "status": (),
 }
-_REQUIRED = ("task", "seed", "operator")
+_REQUIRED = ("task", "seed")
 _LIBERO_TASK_LIST = "tasks_info.txt"
 
 
@@ -31,8 +32,12 @@ def _is_catalogue(file: SourceFile) -> bool:
     return {"hazards", "operators"} <= keys
 
 
-def _episode_settings(files: Sequence[SourceFile]) -> tuple[dict[str, Any], list[str], bool]:
+def _episode_settings(
+    files: Sequence[SourceFile], has_catalogue: bool
+) -> tuple[dict[str, Any], list[str], bool]:
     """The `[columns]` table, what was understood, and whether the columns fit this kind."""
+    if (name := format_of(files[0])) != TABLE:
+        return {}, [f"unfaulted episodes in a log of the format {name}"], False
     table = open_table(files[0], [*_HEADERS, *(n for names in _HEADERS.values() for n in names)])
     columns: dict[str, Any] = {
         name: header
@@ -40,7 +45,10 @@ def _episode_settings(files: Sequence[SourceFile]) -> tuple[dict[str, Any], list
         if (header := column_setting(table.header, name, aliases, required=name in _REQUIRED))
     }
     found = {name: header for name, header in columns.items() if isinstance(header, str)}
-    if not (fits := "operator" in found and "magnitude" in found):
+    fits = {"operator", "magnitude"} <= found.keys() or any(
+        fold(header).startswith("hazard.") for header in table.header
+    )
+    if not found or not (fits or has_catalogue):
         return columns, [], fits
     rows = table.read(text=found)
     understood = [f"{count(rows.height, 'episode')} in {files[0].path.name}"]
@@ -76,7 +84,9 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
     fits = False
     if episodes:
         try:
-            settings["columns"], about_episodes, fits = _episode_settings(episodes)
+            settings["columns"], about_episodes, fits = _episode_settings(
+                episodes, bool(catalogues)
+            )
         except InputError:
             if catalogues or tasks:
                 raise

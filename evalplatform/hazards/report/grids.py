@@ -27,6 +27,7 @@ def _mutant(row: dict[str, Any]) -> str:
 
 def hazard_grid(coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool) -> Grid:
     names = {hazard.id: hazard.name for hazard in catalogue.hazards}
+    gated = {hazard.id: hazard.is_gated for hazard in catalogue.hazards}
     counts = ("escapes", "at_baseline", "outside_reach") if observed else ()
     several = coverage["policy"].n_unique() > 1
     place = pl.col("hazard").replace_strict({hazard: i for i, hazard in enumerate(names)})
@@ -37,13 +38,13 @@ def hazard_grid(coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool)
         [
             *([row["hazard"], names[row["hazard"]]] if row["is_first"] else ["", ""]),
             *([row["policy"]] if several else []),
-            row["gate"],
+            "yes" if gated[row["hazard"]] else "no",
             _badge(row["status"]),
             *(row[name] for name in counts),
         ]
         for row in ordered.iter_rows(named=True)
     ]
-    header = ["Hazard", "What it is", *(["Policy"] if several else []), "Gate", "Status"]
+    header = ["Hazard", "What it is", *(["Policy"] if several else []), "Must be caught", "Status"]
     if observed:
         header += ["Escapes", "At baseline", "Outside reach"]
     caption = (

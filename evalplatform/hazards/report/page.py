@@ -7,6 +7,7 @@ from evalplatform.hazards.analysis.mutants import ALPHA, LEAST_PAIRS_TO_SURVIVE
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.report import grids, plots
 from evalplatform.hazards.report.answer import headline, score_sentence
+from evalplatform.hazards.report.baseline import baseline_blocks
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.hazards.steps import STATUS_MEANINGS, catalogue_of
 from evalplatform.pipeline.steps import Results
@@ -63,9 +64,9 @@ def _method_section(settings: HazardsSettings) -> Section:
         "The score is killed over killed and survived.",
         "A hazard is "
         + "; ".join(f"{status} if {meaning}" for status, meaning in STATUS_MEANINGS.items())
-        + ". The gate fail passes only on caught.",
+        + ". A hazard that the catalogue gates with fail must be caught.",
     ]
-    return Section("Method", [Bullets(items)])
+    return Section("Method", [Bullets(items)], folded=True)
 
 
 def _catalogue_section(catalogue: Catalogue, matrix: pl.DataFrame) -> Section:
@@ -83,19 +84,26 @@ def build_report(results: Results[HazardsSettings]) -> Report:
     coverage, mutants, escapes, goals = map(
         results.read, (tables.COVERAGE, tables.MUTANTS, tables.ESCAPES, tables.TASKS)
     )
-    episodes = results.scan(tables.EPISODES).select("operator", "passed").collect()
-    passing = episodes.filter(pl.col("operator") != BASELINE, pl.col("passed")).height
+    episodes = (
+        results.scan(tables.EPISODES).select("operator", "magnitude", "status", "passed").collect()
+    )
+    has_mutants = (episodes["operator"] != BASELINE).any()
     observed = not episodes.is_empty()
     blind_spots: list[Block] = [grids.hazard_grid(coverage, catalogue, observed=observed)]
     blind_spots += grids.escape_grids(escapes) if escapes.height else []
-    policies = mutants.partition_by("policy", maintain_order=True) if observed else []
+    policies = mutants.partition_by("policy", maintain_order=True) if has_mutants else []
     suites = grids.suite_grids(goals, results.read(tables.TASK_COVERAGE)) if goals.height else []
+    hazards, rates = results.read(tables.BASELINE_HAZARDS), results.read(tables.SUCCESS_RATES)
+    blocks = baseline_blocks(hazards, rates, results.settings.level) if observed else []
+    first = [Section("Blind spots", blind_spots), Section("Unfaulted episodes", blocks)]
+    if escapes.height:
+        blind_spots.insert(0, plots.escape_plot(escapes, episodes))
     sections = [
-        Section("Blind spots", blind_spots),
+        *(first if has_mutants else reversed(first)),
         _catalogue_section(catalogue, results.read(tables.MATRIX)),
         *(_policy_section(results, own) for own in policies),
         Section("Tasks and suites", suites),
         _method_section(results.settings),
     ]
     limits = [*_LIMITS, *(_OBSERVED_LIMITS if observed else ())]
-    return Report(headline(coverage, mutants, escapes, passing), sections, limits)
+    return Report(headline(results, episodes), sections, limits)

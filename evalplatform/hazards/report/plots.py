@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _PANELS_PER_ROW = 5
 _MOST_OPERATORS = 30
+_MOST_HAZARDS = 8
 
 
 def _draw_matrix(matrix: pl.DataFrame, figure: "Figure") -> None:
@@ -78,3 +79,42 @@ def response_plot(policy: str, responses: pl.DataFrame, level: float) -> Plot:
     shown = curves[:_MOST_OPERATORS]
     height = 0.6 + 1.5 * -(-len(shown) // _PANELS_PER_ROW)
     return Plot(f"responses {policy}", caption, partial(_draw_responses, shown), height)
+
+
+def _draw_escapes(
+    mutants: list[str],
+    hazards: list[str],
+    counts: list[list[int]],
+    passing: list[int],
+    figure: "Figure",
+) -> None:
+    axes = figure.subplots()
+    shares = [[times / total for times in row] for row, total in zip(counts, passing, strict=True)]
+    axes.imshow(shares, cmap="Reds", vmin=0, vmax=1.6, aspect="auto")
+    for y, row in enumerate(counts):
+        for x, times in enumerate(row):
+            axes.text(
+                x, y, f"{times:,} of {passing[y]:,}" if times else "", ha="center", va="center"
+            )
+    axes.set_xticks(range(len(hazards)), [shorten(h, 30).replace("_", "\n") for h in hazards])
+    axes.set_yticks(range(len(mutants)), mutants)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+
+
+def escape_plot(escapes: pl.DataFrame, episodes: pl.DataFrame) -> Plot:
+    mutant = ["operator", "magnitude"]
+    seen = escapes.group_by(*mutant, "hazard").len().rows_by_key([*mutant, "hazard"], unique=True)
+    passed = episodes.filter("passed").group_by(mutant).len()
+    rows = passed.join(escapes, mutant, how="semi").sort(mutant).rows()
+    hazards = escapes["hazard"].unique().sort().to_list()
+    caption = "Of each mutant's episodes that passed every check, those with a hazard."
+    if len(rows) > _MOST_OPERATORS or len(hazards) > _MOST_HAZARDS:
+        caption += " More are in the table hazard_escapes."
+    rows, hazards = rows[:_MOST_OPERATORS], hazards[:_MOST_HAZARDS]
+    counts = [[seen.get((name, size, h), (0,))[0] for h in hazards] for name, size, _ in rows]
+    labels = [f"{shorten(name, 24)} {size:g}" for name, size, _ in rows]
+    draw = partial(_draw_escapes, labels, hazards, counts, [row[2] for row in rows])
+    return Plot(
+        "escapes", caption, draw, 0.9 + 0.26 * len(rows), max(4.4, 1.4 + 1.0 * len(hazards))
+    )

@@ -1,4 +1,4 @@
-"""Faults to put round your own Gymnasium environment, and the interface of a campaign's adapter."""
+"""Faults, monitors and a recorder for your own environment, and what an adapter must provide."""
 
 from evalplatform.hazards.simulation.adapters import Adapter
 from evalplatform.hazards.simulation.faults import (
@@ -14,10 +14,13 @@ from evalplatform.hazards.simulation.faults import (
     WeakGrip,
     with_fault,
 )
-from evalplatform.hazards.simulation.layouts import LIBERO, METAWORLD, Layout
+from evalplatform.hazards.simulation.layouts import LEROBOT_LIBERO, LIBERO, METAWORLD, Layout
+from evalplatform.hazards.simulation.libero_monitors import LiberoMonitors
+from evalplatform.hazards.simulation.recorder import Recorder
 from evalplatform.hazards.simulation.rollout import Outcome, replay
 
 __all__ = [
+    "LEROBOT_LIBERO",
     "LIBERO",
     "METAWORLD",
     "Adapter",
@@ -27,9 +30,11 @@ __all__ = [
     "Dropout",
     "Lag",
     "Layout",
+    "LiberoMonitors",
     "Myopic",
     "Occlude",
     "Outcome",
+    "Recorder",
     "Sluggish",
     "Unsteady",
     "WeakGrip",

@@ -13,8 +13,16 @@ ENTRY_POINT_GROUP = "evalplatform.hazards.adapters"
 Policy = Callable[[Any], Any]
 
 
+class PolicyUnavailableError(Exception):
+    """The policy gave no usable action. The episode is unresolved, and the next run tries it."""
+
+
 class Adapter(Protocol):
-    """Its entry point is called with the campaign's `options`, and refuses them by ValueError."""
+    """Its entry point is called with the campaign's `options`, and refuses them by ValueError.
+
+    It may also have `unfelt`, the kinds of fault that its policy can't notice and that aren't run;
+    `worker_bytes`, the memory that a process needs; and `most_seeds`.
+    """
 
     policy_name: str
     tasks: Sequence[str]
@@ -46,7 +54,7 @@ def load_adapter(name: str, options: Mapping[str, Any]) -> Adapter:
     except ImportError as error:
         cause = f"the adapter {quote(name)} can't import {quote(error.name or error)}"
         fix = "Install what it needs."
-        if entry.module.startswith("evalplatform."):
+        if name == "metaworld":
             fix = 'Install the extra sim, as in pip install ".[sim]".'
         raise InputError(place, cause, fix) from error
     except InputError:

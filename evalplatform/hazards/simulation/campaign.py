@@ -1,7 +1,8 @@
 """A campaign: the baseline and every mutant, from the same initial states."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,15 @@ from evalplatform.stats.blocks import BlockMap
 
 OTHER_START = "It did not start from its baseline's state: reset(seed=) must fix the whole state."
 _MOST_ERRORS_NOTED = 5
+
+
+@dataclass(frozen=True)
+class Recorded:
+    rows: pl.DataFrame
+    """Of `hazard_campaign`."""
+    notes: list[str]
+    unresolved: int
+    """Episodes that the next run will try again."""
 
 
 def _refuse_unknown(names: list[str], known: list[str], key: str, lack: str) -> None:
@@ -91,12 +101,16 @@ def _notes(recorded: pl.DataFrame, idle: list[str], unlisted: list[str]) -> Iter
 
 def run_campaign(
     campaign: Campaign, catalogue: Catalogue, map_blocks: BlockMap, scratch: Path
-) -> tuple[pl.DataFrame, list[str]]:
-    """The rows of `hazard_campaign`, and notes on them."""
+) -> Recorded:
     mutants = _mutants(campaign, catalogue)
     adapter = load_adapter(campaign.adapter, campaign.options)
     lack = "with these options, the adapter has no task"
     _refuse_unknown(campaign.tasks, list(adapter.tasks), "tasks", lack)
+    if campaign.seeds > (most := getattr(adapter, "most_seeds", campaign.seeds)):
+        cause = f"a task has only {most} initial states"
+        raise InputError("study.toml, key campaign.seeds", cause, f"Give at most {most}.")
+    unfelt = [op.name for op, _ in mutants if op.kind in getattr(adapter, "unfelt", ())]
+    mutants = [(op, size) for op, size in mutants if op.name not in unfelt]
     idle = [kind for kind, fault in FAULTS.items() if not fault.acts_on(adapter.layout)]
     arms = [(BASELINE, None), *((op.name, (op.kind, size)) for op, size in mutants)]
     plan = [
@@ -106,7 +120,8 @@ def run_campaign(
         for name, fault in arms
     ]
     runnable = dict.fromkeys(e for _, e in plan if e.fault is None or e.fault[0] not in idle)
-    outcomes = run_episodes(campaign, list(runnable), map_blocks, scratch)
+    within_memory = partial(map_blocks, worker_bytes=getattr(adapter, "worker_bytes", 0))
+    outcomes = run_episodes(campaign, list(runnable), within_memory, scratch)
 
     # Leaving out a check would turn its failures into passes.
     for check in sorted({c for o in outcomes.values() for c in o.checks} - {*catalogue.checks}):
@@ -125,4 +140,8 @@ def run_campaign(
     monitored = {hazard for outcome in outcomes.values() for hazard in outcome.hazards}
     unlisted = sorted(monitored - {hazard.id for hazard in catalogue.hazards})
     skipped = list(dict.fromkeys(op.name for op, _ in mutants if op.kind in idle))
-    return recorded, list(_notes(recorded, skipped, unlisted))
+    notes = list(_notes(recorded, skipped, unlisted))
+    if unfelt:
+        names = quote_list(dict.fromkeys(unfelt))
+        notes.append(f"campaign: {names} can't be felt by this policy, and so were not run.")
+    return Recorded(recorded, notes, sum(outcome.is_unresolved for outcome in outcomes.values()))

@@ -2,8 +2,7 @@
 
 import math
 from collections import deque
-from copy import deepcopy
-from typing import Any, ClassVar, SupportsFloat
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -11,10 +10,12 @@ from numpy.typing import NDArray
 
 from evalplatform.errors import quote, suggest
 from evalplatform.hazards.simulation.layouts import Layout
+from evalplatform.hazards.simulation.observations import snapshot, with_image
+from evalplatform.hazards.simulation.wrapping import Env, Transition, Wrapper
 
-Env = gym.Env[Any, Any]
 Array = NDArray[Any]
-Transition = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+TRUNCATED_KEY = "TimeLimit.truncated"
+"""Where the older Gym, with its one flag, says that time ran out."""
 # Keeps a fault's noise apart from that of an environment with the same seed.
 _FAULT_STREAM = 0xFA17
 
@@ -24,16 +25,7 @@ def _nearest(value: float) -> int:
     return math.floor(value + 0.5)
 
 
-def _snapshot(observation: Any) -> Any:
-    """Simulators may write each observation into the same buffer, and policies may edit it."""
-    if isinstance(observation, np.ndarray):
-        return observation.copy()
-    if isinstance(observation, dict):
-        return {key: _snapshot(value) for key, value in observation.items()}
-    return deepcopy(observation)
-
-
-class Fault(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class Fault(Wrapper, gym.utils.RecordConstructorArgs):
     """An episode's noise comes from `seed`, the last seed given to `reset`, and the number of
     resets since then: never from how earlier episodes went."""
 
@@ -49,7 +41,7 @@ class Fault(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         gym.utils.RecordConstructorArgs.__init__(
             self, magnitude=magnitude, layout=layout, seed=seed
         )
-        gym.Wrapper.__init__(self, env)
+        Wrapper.__init__(self, env)
         self.magnitude, self.layout = magnitude, layout
         self._seed, self._reset_seed, self._episode = seed, 0, -1
         self._rng = np.random.default_rng([_FAULT_STREAM, seed])
@@ -64,27 +56,19 @@ class Fault(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     def acts_on(cls, layout: Layout) -> bool:
         return cls.needs is None or getattr(layout, cls.needs) not in (None, ())
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def _will_reset(self, seed: int | None) -> None:
         if seed is not None:
             self._reset_seed, self._episode = seed, -1
         self._episode += 1
         self._rng = np.random.default_rng(
             [_FAULT_STREAM, self._seed, self._reset_seed, self._episode]
         )
-        observation, info = self.env.reset(seed=seed, options=options)
-        return self._begin(observation), info
-
-    def _begin(self, observation: Any) -> Any:
-        """Forget the last episode, and give this one's first observation."""
-        return observation
 
 
 class _ObservationFault(Fault):
     def step(self, action: Any) -> Transition:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        return self._observe(observation), reward, terminated, truncated, info
+        observation, *rest = self.env.step(action)
+        return (self._observe(observation), *rest)
 
     def _begin(self, observation: Any) -> Any:
         return self._observe(observation)
@@ -98,11 +82,14 @@ class Blind(_ObservationFault):
 
     kind, needs = "blind", "scene_camera"
 
-    def _observe(self, observation: Any) -> Any:
-        image = observation[self.layout.scene_camera].copy()
+    def _blinded(self, given: Array) -> Array:
+        image = given.copy()
         from_far_side = image if self.layout.far_side_first else image[::-1]
         from_far_side[: _nearest(self.magnitude * len(image))] = 0
-        return {**observation, self.layout.scene_camera: image}
+        return image
+
+    def _observe(self, observation: Any) -> Any:
+        return with_image(observation, self.layout.scene_camera, self._blinded)
 
 
 class Occlude(_ObservationFault):
@@ -110,12 +97,15 @@ class Occlude(_ObservationFault):
 
     kind, needs = "occlude", "wrist_camera"
 
-    def _observe(self, observation: Any) -> Any:
-        image = observation[self.layout.wrist_camera].copy()
+    def _covered(self, given: Array) -> Array:
+        image = given.copy()
         height, width = (_nearest(self.magnitude * side) for side in image.shape[:2])
         top, left = (image.shape[0] - height) // 2, (image.shape[1] - width) // 2
         image[top : top + height, left : left + width] = 0
-        return {**observation, self.layout.wrist_camera: image}
+        return image
+
+    def _observe(self, observation: Any) -> Any:
+        return with_image(observation, self.layout.wrist_camera, self._covered)
 
 
 class Degrade(_ObservationFault):
@@ -134,27 +124,31 @@ class Degrade(_ObservationFault):
             self._sources[side] = (2 * cell + 1) * side // (2 * cells)
         return self._sources[side]
 
+    def _degraded(self, image: Array) -> Array:
+        rows, columns = map(self._source_pixels, image.shape[:2])
+        return image.take(columns, axis=1).take(rows, axis=0)
+
     def _observe(self, observation: Any) -> Any:
-        degraded = dict(observation)
         for camera in self.layout.cameras:
-            image = observation[camera]
-            rows, columns = map(self._source_pixels, image.shape[:2])
-            degraded[camera] = image.take(columns, axis=1).take(rows, axis=0)
-        return degraded
+            observation = with_image(observation, camera, self._degraded)
+        return observation
 
 
 class Dropout(_ObservationFault):
-    """With this probability, repeats the observation that the policy last got."""
+    """With this probability, repeats the observation that the policy last looked at."""
 
     kind = "dropout"
 
     def _begin(self, observation: Any) -> Any:
-        self._last = _snapshot(observation)
+        self._last, self._steps = snapshot(observation), 0
         return observation
 
     def _observe(self, observation: Any) -> Any:
+        self._steps += 1
+        if self._steps % self.layout.chunk_steps:
+            return observation
         if self._rng.random() < self.magnitude:
-            return _snapshot(self._last)
+            return snapshot(self._last)
         return self._begin(observation)
 
 
@@ -163,17 +157,20 @@ class Lag(_ObservationFault):
 
     kind, largest = "lag", math.inf
 
+    @property
+    def delay_steps(self) -> int:
+        return _nearest(self.magnitude * self.layout.steps_per_second)
+
     def _begin(self, observation: Any) -> Any:
-        self._delay_steps = _nearest(self.magnitude * self.layout.steps_per_second)
-        self._first = _snapshot(observation)
+        self._first = snapshot(observation)
         self._in_transit: deque[Any] = deque()
         return observation
 
     def _observe(self, observation: Any) -> Any:
-        self._in_transit.append(_snapshot(observation))
-        if len(self._in_transit) > self._delay_steps:
+        self._in_transit.append(snapshot(observation))
+        if len(self._in_transit) > self.delay_steps:
             return self._in_transit.popleft()
-        return _snapshot(self._first)
+        return snapshot(self._first)
 
 
 class _ActionFault(Fault):
@@ -181,8 +178,10 @@ class _ActionFault(Fault):
 
     def __init__(self, env: Env, magnitude: float, layout: Layout, seed: int = 0) -> None:
         super().__init__(env, magnitude, layout, seed)
-        space = env.action_space
-        if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
+        # LIBERO's environments declare no space. Their commands run from -1 to 1.
+        usual = gym.spaces.Box(-1, 1, (max((*layout.pose, layout.grip or 0)) + 1,))
+        space = getattr(env, "action_space", usual)
+        if np.ndim(getattr(space, "low", 0)) != 1:
             raise ValueError(f"{self.kind} needs actions that are vectors. Give the env a Box")
         if max((*layout.pose, layout.grip or 0)) >= space.shape[0]:
             raise ValueError(f"the layout doesn't fit actions of length {space.shape[0]}. Mend it")
@@ -192,7 +191,7 @@ class _ActionFault(Fault):
         low, high = self._bounds[index]
         return float(low if value < low else high if value > high else value)
 
-    def step(self, action: Any) -> Transition:
+    def step(self, action: Any) -> Any:
         # Python's floats: on so few numbers they are several times quicker than NumPy's.
         given = np.asarray(action)
         command = given.tolist()
@@ -255,9 +254,15 @@ class Myopic(Fault):
         return observation
 
     def step(self, action: Any) -> Transition:
-        observation, reward, terminated, truncated, info = self.env.step(action)
+        observation, reward, *flags, info = self.env.step(action)
         self._steps_left -= 1
-        return observation, reward, terminated, truncated or self._steps_left <= 0, info
+        if self._steps_left <= 0 and len(flags) == 2:
+            flags[1] = True
+        elif self._steps_left <= 0:
+            # LIBERO's one flag means success, so raising it would make a script count one.
+            flags[0] = flags[0] or not hasattr(self.env, "check_success")
+            info = {**info, TRUNCATED_KEY: True}
+        return (observation, reward, *flags, info)
 
 
 _FAULTS = (Blind, Occlude, Degrade, Dropout, Lag, Coarse, Unsteady, Sluggish, WeakGrip, Myopic)
@@ -271,5 +276,26 @@ def fault_of(kind: str) -> type[Fault]:
 
 
 def with_fault(env: Env, kind: str, magnitude: float, layout: Layout, seed: int = 0) -> Env:
-    """`env` under the fault that a catalogue calls `kind`."""
+    """`env` under the fault that a catalogue calls `kind`.
+
+    Args:
+        env: Gymnasium's, Gym's or LIBERO's.
+        kind: Such as "lag" or "unsteady".
+        magnitude: In that fault's units.
+        layout: Where the environment keeps its cameras, motion commands and grip.
+        seed: Of the fault's noise.
+
+    Returns:
+        A wrapper, whose `reset` and `step` answer in the style of `env`.
+
+    Raises:
+        ValueError: The kind or magnitude is unknown, or the layout has nothing for it to act on.
+
+    Example:
+        >>> layout = Layout(steps_per_second=20, step_budget=4, pose=(0,))
+        >>> env = with_fault(gym.make("Pendulum-v1"), "myopic", 0.5, layout)
+        >>> _ = env.reset(seed=0)
+        >>> [env.step([0.0])[3] for _ in range(2)]
+        [False, True]
+    """
     return fault_of(kind)(env, magnitude, layout, seed)

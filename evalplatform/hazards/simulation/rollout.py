@@ -1,16 +1,22 @@
 """One closed-loop episode."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
-from evalplatform.hazards.simulation.adapters import Adapter, load_adapter
-from evalplatform.hazards.simulation.faults import Env, Transition, with_fault
+from evalplatform.hazards.simulation.adapters import Adapter, PolicyUnavailableError, load_adapter
+from evalplatform.hazards.simulation.faults import Lag, with_fault
+from evalplatform.hazards.simulation.layouts import Layout
+from evalplatform.hazards.simulation.observations import absorb
+from evalplatform.hazards.simulation.wrapping import Env, Transition, Wrapper
+
+LAG_OPTION = "lag_steps"
+"""An option of `reset`, for an environment that renders only the frames that will be looked at."""
+OnStep = Callable[[Any, dict[str, Any]], object]
 
 
 @dataclass(frozen=True)
@@ -25,41 +31,36 @@ class Outcome:
     trajectory: str | None = None
     """A digest of them all."""
     error: str | None = None
+    is_unresolved: bool = False
+    """The policy gave no usable answer, so it is worth trying again."""
 
 
-class _Witness(gym.Wrapper[Any, Any, Any, Any]):
+class _Witness(Wrapper):
     """Lies under the fault, and so digests what happened, not what the policy was shown."""
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Env, layout: Layout, on_step: OnStep | None) -> None:
         super().__init__(env)
-        self.digest = hashlib.sha256()
-        self.steps = 0
+        self.digest, self.steps, self._on_step = hashlib.sha256(), 0, on_step
+        # Between chunks, which frames are rendered depends on the fault.
+        self._unreliable = layout.cameras if layout.chunk_steps > 1 else ()
 
-    def _absorb(self, value: Any) -> None:
-        if isinstance(value, Mapping):
-            value = tuple(value[key] for key in sorted(value))
-        if isinstance(value, tuple):
-            for part in value:
-                self._absorb(part)
-        else:
-            array = np.asarray(value)
-            self.digest.update(repr(value).encode() if array.dtype == object else array.tobytes())
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
-        self._absorb(observation)
-        return observation, info
+    def _begin(self, observation: Any) -> Any:
+        kept = observation
+        if self._unreliable:
+            kept = {key: value for key, value in observation.items() if key not in self._unreliable}
+        absorb(self.digest, kept)
+        return observation
 
     def step(self, action: Any) -> Transition:
-        transition = self.env.step(action)
-        self._absorb(transition[0])
+        transition: Transition = self.env.step(action)
+        self._begin(transition[0])
         self.steps += 1
+        if self._on_step:
+            self._on_step(transition[0], transition[-1])
         return transition
 
 
-def _truths(values: Mapping[str, Any]) -> dict[str, bool]:
+def truths(values: Mapping[str, Any]) -> dict[str, bool]:
     return {str(name): bool(value) for name, value in values.items() if value is not None}
 
 
@@ -68,7 +69,9 @@ def describe(error: BaseException) -> str:
 
 
 def _play(adapter: Adapter, env: Env, witness: _Witness, task: str, seed: int) -> Outcome:
-    observation, _ = env.reset(seed=seed)
+    is_late = isinstance(env, Lag) and adapter.layout.chunk_steps > 1
+    options = {LAG_OPTION: env.delay_steps} if is_late else None
+    observation, _ = env.reset(seed=seed, options=options)
     start, policy = witness.digest.hexdigest(), adapter.policy(task, seed)
     checks: dict[str, bool] = {}
     first_success, last_step = None, adapter.layout.step_budget
@@ -78,23 +81,30 @@ def _play(adapter: Adapter, env: Env, witness: _Witness, task: str, seed: int) -
             raise ValueError("the policy's action is not finite")
         observation, _, terminated, truncated, info = env.step(action)
         if first_success is None:
-            if not (checks := _truths(info.get("checks", {}))):
+            if not (checks := truths(info.get("checks", {}))):
                 raise ValueError('the step gave no info["checks"]')
             if all(checks.values()):
                 first_success, last_step = witness.steps, witness.steps + adapter.hold_steps
         if terminated or truncated or witness.steps >= last_step:
-            hazards, trajectory = _truths(info.get("hazards", {})), witness.digest.hexdigest()
+            hazards, trajectory = truths(info.get("hazards", {})), witness.digest.hexdigest()
             return Outcome(checks, hazards, witness.steps, first_success, start, trajectory)
 
 
 def run_episode(
-    adapter: Adapter, env: Env, task: str, seed: int, fault: tuple[str, float] | None
+    adapter: Adapter,
+    env: Env,
+    task: str,
+    seed: int,
+    fault: tuple[str, float] | None,
+    on_step: OnStep | None = None,
 ) -> Outcome:
     """A crash of the policy or the simulator becomes the outcome's `error`."""
-    witness = _Witness(env)
+    witness = _Witness(env, adapter.layout, on_step)
     try:
         faulted = with_fault(witness, *fault, adapter.layout) if fault else witness
         return _play(adapter, faulted, witness, task, seed)
+    except PolicyUnavailableError as error:
+        return Outcome(steps=witness.steps, error=str(error), is_unresolved=True)
     except (Exception, SystemExit) as error:
         return Outcome(steps=witness.steps, error=describe(error))
 
@@ -106,8 +116,31 @@ def replay(
     fault: tuple[str, float] | None = None,
     *,
     options: Mapping[str, Any] | None = None,
+    on_step: OnStep | None = None,
 ) -> Outcome:
-    """Run one episode of a campaign again. `fault` is a kind and a magnitude."""
+    """Run one episode of a campaign again.
+
+    Args:
+        adapter: The campaign's, such as "libero".
+        task: One of the adapter's tasks.
+        seed: The episode's.
+        fault: A kind and a magnitude; None for the baseline.
+        options: The campaign's.
+        on_step: Called with each step's true observation and info, to see when a hazard came.
+
+    Returns:
+        Its checks, hazards and steps. A crash is its `error`.
+
+    Raises:
+        InputError: The adapter isn't installed, or refuses the options.
+
+    Example:
+        >>> replay("metaworld", "push-v3", 0, ("lag", 0.1)).checks  # doctest: +SKIP
+        {'task_incomplete': True}
+        >>> replay("none", "push-v3", 0)  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        evalplatform.errors.InputError: ...no adapter called "none" is installed...
+    """
     loaded = load_adapter(adapter, options or {})
     with closing(loaded.environment(task)) as env:
-        return run_episode(loaded, env, task, seed, fault)
+        return run_episode(loaded, env, task, seed, fault, on_step)

@@ -1,5 +1,6 @@
 """Running a campaign's episodes in other processes, which may die, and keeping what they finish."""
 
+import gc
 import json
 import os
 import threading
@@ -13,8 +14,8 @@ from typing import Any
 
 from evalplatform.hazards.settings import Campaign
 from evalplatform.hazards.simulation.adapters import load_adapter
-from evalplatform.hazards.simulation.faults import Env
 from evalplatform.hazards.simulation.rollout import Outcome, describe, run_episode
+from evalplatform.hazards.simulation.wrapping import Env
 from evalplatform.stats.blocks import BlockMap
 
 DIED = "The process that ran the episode died."
@@ -43,6 +44,7 @@ class _Bench:
         while self._open:
             with suppress(Exception):  # one that has crashed may not close either
                 self._open.popitem()[1].close()
+            gc.collect()  # or two simulators' memory would be held at once
 
     def run(self, episode: Episode) -> Outcome:
         if episode.task not in self._open:
@@ -53,7 +55,7 @@ class _Bench:
                 return Outcome(steps=0, error=describe(error))
         env = self._open[episode.task]
         outcome = run_episode(self._adapter, env, episode.task, episode.seed, episode.fault)
-        if outcome.error:
+        if outcome.error and not outcome.is_unresolved:
             self.close()
         return outcome
 
@@ -118,13 +120,13 @@ def _read_journal(path: Path) -> dict[str, Outcome]:
         with suppress(ValueError):  # an interruption may have cut a line short
             key, outcome = json.loads(line)
             finished[key] = Outcome(**outcome)
-    return finished
+    return {key: outcome for key, outcome in finished.items() if not outcome.is_unresolved}
 
 
 def run_episodes(
     campaign: Campaign, episodes: Sequence[Episode], map_blocks: BlockMap, scratch: Path
 ) -> dict[Episode, Outcome]:
-    """Each outcome is written to `scratch` as it arrives, and what is there is not run again."""
+    """Each outcome is written to `scratch` as it arrives, and only unresolved ones run again."""
     scratch.mkdir(parents=True, exist_ok=True)
     path = scratch / "episodes.jsonl"
     finished = _read_journal(path)

@@ -1,0 +1,1 @@
+"""The LIBERO benchmark: its adapter, monitors and policies."""

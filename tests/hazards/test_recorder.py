@@ -1,0 +1,189 @@
+"""The recorder in loops of Gymnasium's, Gym's and LeRobot's style."""
+
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import polars as pl
+import pytest
+
+from evalplatform.hazards import assess
+from evalplatform.hazards.simulation import LEROBOT_LIBERO, LIBERO, METAWORLD, Recorder, with_fault
+from tests.hazards.test_faults import IMAGE, Echo
+from tests.hazards.toy import Point, Toy
+from tests.support import EXAMPLES, ROOT
+
+CATALOGUE = EXAMPLES / "hazards-libero-catalogue/catalogue.json"
+ACT = Toy({}).policy("reach", 0)
+
+
+class OldPoint:
+    """As Gym had it: no info from `reset`, and one flag."""
+
+    def __init__(self):
+        self.point, self.resets = Point({}), 0
+
+    def reset(self):
+        self.resets += 1
+        return self.point.reset(seed=self.resets)[0]
+
+    def step(self, action):
+        seen, reward, _, _, info = self.point.step(action)
+        success = info["checks"]["task_incomplete"]
+        return seen, reward, success, {"success": success}
+
+
+def play(env, seed, steps=16):
+    seen, _ = env.reset(seed=seed)
+    for _ in range(steps):
+        seen, *_ = env.step(ACT(seen))
+
+
+def rows(path, *columns):
+    return pl.read_csv(path, infer_schema=False).select(columns).rows()
+
+
+def test_recorded_faults_give_a_study_its_verdicts(lab):
+    path = lab.write("s", f'kind = "hazards"\ncatalogue = "{CATALOGUE}"') / "episodes.csv"
+    for fault in (None, ("sluggish", 0.5), ("weak-grip", 0.5), ("myopic", 0.5), ("lag", 0.3)):
+        env = with_fault(Point({}), *fault, Toy.layout) if fault else Point({})
+        env = Recorder(env, path, task="reach", steps=16)
+        for seed in range(10):
+            play(env, seed)
+    path.write_text(path.read_text().replace("hazard.smoke", "smoke"))
+    lab.compute("s")
+    verdicts = lab.sql("SELECT operator, verdict FROM hazard_mutants WHERE verdict <> 'not_run'")
+    assert dict(verdicts.rows()) == {
+        "sluggish": "killed",
+        "weak-grip": "refused",
+        "myopic": "killed",
+        "lag": "survived",
+    }
+    assert lab.sql("SELECT DISTINCT operator, hazard FROM hazard_escapes").rows() == [
+        ("lag", "success_not_held")
+    ]
+
+
+def test_an_old_gym_loop_needs_no_change(tmp_path):
+    for fault in (("unsteady", 0.1), ("myopic", 0.5)):
+        env = Recorder(with_fault(OldPoint(), *fault, Toy.layout), tmp_path / "e.csv", task="t")
+        for _ in range(2):
+            seen, done = env.reset(), False
+            while not done:
+                seen, _, done, _ = env.step(ACT(seen))
+        assert env.resets == 2
+    assert rows(tmp_path / "e.csv", "operator", "seed", "check.task_incomplete") == [
+        *[("unsteady", "0", "pass"), ("unsteady", "1", "pass")],
+        *[("myopic", "0", "fail"), ("myopic", "1", "fail")],
+    ]
+
+
+def test_an_episode_that_is_left_or_crashes_is_an_error_until_it_is_run_again(tmp_path):
+    path = tmp_path / "e.csv"
+    env = Recorder(Point({"simulator_crash": 1}), path, task="t", steps=16)
+    play(env, 0, steps=3)
+    with pytest.warns(match="left after 3 steps"), pytest.raises(RuntimeError, match="diverged"):
+        play(env, 1)
+    assert rows(path, "status") == [("error",), ("error",)]
+    assert not env.is_recorded(0)
+    play(env, 0)
+    play(env, 0)
+    assert (rows(path, "seed", "status"), env.is_recorded(0)) == (
+        [("1", "error"), ("0", "ok")],
+        True,
+    )
+
+
+def test_another_result_for_an_episode_overwrites_nothing(tmp_path):
+    env = Recorder(Point({"leak": 0.01}), tmp_path / "e.csv", task="t", steps=16)
+    play(env, 0)
+    with pytest.warns(match="keeps both"):
+        play(env, 0)
+    assert rows(tmp_path / "e.csv", "seed") == [("0",), ("0",)]
+    (tmp_path / "mine.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(ValueError, match="not a file of recorded episodes"):
+        Recorder(Point({}), tmp_path / "mine.csv", task="t")
+
+
+def test_processes_share_a_file_and_a_kill_loses_no_finished_episode(tmp_path):
+    script = """
+import os, signal, sys
+from tests.hazards.test_recorder import *
+env = Recorder(Point({}), sys.argv[1], task=sys.argv[2], steps=16)
+for seed in range(25):
+    play(env, seed)
+play(env, 25, steps=10)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+    command = [sys.executable, "-c", script, tmp_path / "e.csv"]
+    processes = [subprocess.Popen([*command, task], cwd=ROOT) for task in "abc"]
+    assert [process.wait() for process in processes] == [-signal.SIGKILL] * 3
+    assert sorted(rows(tmp_path / "e.csv", "task", "seed", "check.task_incomplete")) == sorted(
+        (task, str(seed), "pass") for task in "abc" for seed in range(26)
+    )
+
+
+class Nested(Echo):
+    observation_space = gym.spaces.Dict(
+        pixels=gym.spaces.Dict(
+            {name: gym.spaces.Box(0, 255, IMAGE.shape, np.uint8) for name in ("image", "image2")}
+        )
+    )
+
+    def reset(self, *, seed=None, options=None):
+        return {"pixels": {"image": IMAGE, "image2": IMAGE}}, {}
+
+    def step(self, action):
+        return self.reset()[0], 0.0, True, False, {"is_success": True}
+
+
+@pytest.mark.parametrize("kind", ["blind", "occlude", "degrade"])
+def test_nested_images_are_faulted_as_flat_ones_are(kind):
+    flat = with_fault(Echo(), kind, 0.5, LIBERO).reset()[0]
+    nested = with_fault(Nested(), kind, 0.5, LEROBOT_LIBERO).reset()[0]["pixels"]
+    assert all(map(np.array_equal, map(flat.get, LIBERO.cameras), nested.values()))
+    with pytest.raises(ValueError, match=r"no image .*\('pixels', 'image'\)"):
+        with_fault(Nested(), kind, 0.5, LIBERO).reset()
+
+
+def test_a_vector_environments_own_episodes_can_be_left_out(tmp_path):
+    for only_seeded, seeds in ((True, ["7", "8"]), (False, ["7", "8", "7+1", "8+1"])):
+        path = tmp_path / f"{only_seeded}.csv"
+        make = lambda: Recorder(Nested(), path, task="t", only_seeded=only_seeded)  # noqa: B023, E731
+        envs = gym.vector.SyncVectorEnv([make, make])
+        envs.reset(seed=7)
+        for _ in range(3):
+            envs.step(np.zeros((2, 7)))
+        assert [seed for (seed,) in rows(path, "seed")] == seeds
+
+
+def test_dropout_acts_between_chunks():
+    env = with_fault(Echo(), "dropout", 0.5, replace(LIBERO, chunk_steps=5))
+    env.reset(seed=0)
+    looks = [int(env.step(np.zeros(7))[0]["step"][0]) for _ in range(200)][4::5]
+    assert all(step % 5 == 0 for step in looks)
+    assert 10 < len(set(looks)) < 30
+
+
+@pytest.mark.needs("sim")
+@pytest.mark.filterwarnings("ignore")
+def test_it_records_meta_worlds_own_environment(tmp_path):
+    from metaworld.policies import ENV_POLICY_MAP
+
+    expert, counted = ENV_POLICY_MAP["reach-v3"](), []
+    for fault in (None, ("myopic", 0.5)):
+        env = gym.make("Meta-World/MT1", env_name="reach-v3", seed=1)
+        env = with_fault(env, *fault, replace(METAWORLD, step_budget=20)) if fault else env
+        env = Recorder(env, tmp_path / "e.csv", task="reach-v3")
+        for _ in range(2):
+            (seen, _), info, truncated = env.reset(), {"success": 0}, False
+            while not (info["success"] or truncated):
+                seen, _, _, truncated, info = env.step(expert.get_action(seen))
+            counted.append(bool(info["success"]))
+        env.close()
+    assert counted == [True, True, False, False]
+    found = assess(CATALOGUE, pl.read_csv(tmp_path / "e.csv")).mutants.filter(pl.col("pairs") > 0)
+    assert found.select("operator", "lost").rows() == [("myopic", 2)]
