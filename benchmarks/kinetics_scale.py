@@ -54,7 +54,7 @@ def main():
     checks, name = seconds_of_checks(plate(1000)), "1,000 series, over the same without the checks"
     print_ratio(name, seconds / (seconds - checks), f"the checks take {checks:.2f} s", at_most=2)
     name = "peak memory at 10,000 series, over that at 1,000"
-    print_ratio(name, large / small, f"{large:,.0f} MB", at_most=1.5)
+    print_ratio(name, large / small, f"{large:,.0f} MB", at_most=1.3)
     peaks = []
     for replicates in (10_000, 100_000, 1_000_000):
         seconds, megabytes = run_study(f"[coverage]\nreplicates = {replicates}\n{DESIGN}")

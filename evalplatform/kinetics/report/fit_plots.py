@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from evalplatform.kinetics.analysis.curves import Curves
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.analysis.solver.batch import Floats
 from evalplatform.kinetics.analysis.solver.fit import VMAX_BOX
-from evalplatform.kinetics.report.summary import Fit, Summary
+from evalplatform.kinetics.report.summary import Fit, Scales, Summary
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, PALETTE, RED, plain_log_ticks
 from evalplatform.reports.wording import shorten
@@ -37,11 +37,16 @@ class Drawn:
 
     fit: Fit
     assay: Assay
-    position: int
+    """Of this fit alone."""
 
-    @cached_property
+    @classmethod
+    def of(cls, fit: Fit, assay: Assay, position: int) -> "Drawn":
+        rows = assay.rows.filter(assay.fit_of_row == position)
+        return cls(fit, Assay.of(rows, independent=False, model=assay.model, weights=assay.weights))
+
+    @property
     def rows(self) -> pl.DataFrame:
-        return self.assay.rows.filter(self.assay.fit_of_row == self.position)
+        return self.assay.rows
 
     @property
     def substrate(self) -> Floats:
@@ -75,7 +80,7 @@ class Drawn:
     @property
     def curves(self) -> Curves:
         km = self.fit.intervals["km"]
-        return Curves(*self.assay.readings(self.position), (km["low"], km["high"]))
+        return Curves(*self.assay.readings(0), (km["low"], km["high"]))
 
     def curve(self, substrate: Floats, inhibitor: Floats | float) -> Floats:
         model = self.assay.model
@@ -83,15 +88,15 @@ class Drawn:
         return model.curve(values, substrate, inhibitor)
 
 
-def _wants_log(summary: Summary, drawn: Sequence[Drawn]) -> bool:
-    if summary.settings.axis:
-        return summary.settings.axis == "log"
+def _wants_log(scales: Scales, drawn: Sequence[Drawn]) -> bool:
+    if scales.axis:
+        return scales.axis == "log"
     levels = np.concatenate([each.substrate for each in drawn])
     return bool(levels.min() > 0 and levels.max() > _LOG_AXIS_FOLD * levels.min())
 
 
-def _substrate_label(summary: Summary, log: bool) -> str:
-    return _label("Substrate", summary.units.substrate) + (", log scale" if log else "")
+def _substrate_label(scales: Scales, log: bool) -> str:
+    return _label("Substrate", scales.units.substrate) + (", log scale" if log else "")
 
 
 def _caption(summary: Summary, drawn: Sequence[Drawn]) -> str:
@@ -102,7 +107,7 @@ def _caption(summary: Summary, drawn: Sequence[Drawn]) -> str:
         parts.append("A dashed curve is contradicted by its rates.")
     if any(np.isfinite(each.sd).any() for each in drawn):
         parts.append("Points are means, with bars of one SD.")
-    if _wants_log(summary, drawn):
+    if _wants_log(summary.scales, drawn):
         parts.append('The substrate axis is logarithmic; axis = "linear" changes that.')
         if any(each.substrate.min() == 0 for each in drawn):
             parts.append("It can't show the rates at zero substrate.")
@@ -118,12 +123,12 @@ def _inhibitor_colours(drawn: Sequence[Drawn]) -> dict[float, Any]:
     return dict(zip(levels.tolist(), shades, strict=True)) if len(levels) > 1 else {}
 
 
-def _inhibitor_legend(summary: Summary, colours: dict[float, Any], figure: "Figure") -> None:
+def _inhibitor_legend(scales: Scales, colours: dict[float, Any], figure: "Figure") -> None:
     from matplotlib.lines import Line2D
 
     shown = list(colours)[:: math.ceil(len(colours) / _MOST_IN_LEGEND)]
     handles = [Line2D([], [], color=colours[level], marker="o", ms=4) for level in shown]
-    title = _label("Inhibitor", summary.units.inhibitor)
+    title = _label("Inhibitor", scales.units.inhibitor)
     figure.legend(
         handles, [f"{level:g}" for level in shown], title=title, loc="outside right upper"
     )
@@ -233,8 +238,8 @@ def _profiled(drawn: Drawn) -> list[str]:
     return ["km"] if drawn.has_profiles and drawn.fit.row["status"] == "bound" else []
 
 
-def _draw_detail(summary: Summary, drawn: Drawn, figure: "Figure") -> None:
-    log, profiled = _wants_log(summary, [drawn]), _profiled(drawn)
+def _draw_detail(scales: Scales, drawn: Drawn, figure: "Figure") -> None:
+    log, profiled = _wants_log(scales, [drawn]), _profiled(drawn)
     colours = _inhibitor_colours([drawn])
     panels = (
         ["rates", *profiled] if drawn.fit.row["km"] is None else ["rates", "residuals", *profiled]
@@ -242,16 +247,16 @@ def _draw_detail(summary: Summary, drawn: Drawn, figure: "Figure") -> None:
     mosaic: Any = [panels[:2], panels[2:]] if len(panels) == 4 else [panels]
     axes = figure.subplot_mosaic(mosaic)
     figure.suptitle(shorten(drawn.fit.name, 70), x=0.01, ha="left", weight="bold", size=10)
-    substrate = _substrate_label(summary, log)
+    substrate = _substrate_label(scales, log)
     _draw_rates(axes["rates"], drawn, log, colours)
-    axes["rates"].set(xlabel=substrate, ylabel=_label("Rate", summary.units.rate), title="Rates")
+    axes["rates"].set(xlabel=substrate, ylabel=_label("Rate", scales.units.rate), title="Rates")
     if "residuals" in axes:
         _draw_residuals(axes["residuals"], drawn, log, colours)
         axes["residuals"].set(xlabel=substrate)
     for parameter in profiled:
-        _draw_profile(axes[parameter], drawn, parameter, shorten(summary.heading(parameter), 44))
+        _draw_profile(axes[parameter], drawn, parameter, shorten(scales.heading(parameter), 44))
     if colours:
-        _inhibitor_legend(summary, colours, figure)
+        _inhibitor_legend(scales, colours, figure)
 
 
 def detail_plot(summary: Summary, drawn: Drawn, number: int) -> Plot:
@@ -268,19 +273,19 @@ def detail_plot(summary: Summary, drawn: Drawn, number: int) -> Plot:
         caption = "Residuals should lie around zero without a pattern, in a band of one width."
     elif row["km"] is not None:
         caption = "The rates lie on the curve to rounding, so there is no interval."
-    draw = partial(_draw_detail, summary, drawn)
+    draw = partial(_draw_detail, summary.scales, drawn)
     return Plot(f"fit {number} {drawn.fit.name}", caption, draw, 5.2 if drawn.has_band else 2.9)
 
 
-def _draw_overlay(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") -> None:
+def _draw_overlay(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> None:
     from matplotlib.lines import Line2D
 
-    axes, log, colours = figure.subplots(), _wants_log(summary, drawn), _inhibitor_colours(drawn)
+    axes, log, colours = figure.subplots(), _wants_log(scales, drawn), _inhibitor_colours(drawn)
     for style, each in enumerate(drawn):
         _draw_rates(axes, each, log, colours, style)
-    axes.set(xlabel=_substrate_label(summary, log), ylabel=_label("Rate", summary.units.rate))
+    axes.set(xlabel=_substrate_label(scales, log), ylabel=_label("Rate", scales.units.rate))
     if colours:
-        _inhibitor_legend(summary, colours, figure)
+        _inhibitor_legend(scales, colours, figure)
     elif len(drawn) > 1:
         handles = [
             Line2D([], [], color=PALETTE[i], marker=_MARKERS[i], ms=4) for i in range(len(drawn))
@@ -290,10 +295,10 @@ def _draw_overlay(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") ->
         )
 
 
-def _draw_panels(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") -> None:
+def _draw_panels(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> None:
     from matplotlib.ticker import LogLocator
 
-    across, log = min(len(drawn), _PANELS_ACROSS), _wants_log(summary, drawn)
+    across, log = min(len(drawn), _PANELS_ACROSS), _wants_log(scales, drawn)
     colours = _inhibitor_colours(drawn)
     for index, each in enumerate(drawn, start=1):
         axes = figure.add_subplot(math.ceil(len(drawn) / across), across, index)
@@ -303,10 +308,10 @@ def _draw_panels(summary: Summary, drawn: Sequence[Drawn], figure: "Figure") -> 
             axes.xaxis.set_major_locator(LogLocator(numticks=4))
         axes.set_title(shorten(each.fit.name, 22), size=8.5)
         axes.tick_params(labelsize=7)
-    figure.supxlabel(_substrate_label(summary, log), size=9)
-    figure.supylabel(_label("Rate", summary.units.rate), size=9)
+    figure.supxlabel(_substrate_label(scales, log), size=9)
+    figure.supylabel(_label("Rate", scales.units.rate), size=9)
     if colours:
-        _inhibitor_legend(summary, colours, figure)
+        _inhibitor_legend(scales, colours, figure)
 
 
 def overview_plot(summary: Summary, drawn: Sequence[Drawn]) -> Plot:
@@ -316,6 +321,6 @@ def overview_plot(summary: Summary, drawn: Sequence[Drawn]) -> Plot:
         caption += f" These are the first {len(drawn)} of {len(summary.curves):,} fits."
     inhibited = any(each.inhibitor.any() for each in drawn)
     if len(drawn) <= (1 if inhibited else MOST_OVERLAID):
-        return Plot("curves", caption, partial(_draw_overlay, summary, drawn), 3.8)
+        return Plot("curves", caption, partial(_draw_overlay, summary.scales, drawn), 3.8)
     height = max(3.0, 0.4 + 1.5 * math.ceil(len(drawn) / _PANELS_ACROSS))
-    return Plot("curves", caption, partial(_draw_panels, summary, drawn), height)
+    return Plot("curves", caption, partial(_draw_panels, summary.scales, drawn), height)

@@ -10,8 +10,8 @@ from evalplatform.kinetics.report.answer import advice_text, headline, headline_
 from evalplatform.kinetics.report.paper import PaperTable
 from evalplatform.kinetics.report.plate import plate_blocks
 from evalplatform.kinetics.report.rivals import rival_blocks
-from evalplatform.kinetics.report.summary import Summary
-from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.kinetics.report.summary import Fit, Summary
+from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
 from evalplatform.kinetics.steps import assay_of
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section
@@ -32,8 +32,9 @@ _NOISE = {
 }
 
 
-def _names(fits: pl.DataFrame) -> str:
-    return listing([fit_name(*key) for key in fits.select(KEY).rows()])
+def _naming(text: str, fits: pl.DataFrame) -> str:
+    names = listing([fit_name(*key) for key in fits.select(KEY).rows()])
+    return f"{text}." if names == UNNAMED else f"{text}: {names}."
 
 
 def _cautions(summary: Summary) -> list[Block]:
@@ -58,9 +59,7 @@ def _cautions(summary: Summary) -> list[Block]:
             "so it has none either",
         ),
     )
-    blocks: list[Block] = [
-        Callout(f"{text}: {_names(rows)}.") for rows, text in findings if len(rows)
-    ]
+    blocks: list[Block] = [Callout(_naming(text, rows)) for rows, text in findings if len(rows)]
     lacking = [fit for fit in summary.series if "kcat" not in fit.intervals]
     if lacking and summary.units.is_specific_activity:
         blocks.append(
@@ -79,7 +78,7 @@ def _lead(summary: Summary, drawn: list[fit_plots.Drawn], paper: PaperTable) -> 
     if not summary.series:
         return []
     blocks: list[Block] = [
-        fit_plots.overview_plot(summary, drawn[: plots.MOST_NAMED]),
+        fit_plots.overview_plot(summary, drawn),
         paper.grid(),
     ]
     if replicates := [fit for fit in summary.fits if fit.key[1] is not None]:
@@ -97,20 +96,21 @@ def _contradiction_blocks(summary: Summary) -> list[Block]:
     return [Bullets(against)]
 
 
-def _fit_blocks(summary: Summary, drawn: list[fit_plots.Drawn]) -> list[Block]:
-    if not drawn:
+def _most_in_need(fits: list[Fit]) -> list[Fit]:
+    if len(fits) <= _MOST_DETAILED:
+        return fits
+    rest = sorted(fits[1:], key=lambda f: (f.row["rss"] is None, f.is_determined and not f.against))
+    return [fits[0], *rest[: _MOST_DETAILED - 1]]
+
+
+def _fit_blocks(summary: Summary, detailed: list[fit_plots.Drawn]) -> list[Block]:
+    if not detailed:
         return []
     blocks: list[Block] = []
     if len(summary.series) > plots.MOST_NAMED and any(fit.row["km"] for fit in summary.series):
-        blocks.append(plots.plate_plot(summary))
-    detailed = drawn
-    if len(drawn) > _MOST_DETAILED:
-        rest = sorted(
-            drawn[1:],
-            key=lambda d: (d.fit.row["rss"] is None, d.fit.is_determined and not d.fit.against),
-        )
-        detailed = [drawn[0], *rest[: _MOST_DETAILED - 1]]
-        text = f"The residuals of {len(detailed)} of the {len(drawn):,} fits follow"
+        blocks.append(plots.estimates_plot(summary))
+    if len(summary.curves) > _MOST_DETAILED:
+        text = f"The residuals of {len(detailed)} of the {len(summary.curves):,} fits follow"
         blocks.append(Paragraph(f"{text}: the first, and then those that most need a look."))
     blocks += [fit_plots.detail_plot(summary, d, n) for n, d in enumerate(detailed, start=1)]
     return [*blocks, grids.fit_grid(summary)]
@@ -246,13 +246,16 @@ def build_report(results: Results[KineticsSettings]) -> Report:
     summary = Summary(results)
     assay, paper = assay_of(results), PaperTable(summary)
     position = assay.positions()
-    drawn = [fit_plots.Drawn(fit, assay, position[fit.key]) for fit in summary.curves]
+    drawn, detailed = (
+        [fit_plots.Drawn.of(fit, assay, position[fit.key]) for fit in fits]
+        for fits in (summary.curves[: plots.MOST_NAMED], _most_in_need(summary.curves))
+    )
     sections = (
         ("What speaks against the fits", _contradiction_blocks(summary)),
         ("What to measure next", _advice_blocks(summary)),
         ("The plate", plate_blocks(results, summary.units.rate)),
         ("Under other models and weights", rival_blocks(results, summary)),
-        ("Fits", _fit_blocks(summary, drawn)),
+        ("Fits", _fit_blocks(summary, detailed)),
         ("Against the reference", _comparison_blocks(summary)),
         (_COVERAGE, _coverage_blocks(summary)),
         ("Method", _method_blocks(summary, assay.plate.has_blanks)),

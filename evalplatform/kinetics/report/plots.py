@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from evalplatform.kinetics.analysis.models import SYMBOLS
-from evalplatform.kinetics.report.summary import Row, Summary
+from evalplatform.kinetics.analysis.solver.batch import Floats
+from evalplatform.kinetics.report.summary import Row, Scales, Summary
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import (
     BLUE,
@@ -81,7 +82,7 @@ def ratio_plot(summary: Summary) -> Plot:
     return Plot("ratios", caption, partial(_draw_ratios, rows, names), 1.0 + 0.26 * len(names))
 
 
-def _draw_coverage(summary: Summary, rows: pl.DataFrame, figure: "Figure") -> None:
+def _draw_coverage(level: float, gate: float, rows: pl.DataFrame, figure: "Figure") -> None:
     from matplotlib.lines import Line2D
 
     names = rows["design"].unique(maintain_order=True).to_list()
@@ -96,8 +97,8 @@ def _draw_coverage(summary: Summary, rows: pl.DataFrame, figure: "Figure") -> No
             covered.plot(100 * row["coverage"], y, "o", ms=3.5, color=colour)
         share = 100 * (1 - (row["with_estimate"] - row["unresolved"]) / row["replicates"])
         undecided.plot(share, y, "o", ms=3.5, color=colour)
-    covered.axvline(100 * summary.settings.level, color=GREY, lw=0.8)
-    covered.axvline(100 * summary.settings.least_coverage, color=RED, lw=1, ls="--")
+    covered.axvline(100 * level, color=GREY, lw=0.8)
+    covered.axvline(100 * gate, color=RED, lw=1, ls="--")
     covered.set_xlabel("Coverage (%)")
     undecided.axvline(10, color=RED, lw=1, ls="--")
     undecided.set(xlabel="No estimate or an open side (%)", xlim=(-4, 104))
@@ -120,37 +121,35 @@ def coverage_plot(summary: Summary) -> Plot:
         )
         caption += f" These are the {MOST_NAMED} weakest of {len(every):,} designs."
     height = 1.2 + 0.12 * rows["parameter"].n_unique() * min(len(every), MOST_NAMED)
-    return Plot("coverage", caption, partial(_draw_coverage, summary, rows), height)
+    draw = partial(_draw_coverage, summary.settings.level, summary.settings.least_coverage, rows)
+    return Plot("coverage", caption, draw, height)
 
 
-def _draw_plate(summary: Summary, figure: "Figure") -> None:
+def _visible(points: Floats) -> Floats:
+    """Of very many points that would cover each other, one."""
+    if len(points) <= MOST_VECTOR_POINTS:
+        return points
+    ln = np.log(points)
+    cells = (ln * (80, 40) / np.ptp(ln, axis=0).clip(min=1e-9)).round()
+    return points[np.unique(cells, axis=0, return_index=True)[1]]
+
+
+def _draw_estimates(scales: Scales, sound: Floats, others: Floats, figure: "Figure") -> None:
     axes = figure.subplots()
-    estimated = [fit for fit in summary.series if fit.row["km"] is not None]
-    for determined, colour, label in (
-        (True, BLUE, "determined"),
-        (False, ORANGE, "not determined, or contradicted"),
+    for points, colour, label in (
+        (sound, BLUE, "determined"),
+        (others, ORANGE, "not determined, or contradicted"),
     ):
-        rows = [
-            fit.row for fit in estimated if (fit.is_determined and not fit.against) == determined
-        ]
-        points = np.array([(row["km"], row["vmax"]) for row in rows]).reshape(-1, 2)
-        if len(points) > MOST_VECTOR_POINTS:
-            # Of points that would cover each other one is drawn: an image would take 100 MB.
-            ln = np.log(points)
-            cells = (ln * (80, 40) / np.ptp(ln, axis=0).clip(min=1e-9)).round()
-            points = points[np.unique(cells, axis=0, return_index=True)[1]]
-        axes.plot(*points.T, "o", ms=3, mew=0, alpha=0.6, color=colour, label=label)
-    axes.set(
-        xscale="log", yscale="log", xlabel=summary.heading("km"), ylabel=summary.heading("vmax")
-    )
+        axes.plot(*_visible(points).T, "o", ms=3, mew=0, alpha=0.6, color=colour, label=label)
+    axes.set(xscale="log", yscale="log", xlabel=scales.heading("km"), ylabel=scales.heading("vmax"))
     plain_log_ticks(axes.xaxis)
     plain_log_ticks(axes.yaxis)
     figure.legend(loc="outside upper right", ncols=2)
 
 
-def plate_plot(summary: Summary) -> Plot:
-    return Plot(
-        "estimates",
-        "Every series that has an estimate, on logarithmic axes.",
-        partial(_draw_plate, summary),
-    )
+def estimates_plot(summary: Summary) -> Plot:
+    fits = [fit for fit in summary.series if fit.row["km"] is not None]
+    points = np.array([(fit.row["km"], fit.row["vmax"]) for fit in fits])
+    is_sound = np.array([fit.is_determined and not fit.against for fit in fits])
+    draw = partial(_draw_estimates, summary.scales, points[is_sound], points[~is_sound])
+    return Plot("estimates", "Every series that has an estimate, on logarithmic axes.", draw)

@@ -62,6 +62,18 @@ class Fit:
         return self.is_closed(self.half) and self.is_closed("vmax")
 
 
+@dataclass(frozen=True)
+class Scales:
+    """What a figure needs of the whole study. Its cache key pickles all that it is given."""
+
+    units: Units
+    axis: str | None
+
+    def heading(self, parameter: str) -> str:
+        unit = self.units.of(parameter)
+        return f"{SYMBOLS[parameter]} ({unit})" if unit else SYMBOLS[parameter]
+
+
 def _rows(table: pl.DataFrame) -> Iterator[Row]:
     """Equal texts are one object: in a large study they would take most of the memory."""
     for row in table.iter_rows(named=True):
@@ -81,6 +93,7 @@ class Summary:
     def __init__(self, results: Results[KineticsSettings]) -> None:
         self.settings = results.settings
         self.units = Units(**results.facts["units"])
+        self.scales = Scales(self.units, self.settings.axis)
         self.fit_table = results.read(tables.MM_FITS)
         self.coverage = results.read(tables.MM_COVERAGE)
         self.advice = results.read(tables.MM_ADVICE)
@@ -127,5 +140,4 @@ class Summary:
         return {answer.quantity: answer for answer in answers_in(rows)}
 
     def heading(self, parameter: str) -> str:
-        unit = self.units.of(parameter)
-        return f"{SYMBOLS[parameter]} ({unit})" if unit else SYMBOLS[parameter]
+        return self.scales.heading(parameter)
