@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+import time
 import zipfile
 from itertools import combinations
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 from scipy import special, stats
 from threadpoolctl import threadpool_limits
-from timing import best_in_turns, least_in_turns, print_machine, print_ratio, run_measured
+from timing import least_in_turns, print_machine, print_ratio, run_measured
 
 from evalplatform import rates
 from evalplatform.inputs.archives import ZipArchive
@@ -65,6 +66,12 @@ def episodes(arms, tasks, each):
     )
 
 
+def cpu_seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def time_pairs():
     tasks = rates.task_counts(episodes(100, 10_000, 1))
 
@@ -77,7 +84,7 @@ def time_pairs():
         return [stats.ttest_rel(*pair).pvalue for pair in combinations(columns, 2)]
 
     assert np.allclose(np.sort(ours("t")[1]["p"]), np.sort(by_scipy()))
-    fast, slow = best_in_turns(ours, by_scipy, repeats=3)
+    fast, slow = least_in_turns(lambda: cpu_seconds(ours), lambda: cpu_seconds(by_scipy), rounds=3)
     name, detail = (
         "4,950 pairs and the ranks, over SciPy's loop",
         f"{fast:.2f} s against {slow:.2f} s",

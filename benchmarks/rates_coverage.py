@@ -18,6 +18,7 @@ from evalplatform.rates.analysis.scores import pass_estimate, pass_variance
 from evalplatform.rates.analysis.spreads import EpisodeSpread, TaskSpread, difference
 from evalplatform.stats.clusters import Clusters
 from evalplatform.stats.means import t_interval
+from evalplatform.stats.proportions import least_coverage
 
 STUDIES = 4000
 ARMS = ("new", "old")
@@ -230,5 +231,5 @@ if __name__ == "__main__":
         "least coverage, in percent",
         100 * found["coverage"].min(),
         detail,
-        at_least=round(100 * arguments.level - 2),
+        at_least=93 if arguments.level == 0.95 else round(100 * least_coverage(arguments.level), 2),
     )

@@ -16,7 +16,9 @@ from evalplatform import rates
 from evalplatform.rates.analysis.spreads import EpisodeSpread, TaskSpread, difference
 from evalplatform.stats.clusters import Clusters
 
-STUDIES, ALPHA = 2000, 0.05
+ALPHA = 0.05
+RUNS = 60_000
+"""Of one arm or slice. Few arms get the most studies, as they come nearest to the limit."""
 
 
 def frame(failures, each, **labels):
@@ -26,15 +28,15 @@ def frame(failures, each, **labels):
     return pl.DataFrame(columns | {name: own[task] for name, own in labels.items()})
 
 
-def equal_arms(rng, arms, members, each, scope):
+def equal_arms(rng, studies, arms, members, each, scope):
     """For new tasks, each arm is better on some clusters by chance. For these, on none."""
-    ease = rng.normal(0, 1.5, (1, STUDIES, len(members)))
-    luck = rng.normal(0, 1.0 if scope == "new-tasks" else 0, (arms, STUDIES, len(members)))
+    ease = rng.normal(0, 1.5, (1, studies, len(members)))
+    luck = rng.normal(0, 1.0 if scope == "new-tasks" else 0, (arms, studies, len(members)))
     return rng.binomial(each, np.repeat(special.expit(ease + luck), members, axis=-1))
 
 
 def leaderboard_claims(rng, arms, members, each, scope="new-tasks"):
-    failures = equal_arms(rng, arms, members, each, scope)
+    failures = equal_arms(rng, RUNS // arms, arms, members, each, scope)
     labels, values = np.repeat(np.arange(len(members)), members), failures / each
     clusters = Clusters.of(labels) if max(members) > 1 else None
     if scope == "these-tasks":
@@ -42,7 +44,7 @@ def leaderboard_claims(rng, arms, members, each, scope="new-tasks"):
         own = [
             EpisodeSpread.of(v, v * (1 - v) / (each - 1), draws, (0, 1)).student() for v in values
         ]
-    least, pairs = np.ones(STUDIES), arms * (arms - 1) // 2
+    least, pairs = np.ones(RUNS // arms), arms * (arms - 1) // 2
     for first, second in zip(*np.triu_indices(arms, 1), strict=True):
         if scope == "new-tasks":
             spread = TaskSpread.of(values[first] - values[second], (-1, 1), clusters)
@@ -56,8 +58,8 @@ def leaderboard_claims(rng, arms, members, each, scope="new-tasks"):
 
 
 def slice_claims(rng, slices, tasks, each):
-    failures = equal_arms(rng, 2, [1] * (slices * tasks), each, "new-tasks")
-    differences = ((failures[0] - failures[1]) / each).reshape(STUDIES, slices, tasks)
+    failures = equal_arms(rng, RUNS // slices, 2, [1] * (slices * tasks), each, "new-tasks")
+    differences = ((failures[0] - failures[1]) / each).reshape(-1, slices, tasks)
     low, high = TaskSpread.of(differences, (-1, 1)).bounds(1 - ALPHA / slices)
     episodes = frame(
         failures[:, low.max(axis=1).argmax()], each, suite=np.arange(slices * tasks) // tasks
@@ -69,7 +71,7 @@ def slice_claims(rng, slices, tasks, each):
 
 def report(name, shares):
     worst = max(shares, key=shares.get)
-    detail = f"{len(shares)} designs, {STUDIES:,} studies each; the worst has {worst}"
+    detail = f"{len(shares)} designs; the worst has {worst}"
     print_ratio(f"{name}: false claims, in percent", 100 * shares[worst], detail, at_most=5)
 
 

@@ -158,6 +158,12 @@ def test_a_gate_tells_its_cases_apart(lab, new, limits, verdict):
     assert found.passed == (verdict == "is within the limit")
 
 
+def test_a_gate_that_passes_on_partial_tasks_says_so(lab):
+    (found,) = gates(study(lab, episodes(old="++ " * 80, new="+? " * 80), gate("max_high = 0.05")))
+    assert found.passed
+    assert "No max_unresolved limits the episodes that new lacks: 80 of 160" in found.message
+
+
 def test_the_tasks_that_would_settle_a_gate_do(lab):
     def judged(copies):
         rows = episodes(old="+ + + + + + + + + - " * copies, new="+ + + + + + + + - + " * copies)

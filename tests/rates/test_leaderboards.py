@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from evalplatform import InputError, rates
 from evalplatform.rates.answer_tables import RATE_PAIRS, RATE_RANKS
+from evalplatform.rates.report.labels import short_names
 from evalplatform.rates.tables import RATE_ARMS, RATE_RECONCILIATION
 from evalplatform.stats.means import guarded_interval
 from tests.rates.studies import CONTRAST, FIXTURES, answer, episodes, gates, headline, study
@@ -170,3 +171,11 @@ def test_planning_tells_noisy_episodes_from_differing_tasks():
 
     assert gain("+- +- ++ -- ", "++ -- +- +- ") > 0.25
     assert gain("++++++++ -------+ ", "-------- ++++++++ ") < 0.01
+
+
+@given(st.lists(st.text("ab", max_size=3), unique=True, min_size=1), st.integers(0, 30))
+def test_long_names_stay_apart_in_figures(middles, padding):
+    names = [f"{'lab/' * padding}{middle}{'-high' * padding}" for middle in middles]
+    short = short_names(names, 30).values()
+    assert len(set(short)) == len(names)
+    assert max(map(len, short)) <= 30

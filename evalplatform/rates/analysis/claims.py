@@ -121,9 +121,7 @@ def _coverage(sample: Sample, question: Question, scope: Scope) -> Assumption:
     return Assumption(COVERS, True, "Its method covers in simulation.")
 
 
-def assumptions(sample: Sample, question: Question, scope: Scope) -> Iterator[Assumption]:
-    if missing := what_is_missing(sample):
-        yield Assumption(COMPLETE, None, missing)
+def method_assumptions(sample: Sample, question: Question, scope: Scope) -> Iterator[Assumption]:
     yield _coverage(sample, question, scope)
     if scope == THESE_TASKS:
         yield Assumption(COVERS, None, "It assumes that a task's episodes are independent.")
@@ -149,7 +147,8 @@ def answer(sample: Sample, question: Question, scope: Scope, contrasts: int = 1)
         method = sample.task_spread.method if scope == NEW_TASKS else EPISODES_METHOD
         if sample.slice:
             method += "-bonferroni"
-    missing = what_is_missing(sample) if obstacle and len(sample.shared) else None
+    missing = what_is_missing(sample) if len(sample.shared) else None
+    rests_on = [Assumption(COMPLETE, None, missing)] if missing else []
     return decide(
         Claim(
             subject=sample.names[0],
@@ -163,7 +162,7 @@ def answer(sample: Sample, question: Question, scope: Scope, contrasts: int = 1)
             high=high,
             method=method,
             level=question.level,
-            rests_on=() if obstacle else tuple(assumptions(sample, question, scope)),
+            rests_on=() if obstacle else [*rests_on, *method_assumptions(sample, question, scope)],
             why_undefined=" ".join(filter(None, [obstacle, missing])),
         )
     )

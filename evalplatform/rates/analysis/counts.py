@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -29,6 +30,19 @@ def _with_rates(counts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def by_panel(cells: pl.DataFrame) -> dict[tuple[str, str], pl.DataFrame]:
+    """The rows of each group and measure, without a copy. They must be sorted by those."""
+    starts = cells.select(
+        pl.any_horizontal(
+            pl.col(name).ne_missing(pl.col(name).shift()) for name in PANEL_KEY
+        ).arg_true()
+    ).to_series()
+    return {
+        (cells["group_name"][start], cells["measure"][start]): cells[start:stop]
+        for start, stop in pairwise([*starts, cells.height])
+    }
+
+
 def task_grid(
     counted: pl.DataFrame, declared: Sequence[Mapping[str, str]], missing: pl.LazyFrame | None
 ) -> pl.DataFrame:
@@ -40,7 +54,11 @@ def task_grid(
     known = pl.DataFrame(declared, dict.fromkeys(CELL_KEY, pl.String))
     known = pl.concat([counted.select(CELL_KEY), known])
     tasks, arms = (known.select(*PANEL_KEY, name).unique() for name in ("task", "arm"))
-    grid = tasks.join(arms, PANEL_KEY).join(counted, CELL_KEY, how="left")
+    grid = tasks.lazy().join(arms.lazy(), PANEL_KEY)
+    if grid.select(pl.len()).collect().item() == counted.height:
+        grid = counted.lazy()  # the join would add nothing, and costs much memory
+    else:
+        grid = grid.join(counted.lazy(), CELL_KEY, how="left")
     if missing is None:
         grid = grid.with_columns(errors="unresolved", absent=0)
     else:
@@ -48,14 +66,14 @@ def task_grid(
         causes = missing.group_by(CELL_KEY).agg(
             errors=(cause == "error").sum(), absent=(cause == "absent").sum()
         )
-        grid = grid.join(causes.collect(), CELL_KEY, how="left")
-    grid = grid.with_columns(cs.integer().fill_null(0).cast(pl.Int64)).sort(CELL_KEY)
+        grid = grid.join(causes, CELL_KEY, how="left")
+    cells = grid.sort(CELL_KEY).with_columns(cs.integer().fill_null(0).cast(pl.Int64)).collect()
     planned = [
         planned_episodes(part["total"].to_numpy().reshape(-1, part["arm"].n_unique())).ravel()
-        for part in grid.select(*PANEL_KEY, "arm", "total").partition_by(PANEL_KEY)
+        for part in by_panel(cells).values()
     ]
-    grid = grid.with_columns(planned=np.concatenate([np.zeros(0, np.int64), *planned]))
-    return grid.with_columns(absent=pl.col("absent") + pl.col("planned") - pl.col("total"))
+    cells = cells.with_columns(planned=np.concatenate([np.zeros(0, np.int64), *planned]))
+    return cells.with_columns(absent=pl.col("absent") + pl.col("planned") - pl.col("total"))
 
 
 def count_by_task(
@@ -103,7 +121,8 @@ class Panel:
 
 
 def panels(tasks: pl.DataFrame) -> Iterator[Panel]:
-    for part in tasks.sort(*PANEL_KEY, "task", "arm").partition_by(PANEL_KEY, maintain_order=True):
+    """From `rate_tasks`, in its own order."""
+    for part in by_panel(tasks).values():
         arms = tuple(part["arm"].unique().sort())
         failures, successes = (part[n].to_numpy().reshape(-1, len(arms)) for n in OUTCOMES[:2])
         yield Panel(part["group_name"][0], part["measure"][0], arms, failures, failures + successes)

@@ -141,6 +141,10 @@ class Gatekeeper:
         if left_out:
             row["name"] += f" on {summary['shared_tasks']:,} of {count(summary['tasks'], 'task')}"
         yield from self._limit_findings(gate, own, row)
+        if gate.max_unresolved is None:
+            for arm, counts, _ in (each for each in _unresolved(own.sample) if each[2]):
+                setting = self.spell("max_unresolved", None)
+                yield True, f"no {setting} limits the episodes that {arm} lacks: {counts}"
 
     def _findings(self, gate: Gate, group: str) -> Iterator[Finding]:
         key = {

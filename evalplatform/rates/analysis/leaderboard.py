@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from evalplatform.pipeline.answers import Answer, Assumption, Claim, decide
-from evalplatform.rates.analysis.claims import COMPLETE, COVERS, Question, assumptions
+from evalplatform.rates.analysis.claims import COMPLETE, COVERS, Question, method_assumptions
 from evalplatform.rates.analysis.samples import Sample
 from evalplatform.rates.analysis.sheets import Rows, Sheet
 from evalplatform.rates.analysis.spreads import ClusterSpread, Student, TaskSpread, difference
@@ -35,9 +35,9 @@ def _is_guarded(question: Question) -> bool:
 
 
 def _pair_squares(rows: Floats, first: Rows, second: Rows) -> Floats:
-    """The sum of squares of the difference of each pair of rows, from one matrix product."""
-    centred = rows - rows.mean(axis=0)  # what all arms share cancels, and would only cost digits
-    products = centred @ centred.T
+    """The sum of squares of each pair of rows' difference, from one product. `rows` is used up."""
+    rows -= rows.mean(axis=0)  # what all arms share cancels, and would only cost digits
+    products = rows @ rows.T
     squares = products[first, first] + products[second, second] - 2 * products[first, second]
     return np.asarray(np.maximum(squares, 0))
 
@@ -57,7 +57,8 @@ def _pair_spread(
     if (clusters := arms[0].clusters) is not None:
         error = np.sqrt(_pair_squares(clusters.influences(values), first, second))
         spread = ClusterSpread(error, clusters.degrees_of_freedom, len(clusters))
-    squares = _pair_squares(values - means[:, None], first, second)
+    values -= means[:, None]
+    squares = _pair_squares(values, first, second)
     limits = arms[0].sheet.scale.limits(contrast=True)
     estimates = means[first] - means[second]
     return TaskSpread(estimates, squares, values.shape[1], limits, spread, _is_guarded(question))
@@ -87,7 +88,7 @@ def _own_answer(arm: Sample, question: Question, shared: Sequence[Assumption]) -
         if isinstance(spread, TaskSpread):
             spread = replace(spread, guarded=_is_guarded(question))
         low, high = (None if np.isnan(b) else float(b) for b in spread.bounds(question.level))
-    own = [a for a in assumptions(arm, question, question.scope) if a.check != COMPLETE]
+    own = method_assumptions(arm, question, question.scope)
     return decide(
         Claim(
             subject=arm.names[0],
@@ -105,12 +106,14 @@ def _own_answer(arm: Sample, question: Question, shared: Sequence[Assumption]) -
 
 def _shared_assumptions(arms: Sequence[Sample], question: Question) -> list[Assumption]:
     sheet, common, found = arms[0].sheet, arms[0].shared, []
-    cells = common[:, None], [arm.arm for arm in arms]
-    lacking = int((sheet.planned[cells] - sheet.resolved[cells]).sum())
+    ranked, in_common = [arm.arm for arm in arms], np.isin(np.arange(len(sheet.tasks)), common)
+    lacking = int(
+        (sheet.planned - sheet.resolved).sum(axis=0, where=in_common[:, None])[ranked].sum()
+    )
     left_out = len(sheet.tasks) + sheet.unlisted_tasks - len(common)
     gaps = []
     if left_out:
-        empty = np.isnan(sheet.value[:, cells[1]]).sum(axis=0)
+        empty = np.isnan(sheet.value[:, ranked]).sum(axis=0)
         most = f" ({arms[empty.argmax()].names[0]} lacks {empty.max():,})" if empty.any() else ""
         gaps.append(f"{count(left_out, 'task')} that not every arm resolved{most}")
     if lacking:

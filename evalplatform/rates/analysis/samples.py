@@ -29,7 +29,7 @@ class Sample:
     baseline: int | None = None
     slice: str | None = None
     within: Rows | None = None
-    """The only tasks that it may use, such as those common to a leaderboard."""
+    """Its tasks, if those are the ones that all of a leaderboard's arms resolved."""
 
     @property
     def sides(self) -> list[int]:
@@ -54,15 +54,16 @@ class Sample:
 
     @cached_property
     def shared(self) -> Rows:
-        rows = self.rows if self.within is None else self.within
-        return rows[~np.isnan(self.sheet.value[rows[:, None], self.sides]).any(axis=1)]
+        if self.within is not None:
+            return self.within
+        return self.rows[~np.isnan(self.sheet.value[self.rows[:, None], self.sides]).any(axis=1)]
 
     @cached_property
     def values(self) -> Floats:
-        own: Floats = self.sheet.value[self.shared, self.arm]
-        return own if self.baseline is None else own - self.sheet.value[self.shared, self.baseline]
+        own, *baseline = (self.sheet.value[:, side].take(self.shared) for side in self.sides)
+        return own - baseline[0] if baseline else own
 
-    @property
+    @cached_property
     def estimate(self) -> float | None:
         # Rounded, so that differences that cancel give zero, and equal arms tie.
         return round(float(self.values.mean()), 14) + 0.0 if len(self.shared) else None

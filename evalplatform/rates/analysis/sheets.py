@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from evalplatform.rates.analysis.counts import PANEL_KEY, Integers
+from evalplatform.rates.analysis.counts import Integers, by_panel
 from evalplatform.rates.analysis.scales import Scale
 from evalplatform.rates.tables import RATE_TASK_LABELS
 from evalplatform.reports.wording import natural_order
@@ -78,15 +78,15 @@ def sheets(
 ) -> Iterator[Sheet]:
     """From `rate_tasks`, `rate_task_scores` and `rate_task_labels`; by group, then as `scales`."""
     labels = RATE_TASK_LABELS.frame([]) if labels is None else labels
-    parts = _rate_cells(tasks).partition_by(PANEL_KEY, as_dict=True)
-    parts |= task_scores.rename({"score": "value"}).partition_by(PANEL_KEY, as_dict=True)
+    parts = by_panel(_rate_cells(tasks)) | by_panel(task_scores.rename({"score": "value"}))
     for group, measure in sorted(parts, key=lambda key: (key[0], list(scales).index(key[1]))):
         cells = parts[group, measure]
-        arms = tuple(cells["arm"].unique().sort())
+        arms = tuple(cells["arm"].filter(cells["task"] == cells["task"][0]))
         names = cells["task"].gather_every(len(arms))
         floats = ("value", "variance", "worst_case_low", "worst_case_high")
         counts = ("resolved", "planned", "errors", "absent")
         columns = {n: cells[n].to_numpy().reshape(-1, len(arms)) for n in (*floats, *counts)}
+        columns["value"] = np.asfortranarray(columns["value"])  # it is read arm by arm
         clusters, slices = _labelled(names, labels.filter(group_name=group))
         yield Sheet(
             group,

@@ -87,8 +87,11 @@ def _measure_tables(
         scored = rows.with_columns(score=number).select(*tables.RATE_EPISODE_SCORES.polars_schema)
         return found | {tables.RATE_EPISODE_SCORES: scored}
     outcome = number.replace_strict({1.0: "failure", 0.0: "success"}, default="unresolved")
-    columns = [*tables.EPISODES.polars_schema, *settings.columns.keep]
-    return found | {tables.EPISODES: rows.with_columns(outcome=outcome).select(columns)}
+    rows = rows.with_columns(outcome=outcome)
+    # By position, as a kept column may be named like a pattern, such as `*`.
+    names = rows.collect_schema().names()
+    wanted = map(names.index, [*tables.EPISODES.polars_schema, *settings.columns.keep])
+    return found | {tables.EPISODES: rows.select(pl.nth(index) for index in wanted)}
 
 
 def _planned_tasks(rows: pl.DataFrame, logs: Sequence[Log], least: int) -> dict[str, int]:

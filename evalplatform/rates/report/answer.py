@@ -1,6 +1,7 @@
 """The headline. It words the study's answers, and decides nothing."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from evalplatform.rates.report.summary import Comparison, Panel
 from evalplatform.reports.wording import count, level_percent, listing
 
 MOST_HEADLINE_COMPARISONS = 4
-_MOST_NAMED_ARMS = 8
+_MOST_NAMED_CHARACTERS = 200
 _NO_BASELINE = "The arms are not contrasted: name a baseline under [arms] for that."
 
 
@@ -72,7 +73,8 @@ def leaderboard_lines(panel: Panel) -> Iterator[str]:
         elif len(contenders) == ranked.height:
             text += " No arm can be told from first place."
         else:
-            named = listing(contenders, _MOST_NAMED_ARMS)
+            fitting = sum(n <= _MOST_NAMED_CHARACTERS for n in accumulate(map(len, contenders)))
+            named = listing(contenders, max(fitting, 2))
             text += f" These {len(contenders):,} can't be told from first place: {named}."
         yield text
         adjective = "an approximate" if standings == {"supported"} else "a nominal"
@@ -119,7 +121,7 @@ def headline(
     panels: Sequence[Panel], reconciliation: pl.DataFrame, *, in_full: bool = False
 ) -> str:
     """`in_full` is for where there is no report: every comparison, and the tasks that differ."""
-    brief = not in_full and sum(len(panel.leading) for panel in panels) > 2
+    brief = not in_full and sum(len(p.leading) + p.ranks.height for p in panels) > 2
     blocks = [(p, block) for p in panels for block in _blocks(p, brief=brief, every_task=in_full)]
     shown = blocks if in_full else blocks[:MOST_HEADLINE_COMPARISONS]
     lines = []

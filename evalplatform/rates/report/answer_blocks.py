@@ -11,6 +11,7 @@ from evalplatform.rates.analysis.numerals import plain, shown_factor, size
 from evalplatform.rates.analysis.planning import POWER
 from evalplatform.rates.analysis.scales import Scale
 from evalplatform.rates.answer_tables import RATE_PLANNING
+from evalplatform.rates.report.labels import short_names
 from evalplatform.rates.report.sentences import QUESTIONS, numerals, successes
 from evalplatform.rates.report.summary import Comparison, Panel
 from evalplatform.rates.settings import NEW_TASKS, UNGROUPED, Scope
@@ -36,10 +37,12 @@ def _mark(answer: Answer, scale: Scale, colour: str) -> Mark:
 
 def _forest_panel(panel: Panel, scopes: Sequence[Scope]) -> ForestPanel:
     shown, rows = _with_slices(panel, panel.leading)[:_MOST_FOREST_ROWS], []
+    names = short_names((arm for each in shown for arm in each.arms), 26)
+    slices = short_names(filter(None, (each.basis["slice"] for each in shown)), 40)
     for each in shown:
-        label = " − ".join(shorten(arm, 26) for arm in each.arms if arm != UNGROUPED) or "all tasks"
+        label = " − ".join(names[arm] for arm in each.arms if arm != UNGROUPED) or "all tasks"
         marks = [_mark(each.answers[scope], panel.scale, _COLOURS[scope]) for scope in scopes]
-        rows.append(ForestRow(shorten(each.basis["slice"] or label, 56), marks))
+        rows.append(ForestRow(slices.get(each.basis["slice"], label), marks))
     scale, contrast = panel.scale, shown[0].is_contrast
     axis = f"difference in {scale.noun}" if contrast else scale.noun
     if scale.in_points:
@@ -79,7 +82,7 @@ def answer_grid(panel: Panel, wholes: Sequence[Comparison], caption: str, *, fol
         own = each.answers[panel.scope]
         rows.append(
             [
-                basis["slice"] or each.name,
+                f"… in {basis['slice']}" if basis["slice"] else each.name,
                 f"{basis['shared_tasks']:,} of {basis['tasks']:,}",
                 numerals(own, panel.scale)[0],
                 *(

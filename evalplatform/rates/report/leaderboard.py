@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from evalplatform.rates.analysis.numerals import alike, shown_factor
+from evalplatform.rates.analysis.numerals import alike, plain, shown_factor
+from evalplatform.rates.report.labels import short_names
 from evalplatform.rates.report.summary import Panel
 from evalplatform.reports.blocks import Block, Cell, Grid, Plot
-from evalplatform.reports.figures import BLUE, GREY, LIGHT, ORANGE
+from evalplatform.reports.figures import BLUE, LIGHT, ORANGE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
 from evalplatform.reports.wording import count, p_value, shorten
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_DRAWN_ARMS = 120
-_MOST_NAMED_ARMS = 40
+_MOST_ARMS_IN_LARGE_TYPE = 24
+_BEATEN = "#98a2b3"
 _MOST_PAIRS = 120
 
 
@@ -32,14 +34,14 @@ def _noun(panel: Panel) -> str:
 
 def leaderboard_plot(panel: Panel) -> Plot:
     ranks, factor = panel.ranks.drop_nulls("rank"), shown_factor(panel.scale)
-    rows = []
+    rows, names = [], short_names(ranks["arm"], 40)
     for row in ranks.head(_MOST_DRAWN_ARMS).iter_rows(named=True):
         estimate, low, high = (row[n] and row[n] * factor for n in ("estimate", "low", "high"))
-        colour = BLUE if row["rank_low"] == 1 else GREY
-        shown = f"{estimate:.1f}%" if panel.scale.in_points else f"{estimate:.3g}"
+        colour = BLUE if row["rank_low"] == 1 else _BEATEN
+        shown = plain(row["estimate"], panel.scale, contrast=False)
         mark = Mark(estimate, low, high, colour, dotted=row["standing"] == "contradicted")
-        label = f"{row['rank']}. {shorten(row['arm'], 40)}"
-        rows.append(ForestRow(label, [mark], f"{shown}   rank {_range(row)}"))
+        label = f"{row['rank']}. {names[row['arm']]}"
+        rows.append(ForestRow(label, [mark], f"{shown}, rank {_range(row)}"))
     caption = (
         f"Each arm's {_noun(panel)} on the {count(ranks['tasks'][0], 'common task')}, with its own "
         "interval and the range of ranks that the data allow. Ranks come from paired tests, so "
@@ -50,7 +52,7 @@ def leaderboard_plot(panel: Panel) -> Plot:
     axis = f"{_noun(panel)} (%)" if panel.scale.in_points else shorten(panel.measure)
     legend = {"may be first": BLUE}
     if (ranks["rank_low"] > 1).any():
-        legend["shown not to be first"] = GREY
+        legend["shown not to be first"] = _BEATEN
     return forest(f"leaderboard {panel.label}", caption, [ForestPanel(axis, rows, None)], legend)
 
 
@@ -59,40 +61,51 @@ def _draw_matrix(ranks: pl.DataFrame, pairs: pl.DataFrame, figure: "Figure") -> 
     from matplotlib.patches import Patch
 
     arms, axes = ranks.height, figure.subplots()
+    is_small = arms <= _MOST_ARMS_IN_LARGE_TYPE
     place = {arm: index for index, arm in enumerate(ranks["arm"])}
     cells = np.where(np.eye(arms), np.nan, 0.0)
     for better, worse in pairs.filter("differs").select("arm", "baseline").rows():
         cells[place[better], place[worse]], cells[place[worse], place[better]] = 1, -1
     colours = {"the row is worse": ORANGE, "can't tell": LIGHT, "the row is better": BLUE}
     shades = ListedColormap(list(colours.values()))
-    axes.imshow(cells, cmap=shades, vmin=-1, vmax=1, interpolation="none")
-    ticks = [0, *range(9, arms, 10 * -(-arms // 200))]
-    numbers = names = [str(tick + 1) for tick in ticks]
-    if arms <= _MOST_NAMED_ARMS:
-        ticks, numbers = list(range(arms)), [str(tick + 1) for tick in range(arms)]
-        names = [f"{shorten(arm, 34)}  {n}" for n, arm in zip(numbers, ranks["arm"], strict=True)]
-        for draw in (axes.hlines, axes.vlines):
-            draw(np.arange(1, arms) - 0.5, -0.5, arms - 0.5, color="white", lw=1)
-    axes.set_xticks(ticks, numbers)
-    axes.set_yticks(ticks, names)
-    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=9 if arms < 25 else 6.5)
+    axes.imshow(
+        cells,
+        cmap=shades,
+        vmin=-1,
+        vmax=1,
+        interpolation="none",
+        aspect=None if is_small else "auto",
+    )
+    for draw in (axes.hlines, axes.vlines):
+        draw(np.arange(1, arms) - 0.5, -0.5, arms - 0.5, color="white", lw=1 if is_small else 0.3)
+    columns = range(arms) if is_small else [0, *range(4, arms, 5)]
+    axes.set_xticks(columns, [str(column + 1) for column in columns])
+    names = short_names(ranks["arm"], 34).values()
+    axes.set_yticks(range(arms), [f"{name} ({n})" for n, name in enumerate(names, start=1)])
+    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=9 if is_small else 7)
     axes.spines[:].set_visible(False)
     handles = [Patch(color=colour) for colour in colours.values()]
     figure.legend(handles[::-1], list(colours)[::-1], loc="outside lower center", ncols=3)
 
 
 def matrix_plot(panel: Panel) -> Plot:
-    ranks = panel.ranks.drop_nulls("rank")
-    caption = "Who beats whom, after Holm's adjustment over all pairs. Arms are in order of rank."
-    height = min(1.0 + 0.3 * ranks.height, 7.5)
-    return Plot(f"pairs {panel.label}", caption, partial(_draw_matrix, ranks, panel.pairs), height)
+    ranks = panel.ranks.drop_nulls("rank").head(_MOST_DRAWN_ARMS)
+    pairs = panel.pairs.filter(pl.col("baseline").is_in(ranks["arm"].implode()))
+    caption = (
+        "Who beats whom, after Holm's adjustment over all pairs. Columns are numbered as rows."
+    )
+    if panel.ranks["rank"].count() > ranks.height:
+        caption += f" These are the first {ranks.height} arms."
+    height = 1.0 + max(min(0.3 * ranks.height, 5.5), 0.125 * ranks.height)
+    return Plot(f"pairs {panel.label}", caption, partial(_draw_matrix, ranks, pairs), height)
 
 
 def leaderboard_grids(panel: Panel) -> list[Block]:
     ranks: list[list[Cell]] = []
     for row in panel.ranks.iter_rows(named=True):
-        estimate, low, high = alike(
-            row["estimate"], row["low"], row["high"], panel.scale, contrast=False
+        # A column that is read down keeps one precision.
+        estimate, low, high = (
+            plain(row[name], panel.scale, contrast=False) for name in ("estimate", "low", "high")
         )
         interval = None if row["low"] is None else f"{low} to {high}"
         ranks.append(

@@ -9,6 +9,7 @@ import polars as pl
 
 from evalplatform.rates.analysis.findings import Finding
 from evalplatform.rates.analysis.methods import COMPUTED
+from evalplatform.rates.report.labels import short_names
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, PALETTE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
@@ -44,13 +45,13 @@ def forest_plot(name: str, findings: Sequence[Finding], left_out: int) -> Plot:
     )
     if left_out:
         caption += f" {left_out:,} more are in the table."
-    rows = []
+    rows, names = [], short_names((finding.name for finding in findings), 36)
     for finding in findings:
         estimand = finding.lead["estimand"].replace("_resolved", "").replace("_", " ")
         if finding.lead["estimate"] is None:
             estimand += " (undefined)"
         marks = [_method_mark(finding, method) for method in finding.methods]
-        rows.append(ForestRow(f"{shorten(finding.name)}\n{estimand}", marks))
+        rows.append(ForestRow(f"{names[finding.name]}\n{estimand}", marks))
     contrast = findings[0].lead["baseline"] is not None
     panel = ForestPanel(_axis_label(contrast), rows, reference=0.0 if contrast else None)
     return forest(name, caption, [panel], dict(zip(_METHODS, PALETTE, strict=False)))
@@ -66,9 +67,11 @@ def _draw_named_tasks(axes: "Axes", rates: pl.DataFrame, arms: Sequence[str]) ->
             values.T, (BLUE, ORANGE), (5, 9), (BLUE, "none"), strict=False
         )
     ]
-    axes.set_yticks(rows, [shorten(task, 44) for task in rates["task"]])
+    axes.set_yticks(rows, [*short_names(rates["task"], 44).values()])
     axes.set(xlim=(-3, 103), ylim=(rates.height - 0.5, -0.5), xlabel=_axis_label(False))
-    axes.legend(marks, map(shorten, arms), loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+    axes.legend(
+        marks, short_names(arms, 36).values(), loc="lower right", bbox_to_anchor=(1, 1), ncols=2
+    )
 
 
 def _draw_tasks(rates: pl.DataFrame, arms: Sequence[str], figure: "Figure") -> None:
@@ -86,10 +89,8 @@ def _draw_tasks(rates: pl.DataFrame, arms: Sequence[str], figure: "Figure") -> N
     sizes = 8 + 300 * tasks / max(tasks.max(initial=1), 12)
     axes.scatter(spots[:, 1], spots[:, 0], s=sizes, color=BLUE, alpha=0.55, lw=0)
     axes.set(xlim=(-7, 107), ylim=(-7, 107), aspect="equal")
-    axes.set(
-        xlabel=f"{shorten(arms[1])}: failure rate (%)",
-        ylabel=f"{shorten(arms[0])}: failure rate (%)",
-    )
+    arm, baseline = short_names(arms, 36).values()
+    axes.set(xlabel=f"{baseline}: failure rate (%)", ylabel=f"{arm}: failure rate (%)")
 
 
 def task_plot(name: str, tasks: pl.DataFrame, arms: Sequence[str]) -> Plot:

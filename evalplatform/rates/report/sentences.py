@@ -116,7 +116,7 @@ def slices(whole: Comparison, panel: Panel) -> str | None:
     known = sorted(
         (p for p in parts if p[1].estimate is not None), key=lambda p: p[1].estimate or 0
     )
-    if not known:
+    if len(known) < (1 if whole.is_contrast else 2):
         return None
     if not whole.is_contrast:
         ends = [f"{plain(a.estimate, panel.scale, contrast=False)} in {name}" for name, a in known]
@@ -129,7 +129,9 @@ def slices(whole: Comparison, panel: Panel) -> str | None:
         if a.excludes(0)
     ]
     found = listing(moved, 3) if moved else "none shows a difference"
-    if blind := sum(not answer.is_usable for _, answer in parts):
+    if (blind := sum(not answer.is_usable for _, answer in parts)) == len(parts):
+        return "No slice can be judged."
+    if blind:
         found += f"; {blind:,} can't be judged"
     return f"Of {count(len(parts), 'slice')}, adjusted as a family, {found}."
 
