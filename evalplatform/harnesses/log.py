@@ -17,6 +17,7 @@ NOT_MEASURED = "(not measured)"
 """The value of a measure that doesn't apply to an episode, as opposed to one that is missing."""
 NOT_RUN = "not_run"
 """A column that is true for an episode that the log planned and never ran."""
+MOST_PLANNED_TASKS = 10_000_000
 _BUILT_IN = frozenset(
     {"task", "arm", "episode", "group", "error", NOT_RUN, "id", "epoch", "model", "eval_task"}
 )
@@ -61,6 +62,11 @@ class Log:
     """Whether such files are usually repeats of one system, not a system each."""
     knows_tasks: bool = True
     """False for a list of successes that nothing completes."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.unlisted_tasks, int) or self.unlisted_tasks > MOST_PLANNED_TASKS:
+            cause = f"its totals plan {self.unlisted_tasks} further tasks, which can't be right"
+            raise InputError(self.table.file.name, cause, "Check that it is whole and unedited.")
 
     def header_of(self, measure: str) -> str:
         return self.headers.get(measure, measure)

@@ -26,9 +26,17 @@ from evalplatform.reports.verdicts import GateResult, Verdict
 _AS_FLAGS = (
     (r'\b(errors|absent) = "(failure|unresolved)" under \[missing\]', r"--\1 \2"),
     (r'reduce = "(pass.k)" and k = (\d+) in the measure "[^"]*"', r"--reduce '\1' --k \2"),
-    (r"Give the benchmark's tasks in study\.toml.*", "Give their number, as in --tasks 500."),
+    (
+        r"Give the benchmark's tasks in study\.toml.*",
+        "Give the number of the benchmark's tasks, as in --tasks 500.",
+    ),
     (r"(in study\.toml (?=with (columns|measures)\.))", ""),
     (r"(study\.toml, key )?columns\.(task|cluster|slice)s?\b", r"--\2"),
+    (r"Name the right one with columns\.\w+", "Give both runs the same columns"),
+    (
+        r"(?s)(For partial credit, give|In study\.toml, add each).*",
+        "Map them in a study: make one with `evalplatform add`.",
+    ),
     (r"study\.toml, key tasks", "--tasks"),
     (r"measures\.[^ ]+\.column", "--measure"),
     (r"In study\.toml, give the measure the range.*", "Give its range, as in --range 0 10."),

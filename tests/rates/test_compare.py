@@ -97,6 +97,12 @@ def test_which_way_is_worse(runs, column, values, flags, code):
         (lambda r: r.with_columns(score=7), (), "--range 0 10"),
         (lambda r: r.with_columns(security=True), (), "--better higher or"),
         (lambda r: r.rename({"task": "item"}), (), "with --task"),
+        (lambda r: r.rename({"outcome": "won"}), (), "Name it with --measure"),
+        (
+            lambda r: r.with_columns(pl.col("outcome").replace("failure", "timeout")),
+            (),
+            'mean: "timeout"',
+        ),
         (lambda r: r, ("--measure", "outcom"), 'mean "outcome"'),
         (lambda r: r, ("--cluster", "repo"), "with --cluster"),
         (lambda r: r, ("--max-worse", 5), "Five points are 0.05"),
@@ -109,6 +115,12 @@ def test_bad_input_is_answered_in_flags(runs, change, flags, message):
     assert "study.toml" not in str(refusal.value)
 
 
+def test_an_id_column_and_an_error_column_in_one_run(tmp_path):
+    (tmp_path / "old.csv").write_text("id,correct,error\na,1,\nb,1,timeout\n")
+    (tmp_path / "new.csv").write_text("ID,Correct\na,1\nb,0\n")
+    assert "1 shared task of 2" in compare(tmp_path / "old.csv", tmp_path / "new.csv")
+
+
 def test_columns_named_by_flags(runs):
     def change(rows):
         return rows.with_columns(repo=pl.col("task").str.tail(1)).rename({"task": "item"})
@@ -117,7 +129,8 @@ def test_columns_named_by_flags(runs):
     assert "add --cluster repo" in compare(*paths, "--task", "item")
     printed = compare(*paths, "--task", "item", "--cluster", "repo", "--slice", "repo")
     assert "in 10 clusters" in printed
-    assert "Of 10 slices" in printed
+    assert "No slice can be judged" in printed  # each is one cluster
+    assert "Of 10 slices" in compare(*paths, "--task", "item", "--slice", "repo")
 
 
 def test_logs_and_folders_of_harnesses():

@@ -162,6 +162,14 @@ def test_the_detectable_difference_is_shown_four_times_in_five():
     assert (low > 0).mean() == pytest.approx(0.8, abs=0.02)
 
 
+def test_identical_runs_do_not_promise_that_any_difference_would_show():
+    plan = rates.planning(solving(300, old=240, new=240), baseline="old")
+    flips = np.random.default_rng(0).random((4000, 300)) < plan["detectable"][0]
+    low, _ = guarded_interval(flips.astype(float), 0.95, -1, 1)
+    # The power moves in steps: the count that is needed is a whole number.
+    assert 0.7 < (low > 0).mean() < 0.9
+
+
 def test_planning_tells_noisy_episodes_from_differing_tasks():
     def gain(old, new):
         plan = rates.planning(episodes(old=old * 30, new=new * 30), baseline="old").row(

@@ -81,6 +81,14 @@ def test_an_edited_total_is_not_explained_away(lab, tmp_path):
     assert "by any known rule" in headline(read(lab, path, 'missing.errors = "failure"'))
 
 
+@pytest.mark.parametrize("total", [float("inf"), 10**12, 7.5])
+def test_an_impossible_total_is_refused(lab, tmp_path, total):
+    path = copied(tmp_path, "swe-bench") / "model.run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"total_instances": total}))
+    with pytest.raises(InputError, match="can't be right"):
+        read(lab, path)
+
+
 def test_lower_is_better_and_filters_stay_apart(lab):
     found = counts(read(lab, "lm-eval/small"))
     assert (found["wordy,strict", "all"], found["exact_match,strict", "all"]) == (

@@ -11,6 +11,7 @@ from evalplatform.rates.analysis.samples import Sample
 from evalplatform.rates.analysis.spreads import Student, TaskSpread
 from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.reports.wording import count
+from evalplatform.stats.means import Floats
 
 POWER = 0.8
 _MOST_GROWTH = 1000.0
@@ -30,34 +31,51 @@ def _episode_variance(sample: Sample) -> float | None:
     return float(sum(spread.variance for spread in sample.episode_spreads))
 
 
+def _least_variance(sample: Sample, shifts: Floats) -> Floats:
+    """Of a contrast's estimate. Outcomes can't shift without some episodes flipping by chance."""
+    scale = sample.sheet.scale
+    if not scale.in_points:
+        return np.zeros_like(shifts)
+    flipped, draws = shifts.clip(0, 1), sample.sheet.resolved[sample.shared, sample.arm] / scale.k
+    return np.asarray(flipped * (1 - flipped) * (1 / draws).mean() / len(draws))
+
+
+def _lows_at(sample: Sample, scope: Scope, estimates: Floats, level: float) -> Floats:
+    """The lower bound that a contrast like this one would have at each estimate."""
+    spread, least = sample.spread(scope), _least_variance(sample, estimates)
+    if isinstance(spread, TaskSpread):
+        squares = np.maximum(spread.squares, least * spread.tasks * (spread.tasks - 1))
+        return replace(spread, estimate=estimates, squares=squares).bounds(level)[0]
+    kept = min(float(own.episodes / (own.episodes + 2)) for own in sample.episode_spreads)
+    added = np.maximum(least - (_episode_variance(sample) or 0), 0)
+    error = np.sqrt(spread.error**2 + added)
+    return replace(spread, centre=kept * estimates, error=error).bounds(level)[0]
+
+
 def _detectable(sample: Sample, scope: Scope, level: float) -> float | None:
     """The shift at which the interval clears its null in 80% of studies with this spread.
 
     The guards widen the interval, but not the estimate's own scatter, so the two are kept apart.
     """
-    spread, scale = sample.spread(scope), sample.sheet.scale
-    margin = float(special.ndtri(POWER))
+    spread, margin = sample.spread(scope), float(special.ndtri(POWER))
     if isinstance(spread, Student):
-        noise = math.sqrt(_episode_variance(sample) or 0)
+        variance = _episode_variance(sample) or 0
     elif spread.clusters:
-        noise = float(spread.clusters.error)
+        variance = float(spread.clusters.error) ** 2
     else:
-        noise = math.sqrt(spread.squares / (spread.tasks * (spread.tasks - 1)))
+        variance = float(spread.squares) / (spread.tasks * (spread.tasks - 1))
     if sample.baseline is None:
-        return _half_width(spread, level) + margin * noise
-    shifts = np.linspace(0, scale.width, 201)
+        return _half_width(spread, level) + margin * math.sqrt(variance)
+    shifts = np.linspace(0, sample.sheet.scale.width, 201)
     for _ in range(3):  # each grid spans one step of the last
-        if isinstance(spread, Student):
-            kept = min(float(s.episodes / (s.episodes + 2)) for s in sample.episode_spreads)
-            lows = replace(spread, centre=kept * shifts).bounds(level)[0]
-        else:
-            lows = replace(spread, estimate=shifts).bounds(level)[0]
-        if lows[-1] <= 0:
+        unlucky = shifts - margin * np.sqrt(np.maximum(variance, _least_variance(sample, shifts)))
+        lows = _lows_at(sample, scope, unlucky, level)
+        if lows.max() <= 0:
             return None
-        clears_zero, first = float(np.interp(0, lows, shifts)), int(np.argmax(lows > 0))
+        first = int(np.argmax(lows > 0))
+        needed = float(np.interp(0, lows[first - 1 : first + 1], shifts[first - 1 : first + 1]))
         shifts = np.linspace(shifts[first - 1], shifts[first], len(shifts))
-    needed = clears_zero + margin * noise
-    return needed if needed <= scale.width else None
+    return needed
 
 
 def planning_row(sample: Sample, scope: Scope, level: float) -> dict[str, object]:

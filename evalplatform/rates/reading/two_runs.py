@@ -18,16 +18,18 @@ from evalplatform.inputs.studies import match_files
 from evalplatform.inputs.truth import FALSE_WORDS, TRUE_WORDS, truth_of
 from evalplatform.pipeline.proposal import Choice, fitting_headers
 from evalplatform.rates.reading import guesses
+from evalplatform.rates.reading.measures import as_number
 from evalplatform.rates.reading.proposal import measure_settings, read_for_guessing, scored_values
 from evalplatform.rates.settings import UNGROUPED
 
 SIDE = "compared side"
 OLD, NEW = "old", "new"
+_FURTHER_TASK_HEADERS = ("id", "item_id", "example_id", "case_id", "test_id")
 _BETTER_BY_NAME = {"score": "higher", "failure": "lower", "failed": "lower", "fail": "lower"}
 _FLAGS = {
     "range": "Give the least and greatest score that it could have, as in --range 0 10.",
     "better": "Give --better higher or --better lower.",
-    "failure": "Map its values in a study: make one with `evalplatform add`.",
+    "failure": "Correct them, or map them in a study: make one with `evalplatform add`.",
 }
 
 
@@ -55,22 +57,27 @@ def sides_as_arms(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def table_columns(logs: Sequence[Log], task: Sequence[str]) -> dict[str, Any]:
-    """`[columns]`, from the first plain table's headers and `--task`."""
+    """`[columns]`, from the plain tables' headers and `--task`."""
     named = {"task": list(task)} if task else {}
-    table = next((log.table for log in logs if log.format == TABLE), None)
-    if table is None:
+    tables = [log.table for log in logs if log.format == TABLE]
+    if not tables:
         return named
-    columns = guesses.table_columns(table.header) | named
+    header = list({fold(name): name for table in tables for name in table.header}.values())
+    columns, place = guesses.table_columns(header) | named, tables[0].file.name
     if isinstance(columns["task"], Choice):
-        cause = f"it isn't clear which column holds the task: {quote_list(table.header, 30)}"
-        raise InputError(table.file.name, cause, "Name it with --task.")
+        fitting = fitting_headers(header, [*guesses.HEADERS["task"], *_FURTHER_TASK_HEADERS])
+        if len(fitting) != 1:
+            cause = f"it isn't clear which column holds the task: {quote_list(header, 30)}"
+            raise InputError(place, cause, "Name it with --task, alike in both runs.")
+        columns["task"] = fitting[0]
     for name in [name for name, value in columns.items() if isinstance(value, Choice)]:
         if name == "error":
             cause = "more than one of its columns may say that an episode had an error"
-            raise InputError(table.file.name, cause, 'Name the one that does "error".')
+            raise InputError(place, cause, 'Name the one that does "error".')
         # Each column that may be the arm or the group keeps rows apart, so none is pooled.
-        columns[name] = fitting_headers(table.header, guesses.HEADERS[name])
-    return columns
+        columns[name] = fitting_headers(header, guesses.HEADERS[name])
+    # Under its usual name, a column such as error may be in one run only.
+    return {name: own for name, own in columns.items() if name == "task" or fold(str(own)) != name}
 
 
 def _offered(logs: Sequence[Log], wanted: Sequence[str]) -> list[str]:
@@ -91,6 +98,11 @@ def _measure_names(logs: Sequence[Log], wanted: Sequence[str]) -> tuple[list[str
         cause = f"the runs don't both have {quote(unknown[0])}"
         known = shared or logs[0].table.header
         raise InputError("--measure", cause, suggest(unknown[0], known))
+    if not old and not new:
+        cause = (
+            f"it isn't clear which column holds the outcome: {quote_list(logs[0].table.header, 30)}"
+        )
+        raise InputError(logs[0].table.file.name, cause, "Name it with --measure.")
     if not shared:
         cause = f"the runs have no measure in common: {quote_list(old)} against {quote_list(new)}"
         raise InputError("compare", cause, "Name a column that both have with --measure.")
@@ -116,8 +128,9 @@ def _decided(
             return {"better": setting["failure"]}
     elif "failure" in setting or "better" not in flags:
         return setting | reduction
-    worse, good = (TRUE_WORDS, FALSE_WORDS) if better == "lower" else (FALSE_WORDS, TRUE_WORDS)
-    return {"failure": list(worse), "success": list(good)} | reduction
+    ones, zeros = [*TRUE_WORDS, "C"], [*FALSE_WORDS, "I"]  # with Inspect's letters
+    worse, good = (ones, zeros) if better == "lower" else (zeros, ones)
+    return {"failure": worse, "success": good} | reduction
 
 
 def measures_of(
@@ -137,7 +150,12 @@ def measures_of(
         measures[name] = _decided(name, guessed, values, flags)
         if key := next((k for k, v in measures[name].items() if isinstance(v, Choice)), None):
             others = " Or choose other measures with --measure." if len(names) > 1 else ""
-            cause = f"it isn't known what its values mean: {quote_list(values, 6)}"
+            odd = [
+                v
+                for v in values
+                if as_number(v, {}) is None and truth_of(v, of_attempt=True) is None
+            ]
+            cause = f"it isn't known what these values mean: {quote_list(odd or values, 6)}"
             raise InputError(f"the measure {quote(name)}", cause, _FLAGS[key] + others)
     notes = [f"Not compared, as only one run has them: {quote_list(lone)}."] if lone else []
     return measures, notes
