@@ -7,7 +7,7 @@ from evalplatform.gaze import checks, tables
 from evalplatform.gaze.analysis.balance import balance
 from evalplatform.gaze.analysis.candidates import vary_limits
 from evalplatform.gaze.analysis.flags import apply_policies
-from evalplatform.gaze.analysis.parts import Measured, Plan, measure_parts
+from evalplatform.gaze.analysis.parts import Measured, Plan, measure_parts, runs_by_file
 from evalplatform.gaze.analysis.windows import plan_trials
 from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
 from evalplatform.gaze.reading.loading import load_samples
@@ -50,9 +50,11 @@ def _load(context: Context) -> StepOutput:
 
 def _measure(context: Context) -> StepOutput:
     settings = context.settings
-    planned = plan_trials(context.read(tables.RECORDED), context.scan(tables.EVENTS), settings)
+    recorded = context.read(tables.RECORDED)
+    runs = runs_by_file(recorded, context.read(tables.FILES)["source_file"])
+    planned = plan_trials(recorded, context.scan(tables.EVENTS), settings)
     plan = Plan(planned, settings.window_column is not None)
-    found = measure_parts(context.parts(tables.SAMPLES), plan, context.map_blocks)
+    found = measure_parts(context.parts(tables.SAMPLES), plan, context.map_blocks, runs)
     return StepOutput(
         dict(zip(_MEASURES, (found.metrics, found.quality, found.people), strict=True)),
         [checks.gaze_recorded(found.metrics), checks.design_found(found, planned, settings)],
@@ -116,7 +118,7 @@ STEPS: tuple[Step[GazeSettings], ...] = (
         "measure",
         _measure,
         _MEASURES,
-        reads=(tables.SAMPLES, tables.RECORDED, tables.EVENTS),
+        reads=(tables.SAMPLES, tables.FILES, tables.RECORDED, tables.EVENTS),
         checks=(checks.GAZE_RECORDED, checks.DESIGN_FOUND),
         corrections=(_TRIALS_CORRECTION,),
         ignores=_NOT_FOR_MEASURING,

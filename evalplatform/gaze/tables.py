@@ -193,6 +193,8 @@ RECORDED = Table(
         Column("screen_top_px", "DOUBLE", "Its least y."),
         Column("screen_width_px", "DOUBLE", "Its width."),
         Column("screen_height_px", "DOUBLE", "Its height."),
+        Column("run_start", "BIGINT", "How many of the file's stored samples precede its first."),
+        Column("run_samples", "BIGINT", "How many of its samples stand together from there."),
     ),
     key=("source_file", *UNIT),
 )

@@ -28,22 +28,29 @@ class TableWriter:
     study: str
     folder: Path
     keep: tuple[str, ...] = ()
+    is_hurried: bool = False
+    """For millions of rows: a quicker compression at twice the size, and a declared column that
+    the rows lack is left out of the file. It reads as null."""
 
     def write(self, rows: pl.DataFrame | pl.LazyFrame) -> StoredFile:
         """Store the declared columns, and kept ones. NaN becomes null: undefined is null."""
         schema = self.table.polars_schema
         kept = self.keep if self.table.keeps_columns else ()
+        present = rows.collect_schema().names()
         declared = [
             pl.col(name).cast(kind).fill_nan(None) if kind.is_float() else pl.col(name).cast(kind)
             for name, kind in schema.items()
+            if name in present or not self.is_hurried
         ]
-        present = rows.collect_schema().names()
         # By position: pl.col would read a user's "^x$" or "*" as a pattern.
         extra = [pl.nth(present.index(name)).cast(pl.String) for name in kept if name in present]
         frame = rows.lazy().select(*declared, *extra).with_columns(study=pl.lit(self.study))
         path = self.folder / f"{self.table.name}-{uuid.uuid4().hex}.parquet"
         with replacing(path) as temporary:
-            frame.sink_parquet(temporary, compression="zstd", compression_level=1)
+            if self.is_hurried:
+                frame.sink_parquet(temporary, compression="snappy")
+            else:
+                frame.sink_parquet(temporary, compression="zstd", compression_level=1)
         return StoredFile(
             name=path.name,
             rows=_scan(path).select(pl.len()).collect().item(),

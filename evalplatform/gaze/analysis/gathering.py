@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evalplatform.gaze.analysis.grouping import Indices, find_runs, number_groups
 from evalplatform.gaze.tables import UNIT
 
-CACHED_ROWS = 2**17
+CACHED_ROWS = 2**18
 Columns = dict[str, NDArray[Any]]
 VALUES = (
     *("timestamp", "timestamp_int", "x", "y"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list
-from evalplatform.gaze.analysis.gathering import VALUES, Gathered, gather_trials
+from evalplatform.gaze.analysis.gathering import VALUES, Gathered, gather_runs, gather_trials
 from evalplatform.gaze.analysis.metrics import tally, trial_metrics
 from evalplatform.gaze.analysis.pooling import participant_quality, trial_quality
 from evalplatform.gaze.analysis.quality import MEASURES, measure_quality
@@ -59,24 +59,52 @@ class Plan:
         return Measured(trial_metrics(trials), quality, participant_quality(quality, people))
 
 
-def _scan(part: Path) -> pl.LazyFrame:
+def _scan(part: Path, ids: Sequence[str]) -> pl.LazyFrame:
     rows = pl.scan_parquet(part, glob=False, hive_partitioning=False)
-    return rows.select(*UNIT, "time_unit", *VALUES)
+    return rows.select(*ids, *(name for name in VALUES if name in rows.collect_schema()))
 
 
-def _measure_part(plan: Plan, part: Path) -> pl.DataFrame | None:
-    samples = _scan(part).collect()
-    return None if samples.is_empty() else plan.measure(gather_trials(samples))
+def _read_values(part: Path) -> pl.DataFrame:
+    """A clock of whole numbers is stored twice, and read once."""
+    values = _scan(part, ()).drop("timestamp").collect()
+    times = values["timestamp_int"].cast(pl.Float64)
+    if times.has_nulls():
+        times = _scan(part, ()).select("timestamp").collect().to_series()
+    return values.hstack([times.alias("timestamp")])
+
+
+def _measure_part(plan: Plan, block: tuple[Path, pl.DataFrame | None]) -> pl.DataFrame | None:
+    """Where each trial's samples stand together, the runs say whose they are: no id is read."""
+    part, runs = block
+    if not (size := _scan(part, ()).select(pl.len()).collect().item()):
+        return None
+    if runs is not None and runs["run_samples"].sum() == size:
+        return plan.measure(gather_runs(_read_values(part), runs["run_start"].to_numpy(), runs))
+    return plan.measure(gather_trials(_scan(part, (*UNIT, "time_unit")).collect()))
 
 
 def _measure_again(plan: Plan, batch: tuple[pl.DataFrame, Sequence[Path]]) -> pl.DataFrame:
     trials, parts = batch
     rows = [
-        _scan(part).join(trials.lazy(), UNIT, "semi", nulls_equal=True, maintain_order="left")
+        _scan(part, (*UNIT, "time_unit")).join(
+            trials.lazy(), UNIT, "semi", nulls_equal=True, maintain_order="left"
+        )
         for part in parts
     ]
     # One part at a time: together they may not fit in memory.
-    return plan.measure(gather_trials(pl.concat([part.collect() for part in rows])))
+    samples = pl.concat([part.collect() for part in rows], how="diagonal")
+    return plan.measure(gather_trials(samples))
+
+
+def runs_by_file(recorded: pl.DataFrame, files: pl.Series) -> list[pl.DataFrame | None]:
+    """None for a file without a sample, and for sheets that share one's name."""
+    runs = recorded.drop_nulls("run_start").sort("run_start")
+    runs = runs.select("source_file", *UNIT, "time_unit", "run_start", "run_samples")
+    found = runs.partition_by("source_file", as_dict=True)
+    return [
+        found.get((name,)) if alone else None
+        for name, alone in zip(files, files.is_unique(), strict=True)
+    ]
 
 
 def refuse_mixed_units(pieces: pl.DataFrame) -> None:
@@ -91,9 +119,15 @@ def refuse_mixed_units(pieces: pl.DataFrame) -> None:
         )
 
 
-def measure_parts(parts: Sequence[Path], plan: Plan, map_blocks: BlockMap) -> Measured:
+def measure_parts(
+    parts: Sequence[Path],
+    plan: Plan,
+    map_blocks: BlockMap,
+    runs: Sequence[pl.DataFrame | None] = (),
+) -> Measured:
     """With only a few files' samples in memory at once."""
-    found = enumerate(map_blocks(partial(_measure_part, plan), parts, label="measuring files"))
+    blocks = list(zip(parts, runs or [None] * len(parts), strict=True))
+    found = enumerate(map_blocks(partial(_measure_part, plan), blocks, label="measuring files"))
     pieces = pl.concat(rows.with_columns(part=index) for index, rows in found if rows is not None)
     is_split = pieces.select(UNIT).is_duplicated()
     whole = [pieces.filter(~is_split).drop("part")]

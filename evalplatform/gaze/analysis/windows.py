@@ -120,7 +120,7 @@ def plan_trials(
     recorded: pl.DataFrame, events: pl.LazyFrame, settings: GazeSettings
 ) -> pl.DataFrame:
     """A row per trial, from `gaze_recorded` and `gaze_events`, with the `PLANNED` columns."""
-    trials = recorded.drop("source_file")
+    trials = recorded.drop("source_file", "run_start", "run_samples")
     if trials.select(UNIT).is_duplicated().any():
         trials = trials.group_by(UNIT, maintain_order=True).agg(pl.all().drop_nulls().first())
     return _with_window(_with_conditions(trials, settings), events, settings).with_columns(

@@ -1,6 +1,7 @@
 """From a study's files to `gaze_samples`. Each file is a block of work that stores its own part."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -45,10 +46,14 @@ def read_study(folder: Path, settings: GazeSettings) -> tuple[pl.DataFrame, Load
     results = [read_file(*source, settings) for source in _recordings(folder, settings)[0]]
     loaded = combine([summary for _, summary in results], settings, folder)
     renames = loaded.renames
-    return pl.concat(
+    parts = [
         rename_trials(rows.lazy(), renames[index]).collect() if index in renames else rows
         for index, (rows, _) in enumerate(results)
-    ), loaded
+    ]
+    types = {**SAMPLES.polars_schema, **dict.fromkeys(settings.columns.keep, pl.String())}
+    rows = pl.concat(parts, how="diagonal")
+    lacking = (pl.lit(None, kind).alias(name) for name, kind in types.items() if name not in rows)
+    return rows.with_columns(lacking)[list(types)], loaded
 
 
 def _store_file(
@@ -65,7 +70,7 @@ def _store_renamed(writer: TableWriter, block: tuple[StoredFile, pl.DataFrame]) 
 
 def load_samples(context: StepContext[GazeSettings]) -> tuple[list[StoredFile], Loaded]:
     sources, notes = _recordings(context.folder, context.settings)
-    writer = context.writer(SAMPLES)
+    writer = replace(context.writer(SAMPLES), is_hurried=True)
     store = partial(_store_file, context.settings, writer)
     results = list(context.map_blocks(store, sources, label="reading files"))
     parts = [part for part, _ in results]

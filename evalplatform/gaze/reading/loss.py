@@ -114,5 +114,8 @@ def positions(recording: Recording, settings: GazeSettings) -> tuple[pl.DataFram
         found = _combined(eyes, [_marks_of_eye(eye, settings) + of_rows for eye in eyes], wanted)
     elif of_rows and not recording.eyes:
         found["valid_without_position"] = pl.when(~pl.any_horizontal(of_rows)).then(True)
+    if all(value.meta.is_column() for value in found.values()):  # a query would copy them
+        columns = {name: rows[value.meta.output_name()] for name, value in found.items()}
+        return pl.DataFrame(columns), _notes(recording, settings)
     placed = rows.lazy().with_columns(**found).select(*found).collect(engine="in-memory")
     return placed, _notes(recording, settings)

@@ -56,7 +56,9 @@ def exclude_samples(
     kept, counts = exclude(rows.with_columns(place), rules, labels)
     cuts = kept.select((pl.col(_PLACE).diff() > 1).cum_sum().over(UNIT).fill_null(0)).to_series()
     if cuts.sum():
-        kept = kept.with_columns((cuts + kept.get_column(BLOCK, default=0)).alias(BLOCK))
+        kept = kept.with_columns(
+            (cuts.cast(pl.Int64) + kept.get_column(BLOCK, default=0)).alias(BLOCK)
+        )
     return kept.drop(_PLACE), counts
 
 
@@ -103,6 +105,7 @@ def register(
     is_first = np.zeros(rows.height, np.bool_)
     is_first[starts] = True
     found = pl.DataFrame([rows[name].filter(pl.Series(is_first)) for name in names])
+    found = found.with_columns(run_start=starts, run_samples=np.diff(starts, append=rows.height))
     if recording.states is not None:
         found = found.hstack(recording.states[found[STATE]])
     if trials.listed is not None:

@@ -69,8 +69,9 @@ def _window_unit(rows: pl.DataFrame, header: str, clock_unit: str | None) -> str
 def _zeros(recording: Recording, placed: pl.DataFrame) -> tuple[int, int]:
     if recording.format != PLAIN or not recording.eyes:
         return 0, 0
-    is_zero = pl.any_horizontal((eye.x == 0) & (eye.y == 0) for eye in recording.eyes)
-    zeros = recording.rows.select(is_zero.fill_null(False)).to_series()
+    rows, zeros = recording.rows, pl.Series([False])
+    for eye in recording.eyes:
+        zeros |= (rows[eye.x.meta.output_name()] == 0) & (rows[eye.y.meta.output_name()] == 0)
     if not zeros.any():
         return 0, 0
     as_gaze = placed["x"].filter(zeros).count()
@@ -87,14 +88,16 @@ def _refuse_own_names(settings: GazeSettings) -> None:
 
 
 def _as_samples(rows: pl.DataFrame, unit: str | None, settings: GazeSettings) -> pl.DataFrame:
-    rows = rows.rename({BLOCK: "recording_block"}, strict=False).with_columns(
+    """Without those of the `SAMPLE_DETAILS` that would be all null."""
+    rows = rows.rename({BLOCK: "recording_block"}, strict=False)
+    keep = settings.columns.keep
+    rows = rows.with_columns(
         pl.col("timestamp").cast(pl.Float64),
+        *(pl.lit(None, pl.String).alias(name) for name in keep if name not in rows),
         timestamp_int=whole_clock(rows["timestamp"]),
         time_unit=pl.lit(unit, pl.String),
     )
-    types = {**SAMPLES.polars_schema, **dict.fromkeys(settings.columns.keep, pl.String())}
-    lacking = (pl.lit(None, kind).alias(name) for name, kind in types.items() if name not in rows)
-    return rows.with_columns(lacking)[list(types)].cast({"recording_block": pl.Int64})
+    return rows[[name for name in (*SAMPLES.polars_schema, *keep) if name in rows]]
 
 
 def _set_aside(trials: Trials, left: pl.DataFrame) -> pl.DataFrame:
@@ -113,7 +116,7 @@ def read_file(
     recording = read_recording(file, settings)
     placed, notes = positions(recording, settings)
     zeros = _zeros(recording, placed)
-    recording.rows = recording.rows.with_columns(placed)
+    recording.rows = recording.rows.drop(placed.columns, strict=False).hstack(placed)
     is_tracker = recording.format != PLAIN or is_marked_by_messages(settings)
     trials = Trials(recording.rows, recording.events)
     if is_tracker:
