@@ -38,7 +38,7 @@ min_usable_trials_per_condition = 4
 from_ms = 100
 to_ms = 1900
 [conditions]
-early = ["1*", "2*"]
+early = ["0", "1*", "2*"]
 late = "*"
 [screen]
 width_px = 1920

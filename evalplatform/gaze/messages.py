@@ -9,6 +9,17 @@ from evalplatform.errors import InputError, quote, quote_list
 
 _MOST_COMPARED = 5000
 _MOST_SHOWN = 5
+_HOUSEKEEPING = (
+    r"^(\W|TRIAL(ID|_RESULT)|(GAZE|DISPLAY)_COORDS|RECCFG|ELCL|THRESHOLDS|PUPIL_DATA|CAMERA_"
+    r"|DRIFTCORRECT|VALIDATE|RETRACE_INTERVAL|FRAMERATE|ERROR MESSAGES|recording\.|Recording)"
+)
+
+
+def own_messages(events: pl.DataFrame) -> pl.DataFrame:
+    """The experiment's messages, without its variables and what the tracker itself writes."""
+    return events.filter(
+        pl.col("variable").is_null(), ~pl.col("message").str.contains(_HOUSEKEEPING)
+    )
 
 
 def as_regex(pattern: str) -> str:

@@ -204,7 +204,7 @@ def test_unassessed_data_is_not_called_ready_and_doubts_are_raised(lab):
     ]
     checks = lab.sql("SELECT name, severity FROM checks WHERE NOT passed ORDER BY 1")
     assert checks.rows() == [
-        (n, "warning") for n in ("gaze_recorded", "loss_declared", "policy none")
+        (n, "warning") for n in ("gaze_recorded", "loss_declared", "loss_visible", "policy none")
     ]
     page = lab.page("s")
     assert "Unassessed" in page and "Ready under" not in page and ">ready<" not in page

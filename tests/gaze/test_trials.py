@@ -168,6 +168,16 @@ def test_messages_mark_trials_and_all_loss_counts(lab, name):
         assert kept["pupil_size"].to_list() == [3] * 6 + [None] * 2
 
 
+@pytest.mark.parametrize("name", [name for name in FILES if name != "plain"])
+def test_add_takes_each_export_and_doubts_its_one_trial(lab, name):
+    folder = lab.write("export", "", FILES[name])
+    (folder / "study.toml").unlink()
+    assert '# trial_message = "' in lab.add("s", folder)
+    results = lab.compute("s", report=False)
+    assert results.read(tables.FILES)["sample_rows"].to_list() == [len(TIMES)]
+    assert "the whole file counts as one trial" in build_report(results).headline
+
+
 def block(label, start, *messages, samples=5):
     rows = "".join(f"{start + 2 * n}\t5.0\t6.0\t3.0\t...\n" for n in range(samples))
     first = f"MSG\t{start - 1} TRIALID {label}\n" if label else ""

@@ -9,6 +9,7 @@ import polars as pl
 
 from evalplatform.errors import InputError, quote_list
 from evalplatform.gaze.analysis.gathering import lacks_gaze
+from evalplatform.gaze.messages import own_messages
 from evalplatform.gaze.reading import bids, eyelink
 from evalplatform.gaze.reading.loading import named
 from evalplatform.gaze.reading.naming import short_names
@@ -67,7 +68,6 @@ _POLICY = {
     ),
 }
 _MOST_OFFERED = 12
-_HOUSEKEEPING = r"^(!|[A-Z][A-Z_]{4,}(\s|$)|var\s)|^\W"
 
 
 def _is_tracker_file(file: SourceFile) -> bool:
@@ -87,9 +87,7 @@ def _is_tracker_file(file: SourceFile) -> bool:
 def _offers(events: pl.DataFrame, recorded: pl.DataFrame) -> dict[str, Any]:
     """Settings for what the files' messages hold, commented out."""
     trials = recorded.filter(~pl.col("between_trials")).height
-    texts = events.filter(
-        pl.col("variable").is_null(), ~pl.col("message").str.contains(_HOUSEKEEPING)
-    )
+    texts = own_messages(events)
     shapes = texts.select(pl.col("message").str.replace_all(r"\d+", "*"), *UNIT).unique(
         maintain_order=True
     )
@@ -99,7 +97,7 @@ def _offers(events: pl.DataFrame, recorded: pl.DataFrame) -> dict[str, Any]:
     offers: dict[str, Any] = {}
     if names := usual["message"].to_list():
         found = f"one of {quote_list(names, _MOST_OFFERED)}"
-        if events.select(pl.col("trial").drop_nulls().n_unique()).item() <= 1:
+        if not recorded["start_time"].count():
             offers["trial_message"] = Choice(f"the message that starts a trial, {found}", names[0])
         offers["window"] = {
             "after": Choice(f"the message from which quality counts, {found}", names[0]),
@@ -107,7 +105,8 @@ def _offers(events: pl.DataFrame, recorded: pl.DataFrame) -> dict[str, Any]:
         }
     if names := events["variable"].drop_nulls().unique(maintain_order=True).to_list():
         question = f"the trial variable that holds the condition, one of {quote_list(names, 30)}"
-        offers["columns"] = {"condition": Choice(question, names[0])}
+        usual_name = fitting_headers(names, ["condition", "cond"])
+        offers["columns"] = {"condition": Choice(question, [*usual_name, *names][0])}
     return offers
 
 
@@ -117,7 +116,7 @@ def _survey(files: Sequence[SourceFile], columns: dict[str, Any]) -> tuple[list[
     summaries, lost = [], 0
     for source in named(files)[:_MOST_FILES_READ]:
         rows, summary = read_file(*source, settings)
-        lost += int(lacks_gaze(rows.filter(pl.col("between_trials").is_null())).sum())
+        lost += int(lacks_gaze(rows.drop_nulls("trial") if summary.between_rows else rows).sum())
         summaries.append(summary)
     loaded = combine(summaries, settings, Path())
     found, trials = loaded.files, loaded.recorded.filter(~pl.col("between_trials")).unique(UNIT)

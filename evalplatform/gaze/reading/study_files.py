@@ -9,12 +9,11 @@ from pathlib import Path
 import polars as pl
 
 from evalplatform.errors import InputError, quote, suggest
-from evalplatform.gaze.messages import no_message_error
+from evalplatform.gaze.messages import no_message_error, own_messages
 from evalplatform.gaze.reading.naming import reconcile, rename_events
 from evalplatform.gaze.reading.recording import OWNER
 from evalplatform.gaze.reading.register import refuse_two_values
 from evalplatform.gaze.reading.samples import FileSummary
-from evalplatform.gaze.reading.trials import ONE_TRIAL
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.gaze.tables import FILES, RECORDED, UNIT
 from evalplatform.inputs.exclusions import Exclusion
@@ -25,6 +24,7 @@ from evalplatform.inputs.sources import SourceFile, require_files
 from evalplatform.inputs.tables import open_table
 from evalplatform.reports.wording import count, listing
 
+_MESSAGES_OF_ONE_TRIAL = 5
 _PARTICIPANT_HEADERS = ("participant", "participant_id", "subject", "subject_id", "id")
 
 
@@ -119,10 +119,12 @@ def _doubts(
     if unsplit := [
         str(each.row["source_file"])
         for each in summaries
-        if ONE_TRIAL in each.notes and each.events["message"].count() > 2
+        if each.trials["trial"].count() == 1
+        and not each.trials["start_time"].count()
+        and own_messages(each.events).height > _MESSAGES_OF_ONE_TRIAL
     ]:
         doubts.append(
-            f"{listing(unsplit, 3)}: the whole file counts as one trial, though it has messages. "
+            f"{listing(unsplit, 3)}: the whole file counts as one trial, though it has many messages. "
             "If one starts each trial, set trial_message."
         )
     of_eyes = files.filter(format="bids")["source_file"]

@@ -15,8 +15,6 @@ from evalplatform.inputs.headers import fold, missing_column
 from evalplatform.inputs.rows import join_id
 from evalplatform.inputs.sources import SourceFile
 
-ONE_TRIAL = "no trial is marked, so the whole file is one trial"
-
 
 @dataclass(frozen=True)
 class Trials:
@@ -113,7 +111,7 @@ def name_trials(
     lacks_marks = settings.trial_message and recording.events.height
     if not trials["trial"].count() and recording.rows.height and not lacks_marks:
         trials = trials.with_columns(trial=pl.when(~pl.col("is_empty")).then(pl.lit(name)))
-        notes.append(ONE_TRIAL)
+        notes.append("no trial is marked, so the whole file is one trial")
     trials, labels = number_showings(trials, settings.ids)
     if labels:
         notes.append("a trial label that is shown again becomes label#2, label#3 and so on")

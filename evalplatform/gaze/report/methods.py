@@ -13,6 +13,10 @@ from evalplatform.gaze.settings import GazeSettings, Window
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import count, listing, percent
 
+_IN_THE_WINDOW = (
+    *("max_trial_loss_fraction", "max_loss_run_ms", "min_valid_rate_hz"),
+    *("max_off_screen_fraction", "max_rms_s2s_deg", "max_participant_loss_fraction"),
+)
 _EYES = {
     "any": "any recorded eye was valid",
     "all": "every recorded eye was valid",
@@ -110,7 +114,7 @@ def _quality(outcome: Outcome, window: Window) -> str:
     return f"Measured {window_text(window)} and before exclusion, {listing(found)}."
 
 
-def _stage(outcome: Outcome, level: str) -> list[str]:
+def _stage(outcome: Outcome, level: str, window: Window) -> list[str]:
     units = outcome.trials if level == "trial" else outcome.participants
     rules = [name for name in outcome.limits if getattr(RULE_NAMED[name], f"{level}_metric")]
     if not rules:
@@ -118,8 +122,11 @@ def _stage(outcome: Outcome, level: str) -> list[str]:
     clauses = []
     for name in rules:
         clause = RULE_NAMED[name].fails_if.format(limit_text(name, outcome.limits[name]))
-        if name == "max_coordinate_issue_fraction":
-            clause += ", counting every row that was written"
+        if name.endswith(("issue_fraction", "timestamp_fraction")):
+            whole = "the whole trial" if level == "trial" else "all their trials"
+            clause += f", over {whole}" if window.is_set or level != "trial" else ""
+        elif window.is_set and name in _IN_THE_WINDOW:
+            clause += " in that window"
         failing = count(units.filter(fails(name)).height, level)
         clauses.append(f"{clause} ({failing})" if len(rules) > 1 else clause)
     conditions = "; or ".join(filter(None, ["; ".join(clauses[:-1]), clauses[-1]]))
@@ -129,7 +136,8 @@ def _stage(outcome: Outcome, level: str) -> list[str]:
         result = f"This removed {failed} and left {by_trial['retained_trial_units']:,}."
     else:
         further = outcome.both["excluded_trial_units"] - by_trial["excluded_trial_units"]
-        result = f"This removed {failed}, and with them {count(further, 'further trial')}."
+        with_them = f", and with them {count(further, 'further trial')}" if further else ""
+        result = f"This removed {failed}{with_them}."
     sentences = [f"A {level} was excluded if {conditions}.", result]
     if unknown := units["unknown_because"].count():
         sentences.append(
@@ -145,7 +153,9 @@ def methods_paragraph(outcome: Outcome, results: Results[GazeSettings]) -> str:
     sentences.append(_quality(outcome, settings.window))
     if not outcome.limits:
         return " ".join([*sentences, "No exclusion rule was applied."])
-    sentences += _stage(outcome, "trial") + _stage(outcome, "participant")
+    sentences += _stage(outcome, "trial", settings.window) + _stage(
+        outcome, "participant", settings.window
+    )
     emptied = both["excluded_participant_units"] - int(
         (~outcome.participants["passes_thresholds"]).sum()
     )
@@ -155,6 +165,11 @@ def methods_paragraph(outcome: Outcome, results: Results[GazeSettings]) -> str:
         f"That left {size(both, 'retained')} ({percent(both['retained_row_fraction'])} of the "
         "samples screened)."
     )
+    left = outcome.trials.filter("passes_thresholds", "participant_passes")["participant"]
+    if len(each := left.unique_counts().to_numpy()) > 1:
+        sentences.append(
+            f"They kept {each.mean():.1f} trials on average (range {each.min()} to {each.max()})."
+        )
     sentences += filter(
         None, (balance_sentence(outcome.balance, f, settings.level) for f in FACTORS)
     )

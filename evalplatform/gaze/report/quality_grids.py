@@ -23,23 +23,25 @@ _MEASURES: tuple[tuple[str, str, Callable[[float | None], str]], ...] = (
 )
 
 
+def _kept(outcome: Outcome) -> set[str | None]:
+    passing = outcome.trials.filter("passes_thresholds", "participant_passes")
+    without_trials = outcome.participants.filter("passes_thresholds", n_trials=0)
+    return {*passing["participant"], *without_trials["participant"]}
+
+
 def _fates(outcome: Outcome) -> dict[str | None, list[Cell]]:
-    passing = outcome.trials.group_by("participant").agg(pl.col("passes_thresholds").sum())
-    passed = dict(passing.iter_rows())
+    kept = _kept(outcome)
     return {
-        row["participant"]: [
-            Badge("kept", "good")
-            if row["passes_thresholds"] and passed.get(row["participant"], True)
-            else Badge("excluded", "neutral"),
-            row["usable_trials"],
-        ]
-        for row in outcome.participants.iter_rows(named=True)
+        name: [Badge("kept", "good") if name in kept else Badge("excluded", "neutral"), usable]
+        for name, usable in outcome.participants["participant", "usable_trials"].iter_rows()
     }
 
 
 def participant_grid(outcomes: Sequence[Outcome]) -> Grid:
-    people = outcomes[0].participants.sort(
-        "loss_fraction", "longest_loss_ms", descending=True, maintain_order=True
+    people, kept = outcomes[0].participants, _kept(outcomes[0])
+    people = people.with_columns(gone=pl.Series([n not in kept for n in people["participant"]]))
+    people = people.sort(
+        "gone", "loss_fraction", "longest_loss_ms", descending=True, maintain_order=True
     )
     judged = [outcome for outcome in outcomes if outcome.limits][:_MOST_POLICIES]
     fates = [_fates(outcome) for outcome in judged]
@@ -61,8 +63,8 @@ def participant_grid(outcomes: Sequence[Outcome]) -> Grid:
     return Grid(
         [*header, "Trials", *(label for label, _, _ in measures)],
         rows,
-        "The most loss first. Each row pools all of a participant's trials; of losses and "
-        "validations it gives the worst.",
+        "Worst first: the excluded, then by loss. A row pools all of a participant's trials; of "
+        "runs of loss and of validations it gives the worst.",
         most_rows=_MOST_PARTICIPANTS,
         all_rows_in=tables.PARTICIPANT_QUALITY.name,
         total_rows=people.height,
