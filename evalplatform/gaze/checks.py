@@ -30,7 +30,8 @@ EXCLUSION_BALANCED = AssetCheck(
 POLICY_VERDICT = AssetCheck("policy_verdict", "Every trial and participant meets each policy.")
 _SUSPICIOUS_SHARE_OF_ZEROS = 0.01
 _NOTABLE_HIDDEN_SHARE = 0.01
-_RATE_MISMATCH = 0.2
+_LIKE_RATES = (0.8, 1.3)
+_LONG_GAP_MS = 10_000
 _ENOUGH_FOR_A_CLOCK = 10
 _BY_SHARE = {"max_trial_loss_fraction", "max_participant_loss_fraction"}
 _BY_TIME = {"max_loss_run_ms", "min_valid_rate_hz"}
@@ -100,14 +101,19 @@ def design_found(measured: Measured, planned: pl.DataFrame, settings: GazeSettin
         if 0 < (lacking := units.filter(pl.col(name).is_null())).height < units.height:
             doubts.append(f"There is no {name} for {_of(lacking, units, noun)}.")
     ratio = pl.col("usual_rate_hz") / pl.col("sampling_rate_hz")
-    odd = quality.filter(
-        (ratio - 1).abs() > _RATE_MISMATCH, pl.col("samples") >= _ENOUGH_FOR_A_CLOCK
-    )
+    odd = quality.filter(~ratio.is_between(*_LIKE_RATES), pl.col("samples") >= _ENOUGH_FOR_A_CLOCK)
     if odd.height:
         doubts.append(
             f"In {_of(odd, quality)} samples come at {number(odd['usual_rate_hz'][0], 3)} Hz, yet "
             f"absent ones were counted at {number(odd['sampling_rate_hz'][0], 3)} Hz. Check "
             "sampling_rate_hz and time_unit."
+        )
+    absent_ms = 1000 * pl.col("absent") / pl.col("sampling_rate_hz")
+    is_long = pl.min_horizontal(absent_ms.fill_null(0), "longest_loss_ms") > _LONG_GAP_MS
+    if (paused := quality.filter(is_long)).height:
+        doubts.append(
+            f"In {_of(paused, quality)} no row was written for over {_LONG_GAP_MS // 1000} s, "
+            "which counts as loss. If recording was paused there, mark the trials or set a window."
         )
     return unless(DESIGN_FOUND, doubts)
 

@@ -225,6 +225,22 @@ def test_nothing_is_absent_where_the_clock_is_only_coarse_or_untidy(tmp_path, ti
     assert one_trial(tmp_path, times, **given)["absent"] == 0
 
 
+@needs_samples
+def test_real_recordings_without_gaps_have_nothing_absent():
+    names = ("pupil_cloud_gaze.csv", "eyelink_mono2000.asc", "gazepoint*", "tobii_prolab*")
+    found = gaze.quality(*(SAMPLES / "gaze" / name for name in names))
+    assert (found["absent"] <= found["samples"] / 1000).all()
+    assert found.filter(participant="eyelink_mono2000")["valid_rate_hz"].to_list() == [2000] * 4
+
+
+def test_a_doubtful_rate_and_a_long_gap_are_in_the_answer(lab):
+    rows = (f"p,1,{time},1,1" for time in (*range(0, 400, 20), 60_000))
+    files = {"a.csv": "\n".join(["participant,trial,timestamp [ms],x,y", *rows])}
+    answer = build_report(lab.results('kind = "gaze"\nsampling_rate_hz = 100', files)).headline
+    assert "samples come at 50.0 Hz, yet absent ones were counted at 100 Hz" in answer
+    assert "no row was written for over 10 s" in answer
+
+
 def test_an_irregular_clock_leaves_absence_unknown(tmp_path):
     times = np.random.default_rng(1).uniform(15, 90, 200).cumsum()
     times[100:] += 2000

@@ -28,6 +28,7 @@ OF_SAMPLES = (
     *("off_screen", "sample_pairs", "rms_s2s_px", "rms_s2s_deg"),
 )
 MEASURES = (*OF_SAMPLES, "onset_time", "sampling_rate_hz", "usual_rate_hz")
+_PADDED_BELOW = 0.9
 _LEAST_GAP = 1.5
 """In periods: from here on, a step is nearer to two than to one."""
 
@@ -165,8 +166,11 @@ def _measure_trials(values: pl.DataFrame, edges: Indices, plan: Columns, clock: 
     at_edge = (row == 0) | (row == sizes[gaps.trial])
     gaps = replace(gaps, row=row + inner[gaps.trial])
 
+    step_of_last = steps[np.maximum(end - 1, 0)]
     extent = times[np.maximum(end - 1, 0)] - times[np.minimum(first, len(times) - 1)] + period
-    recorded = np.where(sizes > 0, extent, 0)
+    # On a clock that ticks more slowly than the samples come, the last is later than it says.
+    is_late = (step_of_last == 0) & (sizes > 1) & (period < 1)
+    recorded = np.where(sizes > 0, extent + np.where(is_late, period, 0), 0)
     recorded += np.bincount(gaps.trial[at_edge], gaps.ticks[at_edge], trials)
     recorded -= np.bincount(of_pause, paused - period[of_pause], trials)
     absent = np.bincount(gaps.trial, gaps.absent, trials)
@@ -192,6 +196,8 @@ def _from_epoch(gathered: Gathered) -> tuple[Gathered, int]:
     first = whole.head(1000).drop_nulls()
     if not len(first) or not EXACT_INTEGERS_BELOW <= first[0] < 2**62:
         return gathered, 0
+    if (times < EXACT_INTEGERS_BELOW).any():  # other clocks stand among them
+        return gathered, 0
     epoch = int(float(first[0]))
     since = (whole - epoch).cast(pl.Float64).fill_null(times - float(epoch))
     return replace(gathered, values=gathered.values.with_columns(timestamp=since)), epoch
@@ -212,11 +218,13 @@ def measure_quality(gathered: Gathered, planned: pl.DataFrame, by_column: bool) 
     usual, step, regular = np.array([(p.period, p.step, p.is_regular) for p in paces])[recording].T
     stated = ticks / plan["rate_hz"]
     is_stated = np.isfinite(stated)
+    # A clock that usually steps faster than its rate pads with double steps, which skip nothing.
+    padding = np.where(step < _PADDED_BELOW * stated, (1 + _LEAST_GAP) * step, 0)
     plan |= {
         "counts_from_start": own["counts_from_start"].to_numpy(),
         "ticks_per_ms": ticks / 1000,
         "period": np.where(is_stated, stated, usual),
-        "least_gap": _LEAST_GAP * np.where(is_stated, stated, step),
+        "least_gap": np.where(is_stated, np.fmax(_LEAST_GAP * stated, padding), _LEAST_GAP * step),
         "is_regular": is_stated | ((regular > 0) & ~own["irregular_clock"].to_numpy()),
     }
 

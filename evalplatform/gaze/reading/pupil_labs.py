@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from evalplatform.gaze.reading.recording import Recording, as_events, within_spans
@@ -11,7 +12,9 @@ from evalplatform.inputs.tables import open_table
 from evalplatform.inputs.text import head_text
 
 _BESIDE = {"gaze.csv": ("events.csv",), "gaze_positions.csv": ("annotations.csv", "blinks.csv")}
-_BLIND_TO_BLINKS = ("pupil-cloud", "pupil-surface")
+_OF_CLOUD = ("pupil-cloud", "pupil-surface")
+_INVISIBLES_STEP_MS, _INVISIBLES_RATE_HZ = 4, 200.0
+"""Pupil Invisible makes up its rate from steps of 4, 4, 4 and 8 ms: the long one is no loss."""
 _SIGNS = ("section id", "norm_pos_x")
 
 
@@ -55,7 +58,11 @@ def with_events(recording: Recording, file: SourceFile) -> Recording:
         else:  # a label has taken the place of the recording's id
             events = events.with_columns(session=pl.lit(None, pl.String))
         recording.events, recording.events_apart = events, True
-    if recording.format in _BLIND_TO_BLINKS and recording.eyes[0].blink is None:
+    if recording.format in _OF_CLOUD and recording.time_unit == "ns" and recording.rows.height:
+        usual_ms = np.median(recording.rows["timestamp"].head(1000).diff().fill_null(0)) / 1e6
+        if np.rint(usual_ms) == _INVISIBLES_STEP_MS:
+            recording.stated["stated_rate_hz"] = _INVISIBLES_RATE_HZ
+    if recording.format in _OF_CLOUD and recording.eyes[0].blink is None:
         recording.doubts.append(
             "this tracker keeps a position through blinks, and the file doesn't mark them, so "
             "they count as gaze"

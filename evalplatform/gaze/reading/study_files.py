@@ -124,8 +124,8 @@ def _doubts(
         and own_messages(each.events).height > _MESSAGES_OF_ONE_TRIAL
     ]:
         doubts.append(
-            f"{listing(unsplit, 3)}: the whole file counts as one trial, though it has many messages. "
-            "If one starts each trial, set trial_message."
+            f"{listing(unsplit, 3)}: the whole file counts as one trial, though it has many "
+            "messages. If one starts each trial, set trial_message."
         )
     of_eyes = files.filter(format="bids")["source_file"]
     pairs = Counter(re.sub(r"_recording-[^_]+", "", name) for name in of_eyes)
