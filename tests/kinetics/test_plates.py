@@ -78,6 +78,11 @@ def test_a_map_shaped_as_the_plate_with_units_and_a_blank(lab):
     assert wells["flag"][0] == "blank"
 
 
+def test_a_map_of_several_grids(lab):
+    plate_map = "substrate (µM),1,2,3,4,5\nA,5,10,20,40,80\n\nseries,1,2,3,4,5\nA,a,a,a,b,b\n"
+    assert wells_of(lab, down(), plate_map).select("series", "substrate").row(3) == ("b", 40)
+
+
 def test_whose_blank_is_subtracted(lab):
     plate_map = "well,substrate,series,blank\nA1,,{},yes\nA2,10,a,\nA3,20,a,\nA4,10,b,\nA5,20,b,"
     shared = wells_of(lab, down(), plate_map.format("no enzyme"))["rate"].to_list()

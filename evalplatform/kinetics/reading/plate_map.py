@@ -11,13 +11,14 @@ from evalplatform.inputs.headers import fold, without_unit
 from evalplatform.inputs.numbers import ROW, is_missing, parse_numbers
 from evalplatform.inputs.rows import Field, read_rows, refuse_repeats, refuse_rows
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.tables import TableFile
+from evalplatform.inputs.tables import TableFile, open_table
 from evalplatform.inputs.truth import truth_of
 from evalplatform.kinetics.reading import plate_words as words
 from evalplatform.kinetics.reading.cell_grids import CellGrid, read_grids, table_of
 from evalplatform.kinetics.reading.headings import HEADERS, ID_HEADERS, unused_fields
 from evalplatform.kinetics.reading.units import MOLAR, concentration_unit, header_unit
 from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.pipeline.proposal import fitting_headers
 
 TEMPLATE_HEADER = "well,substrate,series,inhibitor,blank"
 _NAMES = {
@@ -101,7 +102,12 @@ def _from_list(file: SourceFile, grids: Sequence[CellGrid]) -> TableFile | None:
 
 def open_map(file: SourceFile) -> TableFile | None:
     grids = read_grids(file)
-    return _from_list(file, grids) or _from_grids(file, grids)
+    if found := _from_list(file, grids) or _from_grids(file, grids):
+        return found
+    # Parquet and JSON have no cells to search.
+    table = open_table(file, _NAMES["well"])
+    is_list = fitting_headers(table.header, _NAMES["well"])
+    return table if is_list and not any(map(words.is_time_label, table.header)) else None
 
 
 def map_of_headers(file: SourceFile, headers: Sequence[str]) -> TableFile:
