@@ -24,6 +24,7 @@ DESIGN_FOUND = AssetCheck(
     "design_found", "Every trial has the window, condition, group and rate that the study names."
 )
 LOSS_VISIBLE = AssetCheck("loss_visible", "Each policy's rules can see the loss that there is.")
+RULES_ATTAINABLE = AssetCheck("rules_attainable", "Each rule could be both passed and failed.")
 EXCLUSION_BALANCED = AssetCheck(
     "exclusion_balanced", "Exclusion is not shown to differ between conditions or groups."
 )
@@ -160,13 +161,26 @@ def loss_visible(quality: pl.DataFrame, files: pl.DataFrame, settings: GazeSetti
             doubts.append(
                 f"In {_of(uncounted, quality)} the clock is not regular, so {remedy} absent rows."
             )
-    for name, own in limits.items():
+    return unless(LOSS_VISIBLE, doubts)
+
+
+def rules_attainable(quality: pl.DataFrame, settings: GazeSettings) -> Check:
+    shown = quality.drop_nulls("condition").group_by("participant", "condition").len()
+    most = shown.group_by("condition").agg(pl.col("len").max()).sort("condition")
+    doubts = []
+    for name, policy in settings.all_policies.items():
+        own, least = policy.limits, policy.min_usable_trials_per_condition or 0
         if "max_flagged_trial_fraction" in own and not any(RULE_NAMED[r].trial_metric for r in own):
             doubts.append(
                 f"The policy {quote(name)} limits the share of failed trials, but has no rule "
                 "that a trial could fail."
             )
-    return unless(LOSS_VISIBLE, doubts)
+        if rare := most.filter(pl.col("len") < least)["condition"].to_list():
+            doubts.append(
+                f"Nobody has the {least:,} trials of {listing([*map(quote, rare)], 3)} that "
+                f"{quote(name)} asks for. If they are no part of the design, use [[exclude]]."
+            )
+    return unless(RULES_ATTAINABLE, doubts)
 
 
 def differing(balance: pl.DataFrame) -> pl.DataFrame:

@@ -79,6 +79,7 @@ def _flag(context: Context) -> StepOutput:
         [
             *map(checks.policy_verdict, found.cohort.filter(scope="both").iter_rows(named=True)),
             checks.loss_visible(measured.quality, context.read(tables.FILES), settings),
+            checks.rules_attainable(measured.quality, settings),
             *checks.exclusion_balanced(compared),
         ],
     )
@@ -128,7 +129,12 @@ STEPS: tuple[Step[GazeSettings], ...] = (
         _flag,
         (tables.COHORT, tables.TRIALS, tables.PARTICIPANTS, tables.BALANCE),
         reads=(*_MEASURES, tables.FILES),
-        checks=(checks.POLICY_VERDICT, checks.LOSS_VISIBLE, checks.EXCLUSION_BALANCED),
+        checks=(
+            checks.POLICY_VERDICT,
+            checks.LOSS_VISIBLE,
+            checks.RULES_ATTAINABLE,
+            checks.EXCLUSION_BALANCED,
+        ),
     ),
     Step("sensitivity", _sensitivity, (tables.SENSITIVITY,), reads=_MEASURES),
 )

@@ -249,6 +249,8 @@ def test_pro_lab_keeps_a_stimulus_and_a_participant_without_a_sample(lab):
     results = lab.results(KIND, {"a.tsv": "\n".join(lines).replace("|", "\t") + "\n"})
     assert trials(results) == [("A", "cat", 1), ("A", "dog", 0), ("B", "cat", 0)]
     assert results.read(tables.PARTICIPANTS)["participant"].to_list() == ["A", "B", "C"]
+    unlabelled = "".join(line.rpartition("|")[0].replace("|", "\t") + "\n" for line in lines)
+    assert trials(lab.results(KIND, {"a.tsv": unlabelled})) == trials(results)
 
 
 def test_recordings_in_one_table_keep_their_own_messages(lab):
@@ -369,6 +371,20 @@ def test_a_condition_is_one_per_trial_and_may_be_between_participants(lab):
     )
     with pytest.raises(InputError, match='trial "2": it has more than one condition'):
         lab.results(settings, {"a.csv": content + "\nq,2,2,1,1,low"})
+
+
+def test_a_stray_condition_does_not_fail_everyone_in_silence(lab):
+    def study(stray, more=""):
+        rows = (f"p,{n},1,1,1,{name}" for n, name in enumerate(["a", "a", "b", "b", stray]))
+        files = {"a.csv": "\n".join(["participant,trial,timestamp,x,y,c", *rows])}
+        rule = 'columns.condition = "c"\npolicies.main.min_usable_trials_per_condition = 2\n'
+        return build_report(lab.results(KIND + rule + more, files)).headline
+
+    assert 'Nobody has the 2 trials of "practice"' in study("practice")
+    assert study("NA").startswith("There is no condition for 1 of 5 trials.\nReady")
+    assert study("B", 'ids = "merge"').startswith("Ready")
+    with pytest.raises(InputError, match="differ only by letter case"):
+        study("B")
 
 
 def test_the_view_and_the_function_keep_the_same_samples(lab):

@@ -158,4 +158,9 @@ def mark_trials(recording: Recording, settings: GazeSettings, is_one_trial: bool
         marked = _by_labels(replace(recording, rows=rows.with_columns(trial=block)), False)
         marked.notes.append(f"there is no {start} message, so each START block is a trial")
         return marked
+    if recording.stimuli and rows.height and not rows["trial"].count():
+        shown, hidden = (rf"^(?:{recording.stimuli}){edge}\b\s*(.*)$" for edge in ("Start", "End"))
+        if (labels := events["message"].str.extract(shown).replace("", "(unnamed)")).count():
+            ends = events["message"].str.contains(hidden).fill_null(False)
+            return _by_messages(recording, labels.alias("trial"), ends)
     return _by_labels(recording, not settings.columns.trial)

@@ -138,7 +138,8 @@ def messages_on_samples(rows: pl.DataFrame) -> pl.DataFrame:
 
 def lenient_number(cells: pl.Expr) -> pl.Expr:
     """For what a tracker adds to its samples: an odd cell there must not stop the study."""
-    return cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    value = cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    return pl.when(value.is_finite()).then(value)
 
 
 def within_spans(

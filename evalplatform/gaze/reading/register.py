@@ -23,6 +23,7 @@ from evalplatform.inputs.headers import fold
 from evalplatform.inputs.settings import Exclude
 
 _EXTENT = ("start_time", "end_time", "time_before", "time_after")
+_UNSET = ["", ".", "NA", "n/a", "UNDEFINED", "UNDEFINEDnull"]
 _PLACE = "(place)"
 
 
@@ -74,6 +75,11 @@ def _without_samples(trials: Trials, rules: list[Exclude]) -> pl.DataFrame:
     return pl.concat(each.select(names) for each in both)
 
 
+def as_level(cells: pl.Expr) -> pl.Expr:
+    """A condition or group. A program's word for "none" would be one more that everyone lacks."""
+    return cells.str.strip_chars().replace(_UNSET, None)
+
+
 def refuse_two_values(rows: pl.DataFrame, name: str, unit: tuple[str, ...]) -> None:
     """A trial has one condition, and a participant one group."""
     if not rows[name].count():
@@ -122,6 +128,6 @@ def register(
         for name, kind in schema.items()
         if name not in found
     )
-    found = found.with_columns(pl.col("condition", "group").str.strip_chars().replace("", None))
+    found = found.with_columns(as_level(pl.col("condition", "group")))
     found = found.unique([*UNIT, "condition", "group"], keep="first", maintain_order=True)
     return found.select(schema.names()).cast(schema)

@@ -12,12 +12,13 @@ from evalplatform.errors import InputError, quote, suggest
 from evalplatform.gaze.messages import no_message_error, own_messages
 from evalplatform.gaze.reading.naming import reconcile, rename_events
 from evalplatform.gaze.reading.recording import OWNER
-from evalplatform.gaze.reading.register import refuse_two_values
+from evalplatform.gaze.reading.register import as_level, refuse_two_values
 from evalplatform.gaze.reading.samples import FileSummary
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.gaze.tables import FILES, RECORDED, UNIT
 from evalplatform.inputs.exclusions import Exclusion
 from evalplatform.inputs.headers import fold
+from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.rows import join_id, refuse_repeats
 from evalplatform.inputs.settings import Source
 from evalplatform.inputs.sources import SourceFile, require_files
@@ -93,7 +94,8 @@ def _with_groups(recorded: pl.DataFrame, folder: Path, settings: GazeSettings) -
             group=join_id([pl.col(part).str.strip_chars() for part in parts]),
             source_file=pl.lit(name),
         )
-        people = people.drop_nulls("participant")
+        people = people.drop_nulls("participant").with_columns(as_level(pl.col("group")))
+        people = settle_ids(people, ["group"], settings.ids)[0]
         refuse_repeats(people, ["participant"], "participant", "Give each one row.")
         groups = dict(people["participant", "group"].iter_rows())
         groups = {who.removeprefix("sub-"): group for who, group in groups.items()} | groups
@@ -180,7 +182,8 @@ def combine(summaries: Sequence[FileSummary], settings: GazeSettings, folder: Pa
         rename_events(summary.events, renames[index]) if index in renames else summary.events
         for index, summary in enumerate(summaries)
     )
-    recorded = _with_groups(final.select(RECORDED.polars_schema.names()), folder, settings)
+    recorded, factor_notes = settle_ids(final, ("condition", "group"), settings.ids)
+    recorded = _with_groups(recorded.select(RECORDED.polars_schema.names()), folder, settings)
     refuse_two_values(recorded, "condition", UNIT)
     _refuse_lacking_factors(recorded, events, settings)
     if recorded["condition"].count():
@@ -199,7 +202,7 @@ def combine(summaries: Sequence[FileSummary], settings: GazeSettings, folder: Pa
             for index, rule in enumerate(settings.exclude)
         ],
         {"trials": gone.height, "participants": people.n_unique()},
-        notes + id_notes,
+        notes + id_notes + factor_notes,
         _doubts(summaries, recorded, files),
         files_by_note,
         (sum(each.zeros[0] for each in summaries), sum(each.zeros[1] for each in summaries)),

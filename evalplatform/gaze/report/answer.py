@@ -1,4 +1,4 @@
-"""The verdict, with what undermines it before it."""
+"""The verdict, and what undermines it. That comes first where the verdict is "Ready"."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,13 @@ from evalplatform.pipeline.steps import Check
 from evalplatform.reports.wording import count, level_percent, listing, percent, points
 
 _MOST_IN_HEADLINE = 3
-_BEFORE_THE_VERDICT = (checks.READ_AS_MEANT, checks.LOSS_DECLARED, checks.LOSS_VISIBLE)
+_IN_THE_ANSWER = (
+    checks.READ_AS_MEANT,
+    checks.LOSS_DECLARED,
+    checks.LOSS_VISIBLE,
+    checks.DESIGN_FOUND,
+    checks.RULES_ATTAINABLE,
+)
 
 
 def size(both: dict[str, Any], state: str) -> str:
@@ -91,7 +97,7 @@ def balance_sentence(balance: pl.DataFrame, factor: str, level: float) -> str | 
 def headline(outcomes: Sequence[Outcome], found: Sequence[Check], level: float) -> str:
     failed = {check.asset_check: check.message for check in found if not check.passed}
     trials, lines = outcomes[0].trials, []
-    doubts = [failed[check.name] for check in _BEFORE_THE_VERDICT if check.name in failed]
+    doubts = [failed[check.name] for check in _IN_THE_ANSWER if check.name in failed]
     if empty := (trials["samples"] == 0).sum():
         where = "" if empty == (trials["n_rows"] == 0).sum() else " in the window"
         verb = "is" if empty == 1 else "are"
@@ -109,7 +115,6 @@ def headline(outcomes: Sequence[Outcome], found: Sequence[Check], level: float) 
         lines += filter(None, (balance_sentence(outcome.balance, f, level) for f in factors))
     if (more := len(outcomes) - _MOST_IN_HEADLINE) > 0:
         lines.append(f"The report has {count(more, 'more policy', 'more policies')}.")
-    design = [failed[checks.DESIGN_FOUND.name]] if checks.DESIGN_FOUND.name in failed else []
     if any(outcome.both["status"] == READY for outcome in outcomes):
-        return "\n".join([*doubts, *design, *lines])
-    return "\n".join([*lines, *doubts, *design])
+        return "\n".join([*doubts, *lines])
+    return "\n".join([*lines, *doubts])
