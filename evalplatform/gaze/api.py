@@ -52,10 +52,12 @@ def read_samples(*paths: str | Path, **settings: Any) -> pl.DataFrame:
         InputError: A file can't be read, or a setting is wrong.
 
     Example:
+        >>> import polars as pl
         >>> from evalplatform import gaze
-        >>> samples = gaze.read_samples("data/gaze-visual-search/samples.csv", time_unit="ms")
-        >>> samples["participant", "trial", "timestamp", "x"].row(0)
-        ('P01', 'practice', 7713.0, 463.0)
+        >>> rows = {"participant": "p", "trial": "a", "timestamp": [0, 2], "x": [4, 0], "y": 0}
+        >>> pl.DataFrame(rows).write_csv("gaze.csv")
+        >>> gaze.read_samples("gaze.csv", loss_values=[[0, 0]])["timestamp", "x"].rows()
+        [(0.0, 4.0), (2.0, None)]
     """
     return read_study(Path(), _settings(paths, settings))[0]
 
@@ -82,10 +84,13 @@ def quality(*paths: str | Path, **settings: Any) -> pl.DataFrame:
         InputError: A file can't be read, a setting is wrong, or no message is the onset.
 
     Example:
+        >>> import polars as pl
         >>> from evalplatform import gaze
-        >>> trials = gaze.quality("data/gaze-preregistered")
-        >>> trials["participant", "trial", "condition", "samples"].row(0)
-        ('p01', '1', 'left', 100)
+        >>> rows = {"participant": "p", "trial": "a", "timestamp": [0, 2, 4, 8, 10], "x": 1, "y": 1}
+        >>> pl.DataFrame(rows).write_csv("gaze.csv")
+        >>> trials = gaze.quality("gaze.csv", time_unit="ms", window={"to_ms": 10})
+        >>> trials["samples", "absent", "loss_fraction"].row(0)
+        (4, 1, 0.2)
     """
     return measure_study(*_study(paths, settings))[1].quality
 
@@ -106,10 +111,14 @@ def kept_samples(*paths: str | Path, policy: str | None = None, **settings: Any)
         InputError: A file can't be read, a setting is wrong, or the policy is not named.
 
     Example:
+        >>> import polars as pl
         >>> from evalplatform import gaze
-        >>> kept = gaze.kept_samples("data/gaze-preregistered").filter("in_window")
-        >>> kept["participant", "condition", "time_ms"].row(0)
-        ('p01', 'left', 0.0)
+        >>> rows = {"trial": ["a", "a", "b"], "timestamp": [10, 12, 20], "x": [1, 2, None], "y": 1}
+        >>> pl.DataFrame({"participant": "p", **rows}).write_csv("gaze.csv")
+        >>> policies = {"main": {"max_trial_loss_fraction": 0.25}}
+        >>> kept = gaze.kept_samples("gaze.csv", time_unit="ms", policies=policies)
+        >>> kept["trial", "time_ms", "x"].rows()
+        [('a', 0.0, 1.0), ('a', 2.0, 2.0)]
     """
     folder, valid = _study(paths, settings)
     policies = valid.all_policies
