@@ -247,10 +247,28 @@ def test_pro_lab_keeps_a_stimulus_and_a_participant_without_a_sample(lab):
         "0||C|RecordingStart||||",
     ]
     results = lab.results(KIND, {"a.tsv": "\n".join(lines).replace("|", "\t") + "\n"})
-    assert trials(results) == [("A", "cat", 1), ("A", "dog", 0), ("B", "cat", 0)]
+    expected = [("A", "cat", 1), ("A", "dog", 0), ("B", "cat", 0)]
+    assert trials(results) == expected
     assert results.read(tables.PARTICIPANTS)["participant"].to_list() == ["A", "B", "C"]
     unlabelled = "".join(line.rpartition("|")[0].replace("|", "\t") + "\n" for line in lines)
-    assert trials(lab.results(KIND, {"a.tsv": unlabelled})) == trials(results)
+    assert trials(lab.results(KIND, {"a.tsv": unlabelled})) == expected
+
+
+@pytest.mark.parametrize("order", ["AB|", "BA|", "A|B"])
+def test_the_messages_of_someone_without_a_sample_cut_nobody_elses_trial(lab, order):
+    header = "Recording timestamp [ms]|Sensor|Participant name|Event|Gaze point X|Gaze point Y"
+    lines = {
+        "A": ["0||A|go 1||", *(f"{time}|Eye Tracker|A||5|6" for time in range(1, 9))],
+        "B": ["2||B|go 7||", "5||B|go 8||"],
+    }
+    files = {
+        f"{people}.tsv": "\n".join([header, *(line for who in people for line in lines[who]), ""])
+        for people in filter(None, order.split("|"))
+    }
+    files = {name: text.replace("|", "\t") for name, text in files.items()}
+    results = lab.results(KIND + 'trial_message = "go"\n', files)
+    assert trials(results) == [("A", "1", 8), ("B", "7", 0), ("B", "8", 0)]
+    assert results.read(tables.PARTICIPANTS)["participant"].to_list() == ["A", "B"]
 
 
 def test_recordings_in_one_table_keep_their_own_messages(lab):

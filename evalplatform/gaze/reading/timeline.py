@@ -58,7 +58,7 @@ def _stretch_of_events(recording: Recording, times: Floats, firsts: Indices) -> 
     return np.asarray(stretch + (is_later & np.isin(last + 1, firsts)))
 
 
-def timeline(recording: Recording) -> Timeline:
+def _along_samples(recording: Recording) -> Timeline:
     rows, events = recording.rows, recording.events
     at = _filled(events["timestamp"])
     if rows.is_empty():
@@ -75,4 +75,37 @@ def timeline(recording: Recording) -> Timeline:
         at - least + shifts[_stretch_of_events(recording, times, firsts)],
         shifts[np.searchsorted(firsts, owners)] - (most - least + 1) / 2,
         ids,
+    )
+
+
+def _without_samples(recording: Recording, sampled: pl.DataFrame) -> pl.DataFrame:
+    """The ids of recordings that have events only. An event's missing id fits any."""
+    named = recording.events.select(OWNER).drop_nulls("participant").unique(maintain_order=True)
+    if recording.rows.is_empty():
+        return named
+    fits = ((pl.col(name) == pl.col(f"{name}_right")).fill_null(True) for name in OWNER)
+    known = named.join(sampled.unique(), how="cross").filter(*fits)
+    return named.join(known, OWNER, "anti", nulls_equal=True, maintain_order="left")
+
+
+def timeline(recording: Recording) -> Timeline:
+    """Recordings without a sample come last, lest their events cut someone else's trials."""
+    line = _along_samples(recording)
+    if recording.events_apart or (idle := _without_samples(recording, line.owner_ids)).is_empty():
+        return line
+    numbered = recording.events.select(OWNER).join(
+        idle.with_row_index(), OWNER, "left", nulls_equal=True, maintain_order="left"
+    )
+    place, at = (
+        numbered["index"].cast(pl.Float64).to_numpy(),
+        _filled(recording.events["timestamp"]),
+    )
+    span = at.max() - at.min() + 2
+    first = line.samples.max(initial=line.events.max()) + span
+    own = slice(0 if len(line.samples) or np.isnan(place).any() else 1, None)
+    return Timeline(
+        line.samples,
+        np.where(np.isnan(place), line.events, first + 2 * span * place + at - at.min()),
+        np.append(line.owners[own], first + span * (2 * np.arange(idle.height) - 0.5)),
+        pl.concat([line.owner_ids[own], idle]),
     )
