@@ -19,6 +19,7 @@ from evalplatform.kinetics.reading.headings import (
     series_name,
     unused_fields,
 )
+from evalplatform.kinetics.reading.inhibitor_headers import inhibitor_headers
 from evalplatform.kinetics.reading.opening import Opened
 from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.pipeline.proposal import fitting_headers
@@ -217,11 +218,13 @@ def _read_wide(opened: Opened, settings: KineticsSettings) -> Sheet:
         name if name in mentioned else summaries.name(h) or name
         for h, name in zip(headers, names, strict=True)
     ]
+    needs_levels = settings.law.uses_inhibitor and "inhibitor" not in details
+    dosed = inhibitor_headers(names) if needs_levels else None
     owners = pl.DataFrame(
         {
             "slot": list(slots),
             "claimed": pl.Series([claims.get(header) for header in headers], dtype=pl.String),
-            "own name": names,
+            "own name": pl.Series(dosed.series if dosed else names, dtype=pl.String),
             "header": [series_name(header, unit) for header in headers],
         }
     )
@@ -233,16 +236,23 @@ def _read_wide(opened: Opened, settings: KineticsSettings) -> Sheet:
     named = ids["series"].null_count() < ids.height
     series = cells["claimed"].fill_null(rows["series"] if named else cells["own name"])
     grouped = named or series.n_unique() < len(headers) or bool(claims)
-    replicate = rows["replicate"].fill_null(cells["header"]) if grouped else rows["replicate"]
+    # A level is no replicate, but a level's second column, marked `#2`, is.
+    own_id = cells["header"].str.extract(r"#(\d+)$").fill_null("1") if dosed else cells["header"]
+    replicate = rows["replicate"].fill_null(own_id) if grouped else rows["replicate"]
     rows = rows.with_columns(cells["substrate"], cells["rate"], series=series, replicate=replicate)
     rows = rows.with_columns(_with_spreads(table, headers, summaries))
+    inhibitor = details["inhibitor"].parts[0] if "inhibitor" in details else None
+    if dosed:
+        inhibitor = f"inhibitor ({dosed.unit})"
+        levels = cells["slot"].replace_strict(list(slots), dosed.levels)
+        rows = rows.with_columns(levels.alias(INHIBITOR))
+        table.note(f"the headers {quote_list(list(dict.fromkeys(names)))} are inhibitor levels.")
     if opened.struck:
         places = cells.select(ROW, "slot").iter_rows()
         rows = rows.with_columns(
             pl.Series(STRUCK, [(row, slots[slot]) in opened.struck for row, slot in places])
         )
     with_units = [header for header in plain if series_name(header, unit) != header]
-    inhibitor = details["inhibitor"].parts[0] if "inhibitor" in details else None
     return Sheet(rows, table.file.name, substrate, with_units, inhibitor)
 
 

@@ -66,7 +66,10 @@ def _refuse_unusable_details(rows: pl.DataFrame, settings: KineticsSettings) -> 
         if needed and column not in rows:
             cause = f"it needs each rate's {name}, and no column has that"
             place = "columns.n" if name == "sd" and REPEATS in rows else key
-            raise InputError(f"study.toml, key {place}", cause, f"Name it as columns.{name}.")
+            fix = f"Name it as columns.{name}."
+            if name == "inhibitor":
+                fix += ' Or head each column of rates with its level, as in "10 nM".'
+            raise InputError(f"study.toml, key {place}", cause, fix)
     sd, n = pl.col(SD), pl.col(REPEATS)
     faults = [
         (INHIBITOR, pl.col(INHIBITOR).is_null(), "its inhibitor is empty, where none would be 0"),

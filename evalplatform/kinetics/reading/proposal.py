@@ -20,6 +20,7 @@ from evalplatform.kinetics.reading.headings import (
     plain_header,
     series_name,
 )
+from evalplatform.kinetics.reading.inhibitor_headers import inhibitor_headers
 from evalplatform.kinetics.reading.layouts import is_wide
 from evalplatform.kinetics.reading.opening import open_rates
 from evalplatform.kinetics.reading.plate_proposal import propose_plates
@@ -191,6 +192,11 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
     if rate is None:
         names, with_unit, aside = _wide_series(first, others)
         rates, columns["keep"] = [*with_unit], aside or None
+        if not inhibitor and inhibitor_headers(names):
+            question = (
+                "how the inhibitor acts, if the headers are its levels; else each is a series"
+            )
+            more["model"] = Choice(question, "mixed")
         grouping = {} if series else _grouping(names)
         repeated = bool(series or grouping) or len(set(names)) < len(names)
         series, more = series or list(dict.fromkeys(names)), more | grouping
