@@ -326,7 +326,7 @@ MM_WELLS = Table(
             "flag",
             "VARCHAR",
             "Null, or joined by `|`: `unmapped`, `excluded`, `blank`, `overflow`, `lag`, "
-            "`no-linear-part`, `too-few-points`.",
+            "`jump`, `no-linear-part`, `too-few-points`.",
         ),
     ),
     key=("source_file", "well"),

@@ -4,15 +4,17 @@ import io
 import shutil
 import subprocess
 
+import numpy as np
 import polars as pl
 import pytest
 
+from evalplatform import kinetics
 from evalplatform.errors import InputError
 from evalplatform.kinetics import tables
 from evalplatform.kinetics.report.page import build_report
 from evalplatform.reports.figures import render_svg
 from tests.kinetics.assays import assays
-from tests.kinetics.series import CURVED, LEVELS, answered, frame
+from tests.kinetics.series import CURVED, FLAT, LEVELS, answered, bounds, by_parameter, frame, plate
 from tests.support import EXAMPLES, SAMPLES
 
 
@@ -84,6 +86,63 @@ def test_a_contradicted_series_has_no_interval_and_no_fold_in_the_table(lab):
         withdrawn.height == 3 and withdrawn.select("low", "high", "fold").count().row(0) == (0,) * 3
     )
     assert "‡" in files.attachments["constants.md"]
+
+
+def test_the_table_quotes_no_best_fit_that_the_rates_do_not_bound(lab):
+    files = {"r.csv": plate(wt=CURVED, dead=[0.1, -0.1, 0.2, 0.05, 0.05], flat=FLAT).write_csv()}
+    results, _, answers = answered(lab, 'reference = "wt"', files)
+    assert answers["dead", "km"]["estimate"] > 0
+    files = build_report(results).attachments
+    assert (
+        "| dead | not determined | not determined | not determined | – | – | – |"
+        in (files["constants.md"])
+    )
+    assert "| flat | below 0.189† |" in files["constants.md"]
+    dead = pl.read_csv(io.StringIO(files["constants.csv"])).filter(series="dead")
+    assert dead.select("estimate", "fold").count().row(0) == (0, 0)
+
+
+def test_each_of_a_few_contradicted_series_gets_its_line(lab):
+    laws = ("michaelis-menten", "hill", "substrate-inhibition")
+    rates = pl.concat(assays(1, law).with_columns(series=pl.lit(law)) for law in laws)
+    headline = answered(lab, "", {"r.csv": rates.drop("inhibitor").write_csv()})[1]
+    assert all(f'Add model = "{law}"' in headline for law in laws[1:])
+
+
+def test_the_answer_on_several_inhibitors_gives_their_ki(lab):
+    rates = pl.concat(
+        assays(1, "competitive", ki=ki).with_columns(series=ki) for ki in (5, 20, 10**9)
+    )
+    _, headline, answers = answered(lab, 'model = "competitive"', {"r.csv": rates.write_csv()})
+    low, high = (answers[name, "ki"]["estimate"] for name in ("5", "20"))
+    assert f"Ki is determined for 2, from {low:.2f} to {high:.1f}." in headline
+
+
+@pytest.mark.parametrize(
+    ("headers", "series"),
+    [
+        (["0", "10 nM", "0.04 µM"], "all"),
+        (["no inhibitor", "[I] = 10 nM", "[I] = 40 nM"], "all"),
+        (["WT 0 nM", "WT 10 nM", "WT 40 nM"], "WT"),
+    ],
+)
+def test_a_column_for_each_level_of_inhibitor(lab, headers, series):
+    rates = assays(1, "competitive")
+    cells = rates["rate"].to_numpy().reshape(3, 8, 3).transpose(1, 0, 2).reshape(8, 9)
+    rows = np.column_stack([rates["substrate"].unique().sort(), cells])
+    lines = [["S (µM)", *np.repeat(headers, 3)], *rows.astype(str)]
+    files = {"r.csv": "\n".join(map(",".join, lines))}
+    results, _, answers = answered(lab, 'model = "competitive"', files)
+    expected = by_parameter(kinetics.intervals(rates, model="competitive"))["ki"]
+    assert bounds(answers[series, "ki"]) == pytest.approx(bounds(expected))
+    assert results.read(tables.MM_INTERVALS).filter(parameter="ki")["unit"].item() == "nM"
+    assert '# model = "mixed"' in lab.add("other", lab.root / "data" / "study" / "r.csv")
+
+
+def test_a_control_among_several_series_is_not_guessed_at(lab):
+    files = {"r.csv": "S,control,WT 1 nM,K7A 1 nM\n1,2,3,4"}
+    with pytest.raises(InputError, match="head each column of rates with its level"):
+        answered(lab, 'model = "mixed"', files)
 
 
 @pytest.mark.needs("latex")

@@ -36,6 +36,13 @@ def across():
     return "Label: OD\nCycle Nr.,1,2,3,4,5,6\n" + "\n".join(map(",".join, columns))
 
 
+def rows_and_columns():
+    lines = (f"A,{n + 1},X{n},{','.join(signals(t)[n] for t in TIMES)}" for n in range(5))
+    return "\n".join(
+        ["Well Row,Well Col,Content" + ",Raw Data" * 6, ",,Time [s],0,30,60,90,120,150", *lines]
+    )
+
+
 def long_form():
     rows = (f"{w},{t},{s}" for t in TIMES for w, s in zip(WELLS, signals(t), strict=True))
     return "\n".join(["Well,Time (s),Absorbance", *rows])
@@ -62,10 +69,11 @@ def clock(time):
         down("Time", lambda time: f"{time // 60} min {time % 60} s"),
         "Reader,X1\nWavelength,340\n\n" + down() + "\nEnd of run,12:00\n",
         across(),
+        rows_and_columns(),
         long_form(),
         "\n".join(",".join([*r[1:], r[0]]) for r in csv.reader(down().splitlines())),
     ],
-    ids=["plain", "clock", "minutes", "dates", "words", "settings", "across", "long", "last"],
+    ids=["plain", "clock", "min", "dates", "words", "settings", "across", "row", "long", "last"],
 )
 def test_every_form_of_export_gives_the_same_rates(lab, export):
     assert wells_of(lab, export)["rate"].to_list() == pytest.approx(SLOPES)
@@ -89,6 +97,38 @@ def test_whose_blank_is_subtracted(lab):
     assert shared[1:] == pytest.approx(np.subtract(SLOPES[1:], SLOPES[0]))
     files = {"plate.csv": down(), "map.csv": plate_map.format("a")}
     assert "none was subtracted for b" in answered(lab, SETTINGS, files)[1]
+
+
+@pytest.mark.parametrize("name", ["No enzyme", "enzyme-free control"])
+def test_wells_without_enzyme_are_the_blanks_of_their_level(lab, name):
+    plate_map = f"well,substrate,series\nA1,10,{name}\nA2,20,{name}\nA3,10,a\nA4,20,a\nA5,20,a"
+    rates = wells_of(lab, down(), plate_map)["rate"].to_list()
+    assert rates == pytest.approx([None, None, 0.003, 0.0032, 0.0046])
+
+
+def test_a_misfit_on_a_plate_without_blanks_says_that_it_has_none(lab):
+    plate_map, times, curves = progress_plate(np.random.default_rng(1), drift=0.2)
+    files = plate_files(plate_map.filter(pl.col("substrate") > 0), times, curves)
+    assert "a background rate may be the cause" in answered(lab, SETTINGS, files)[1]
+
+
+def test_a_bubble_is_named_and_moves_no_other_wells_rate(lab):
+    plate_map, times, curves = progress_plate(np.random.default_rng(3))
+    clean = wells_of(lab, *plate_files(plate_map, times, curves).values())
+    curves["A3"][3] += 0.3
+    curves["B6"][8:] += 0.2
+    results, headline, _ = answered(lab, SETTINGS, plate_files(plate_map, times, curves))
+    assert "jumps within the window of A3 and B6" in headline and "slow down" not in headline
+    others = ~pl.col("well").is_in(["A3", "B6"])
+    assert results.read(tables.MM_WELLS).filter(others)["rate"].equals(clean.filter(others)["rate"])
+
+
+@pytest.mark.parametrize(
+    "faults", [{"noise": 0.03}, {"noise": 0, "lag_s": 30, "used": 0.9999, "readings": 11}]
+)
+def test_neither_noise_nor_a_bend_is_a_jump(lab, faults):
+    files = plate_files(*progress_plate(np.random.default_rng(1), **faults))
+    assert not wells_of(lab, *files.values())["flag"].str.contains("jump").any()
 
 
 def test_beer_and_lambert_give_a_concentration_per_time(lab):

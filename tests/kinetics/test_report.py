@@ -113,7 +113,10 @@ def test_the_puromycin_example(lab):
 
 def test_a_plate_names_what_it_could_not_determine(lab):
     found = report(lab, plate(a=CURVED, b=STRAIGHT, c=[0] * 5), 'reference = "a"')
-    assert "1 of 3 series. The assay can't bound both for b. Not fitted: c." in found.headline
+    assert (
+        "1 of 3 series. The assay can't bound both Km and Vmax for b. Not fitted: c."
+        in found.headline
+    )
     assert found.sections[0].title == "What to measure next"
 
 

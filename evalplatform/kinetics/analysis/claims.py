@@ -11,11 +11,12 @@ from evalplatform.kinetics.analysis.models import PROFILED_AS
 from evalplatform.pipeline.answers import Answer, Assumption, Claim, decide
 
 Row = Mapping[str, Any]
+UNBOUNDED = "Its interval is open on both sides."
 _WHY_UNDEFINED = {
     "no-estimate": "These rates give no estimate of it.",
     "zero-residual": "The rates have no scatter, so there is no interval.",
     "one-replicate": "One independent replicate gives no interval.",
-    None: "Its interval is open on both sides.",
+    None: UNBOUNDED,
 }
 _AT_INFINITY = "The best fit has no such inhibition, so the constant has at most a lower bound."
 _TESTED = Assumption("shape_fits", True, "No test speaks against the curve's shape or its noise.")

@@ -167,7 +167,8 @@ def reason(suspect: Suspect, model: Model, units: Units) -> str:
         case "slopes":
             return (
                 f"The curves are too noisy or too short for their slopes to give Km within "
-                f"{percent(MOST_CURVE_ERROR, 0)}. Read more often, or use less enzyme."
+                f"{percent(MOST_CURVE_ERROR, 0)}. Read more often; and give a slow reaction "
+                "more enzyme or time, a fast one less enzyme."
             )
     if suspect.holds is None:
         return f"{facts['reason']} The window that was set is taken to hold it."

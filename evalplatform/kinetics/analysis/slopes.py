@@ -19,6 +19,7 @@ _LONGEST_LAG = 0.6
 """Of the readings."""
 _SURE = 3.5
 """Standard errors. It is high because each curve is looked at in many windows."""
+_JUMP_SDS, _JUMP_SHARE = 12, 0.05
 _TRIMMED_RMS = 0.662
 """Of the smallest four fifths of standard normal values."""
 
@@ -54,6 +55,22 @@ def noise_sd(times: Floats, signal: Floats) -> float:
     if len(squares) < 5:
         return float(np.sqrt(squares.mean()))
     return float(np.sqrt(squares[: round(0.8 * len(squares))].mean()) / _TRIMMED_RMS)
+
+
+def jumps(times: Floats, signal: Floats, sd: float) -> Floats:
+    """The times at which the signal leaps, as at a bubble, by a share of all it does otherwise.
+
+    A median leaves rates that only rise or only fall as they are, so no lag or bend is a jump.
+    """
+    times, signal = (values[np.isfinite(signal)] for values in (times, signal))
+    if len(times) < 2 * LEAST_POINTS:
+        return times[:0]
+    steps, intervals = np.diff(signal), np.diff(times)
+    near = sliding_window_view(np.pad(steps / intervals, 2, mode="edge"), 5)
+    smooth = np.median(near, axis=1) * intervals
+    least = max(_JUMP_SDS * sd, _JUMP_SHARE * abs(smooth.sum()))
+    # The peak of the rate, between a lag and a bend, is above its median too, but not twofold.
+    return times[1:][np.abs(steps - smooth) > np.maximum(least, np.abs(smooth))]
 
 
 def _estimator(times: Floats, origin_s: float, degree: int) -> Floats:

@@ -11,7 +11,7 @@ from evalplatform.kinetics.analysis.slopes import LEAST_POINTS, Window
 from evalplatform.kinetics.analysis.solver.batch import Floats
 
 Row = dict[str, Any]
-NO_LINEAR_PART = "no-linear-part"
+NO_LINEAR_PART, JUMP = "no-linear-part", "jump"
 _SECONDS_A_MINUTE = 60
 
 
@@ -37,22 +37,28 @@ def _mean_curve(times: Floats, wells: Sequence[Well]) -> tuple[Floats, Floats]:
     return times[shared], signals[:, shared].mean(axis=0)
 
 
-def _windows(times: Floats, wells: Sequence[Well], sd: dict[str, float]) -> dict[str, Window]:
+def _windows(
+    times: Floats, wells: Sequence[Well], sd: dict[str, float], jumps: dict[str, Floats]
+) -> dict[str, Window]:
     """Repeats share a window, and less substrate gets no longer one: it runs out no later."""
+
+    def smooth(some: Sequence[Well]) -> Sequence[Well]:
+        """A jump in one well says nothing of when the reaction is initial."""
+        return [well for well in some if not len(jumps[well.name])] or some
 
     def mean_sd(some: Sequence[Well]) -> float:
         return float(np.linalg.norm([sd[well.name] for well in some]) / len(some))
 
-    lag = slopes.lag(*_mean_curve(times, wells), mean_sd(wells))
+    lag = slopes.lag(*_mean_curve(times, smooth(wells)), mean_sd(smooth(wells)))
     levels: dict[tuple[float, float], list[Well]] = {}
     for well in wells:
         levels.setdefault((well.inhibitor or 0, well.substrate or 0), []).append(well)
     windows: dict[str, Window] = {}
     latest: dict[float, float] = {}
     for (inhibitor, _), repeats in sorted(levels.items(), reverse=True):
-        own_times, curve = _mean_curve(times, repeats)
-        window = slopes.initial_window(own_times, curve, mean_sd(repeats), lag)
-        if window.end_s < own_times[-1]:
+        own_times, curve = _mean_curve(times, smooth(repeats))
+        window = slopes.initial_window(own_times, curve, mean_sd(smooth(repeats)), lag)
+        if window.end_s < own_times[-1] and not len(jumps[smooth(repeats)[0].name]):
             latest[inhibitor] = min(latest.get(inhibitor, np.inf), window.end_s)
         shortest = own_times[own_times >= window.start_s][:LEAST_POINTS][-1]
         end_s = max(min(window.end_s, latest.get(inhibitor, np.inf)), shortest)
@@ -65,7 +71,8 @@ def _slope_rows(
 ) -> Iterator[Row]:
     """For the wells of one series, or for blanks, which have no reaction to be initial."""
     whole = Window(times[0], times[0], times[-1])
-    windows = {} if wells[0].is_blank else _windows(times, wells, sd)
+    jumps = {well.name: slopes.jumps(times, well.signal, sd[well.name]) for well in wells}
+    windows = {} if wells[0].is_blank else _windows(times, wells, sd, jumps)
     given = Window(chosen[0], chosen[0], chosen[1]) if chosen else None
     for well in wells:
         window = windows.get(well.name, whole)
@@ -78,6 +85,7 @@ def _slope_rows(
             yield {"well": well.name, "flags": ["too-few-points"]}
             continue
         flags = {"lag": window.has_lag, NO_LINEAR_PART: not window.has_linear_part}
+        flags[JUMP] = np.isin(jumps[well.name], used.times[1:]).any().item()
         yield {
             "well": well.name,
             "flags": [flag for flag, raised in flags.items() if raised],

@@ -184,9 +184,19 @@ def _block_in_long_form(grid: CellGrid, declared: str | None) -> Iterator[Block]
                 yield Block(label, times, signals, numbers, not stated)
 
 
+def _with_whole_well_names(grid: CellGrid) -> CellGrid:
+    """Under `Well Row` and `Well Col`, `A` and `1` become `A1`."""
+    for header, names in enumerate(grid.rows[:50]):
+        if [name.lower()[:8] for name in names[:2]] == ["well row", "well col"]:
+            below = [[cells[0] + cells[1], "", *cells[2:]] for cells in grid.rows[header + 1 :]]
+            return CellGrid(grid.sheet, [*grid.rows[:header], ["Well", "", *names[2:]], *below])
+    return grid
+
+
 def find_blocks(grid: CellGrid, place: str, time_unit: str | None = None) -> list[Block]:
     if not grid.rows or not grid.rows[0]:
         return []
+    grid = _with_whole_well_names(grid)
     blocks = (
         list(_block_in_long_form(grid, time_unit))
         or list(_blocks_down(grid, place, time_unit, turned=False))

@@ -30,6 +30,9 @@ _NAMES = {
     "file": ("file",),
 }
 _BLANK = r"(?i)^(blank|blk|x)$"
+_BLANK_SERIES = (
+    r"(?i)^((no|without|minus|-)[ _-]*enz(yme)?|enzyme[ _-]free)([ _-](control|blank))?$"
+)
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,7 @@ def _is_blank(rows: pl.DataFrame) -> pl.Series:
     named = pl.any_horizontal(
         pl.col("substrate", "series").str.strip_chars().str.contains(r"(?i)^(blank|blk)$")
     )
+    named |= pl.col("series").str.strip_chars().str.contains(_BLANK_SERIES)
     return marks.replace_strict(truths) | rows.select(named.fill_null(False)).to_series()
 
 

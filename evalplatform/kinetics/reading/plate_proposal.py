@@ -83,7 +83,8 @@ def propose_plates(files: Sequence[SourceFile]) -> Proposal | None:
     blocks = blocks_in(exports[0])
     block = blocks[0]
     readings = count(len(block.times_s), "reading")
-    understood = [f"format: progress curves, {len(block.cells):,} of {readings} each"]
+    curves = count(sum(map(any, block.cells.values())), "progress curve")
+    understood = [f"format: {curves} of {readings}"]
     settings: dict[str, Any] = {"files": [file.name for file in exports]}
     progress: dict[str, Any] = {}
     templates = {}
@@ -101,7 +102,9 @@ def propose_plates(files: Sequence[SourceFile]) -> Proposal | None:
     plate_map = _plate_map(exports, [file for file in files if file not in exports], block)
     if plate_map is None:
         progress["map"] = TEMPLATE
-        wells = dict.fromkeys(well for file in exports for well in blocks_in(file)[0].cells)
+        wells = dict.fromkeys(
+            well for file in exports for well, own in blocks_in(file)[0].cells.items() if any(own)
+        )
         templates[TEMPLATE] = "\n".join([TEMPLATE_HEADER, *(f"{well},,,," for well in wells), ""])
         understood.append(f"no plate map: fill in {TEMPLATE}, beside study.toml, before you run it")
         settings["units"] = {"substrate": Choice("the unit of the map's substrate levels", "µM")}

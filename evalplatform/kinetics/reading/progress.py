@@ -19,7 +19,7 @@ from evalplatform.kinetics import tables
 from evalplatform.kinetics.analysis import assay
 from evalplatform.kinetics.analysis.assay import DETAIL, KEY
 from evalplatform.kinetics.analysis.slopes import noise_sd
-from evalplatform.kinetics.analysis.wells import NO_LINEAR_PART, Well, well_rates
+from evalplatform.kinetics.analysis.wells import JUMP, NO_LINEAR_PART, Well, well_rates
 from evalplatform.kinetics.reading.plate_export import Export, read_export
 from evalplatform.kinetics.reading.plate_map import (
     TEMPLATE_HEADER,
@@ -52,7 +52,7 @@ class Plates:
     exclusions: list[Exclusion]
     notes: list[str]
     lost_wells: list[str] = field(default_factory=list)
-    """Sentences on the wells that could change the answer, but are not in it."""
+    """Sentences on the wells that could change the answer: left out, or with a jump."""
 
     def rows(self, factor: float, *, independent: bool) -> pl.DataFrame:
         """Of the wells that are fitted. `factor` has the sign, and converts the unit."""
@@ -177,9 +177,9 @@ def _lost_wells(
         (unread["well"], "an overflow at the start or too few readings, and so no rate"),
         (rows.filter(unmapped & flat)["well"], "a flat signal and no place in the plate map"),
     ]
-    start = f"Left out of {PurePosixPath(export.file.name).name}"
+    name = PurePosixPath(export.file.name).name
     sentences = [
-        f"{start}, with {fault}: {listing(wells.to_list(), 24)}." if len(wells) else ""
+        f"Left out of {name}, with {fault}: {listing(wells.to_list(), 24)}." if len(wells) else ""
         for wells, fault in found
     ]
     blanks = pl.coalesce(assay.LEVEL_BLANKS, assay.SERIES_BLANKS)
@@ -188,6 +188,13 @@ def _lost_wells(
     )
     if names := bare["series"].unique(maintain_order=True).to_list():
         sentences.insert(0, f"The plate has blanks, but none was subtracted for {listing(names)}.")
+    if jumpy := rows.filter(pl.col(DETAIL + "flags").list.contains(JUMP))["well"].to_list():
+        sentences.insert(
+            0,
+            f"In {name}, the signal jumps within the window of {listing(jumpy, 24)}, as at a "
+            "bubble. Such wells were kept; to leave one out, add an [[exclude]] table with its "
+            f"reason and where = {{ well = {quote(jumpy[0])} }}.",
+        )
     return list(filter(None, sentences[:-1])), list(filter(None, sentences[-1:]))
 
 

@@ -10,7 +10,7 @@ from evalplatform.kinetics.report.summary import Fit, Row, Summary
 from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.reports.wording import count, level_percent, listing, number, percent
 
-_MOST_SERIES_IN_HEADLINE = 2
+_MOST_SERIES_IN_HEADLINE, _MOST_REMEDIES = 2, 3
 _NOT_FITTED = ("too-few-levels", "no-positive-rate")
 _FALSE_ALARMS = "chance does that to about one clean series in fifteen"
 
@@ -112,8 +112,10 @@ def _contradicted_sentence(summary: Summary) -> str:
     text = f"The rates contradict the fit of {names}, so no interval or difference is claimed there"
     if len(summary.series) >= 10:
         text += f" ({len(against):,} of {len(summary.series):,}; {_FALSE_ALARMS})"
-    start = "" if len(against) == 1 else f"For {against[0].name}: "
-    return f"{text}. {start}{against[0].against}"
+    if len(against) == 1:
+        return f"{text}. {against[0].against}"
+    told = against if len(against) <= _MOST_REMEDIES else against[:1]
+    return " ".join([f"{text}.", *(f"For {fit.name}: {fit.against}" for fit in told)])
 
 
 def _plate_sentence(summary: Summary) -> str:
@@ -124,10 +126,17 @@ def _plate_sentence(summary: Summary) -> str:
     if len(km) > 1:
         top = with_unit(max(km), summary.units.substrate, 3)
         text += f", with {symbol} from {rounded(min(km), 3)} to {top}"
+    for name in summary.settings.law.constants[1:]:
+        own = [f.intervals[name] for f in fits if f.is_closed(name) and not f.against]
+        text += f". {SYMBOLS[name]} is determined for {len(own):,}"
+        if len(values := [row["estimate"] for row in own]) > 1:
+            text += (
+                f", from {rounded(min(values), 3)} to {with_unit(max(values), own[0]['unit'], 3)}"
+            )
     unfitted = [fit.name for fit in fits if fit.row["status"] in _NOT_FITTED]
     lacking = [f.name for f in fits if not f.is_determined and f.row["status"] not in _NOT_FITTED]
     if lacking:
-        text += f". The assay can't bound both for {listing(lacking, 3)}"
+        text += f". The assay can't bound both {symbol} and Vmax for {listing(lacking, 3)}"
     return f"{text}. Not fitted: {listing(unfitted, 3)}." if unfitted else f"{text}."
 
 
@@ -179,9 +188,11 @@ def headline(summary: Summary) -> str:
     else:
         sentences = [_contradicted_sentence(summary), _plate_sentence(summary)]
     if (law := summary.settings.law) is not MICHAELIS_MENTEN:
-        sentences.append(f"The model is {law.title}.")
+        sentences.append(f"The fitted model is {law.title}.")
     sentences += [_standing(summary, summary.series), _comparison_sentence(summary)]
     sentences += summary.lost_wells
+    if summary.lacks_blanks and any(fit.against for fit in summary.series):
+        sentences.append("No well is marked as a blank, so a background rate may be the cause.")
     return " ".join(filter(None, sentences))
 
 

@@ -28,6 +28,8 @@ def interval_text(row: Mapping[str, Any], factor: float = 1.0, unit: str | None 
         texts = [rounded(value, 3) for value in (estimate, low, high)]
     if estimate is None and high is None:
         return f"above {texts[1]}{unit}"
+    if estimate is None and low is None:
+        return f"below {texts[2]}{unit}"
     bounds = f"{'open' if low is None else texts[1]} to {'open' if high is None else texts[2]}"
     return f"{bounds}{unit}" if estimate is None else f"{texts[0]}{unit} ({bounds})"
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalplatform.kinetics.analysis.claims import UNBOUNDED
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.reading.units import MOLAR, SECONDS
 from evalplatform.kinetics.report.grids import MOST_ROWS, MOST_UNFOLDED_ROWS, standing
@@ -37,6 +38,16 @@ class _Constant:
         return f"{SYMBOLS[self.name]} ({self.unit})" if self.unit else SYMBOLS[self.name]
 
 
+def _text(answer: Answer, factor: float) -> str:
+    """A best fit that the rates don't bound would be quoted as a result, so it is left out."""
+    if answer.reason == UNBOUNDED:
+        return "not determined"
+    row = as_answered(answer)
+    if (row["low"] is None) != (row["high"] is None):
+        row["estimate"] = None
+    return interval_text(row, factor)
+
+
 class PaperTable:
     def __init__(self, summary: Summary) -> None:
         self.summary = summary
@@ -65,9 +76,9 @@ class PaperTable:
     def _texts(self, fit: Fit, *, folds: bool = False) -> list[str]:
         return [
             UNDEFINED
-            if answer is None or (folds and answer.standing == "contradicted")
-            else interval_text(as_answered(answer), factor)
-            + ("" if folds else _MARKS.get(answer.standing, ""))
+            if answer is None
+            or (folds and (answer.standing == "contradicted" or answer.reason == UNBOUNDED))
+            else _text(answer, factor) + ("" if folds else _MARKS.get(answer.standing, ""))
             for answer, factor in self._answers(fit, folds=folds)
         ]
 
@@ -170,7 +181,10 @@ class PaperTable:
         names = [fit.name for fit in self.summary.series]
         series = pl.DataFrame({"subject": names, "series": list(map(for_spreadsheet, names))})
         stands, key = pl.col("standing") != "contradicted", ["subject", "quantity"]
-        answers = self.summary.answers.with_columns(pl.when(stands).then(pl.col("low", "high")))
+        answers = self.summary.answers.with_columns(
+            pl.when(stands).then(pl.col("low", "high")),
+            pl.when(pl.col("reason").ne_missing(UNBOUNDED)).then("estimate"),
+        )
         folds = answers.filter(pl.col("versus").is_not_null(), stands).select(
             *key, fold="estimate", fold_low="low", fold_high="high"
         )

@@ -1,6 +1,7 @@
 """The plate: each well's curve in its place, with the window and the slope that were used."""
 
 from functools import partial
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PLATES, _MOST_POINTS, _MOST_ROWS, _ACROSS = 4, 60, 384, 5
-_PAD, _FAULTS = 0.07, ("overflow", "no-linear-part", "too-few-points")
+_PAD, _FAULTS = 0.07, ("overflow", "jump", "no-linear-part", "too-few-points")
 
 
 def _places(wells: list[str]) -> tuple[list[tuple[int, int]], list[str], list[str]]:
@@ -94,8 +95,9 @@ def _plate_plot(number: int, wells: pl.DataFrame, readings: pl.DataFrame) -> Plo
     times = readings["time_s"].to_numpy()[: signals.shape[1]]
     places = _places(wells["well"].to_list())[0]
     across, down = (max(place[axis] for place in places) + 1 for axis in (0, 1))
+    name = PurePosixPath(wells["source_file"][0]).name
     caption = (
-        f"The curves of {wells['source_file'][0]}, with their substrate levels. The window is "
+        f"The curves of {name}, with their substrate levels. The window is "
         "shaded, and the black line is the slope. A grey curve is not fitted; a red one is flagged."
     )
     draw = partial(_draw, wells.to_dicts(), times, signals)

@@ -103,6 +103,8 @@ class Summary:
             answers.setdefault(row["subject"], {})[row["quantity"]] = Answer(**row)
         self.diagnostics = results.read(tables.MM_DIAGNOSTICS)
         self.lost_wells: list[str] = results.facts["lost_wells"]
+        flags = results.scan(tables.MM_WELLS).select("flag").collect()["flag"]
+        self.lacks_blanks = len(flags) > 0 and not flags.str.contains("blank").any()
         self.comparisons = _as_answered(results.read(tables.MM_COMPARISONS), self.answers)
         self.supported = supported(self.coverage)
         intervals: dict[tuple[str, str | None], dict[str, Row]] = {}
