@@ -8,6 +8,7 @@ from scipy import stats
 from evalplatform import kinetics
 from evalplatform.errors import InputError
 from evalplatform.kinetics import tables
+from evalplatform.kinetics.report.page import build_report
 from tests.kinetics.series import (
     CURVED,
     FLAT,
@@ -181,14 +182,14 @@ def test_a_series_coverage_does_not_depend_on_the_others_or_on_row_order(lab):
 def test_of_many_series_some_are_simulated_and_the_report_says_so(lab):
     rng = np.random.default_rng(6)
     rows = pl.concat(noisy(rng, f"s{n}", noise=0.01 * (1 + n)) for n in range(30))
-    lab.write(
-        "many", KIND + 'reference = "s0"' + QUICK + "max_series = 3", {"r.csv": rows.write_csv()}
-    )
-    lab.compute("many")
-    folds = lab.sql("select series from mm_intervals where parameter = 'km' order by high / low")
-    simulated = set(lab.sql("select design from mm_coverage")["design"])
-    assert len(simulated) == 3 and {folds["series"][0], folds["series"][-1]} < simulated
-    assert "3 of the 30 fits" in lab.page("many") and "not simulated" in lab.page("many")
+    settings = KIND + 'reference = "s0"' + QUICK + "max_series = 3"
+    results = lab.results(settings, {"r.csv": rows.write_csv()})
+    km = results.read(tables.MM_INTERVALS).filter(parameter="km")
+    by_width = km.sort(pl.col("high") / pl.col("low"))["series"]
+    simulated = set(results.read(tables.MM_COVERAGE)["design"])
+    assert len(simulated) == 3 and {by_width[0], by_width[-1]} < simulated
+    report = repr(build_report(results))
+    assert "3 of the 30 fits" in report and "not simulated" in report
 
 
 def test_advice_goes_towards_km_and_its_promise_holds(lab):

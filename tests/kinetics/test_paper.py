@@ -10,11 +10,24 @@ import pytest
 
 from evalplatform import kinetics
 from evalplatform.errors import InputError
+from evalplatform.inputs.exclusions import Exclusion
 from evalplatform.kinetics import tables
+from evalplatform.kinetics.reading.loading import load_rates
 from evalplatform.kinetics.report.page import build_report
+from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.reports.figures import render_svg
 from tests.kinetics.assays import assays
-from tests.kinetics.series import CURVED, FLAT, LEVELS, answered, bounds, by_parameter, frame, plate
+from tests.kinetics.series import (
+    CURVED,
+    FLAT,
+    KIND,
+    LEVELS,
+    answered,
+    bounds,
+    by_parameter,
+    frame,
+    plate,
+)
 from tests.support import EXAMPLES, SAMPLES
 
 
@@ -33,12 +46,10 @@ def prism(*columns, form="replicates"):
 
 
 def test_prisms_excluded_values_are_counted_and_not_fitted(lab):
-    rows = answered(lab, "", prism(CURVED, [2.0, -99, 5.0, 6.7, 8.0]))[0].read(
-        tables.MM_OBSERVATIONS
-    )
-    assert rows.height == 9 and rows["rate"].max() == 8.1
-    lab.compute("study")
-    assert "excluded in Prism" in lab.page("study")
+    folder = lab.write("study", KIND, prism(CURVED, [2.0, -99, 5.0, 6.7, 8.0]))
+    loaded = load_rates(folder, KineticsSettings(kind="kinetics"))
+    assert loaded.rows.height == 9 and loaded.rows["rate"].max() == 8.1
+    assert loaded.exclusions == [Exclusion("excluded in Prism", 1)]
 
 
 def test_prisms_means_with_sd_and_n(lab):

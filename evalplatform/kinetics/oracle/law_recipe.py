@@ -5,6 +5,7 @@ Inhibition constants are held as reciprocals, so that a refit can reach no inhib
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -58,14 +59,17 @@ class _Problem:
         values[free] = found.x
         return 2 * found.cost, values
 
-    def crossing(self, best: Floats, row: int, step: float, threshold: float) -> float | None:
+    def crossing(
+        self, best: Floats, row: int, step: float, threshold: float, *, may_be_zero: bool
+    ) -> float | None:
         from scipy.optimize import brentq
 
+        @cache
         def excess(value: float) -> float:
             start = np.where(np.arange(len(best)) == row, value, best)
             return self.refit(start, [row])[0] - threshold
 
-        if step < 1 and excess(_NO_INHIBITION) < 0:
+        if may_be_zero and step < 1 and excess(_NO_INHIBITION) < 0:
             return None
         inside = best[row]
         for _ in range(_MOST_STEPS):
@@ -77,8 +81,12 @@ class _Problem:
 
 
 def _interval(problem: _Problem, best: Floats, row: int, name: str, threshold: float) -> Document:
-    low, high = (problem.crossing(best, row, step, threshold) for step in (1 / _STEP, _STEP))
-    if not name.startswith("ki"):
+    is_inverse = name.startswith("ki")
+    low, high = (
+        problem.crossing(best, row, step, threshold, may_be_zero=is_inverse)
+        for step in (1 / _STEP, _STEP)
+    )
+    if not is_inverse:
         return {"estimate": float(best[row]), "low": low, "high": high}
     estimate = float(1 / best[row]) if best[row] > _NO_INHIBITION else None
     return {"estimate": estimate, "low": high and 1 / high, "high": low and 1 / low}
