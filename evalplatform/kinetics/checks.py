@@ -14,7 +14,8 @@ SERIES_FITTED = AssetCheck("series_fitted", "Every series has enough levels and 
 KM_DETERMINED = AssetCheck("km_determined", "Every fit gives Km with both bounds.")
 CURVE_FITS = AssetCheck("curve_fits", "No fit misses its level means by more than repeats differ.")
 WELLS_READ = AssetCheck(
-    "wells_read", "Every well that reacts is mapped, has no jump, and gives a rate less its blank."
+    "wells_read",
+    "Every well that reacts is mapped, has no jump, and gives a rate less a sound blank.",
 )
 COVERAGE_GATE = AssetCheck(
     "coverage_gate", "Km's and Vmax's intervals held the truth often enough in simulation."

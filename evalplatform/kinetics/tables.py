@@ -326,7 +326,7 @@ MM_WELLS = Table(
             "flag",
             "VARCHAR",
             "Null, or joined by `|`: `unmapped`, `excluded`, `blank`, `overflow`, `lag`, "
-            "`jump`, `no-linear-part`, `too-few-points`.",
+            "`jump`, `reacts` (of a blank), `no-linear-part`, `too-few-points`.",
         ),
     ),
     key=("source_file", "well"),

@@ -118,7 +118,7 @@ def test_a_bubble_is_named_and_moves_no_other_wells_rate(lab):
     curves["A3"][3] += 0.3
     curves["B6"][8:] += 0.2
     results, headline, _ = answered(lab, SETTINGS, plate_files(plate_map, times, curves))
-    assert "jumps within the window of A3 and B6" in headline and "slow down" not in headline
+    assert "as at a bubble: A3 and B6" in headline and "slow down" not in headline
     others = ~pl.col("well").is_in(["A3", "B6"])
     assert results.read(tables.MM_WELLS).filter(others)["rate"].equals(clean.filter(others)["rate"])
 
@@ -129,6 +129,14 @@ def test_a_bubble_is_named_and_moves_no_other_wells_rate(lab):
 def test_neither_noise_nor_a_bend_is_a_jump(lab, faults):
     files = plate_files(*progress_plate(np.random.default_rng(1), **faults))
     assert not wells_of(lab, *files.values())["flag"].str.contains("jump").any()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_blank_that_reacts_is_named_but_one_that_drifts_is_not(lab, sign):
+    plate_map, times, curves = progress_plate(np.random.default_rng(3), drift=-2)
+    curves = {well: sign * signal for well, signal in (curves | {"B9": curves["B4"]}).items()}
+    headline = answered(lab, f"sign = {sign}\n{SETTINGS}", plate_files(plate_map, times, curves))[1]
+    assert "faster than wells that should react: B9." in headline
 
 
 def test_beer_and_lambert_give_a_concentration_per_time(lab):
@@ -149,6 +157,20 @@ def test_an_overflow_is_missing_and_named(lab):
     export = export.replace("0.1000\n", "OVRFLW\n")
     headline = answered(lab, SETTINGS, {"plate.csv": export, "map.csv": MAP})[1]
     assert "an overflow at the start or too few readings, and so no rate: A5" in headline
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        down().replace("\n0,", "\nn/a,"),
+        down().replace("\n150,", "\nn/a,"),
+        long_form().replace("A2,60,", "A2,n/a,"),
+    ],
+    ids=["first", "last", "long"],
+)
+def test_readings_without_a_time_are_not_dropped_silently(lab, export):
+    results = answered(lab, SETTINGS, {"plate.csv": export, "map.csv": MAP})[0]
+    assert '"n/a" in place of a time were not read' in repr(results.checks)
 
 
 def test_a_second_wavelength_must_be_chosen(lab):
@@ -248,4 +270,6 @@ def test_each_vendors_export_goes_through_add_to_a_report(lab, name, wells, read
     curves = results.read(tables.MM_PROGRESS)
     assert (curves["well"].n_unique(), curves["time_s"].n_unique()) == (wells, readings)
     assert curves["time_s"].max() == pytest.approx(last_s, abs=2)
+    assert "in place of a time" not in repr(results.checks)
+    assert not results.read(tables.MM_WELLS)["flag"].str.contains("jump").any()
     assert "The plate" in [section.title for section in build_report(results).sections]

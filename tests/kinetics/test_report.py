@@ -117,6 +117,7 @@ def test_a_plate_names_what_it_could_not_determine(lab):
         "1 of 3 series. The assay can't bound both Km and Vmax for b. Not fitted: c."
         in found.headline
     )
+    assert "their approximate" not in found.headline
     assert found.sections[0].title == "What to measure next"
 
 

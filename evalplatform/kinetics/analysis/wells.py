@@ -1,5 +1,6 @@
 """From one plate's curves and its map to a rate for each well, less its blank."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +12,8 @@ from evalplatform.kinetics.analysis.slopes import LEAST_POINTS, Window
 from evalplatform.kinetics.analysis.solver.batch import Floats
 
 Row = dict[str, Any]
-NO_LINEAR_PART, JUMP = "no-linear-part", "jump"
+NO_LINEAR_PART, JUMP, REACTS = "no-linear-part", "jump", "reacts"
+_AHEAD_ERRORS, _AHEAD_SHARE = 5, 0.05
 _SECONDS_A_MINUTE = 60
 
 
@@ -121,6 +123,22 @@ def _blanks_for(
     return [], False
 
 
+def _reacting_blanks(pairs: Sequence[tuple[Well, Well]], rows: dict[str, Row]) -> list[str]:
+    """Of (well, one of its blanks): the blanks that outrun two wells, as no background can."""
+    if not pairs:
+        return []
+    slope, error = (
+        np.array([[rows[well.name][key] or 0 for well in pair] for pair in pairs]).T
+        for key in ("slope", "slope_error")
+    )
+    levels = np.array([well.substrate for well, _ in pairs], np.float64)
+    # The reaction runs the way that more substrate takes it, whichever way the signal drifts.
+    ahead = (slope[1] - slope[0]) * np.sign((levels - levels.mean()) @ (slope[0] - slope[1]))
+    least = np.maximum(_AHEAD_ERRORS * np.hypot(*error), _AHEAD_SHARE * np.abs(ahead).max())
+    outrun = Counter(pairs[place][1].name for place in np.flatnonzero(ahead > least).tolist())
+    return [name for name, wells in outrun.items() if wells > 1]
+
+
 def _rounding_sd(wells: Sequence[Well]) -> float:
     """The reader's last digit is noise too, though a slow well may seldom change it."""
     values = np.unique(np.concatenate([[0.0], *(well.signal for well in wells)]))
@@ -145,10 +163,14 @@ def well_rates(times: Floats, wells: Sequence[Well], window: Sequence[float] | N
     measured = [well for well in readable if "slope" in rows[well.name]]
     blanks = [well for well in measured if well.is_blank]
     series = {well.series for well in wells if not well.is_blank}
+    pairs: list[tuple[Well, Well]] = []
     for well in (well for well in measured if not well.is_blank):
         row, (used, by_level) = rows[well.name], _blanks_for(well, blanks, series)
         row["net"] = row["slope"]
+        pairs += [(well, blank) for blank in used]
         if used:
             row["net"] -= float(np.mean([rows[blank.name]["slope"] for blank in used]))
             row["level_blanks" if by_level else "series_blanks"] = len(used)
+    for name in _reacting_blanks(pairs, rows):
+        rows[name]["flags"].append(REACTS)
     return list(rows.values())

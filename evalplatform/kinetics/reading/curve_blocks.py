@@ -23,6 +23,8 @@ class Block:
     rows: dict[str, list[int]]
     """The row of each."""
     unit_was_assumed: bool = False
+    untimed: Sequence[str] = ()
+    """What stands in place of a time, beside numbers that were therefore not read."""
 
     @property
     def names_concentrations(self) -> bool:
@@ -105,6 +107,12 @@ def _blocks_down(
                 continue
             column, first, unit, assumed = found
             timed = list(_timed_rows(grid, first, column, unit, wells, place))
+            after = timed[-1][0] + 1 if timed else first
+            untimed = [
+                own[column]
+                for own in (*grid.rows[header + 1 : first], *grid.rows[after : after + 1])
+                if any(words.is_number(own[c]) for c in wells.values())
+            ]
             # Where the clock starts again, so does another block.
             cuts = [i for i in range(1, len(timed)) if timed[i][1] <= timed[0][1]]
             for start, end in pairwise([0, *cuts, len(timed)]):
@@ -118,6 +126,7 @@ def _blocks_down(
                             for w, c in wells.items()
                         },
                         assumed,
+                        untimed,
                     )
 
 
@@ -162,13 +171,14 @@ def _block_in_long_form(grid: CellGrid, declared: str | None) -> Iterator[Block]
             continue
         stated = declared or words.label_time_unit(names[time])
         readings: dict[str, dict[float, int]] = {}
+        untimed = []
         for row, cells in enumerate(grid.rows[header + 1 :], start=header + 1):
             name, moment = words.well_name(cells[well]), words.seconds(cells[time], stated or "s")
-            if (
-                name
-                and moment is not None
-                and readings.setdefault(name, {}).setdefault(moment, row) != row
-            ):
+            if not name:
+                continue
+            if moment is None:
+                untimed.append(cells[time])
+            elif readings.setdefault(name, {}).setdefault(moment, row) != row:
                 return
         times = sorted({moment for own in readings.values() for moment in own})
         rows = {name: [own.get(moment, -1) for moment in times] for name, own in readings.items()}
@@ -181,7 +191,7 @@ def _block_in_long_form(grid: CellGrid, declared: str | None) -> Iterator[Block]
                 numbers = {
                     name: [max(row, header) + 1 for row in own] for name, own in rows.items()
                 }
-                yield Block(label, times, signals, numbers, not stated)
+                yield Block(label, times, signals, numbers, not stated, untimed)
 
 
 def _with_whole_well_names(grid: CellGrid) -> CellGrid:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalplatform.errors import InputError, quote, quote_list
+from evalplatform.inputs.doubts import Doubt
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import ROW, parse_numbers
 from evalplatform.inputs.sources import SourceFile
@@ -135,6 +136,9 @@ def read_export(file: SourceFile, progress: Progress) -> Export:
         notes.append(f"of its blocks {describe(blocks)}, only {blocks.index(block) + 1} was read")
     first_rows = [block.rows[well][0] for well in wells]
     notes = [f"{file.name}: {note}." for note in notes]
+    if block.untimed:
+        said = quote_list(list(dict.fromkeys(block.untimed)))
+        notes.append(Doubt(f"{file.name}: numbers with {said} in place of a time were not read."))
     return Export(
         file, wells, first_rows, times, signals, overflowed, block.names_concentrations, notes
     )

@@ -1,6 +1,6 @@
 """Progress curves and their plate map, as a row for each initial rate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -19,7 +19,7 @@ from evalplatform.kinetics import tables
 from evalplatform.kinetics.analysis import assay
 from evalplatform.kinetics.analysis.assay import DETAIL, KEY
 from evalplatform.kinetics.analysis.slopes import noise_sd
-from evalplatform.kinetics.analysis.wells import JUMP, NO_LINEAR_PART, Well, well_rates
+from evalplatform.kinetics.analysis.wells import JUMP, NO_LINEAR_PART, REACTS, Well, well_rates
 from evalplatform.kinetics.reading.plate_export import Export, read_export
 from evalplatform.kinetics.reading.plate_map import (
     TEMPLATE_HEADER,
@@ -40,6 +40,10 @@ _MEASURED: dict[str, pl.DataType] = {
     **dict.fromkeys(("slope_error", "curve_shift", "curve_error", "net"), pl.Float64()),
 }
 _REACTS_SDS, _REACTS_SHARE = 10, 0.02
+_DOUBTS = {
+    JUMP: "though the signal jumps within the window, as at a bubble",
+    REACTS: "and subtracted as a blank, though it is faster than wells that should react",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Plates:
     exclusions: list[Exclusion]
     notes: list[str]
     lost_wells: list[str] = field(default_factory=list)
-    """Sentences on the wells that could change the answer: left out, or with a jump."""
+    """Sentences on the wells that could change the answer: left out, or kept in doubt."""
 
     def rows(self, factor: float, *, independent: bool) -> pl.DataFrame:
         """Of the wells that are fitted. `factor` has the sign, and converts the unit."""
@@ -188,14 +192,16 @@ def _lost_wells(
     )
     if names := bare["series"].unique(maintain_order=True).to_list():
         sentences.insert(0, f"The plate has blanks, but none was subtracted for {listing(names)}.")
-    if jumpy := rows.filter(pl.col(DETAIL + "flags").list.contains(JUMP))["well"].to_list():
-        sentences.insert(
-            0,
-            f"In {name}, the signal jumps within the window of {listing(jumpy, 24)}, as at a "
-            "bubble. Such wells were kept; to leave one out, add an [[exclude]] table with its "
-            f"reason and where = {{ well = {quote(jumpy[0])} }}.",
-        )
     return list(filter(None, sentences[:-1])), list(filter(None, sentences[-1:]))
+
+
+def _doubted_wells(export: Export, rows: pl.DataFrame) -> Iterator[str]:
+    for flag, fault in _DOUBTS.items():
+        if wells := rows.filter(pl.col(DETAIL + "flags").list.contains(flag))["well"].to_list():
+            yield (
+                f"Kept from {PurePosixPath(export.file.name).name}, {fault}: {listing(wells, 24)}. "
+                f"An [[exclude]] table with where = {{ well = {quote(wells[0])} }} leaves one out."
+            )
 
 
 def _progress_rows(export: Export) -> pl.DataFrame:
@@ -235,6 +241,7 @@ def read_plates(files: Sequence[SourceFile], folder: Path, settings: KineticsSet
             _measured(export, rows.filter(pl.col(FILE) == export.file.name), progress.window)
         )
         serious, slight = _lost_wells(export, parts[-1], absent)
+        serious += _doubted_wells(export, parts[-1])
         lost += serious
         notes += [*export.notes, *plate_map.table.notes, *serious, *slight]
     curves = pl.concat(map(_progress_rows, exports))

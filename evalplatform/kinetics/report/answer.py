@@ -83,6 +83,8 @@ def _standing(summary: Summary, fits: Sequence[Fit]) -> str:
     # The lower bound of an infinite constant is shown too, and was not simulated.
     usable = [[a for a in fit.answers.values() if a.low or a.high] for fit in shown]
     earned = sum(all(answer.standing == "supported" for answer in own) for own in usable)
+    if earned == len(shown) < len(fits) and len(fits) > _MOST_SERIES_IN_HEADLINE:
+        return f"Simulation supports approximate {level} intervals for {earned:,} series."
     if earned == len(shown):
         whose = "these as" if len(fits) <= _MOST_SERIES_IN_HEADLINE else "their"
         return f"Simulation supports {whose} approximate {level} intervals."

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PLATES, _MOST_POINTS, _MOST_ROWS, _ACROSS = 4, 60, 384, 5
-_PAD, _FAULTS = 0.07, ("overflow", "jump", "no-linear-part", "too-few-points")
+_PAD, _FAULTS = 0.07, ("overflow", "jump", "reacts", "no-linear-part", "too-few-points")
 
 
 def _places(wells: list[str]) -> tuple[list[tuple[int, int]], list[str], list[str]]:
