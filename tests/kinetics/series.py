@@ -1,9 +1,13 @@
 """Series and brute-force answers that the kinetics tests share."""
 
+import tomllib
+
 import numpy as np
 import polars as pl
 
+from evalplatform.kinetics.reading.loading import load_rates
 from evalplatform.kinetics.report.page import build_report
+from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.pipeline.answers import ANSWERS
 
 LEVELS = [1.0, 2.0, 4.0, 8.0, 16.0]
@@ -65,6 +69,12 @@ def least(function, km):
         at = values.argmin()
         km = np.geomspace(km[max(at - 1, 0)], km[min(at + 1, len(km) - 1)], 401)
     return values.min()
+
+
+def loaded(lab, settings, files):
+    """What a study reads, for tests that need no fit."""
+    folder = lab.write("study", KIND + settings, files)
+    return load_rates(folder, KineticsSettings(**tomllib.loads(KIND + settings)))
 
 
 def answered(lab, settings, files, study="study"):

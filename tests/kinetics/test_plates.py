@@ -1,6 +1,7 @@
 """From a plate reader's export and a plate map to rates."""
 
 import csv
+import io
 import shutil
 
 import numpy as np
@@ -11,8 +12,9 @@ from evalplatform import kinetics
 from evalplatform.errors import InputError
 from evalplatform.kinetics import tables
 from evalplatform.kinetics.report.page import build_report
+from evalplatform.reports.figures import render_svg
 from tests.kinetics.assays import KM, plate_files, progress_plate
-from tests.kinetics.series import KIND, QUICK, answered
+from tests.kinetics.series import QUICK, answered, loaded
 from tests.support import EXAMPLES, SAMPLES
 
 PLATES = SAMPLES / "kinetics" / "plates"
@@ -49,10 +51,7 @@ def long_form():
 
 
 def wells_of(lab, export, plate_map=MAP, more=""):
-    results = lab.results(
-        KIND + SETTINGS + more + QUICK, {"plate.csv": export, "map.csv": plate_map}
-    )
-    return results.read(tables.MM_WELLS)
+    return loaded(lab, SETTINGS + more, {"plate.csv": export, "map.csv": plate_map}).wells
 
 
 def clock(time):
@@ -243,12 +242,12 @@ def test_a_stray_well_is_named_with_the_rule_that_excludes_it(lab):
 
 def test_the_plate_example_finds_its_truth_and_draws_the_plate(lab):
     shutil.copytree(EXAMPLES / "kinetics-plate", lab.root / "data" / "study")
-    lab.compute("study")
-    folder = lab.root / "reports" / "study"
-    table = pl.read_csv(folder / "constants.csv")
+    report = build_report(lab.compute("study", report=False))
+    table = pl.read_csv(io.StringIO(report.attachments["constants.csv"]))
     for name, truths in (("Km", [200, 550, 120]), ("kcat", [20, 15, 6])):
         assert table.filter(constant=name)["estimate"].to_list() == pytest.approx(truths, rel=0.06)
-    assert "blank" in (folder / "figures" / "plate-1.svg").read_text(encoding="utf-8")
+    (section,) = (each for each in report.sections if each.title == "The plate")
+    assert "blank" in render_svg(section.blocks[1])
 
 
 @pytest.mark.needs("samples")
