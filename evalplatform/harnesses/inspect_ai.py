@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evalplatform.errors import InputError, quote
+from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.aggregates import POOLED, Aggregate, Statistic, is_number
 from evalplatform.harnesses.inspect_files import Json, read_inspect_file
 from evalplatform.harnesses.log import NOT_RUN, Log, Wanted, episode_table, own_headers, well_formed
@@ -81,9 +81,32 @@ def _aggregates(log: Json, scores: Collection[str]) -> Iterator[Aggregate]:
                 yield Aggregate(measure, name, metric["value"], statistic, reducer)
 
 
-def _read(file: SourceFile, columns: Collection[str]) -> _Run:
+def _latest_attempts(
+    files: Sequence[SourceFile], columns: Collection[str]
+) -> Iterator[tuple[SourceFile, Json, list[str]]]:
+    """Each log, with the names of the unfinished ones in its folder that it is a retry of.
+
+    A retry keeps the task's id, and copies the samples that were done.
+    """
+    attempts: dict[object, list[tuple[str, int]]] = {}
+    logs = []
+    for index, file in enumerate(files):
+        with well_formed(file, "an Inspect log"):
+            logs.append(log := read_inspect_file(file, columns))
+            key = log["eval"].get("task_id") or index, file.path.parent, *file.labels.items()
+            attempts.setdefault(key, []).append((str(log["eval"].get("created")), index))
+    retried = {
+        last[1]: [n for time, n in earlier if time < last[0] and logs[n].get("status") != "success"]
+        for *earlier, last in map(sorted, attempts.values())
+    }
+    replaced = {index for earlier in retried.values() for index in earlier}
+    for index, (file, log) in enumerate(zip(files, logs, strict=True)):
+        if index not in replaced:
+            yield file, log, [files[n].name for n in retried.get(index, ())]
+
+
+def _read(file: SourceFile, log: Json) -> _Run:
     with well_formed(file, "an Inspect log"):
-        log = read_inspect_file(file, columns)
         samples, status = log["samples"], log.get("status", "started")
         if not samples:
             cause = f"the log has no samples (its status is {quote(status)})"
@@ -141,14 +164,15 @@ def _named_metadata(sample: Json, named: frozenset[str]) -> Json:
 
 def read_inspect(files: Sequence[SourceFile], wanted: Wanted) -> Iterator[Log]:
     named = wanted.columns
-    runs = [_read(file, named) for file in files]
+    latest = list(_latest_attempts(files, named))
+    runs = [_read(file, log) for file, log, _ in latest]
     samples = [sample for run in runs for sample in run.samples]
     numbers = {str(sample["id"]) for sample in samples if isinstance(sample["id"], int)}
     every_score = [name for sample in samples for name in sample["values"]]
     if not every_score:
         cause = "every sample ended in an error, so the log has no score"
         raise InputError(files[0].name, cause, "Mend the error, and run the evaluation again.")
-    for file, run in zip(files, runs, strict=True):
+    for (file, _, replaced), run in zip(latest, runs, strict=True):
         # A log whose every sample errored is unresolved in the other logs' measures.
         scores = [name for sample in run.samples for name in sample["values"]] or every_score
         headers = own_headers(scores)
@@ -161,7 +185,7 @@ def read_inspect(files: Sequence[SourceFile], wanted: Wanted) -> Iterator[Log]:
             name = f'"{sample["id"]}"' if sample["id"] in numbers else str(sample["id"])
             values = {headers[score]: value for score, value in sample["values"].items()}
             rows.append(_row(sample, run, name, wanted) | empty | values | keys)
-        notes = []
+        notes = [f"it is a retry, and replaces {quote_list(replaced)}"] if replaced else []
         if run.status != "success":
             notes.append(f"its status is {quote(run.status)}; samples not run are absent")
         if not wanted.names_task and any(other.task != run.task for other in runs):

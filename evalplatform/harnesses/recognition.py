@@ -100,9 +100,13 @@ def _sort_files(files: Sequence[SourceFile]) -> dict[str, list[SourceFile]]:
         formats[index] = name
     by_format: dict[str, list[SourceFile]] = {}
     has_inspect = "inspect" in formats.values()
+    detailed = [(f.path.parent, f.labels) for f in files if f.path.name == swe_bench.DETAILS]
     for index, file in enumerate(files):
         is_side_file = (
             has_inspect and formats[index] == TABLE and file.path.name in _INSPECT_SIDE_FILES
+        ) or (
+            formats[index] == _LEADERBOARD
+            and (_run_folder(file.path, _LEADERBOARD), file.labels) in detailed
         )
         by_format.setdefault(TOTALS if is_side_file else formats[index], []).append(file)
     return by_format

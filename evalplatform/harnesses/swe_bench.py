@@ -17,6 +17,8 @@ from evalplatform.inputs.sources import SourceFile
 Json = dict[str, Any]
 REPOSITORY_PATTERN = r"^(.+?__.+?)-(?:\d+|[0-9a-f]{7,}.*)$"
 """`owner__name` in SWE-bench's ids, which end in a pull request, and Pro's, in a commit."""
+DETAILS = "per_instance_details.json"
+"""A leaderboard entry's verdict on every instance, beside or in place of `results/`."""
 _MEASURES = {"resolved": USUAL_VALUES}
 # SWE-bench's "unresolved" is an issue that the patch didn't fix, and its "error" mostly a patch
 # that doesn't apply or tests that time out. Both are the model's failures.
@@ -79,7 +81,9 @@ def read_verdicts(file: SourceFile) -> Log:
             else _row(name, value)
             for name, value in parse_json(file.read_text(), file.name).items()
         ]
-    return Log("verdicts", episode_table(file, rows), _MEASURES)
+    entry = file.path.parent.name if file.path.name == DETAILS else None
+    table = episode_table(file, rows)
+    return Log("verdicts", table, _MEASURES, arm_hint=entry, fails_errors=entry is not None)
 
 
 def _statuses(file: SourceFile) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evalplatform.errors import InputError
+from evalplatform.errors import InputError, quote_list
 from evalplatform.harnesses.log import Log
 from evalplatform.inputs.validation import validate
 from evalplatform.rates.analysis.gates import Gatekeeper
@@ -56,7 +56,7 @@ class Request:
     absent: CountedAs = "unresolved"
     measures: Sequence[str] = ()
     measure_settings: Mapping[str, Any] = field(default_factory=dict)
-    """Any of `range`, `better`, `reduce` and `k`, for every measure."""
+    """Any of `range`, `better`, `reduce` and `k`."""
     task_columns: Sequence[str] = ()
     cluster: str | None = None
     slices: Sequence[str] = ()
@@ -78,6 +78,14 @@ def _gate(request: Request, measure: str, scale: Scale) -> Gate:
     return Gate(name=name, measure=measure, arm=NEW, baseline=OLD, **limits)
 
 
+def _refuse_mixed_units(scales: Mapping[str, Scale]) -> None:
+    """Half a mark out of ten would be 50 points of a failure rate."""
+    by_width = {scale.width: name for name, scale in scales.items()}
+    if len(by_width) > 1:
+        cause = f"one limit can't serve {quote_list(by_width.values())}, as their ranges differ"
+        raise InputError("--max-worse", cause, "Compare each by itself, with --measure.")
+
+
 def _as_flag(key: str, value: str | None) -> str:
     return f"--{key.replace('_', '-')}" + (f" {value}" if value else "")
 
@@ -88,7 +96,7 @@ def _in_flags(text: str) -> str:
     return text
 
 
-def _open(request: Request) -> tuple[list[Log], RatesSettings, list[str]]:
+def _open(request: Request) -> tuple[list[Log], RatesSettings, list[str], two_runs.Lone]:
     sides = {OLD: request.old, NEW: request.new}
     files = [file for side, path in sides.items() for file in two_runs.side_files(path, side)]
     named = {"task": request.task_columns, "cluster": request.cluster, "slices": request.slices}
@@ -109,23 +117,32 @@ def _open(request: Request) -> tuple[list[Log], RatesSettings, list[str]]:
             raise InputError(str(path), cause, "Give the files of episodes.")
     columns = two_runs.table_columns(logs, request.task_columns)
     document["columns"] |= columns
-    document["measures"], left_out = two_runs.measures_of(
+    document["measures"], lone = two_runs.measures_of(
         logs, columns, request.measures, request.measure_settings
     )
     if request.scope == NEW_TASKS and not request.cluster:
         notes += two_runs.cluster_notes(logs, columns)
-    return logs, validate(RatesSettings, document, "compare"), notes + left_out
+    if lone:
+        notes.append(f"Not compared, as only one run has them: {quote_list(lone)}.")
+    return logs, validate(RatesSettings, document, "compare"), notes, lone
 
 
 def _compare(request: Request) -> Verdict:
-    logs, settings, notes = _open(request)
+    logs, settings, notes, lone = _open(request)
     outcome = answer_logs(logs, settings, two_runs.sides_as_arms)
     loaded, gates = outcome.loaded, []
     if request.max_worse is not None or request.max_unresolved is not None:
-        keeper = Gatekeeper(outcome.stated, request.scope, spell=_as_flag)
-        for measure, scale in scales_of(loaded.facts).items():
+        keeper = Gatekeeper(outcome.stated, request.scope, spell=_as_flag, heeds_worst_case=True)
+        scales = scales_of(loaded.facts)
+        if request.max_worse:
+            _refuse_mixed_units(scales)
+        for measure, scale in scales.items():
             check = keeper.check(_gate(request, measure, scale))
             gates.append(GateResult(check.name, check.passed, check.message))
+        # A suite that crashed before writing its log takes its measures with it.
+        if lost := [name for name, side in lone.items() if side == OLD]:
+            why = f"incomplete: it lacks {quote_list(lost)}. To pass without, use --measure."
+            gates.append(GateResult("new has every measure of old", False, why))
     every = list(panels(outcome.scan, loaded.facts, request.scope))
     text = headline(every, outcome.scan(RATE_RECONCILIATION).collect(), in_full=True)
     notes += loaded.notes

@@ -35,15 +35,17 @@ def runs(tmp_path):
         ("+ " * 100, LIMIT, 0, "gate passed"),
         ("- " * 20 + "+ " * 80, (), 0, "more often than old"),
         ("- " * 20 + "+ " * 80, LIMIT, 3, ": worse: "),
-        ("- " * 3 + "+ " * 97, LIMIT, 3, "tasks (now 100) would settle it"),
+        ("- " * 3 + "+ " * 97, LIMIT, 3, "tasks (now 100) would settle it as a pass"),
+        ("- " * 7 + "+ " * 93, LIMIT, 3, "tasks (now 100) would settle it as a failure"),
+        ("+ " * 100, (*LIMIT, "--tasks", 90), 0, "more than the 90 given as planned"),
         ("? " + "+ " * 99, LIMIT, 3, "--max-unresolved must allow the 1.0%"),
         ("? " + "+ " * 99, (*LIMIT, "--max-unresolved", 0.02), 0, "on 99 of 100 tasks"),
         ("? " * 20 + "+ " * 80, (*LIMIT, "--errors", "failure"), 3, ": worse: "),
         ("+ " * 80, (*LIMIT, "--absent", "failure"), 3, ": worse: "),
         ("+ " * 100, ("--max-unresolved", 0.02, "--tasks", 110), 3, "(10 of 110)"),
-        ("? " * 100, (*LIMIT, "--max-unresolved", 1), 3, "No episode of new is resolved"),
+        ("? " * 100, (*LIMIT, "--max-unresolved", 1), 3, "incomplete: its answer is undefined"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_the_sentence_and_the_exit_code(runs, new, flags, code, words):
     assert words in compare(*runs("+ " * 100, new), *flags, expect=code)
@@ -64,6 +66,42 @@ def test_these_tasks_can_pass_where_new_ones_cannot(runs):
     paths = runs(*[("+" * 49 + "- ") * 10] * 2)
     assert "use --scope these-tasks" in compare(*paths, *LIMIT, expect=3)
     assert "gate passed" in compare(*paths, *LIMIT, "--scope", "these-tasks")
+
+
+@pytest.mark.parametrize("flags", [(), ("--reduce", "pass^k", "--k", 2)])
+def test_errors_that_could_hide_a_regression_must_be_allowed_for(runs, flags):
+    paths = runs("++++ " * 100, "++?? " * 40 + "++++ " * 60)
+    assert "must allow the 20.0%" in compare(*paths, *LIMIT, *flags, expect=3)
+    assert "gate passed" in compare(*paths, *LIMIT, *flags, "--max-unresolved", 0.2)
+    assert "gate passed" in compare(*runs("++++ " * 100, "+++? " + "++++ " * 99), *LIMIT, *flags)
+
+
+def test_a_measure_that_the_new_run_lost_fails_the_gate(tmp_path):
+    rows, both, one = episodes(run="+ " * 100), tmp_path / "both.csv", tmp_path / "one.csv"
+    rows.with_columns(passed=True).write_csv(both)
+    rows.write_csv(one)
+    assert 'incomplete: it lacks "passed"' in compare(both, one, *LIMIT, expect=3)
+    assert "gate passed" in compare(both, one, *LIMIT, "--measure", "outcome")
+    assert 'only one run has them: "passed"' in compare(one, both, *LIMIT)
+
+
+def test_a_range_or_direction_leaves_other_measures_alone(runs):
+    paths = runs("+ " * 60, "- " * 60, lambda rows: rows.with_columns(security=True))
+    printed = compare(*paths, "--better", "lower", *LIMIT, expect=3)
+    assert "gate failed: outcome: new is at most 5 points worse: worse: " in printed
+    paths = runs("+ " * 60, "- " * 60, lambda rows: rows.with_columns(score=7))
+    assert "Failed episodes: 60/60 against 0/60" in compare(*paths, "--range", 0, 10)
+
+
+def test_runs_whose_ids_differ_show_one_of_each(tmp_path):
+    (tmp_path / "old.csv").write_text("id,correct\n1,1\n2,1\n")
+    (tmp_path / "new.csv").write_text("id,correct\n1.0,1\n2.0,0\n")
+    assert 'new has "1.0" and old has "1"' in compare(tmp_path / "old.csv", tmp_path / "new.csv")
+
+
+def test_a_task_that_surely_moved_is_not_also_put_down_to_chance(runs):
+    printed = compare(*runs(("+" * 20 + " ") * 3, f"{'-' * 20} {'+' * 19}- {'+' * 20}"))
+    assert ": t000 (20/20 to 0/20 successes). 1 other task did worse (t001) and 0" in printed
 
 
 def test_pass_k_shows_what_the_rate_hides(runs):
@@ -95,6 +133,8 @@ def test_which_way_is_worse(runs, column, values, flags, code):
     ("change", "flags", "message"),
     [
         (lambda r: r.with_columns(score=7), (), "--range 0 10"),
+        (lambda r: r.with_columns(score=7), ("--range", 0, 10, "--max-worse", 0.5), "one limit"),
+        (lambda r: r.with_columns(score=0.5), ("--better", "lower"), "which measure it is for"),
         (lambda r: r.with_columns(security=True), (), "--better higher or"),
         (lambda r: r.rename({"task": "item"}), (), "with --task"),
         (lambda r: r.rename({"outcome": "won"}), (), "Name it with --measure"),

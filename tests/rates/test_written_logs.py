@@ -9,7 +9,7 @@ import pytest
 from evalplatform import InputError
 from evalplatform.inputs.archives import ZipArchive
 from evalplatform.rates.tables import RATE_ARMS, RATE_RECONCILIATION, RATE_TASK_LABELS
-from tests.rates.studies import FIXTURES, QUICK, counts, headline
+from tests.rates.studies import FIXTURES, QUICK, compare, counts, headline
 
 
 def read(lab, path, settings=""):
@@ -191,3 +191,37 @@ def test_swe_bench_s_leaderboard_takes_its_tasks_from_the_totals_beside_it(lab, 
     assert list(counts(results).values()) == [(6, 4, 0), (8, 2, 0), (9, 1, 0)]
     assert agreement(results) == [True] * 6
     assert '# cluster = "repo"' in drafted
+
+
+def test_a_leaderboard_entry_with_details_and_results_is_one_arm(lab, tmp_path):
+    folder = leaderboard_folder(tmp_path, a=[1, 2, 3, 4], b=[1, 5])
+    (folder / "c").mkdir()
+    for name, resolved in (("b", (1, 5)), ("c", (2,))):
+        details = {f"acme__lib{n % 2}-{n}": {"resolved": n in resolved} for n in range(10)}
+        (folder / name / "per_instance_details.json").write_text(json.dumps(details))
+    assert 'errors = "failure"' in lab.add("s", folder)
+    arms = {arm: own for (_, arm), own in counts(lab.compute("s", report=False)).items()}
+    assert arms == {"a": (6, 4, 0), "b": (8, 2, 0), "c": (9, 1, 0)}
+
+
+@pytest.mark.parametrize(
+    ("status", "task_id", "is_retry"),
+    [("error", "x", True), ("error", "y", False), ("success", "x", False)],
+)
+def test_an_inspect_retry_replaces_the_log_that_it_continues(tmp_path, status, task_id, is_retry):
+    def write(name, status, task_id, created, values):
+        spec = {"task": "t", "model": "m", "config": {}, "dataset": {}}
+        spec |= {"task_id": task_id, "created": created}
+        samples = [{"id": n, "epoch": 1, "scores": {"s": {"value": v}}} for n, v in values]
+        log = {"version": 2, "status": status, "eval": spec, "samples": samples}
+        (tmp_path / name).write_text(json.dumps(log))
+
+    write("b.json", status, task_id, "2026-01-01T10:00:00", enumerate("CI"))
+    write("a.json", "success", "x", "2026-01-01T11:00:00", enumerate("CIIC"))
+    if is_retry:
+        printed = compare(tmp_path / "b.json", tmp_path)
+        assert "the 2 shared tasks of 4" in printed
+        assert f'a.json: it is a retry, and replaces "{tmp_path}' in printed
+    else:
+        with pytest.raises(InputError, match="repeats the episode"):
+            compare(tmp_path / "b.json", tmp_path)

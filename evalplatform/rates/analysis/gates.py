@@ -82,13 +82,16 @@ class Gatekeeper:
     interval_of: IntervalOf | None = None
     spell: Callable[[str, str | None], str] = _as_setting
     """How the user would give a setting, perhaps with its value."""
+    heeds_worst_case: bool = False
+    """Whether, without `max_unresolved`, a limit must also hold whatever the missing episodes."""
 
     def _undecided(self, gate: Gate, own: Stated, limit: float, upper: bool) -> str:
         """What the user can do about an interval that holds the limit."""
         scope = gate.scope or self.scope
         if not gate.reads_answer:
             return ""
-        text = ". " + what_would_settle(own.sample, scope, limit, own.interval_level)
+        is_within = upper == ((own.sample.estimate or 0) < limit)
+        text = ". " + what_would_settle(own.sample, scope, limit, own.interval_level, is_within)
         rerun = own.answers[THESE_TASKS]
         if scope == NEW_TASKS and rerun.excludes(limit) and upper == ((rerun.high or 0) < limit):
             setting = self.spell("scope", THESE_TASKS)
@@ -117,20 +120,28 @@ class Gatekeeper:
                 advice = self._undecided(gate, own, limit, upper)
                 yield False, f"can't tell yet: {interval} reaches beyond {named}{advice}"
 
+    def _how_to_allow(self, sample: Sample) -> str:
+        most = percent(float(max(share for _, _, share in _unresolved(sample))))
+        setting = self.spell("max_unresolved", None)
+        return f"To pass on the rest, {setting} must allow the {most} of episodes that a run lacks"
+
+    def _worst_case_findings(self, gate: Gate, sample: Sample) -> Iterator[Finding]:
+        for limit, end, sign in ((gate.max_high, "high", 1), (gate.min_low, "low", -1)):
+            if limit is not None and sign * (sample.summary[f"worst_case_{end}"] - limit) > 0:
+                cause = "the episodes without an outcome could put it beyond the limit"
+                yield False, f"incomplete: {cause}. {self._how_to_allow(sample)}"
+
     def _interval_findings(self, gate: Gate, own: Stated) -> Iterator[Finding]:
         scope, summary = gate.scope or self.scope, own.sample.summary
         answer, left_out = own.answers[scope], summary["tasks"] - summary["shared_tasks"]
         own_pooled_rate = gate.estimand == EPISODE_WEIGHTED and gate.baseline is None
         allowed = gate.max_unresolved is not None or gate.estimand == TASK_WEIGHTED_COMPLETE
         if not answer.is_usable:
-            yield False, f"can't tell yet: its answer is {answer.standing}. {answer.reason[:-1]}"
+            verdict = "incomplete" if answer.estimate is None else "can't tell yet"
+            yield False, f"{verdict}: its answer is {answer.standing}. {answer.reason[:-1]}"
             return
         if left_out and not (allowed or own_pooled_rate):
-            tasks, setting = count(summary["tasks"], "task"), self.spell("max_unresolved", None)
-            most = percent(float(max(share for _, _, share in _unresolved(own.sample))))
-            fix = (
-                f"To pass on the rest, {setting} must allow the {most} of episodes that a run lacks"
-            )
+            tasks, fix = count(summary["tasks"], "task"), self._how_to_allow(own.sample)
             yield False, f"incomplete: {left_out:,} of {tasks} can't be judged. {fix}"
         row = vars(answer) | {"name": f"interval for {scope.replace('-', ' ')}"}
         if not gate.reads_answer and self.interval_of:
@@ -140,8 +151,10 @@ class Gatekeeper:
                 return
         if left_out:
             row["name"] += f" on {summary['shared_tasks']:,} of {count(summary['tasks'], 'task')}"
-        yield from self._limit_findings(gate, own, row)
+        yield from (found := list(self._limit_findings(gate, own, row)))
         if gate.max_unresolved is None:
+            if self.heeds_worst_case and not left_out and all(holds for holds, _ in found):
+                yield from self._worst_case_findings(gate, own.sample)
             for arm, counts, _ in (each for each in _unresolved(own.sample) if each[2]):
                 setting = self.spell("max_unresolved", None)
                 yield True, f"no {setting} limits the episodes that {arm} lacks: {counts}"

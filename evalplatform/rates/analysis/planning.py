@@ -126,8 +126,13 @@ def _rounded_up(amount: float) -> int:
     return math.ceil(amount / step) * step
 
 
-def what_would_settle(sample: Sample, scope: Scope, limit: float, level: float) -> str:
-    """A sentence on the tasks or episodes at which the interval would clear `limit`."""
+def what_would_settle(
+    sample: Sample, scope: Scope, limit: float, level: float, is_within: bool
+) -> str:
+    """A sentence on the tasks or episodes at which the interval would clear `limit`.
+
+    `is_within` says whether the estimate is on the side that passes.
+    """
     tasks, ways = len(sample.shared), []
     each = float(sample.sheet.resolved[sample.shared[:, None], sample.sides].mean())
     growths: list[Callable[[float], TaskSpread | Student]] = [sample.rerun_spread]
@@ -143,4 +148,5 @@ def what_would_settle(sample: Sample, scope: Scope, limit: float, level: float) 
             ways.append(f"about {episodes} a task (now {round(each, 1):g})")
     if not ways:
         return "The estimate is too near the limit for any likely amount of data to settle it"
-    return f"If the estimate stays, {' or '.join(ways)} would settle it"
+    outcome = "pass" if is_within else "failure"
+    return f"If the estimate stays, {' or '.join(ways)} would settle it as a {outcome}"

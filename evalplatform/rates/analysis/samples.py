@@ -97,7 +97,12 @@ class Sample:
                     if k > 1:
                         return f"No task of {arm_name(name)} has {count(k, 'resolved episode')}."
                     return f"No episode of {arm_name(name)} is resolved."
-            return "The arms have no resolved task in common."
+            firsts = (self.rows[np.isnan(values[:, side]).argmin()] for side in self.sides)
+            examples = " and ".join(
+                f"{name} has {quote(self.sheet.tasks[int(row)], 60)}"
+                for name, row in zip(self.names, firsts, strict=True)
+            )
+            return f"The arms have no resolved task in common: for example, {examples}."
         if scope != NEW_TASKS:
             return next(filter(None, map(self._obstacle_to_episodes, self.sides)), None)
         if len(self.shared) == 1:

@@ -104,6 +104,10 @@ def _planned_tasks(rows: pl.DataFrame, logs: Sequence[Log], least: int) -> dict[
     return dict(arms.group_by("group").agg(pl.col("tasks").max().clip(least)).sort("group").rows())
 
 
+def _most_tasks(rows: pl.DataFrame) -> int:
+    return max(rows.group_by("group").agg(pl.col("task").n_unique())["task"], default=0)
+
+
 def _declared_tasks(
     rows: pl.DataFrame, name: str, task_ids: Collection[str]
 ) -> list[dict[str, str]]:
@@ -149,6 +153,11 @@ def load_logs(
         facts["planned_tasks"][reading.name] = _planned_tasks(own, logs, least_tasks)
         if declared := _declared_tasks(own, reading.name, task_ids):
             facts["declared"] = [*facts.get("declared", ()), *declared]
+    if least_tasks and (most := _most_tasks(rows)) > least_tasks:
+        id_notes.append(
+            f"The files have {most:,} tasks, which is more than the {least_tasks:,} given as "
+            "planned. All are used."
+        )
     parts[tables.RATE_TASK_LABELS].append(
         task_labels(rows, settings.columns, pl.col(ABSENT)).lazy()
     )

@@ -24,6 +24,8 @@ from evalplatform.rates.settings import UNGROUPED
 
 SIDE = "compared side"
 OLD, NEW = "old", "new"
+Lone = dict[str, str]
+"""The side that has each measure which the other lacks."""
 _FURTHER_TASK_HEADERS = ("id", "item_id", "example_id", "case_id", "test_id")
 _BETTER_BY_NAME = {"score": "higher", "failure": "lower", "failed": "lower", "fail": "lower"}
 _FLAGS = {
@@ -89,7 +91,7 @@ def _offered(logs: Sequence[Log], wanted: Sequence[str]) -> list[str]:
     return names
 
 
-def _measure_names(logs: Sequence[Log], wanted: Sequence[str]) -> tuple[list[str], list[str]]:
+def _measure_names(logs: Sequence[Log], wanted: Sequence[str]) -> tuple[list[str], Lone]:
     """Those to compare, and those that only one side has."""
     old, new = (_offered(logs_of(side, logs), wanted) for side in (OLD, NEW))
     in_both = {*map(fold, old)} & {*map(fold, new)}
@@ -107,8 +109,9 @@ def _measure_names(logs: Sequence[Log], wanted: Sequence[str]) -> tuple[list[str
         cause = f"the runs have no measure in common: {quote_list(old)} against {quote_list(new)}"
         raise InputError("compare", cause, "Name a column that both have with --measure.")
     if wanted:
-        return [name for name in shared if fold(name) in map(fold, wanted)], []
-    return shared, [name for name in dict.fromkeys(old + new) if fold(name) not in in_both]
+        return [name for name in shared if fold(name) in map(fold, wanted)], {}
+    sides = ((OLD, old), (NEW, new))
+    return shared, {name: side for side, own in sides for name in own if fold(name) not in in_both}
 
 
 def _decided(
@@ -133,21 +136,42 @@ def _decided(
     return {"failure": worse, "success": good} | reduction
 
 
+def _own_flags(
+    name: str, guessed: Mapping[str, Mapping[str, Any]], flags: Mapping[str, Any], *, named: bool
+) -> dict[str, Any]:
+    """A range or direction is for the measures that lack one; if none does, for those `named`."""
+    own = dict(flags)
+    for flag, keys in (("range", ("range",)), ("better", ("better", "failure"))):
+        lacking = [
+            other
+            for other, setting in guessed.items()
+            if any(isinstance(setting.get(key), Choice) for key in keys)
+            and (flag == "range" or fold(other) not in _BETTER_BY_NAME)
+        ]
+        if lacking and name not in lacking:
+            own.pop(flag, None)
+        elif flag in flags and not lacking and not named and len(guessed) > 1:
+            cause = f"it isn't clear which measure it is for: {quote_list(guessed)}"
+            raise InputError(f"--{flag}", cause, "Name it with --measure.")
+    return own
+
+
 def measures_of(
     logs: Sequence[Log], columns: Mapping[str, Any], wanted: Sequence[str], flags: Mapping[str, Any]
-) -> tuple[dict[str, Any], list[str]]:
-    """`[measures]`, and notes on those that only one side has. `flags` has a measure's keys.
+) -> tuple[dict[str, Any], Lone]:
+    """`[measures]`, and those that only one side has. `flags` has a measure's keys.
 
     One that both sides have is never left out: a gate must not pass without it.
     """
     names, lone = _measure_names(logs, wanted)
     rows = pl.concat(read_for_guessing(logs, columns, names), how="diagonal")
-    measures = {}
-    for name, guessed in measure_settings(rows, names, logs).items():
+    guessed, measures = measure_settings(rows, names, logs), {}
+    for name, setting in guessed.items():
         values = [
             v for v in scored_values(rows, name) if v.strip().casefold() not in MISSING_SPELLINGS
         ]
-        measures[name] = _decided(name, guessed, values, flags)
+        own = _own_flags(name, guessed, flags, named=bool(wanted))
+        measures[name] = _decided(name, setting, values, own)
         if key := next((k for k, v in measures[name].items() if isinstance(v, Choice)), None):
             others = " Or choose other measures with --measure." if len(names) > 1 else ""
             odd = [
@@ -157,8 +181,7 @@ def measures_of(
             ]
             cause = f"it isn't known what these values mean: {quote_list(odd or values, 6)}"
             raise InputError(f"the measure {quote(name)}", cause, _FLAGS[key] + others)
-    notes = [f"Not compared, as only one run has them: {quote_list(lone)}."] if lone else []
-    return measures, notes
+    return measures, lone
 
 
 def cluster_notes(logs: Sequence[Log], columns: Mapping[str, Any]) -> list[str]:

@@ -78,9 +78,11 @@ def leaderboard_lines(panel: Panel) -> Iterator[str]:
             text += f" These {len(contenders):,} can't be told from first place: {named}."
         yield text
         adjective = "an approximate" if standings == {"supported"} else "a nominal"
+        differing = pairs["differs"].sum()
+        verb = "is" if differing == 1 else "are"
         yield (
-            f"{pairs['differs'].sum():,} of {count(pairs.height, 'pair')} differ. The rank ranges "
-            f"hold together at {adjective} {level_percent(level)}, for "
+            f"Of {count(pairs.height, 'pair')}, {differing:,} {verb} shown to differ. The rank "
+            f"ranges hold together at {adjective} {level_percent(level)}, for "
             f"{sentences.QUESTIONS[panel.scope]}."
         )
     yield from ranked.filter(pl.col("standing") != "supported")["reason"].unique(

@@ -154,11 +154,12 @@ def moved_tasks(contrast: Comparison, panel: Panel, *, every: bool) -> Iterator[
         caveat = "" if answer.is_usable else ", if their episodes are independent"
         yield f"Moved by more than chance{caveat}: {listing(named, _MOST_NAMED)}."
     if every and changes.height > len(certain):
-        worse, better = (changes.filter(worse=side)["task"].to_list() for side in (True, False))
+        rest = changes.filter(~pl.col("task").is_in(certain))
+        worse, better = (rest.filter(worse=side)["task"].to_list() for side in (True, False))
         names = f" ({listing(worse, _MOST_NAMED)})" if worse else ""
         yield (
-            f"{count(len(worse), 'task')} did worse{names} and {len(better):,} better, which for "
-            "any one of them may be chance."
+            f"{count(len(worse), 'other task' if certain else 'task')} did worse{names} and "
+            f"{len(better):,} better, which for any one of them may be chance."
         )
 
 
