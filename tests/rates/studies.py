@@ -33,6 +33,14 @@ def study(lab, rows, settings=""):
     return lab.results(QUICK + settings, {"e.csv": rows.write_csv()})
 
 
+def unsimulated(lab, name):
+    """Compute a study that is already written, without its coverage study."""
+    settings = lab.root / "data" / name / "study.toml"
+    if "coverage" not in (text := settings.read_text()):
+        settings.write_text(f"coverage = {{ replicates = 0 }}\n{text}")
+    return lab.compute(name, report=False)
+
+
 def headline(results):
     return build_report(results).headline
 

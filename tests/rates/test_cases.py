@@ -8,7 +8,7 @@ import pytest
 from evalplatform import InputError
 from evalplatform.pipeline.answers import ANSWERS
 from evalplatform.rates.tables import EPISODES, RATE_ARMS, RATE_RECONCILIATION
-from tests.rates.studies import QUICK, answer, counts, gates, headline
+from tests.rates.studies import QUICK, answer, counts, gates, headline, unsimulated
 from tests.support import SHARED
 
 CASES = SHARED / "cases/rates"
@@ -41,14 +41,15 @@ def case(lab, name, above="", below=""):
     ],
 )
 def test_counts_as_a_study_and_through_add(lab, name, expected):
-    results = case(lab, name)
+    shutil.copytree(CASES / name, lab.root / "data" / name)
+    results = unsimulated(lab, name)
     assert list(counts(results).values()) == expected
     assert all(f"{failed}/{failed + won}" in headline(results) for failed, won, _ in expected)
     if logs := [f for f in (CASES / name).iterdir() if f.suffix in (".eval", ".jsonl")] or (
         list((CASES / name).glob("*.json"))
     ):
         lab.add("added", *logs, choices=["[0, 10]"] if "lower" in name else [])
-        assert list(counts(lab.compute("added", report=False)).values()) == expected
+        assert list(counts(unsimulated(lab, "added")).values()) == expected
 
 
 def test_unmatched_reversal(lab):

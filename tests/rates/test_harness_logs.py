@@ -8,7 +8,7 @@ import pytest
 
 from evalplatform import InputError
 from evalplatform.rates.tables import EPISODES, RATE_ARMS, RATE_INTERVALS
-from tests.rates.studies import FIXTURES, counts
+from tests.rates.studies import FIXTURES, counts, unsimulated
 from tests.support import SAMPLES
 
 LOGS = SAMPLES / "rates"
@@ -22,7 +22,7 @@ def added(lab, *paths, choices=(), baseline=None):
         marked = '# baseline = "CHOOSE"'
         assert marked in settings.read_text()
         settings.write_text(settings.read_text().replace(marked, f'baseline = "{baseline}"'))
-    return lab.compute("s", report=False)
+    return unsimulated(lab, "s")
 
 
 def contrast(results, estimand, measure=None):

@@ -14,7 +14,16 @@ from evalplatform.rates.answer_tables import RATE_PAIRS, RATE_RANKS
 from evalplatform.rates.report.labels import short_names
 from evalplatform.rates.tables import RATE_ARMS, RATE_RECONCILIATION
 from evalplatform.stats.means import guarded_interval
-from tests.rates.studies import CONTRAST, FIXTURES, answer, episodes, gates, headline, study
+from tests.rates.studies import (
+    CONTRAST,
+    FIXTURES,
+    answer,
+    episodes,
+    gates,
+    headline,
+    study,
+    unsimulated,
+)
 from tests.support import SAMPLES
 
 samples = pytest.mark.needs("samples")
@@ -45,7 +54,7 @@ def test_terminal_bench_s_ranks_are_the_expected_ones(lab, method):
 @samples
 def test_terminal_bench_s_folders_are_a_leaderboard_of_two(lab):
     lab.add("s", SAMPLES / "rates/terminal-bench")
-    results = lab.compute("s", report=False)
+    results = unsimulated(lab, "s")
     assert results.read(RATE_ARMS)["tasks", "total"].rows() == [(80, 400)] * 2
     assert results.read(RATE_RANKS)["estimate"].to_list() == [0.4125, 0.2625]
     assert results.read(RATE_RECONCILIATION)["agrees"].to_list() == [True] * 20
@@ -57,7 +66,7 @@ def test_a_folder_of_many_models_logs_is_one_leaderboard(lab, tmp_path):
     for path in shutil.copytree(folder / "small", folder / "copy").glob("results_*"):
         path.write_text(path.read_text().replace('"small"', '"copy"'))
     lab.add("s", folder)
-    ranks = lab.compute("s", report=False).read(RATE_RANKS).filter(measure="exact_match,strict")
+    ranks = unsimulated(lab, "s").read(RATE_RANKS).filter(measure="exact_match,strict")
     assert ranks["arm", "rank"].rows() == [("large", 1), ("copy", 2), ("small", 2)]
 
 
@@ -149,7 +158,7 @@ def test_add_asks_about_clusters(lab, tmp_path, column, values, key):
     drafted = lab.add("s", tmp_path / "e.csv")
     assert f"# {key} = " in drafted
     lab.write("s", drafted.replace(f"# {key} = ", f"{key} = "))
-    assert "in 6 clusters" in headline(lab.compute("s", report=False))
+    assert "in 6 clusters" in headline(unsimulated(lab, "s"))
 
 
 def test_the_detectable_difference_is_shown_four_times_in_five():

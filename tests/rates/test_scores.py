@@ -10,7 +10,7 @@ import pytest
 from evalplatform import InputError, rates
 from evalplatform.rates.analysis.scores import pass_estimate
 from evalplatform.rates.answer_tables import RATE_RANKS
-from tests.rates.studies import CONTRAST, answer, episodes, gates, headline, study
+from tests.rates.studies import CONTRAST, answer, episodes, gates, headline, study, unsimulated
 from tests.support import SAMPLES
 
 
@@ -105,4 +105,4 @@ def test_a_score_outside_its_range_is_located(lab):
 def test_add_asks_for_a_range_that_it_cannot_know(lab, tmp_path):
     graded(old=4, new=2).write_csv(tmp_path / "e.csv")
     assert 'range = "CHOOSE"' in lab.add("s", tmp_path / "e.csv", kind="rates", choices=["[0, 10]"])
-    assert answer(lab.compute("s", report=False), subject="old")["estimate"] == 5
+    assert answer(unsimulated(lab, "s"), subject="old")["estimate"] == 5

@@ -9,7 +9,7 @@ import pytest
 from evalplatform import InputError
 from evalplatform.inputs.archives import ZipArchive
 from evalplatform.rates.tables import RATE_ARMS, RATE_RECONCILIATION, RATE_TASK_LABELS
-from tests.rates.studies import FIXTURES, QUICK, compare, counts, headline
+from tests.rates.studies import FIXTURES, QUICK, compare, counts, headline, unsimulated
 
 
 def read(lab, path, settings=""):
@@ -187,7 +187,7 @@ def leaderboard_folder(tmp_path, **resolved):
 
 def test_swe_bench_s_leaderboard_takes_its_tasks_from_the_totals_beside_it(lab, tmp_path):
     drafted = lab.add("s", leaderboard_folder(tmp_path, a=[1, 2, 3, 4], b=[1, 5], c=[2]))
-    results = lab.compute("s", report=False)
+    results = unsimulated(lab, "s")
     assert list(counts(results).values()) == [(6, 4, 0), (8, 2, 0), (9, 1, 0)]
     assert agreement(results) == [True] * 6
     assert '# cluster = "repo"' in drafted
@@ -200,7 +200,7 @@ def test_a_leaderboard_entry_with_details_and_results_is_one_arm(lab, tmp_path):
         details = {f"acme__lib{n % 2}-{n}": {"resolved": n in resolved} for n in range(10)}
         (folder / name / "per_instance_details.json").write_text(json.dumps(details))
     assert 'errors = "failure"' in lab.add("s", folder)
-    arms = {arm: own for (_, arm), own in counts(lab.compute("s", report=False)).items()}
+    arms = {arm: own for (_, arm), own in counts(unsimulated(lab, "s")).items()}
     assert arms == {"a": (6, 4, 0), "b": (8, 2, 0), "c": (9, 1, 0)}
 
 
