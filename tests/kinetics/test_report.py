@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from evalplatform import kinetics
+from evalplatform.kinetics import tables
 from evalplatform.kinetics.analysis.curves import Curves
 from evalplatform.kinetics.report.page import build_report
 from evalplatform.pipeline.answers import ANSWERS
@@ -119,6 +120,14 @@ def test_a_plate_names_what_it_could_not_determine(lab):
     )
     assert "their approximate" not in found.headline
     assert found.sections[0].title == "What to measure next"
+
+
+def test_a_contradicted_fit_gets_its_remedy_and_no_plan(lab):
+    substrate = np.repeat(LEVELS, 3)
+    rate = np.repeat(CURVED, 3) + np.tile([-0.1, 0, 0.1], 5) + 60 * (np.arange(15) == 10)
+    found = report(lab, frame(substrate, rate))
+    assert lab.compute("study", report=False).read(tables.MM_ADVICE).height
+    assert "far from the others" in found.headline and "dd substrate at" not in repr(found)
 
 
 def test_lack_of_fit_withdraws_the_level_and_the_difference(lab):

@@ -134,10 +134,13 @@ def _comparison_blocks(summary: Summary) -> list[Block]:
 
 
 def _advice_blocks(summary: Summary) -> list[Block]:
-    needed = advice.undetermined(summary.fit_table).height
+    # A plan assumes the fit's curve and noise, so it is no use where the rates contradict them.
+    stands = ~pl.col("series").is_in([fit.key[0] for fit in summary.series if fit.against])
+    needed = advice.undetermined(summary.fit_table.filter(stands)).height
+    plans = summary.advice.filter(stands)
     if not needed or summary.settings.model != "michaelis-menten":
         return []
-    rows = summary.advice.head(2 * _MOST_ADVISED).to_dicts()
+    rows = plans.head(2 * _MOST_ADVISED).to_dicts()
     items = [
         advice_text(fit_name(a["series"], a["replicate"]), a, b, summary.units.substrate)
         for a, b in zip(rows[::2], rows[1::2], strict=True)
@@ -154,7 +157,7 @@ def _advice_blocks(summary: Summary) -> list[Block]:
     if len(items) < needed:
         text = (
             f"{count(needed, 'fit')} left Km undetermined, and the table mm_advice has a plan for "
-            f"{summary.advice.height // 2:,}. Rates that show no activity get none, and at most "
+            f"{plans.height // 2:,}. Rates that show no activity get none, and at most "
             f"coverage.max_series ({summary.settings.coverage.max_series:,}) are planned."
         )
         blocks.append(Paragraph(text))
