@@ -51,19 +51,6 @@ def with_scipy(runs):
     return sorted(p_values)
 
 
-def censored_contrast(units):
-    """The slow case: about a tenth of the runs are cut short before the horizon."""
-    rng = np.random.default_rng(1)
-    system, task, rep = np.indices((2, units, REPETITIONS)).reshape(3, -1)
-    needed, followed = rng.exponential(40, len(task)), rng.exponential(300, len(task)).clip(0, 100)
-    columns = {"time": np.minimum(needed, followed), "done": needed <= followed}
-    runs = pl.DataFrame({"system": system, "task": task, "rep": rep} | columns)
-    outcome = {"name": "time", "type": "time", "horizon": 100, "event": "done"}
-    outcome["non_event"] = "censored"
-    work = partial(experiments.contrasts, runs, design=DESIGN, outcome=outcome, a="1", b="0")
-    print(f"a contrast of {units:,} units with early censoring: {best_seconds(work, 1):.1f} s")
-
-
 def whole_study(scenarios):
     """The crash-recovery example, with 200 scenarios repeated under new names."""
     with tempfile.TemporaryDirectory() as workspace:
@@ -93,7 +80,5 @@ if __name__ == "__main__":
         own, peer = best_seconds(partial(ours, runs), 3), best_seconds(partial(with_scipy, runs), 1)
         name = f"SciPy's time over ours, 12 contrasts of {tasks} tasks"
         print_ratio(name, peer / own, f"{peer:.2f} s against {own:.2f} s", at_least=1)
-    censored_contrast(200)
-    censored_contrast(2000)
     usual, tenfold = whole_study(2000), whole_study(20_000)
     print_ratio("ten times the units, time", tenfold / usual, "a whole run", at_most=10)

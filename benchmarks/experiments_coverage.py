@@ -19,7 +19,8 @@ from threadpoolctl import threadpool_limits
 
 from evalplatform.engine.compute import available_cores
 from evalplatform.experiments.analysis import coefficients
-from evalplatform.experiments.analysis.inference import COMPUTED, all_intervals, t_test
+from evalplatform.experiments.analysis.inference import COMPUTED, t_test
+from evalplatform.experiments.analysis.resampling import all_intervals
 from evalplatform.experiments.analysis.runs import Runs
 from evalplatform.experiments.analysis.samples import reduce_runs
 from evalplatform.experiments.settings import Outcome

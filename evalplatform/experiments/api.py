@@ -64,13 +64,47 @@ def contrasts(
     method: str = "t",
     level: float = 0.95,
     seed: int = 1,
+    estimand: str = "difference",
+    margin: float | None = None,
 ) -> pl.DataFrame:
     """The table `experiment_contrasts` for one outcome, as one family.
 
-    `design` and `outcome` take the keys of `[design]` and `[[outcomes]]`. `runs` has a row per
-    run, or a row per rating if the outcome has `ratings`.
+    Args:
+        runs: A row per run, or a row per rating if the outcome has `ratings`.
+        design: The keys of `[design]`.
+        outcome: The keys of `[[outcomes]]`.
+        a: The condition of interest, or "*" for every other.
+        b: The one that it is compared with, likewise.
+        role: "confirmatory" adjusts by Holm, "exploratory" by Benjamini and Hochberg.
+        method: The interval that decides a difference or a ratio.
+        level: Of the intervals.
+        seed: Of the draws.
+        estimand: "difference", "ratio", "shift", "superiority" or "trimmed".
+        margin: Of equivalence, in the estimate's units.
+
+    Returns:
+        A row per pair of conditions.
+
+    Raises:
+        InputError: The plan is incomplete, or the runs don't fit it.
+
+    Example:
+        >>> runs = pl.DataFrame({"task": [1, 2, 3] * 2, "build": ["new"] * 3 + ["old"] * 3,
+        ...                      "seconds": [2.0, 30.0, 800.0, 1.0, 10.0, 600.0]})
+        >>> found = contrasts(runs, design={"unit": "task", "condition": "build", "paired": True},
+        ...                   outcome={"name": "seconds", "type": "continuous", "better": "lower"},
+        ...                   a="new", estimand="ratio")
+        >>> round(found["estimate"].item(), 6), found["verdict"].item()
+        (2.0, 'inconclusive')
     """
-    contrast = {"a": a, "b": b, "role": role, "method": method}
+    contrast = {
+        "a": a,
+        "b": b,
+        "role": role,
+        "method": method,
+        "estimand": estimand,
+        "margin": margin,
+    }
     return compare(runs, design, outcome, contrast, level=level, seed=seed)[tables.CONTRASTS]
 
 
@@ -87,7 +121,27 @@ def agreement(
 ) -> pl.DataFrame:
     """The table `experiment_agreement`, from a row per rating.
 
-    Name the `unit` if items come in groups, such as several outputs for one scenario.
+    Args:
+        ratings: The rows.
+        type: "nominal", "ordinal" or "continuous".
+        scale: Every category, from lowest to highest.
+        rating: The column of ratings.
+        rater: That of raters.
+        item: That of what was rated, or several.
+        unit: That of the items' groups, if they come in groups, such as a scenario's outputs.
+        level: Of the intervals.
+
+    Returns:
+        A row per coefficient.
+
+    Raises:
+        InputError: A column is missing, or a rating is off the scale or repeated.
+
+    Example:
+        >>> rows = pl.DataFrame({"item": [1, 1, 2, 2, 3, 3], "rater": ["p", "q"] * 3,
+        ...                      "rating": [1, 2, 3, 3, 1, 1]})
+        >>> round(agreement(rows, type="nominal", scale=[1, 2, 3])["estimate"][0], 3)
+        0.545
     """
     rated = {"rater": rater, "item": item}
     outcome = {"name": rating, "type": type, "scale": scale, "ratings": rated}
@@ -99,7 +153,25 @@ def agreement(
 def power(
     *, effect: float, sd: float, paired: bool, level: float = 0.95, **others: Any
 ) -> pl.DataFrame:
-    """The table `experiment_planning`. `others` are further keys of `[planning]`."""
+    """The table `experiment_planning`.
+
+    Args:
+        effect: The difference to detect.
+        sd: Between units; of their differences, if paired.
+        paired: Whether the same units run under both conditions.
+        level: One less the test's size.
+        others: Further keys of `[planning]`.
+
+    Returns:
+        A row for each number of units and of repetitions, and each factor of the SD.
+
+    Raises:
+        InputError: A key is unknown, or out of its range.
+
+    Example:
+        >>> power(effect=0.5, sd=1, paired=True, units=20, sd_factors=1)["units_needed"].item()
+        34
+    """
     settings = _settings(
         planning={"effect": effect, "sd": sd, "paired": paired, **others}, level=level
     )

@@ -1,5 +1,6 @@
 """The settings of an experiment: its analysis plan."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
@@ -25,6 +26,9 @@ ONLY_CONDITION = "all"
 """The condition of runs in a study that names no such column."""
 
 Method = Literal["t", "percentile", "bca", "guarded"]
+DIFFERENCE = "difference"
+Estimand = Literal["difference", "ratio", "shift", "superiority", "trimmed"]
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
 Role = Literal["confirmatory", "exploratory"]
 OutcomeType = Literal["continuous", "binary", "time", "ordinal", "nominal"]
 
@@ -38,6 +42,13 @@ def _repeated(names: Iterable[str]) -> bool:
     return len(set(folded)) < len(folded)
 
 
+def _percentile(summary: str) -> float:
+    if not re.fullmatch(r"p(\d\d?(\.\d+)?|100)", summary):
+        raise ValueError(f'there is no summary {quote(summary)}. Use "mean", "median" or as "p95"')
+    return float(summary[1:]) / 100
+
+
+_IN_LOWER_CASE = BeforeValidator(lambda name: str(name).strip().lower())
 Headers = Annotated[Labels, Field(min_length=1)]
 Positive = Annotated[float, Field(gt=0)]
 _LIST = (BeforeValidator(_one_or_more), Field(min_length=1, max_length=100))
@@ -50,6 +61,7 @@ class Design(Section):
     repetitions: int | None = Field(default=None, ge=1, le=100_000)
     units: int | None = Field(default=None, ge=1, le=1_000_000)
     strata: Headers | None = None
+    cluster: Headers | None = None
     paired: bool | None = None
     controls: Labels = Field(default_factory=list)
     failure_category: str | None = None
@@ -94,6 +106,14 @@ class Outcome(Section):
     ratings: Ratings | None = None
     definition: Text | None = None
     measured_in: Text | None = None
+    summary: Annotated[str, _IN_LOWER_CASE] = "mean"
+
+    @property
+    def quantile(self) -> float | None:
+        """Of a unit's runs, if that and not their mean is the unit's number."""
+        if self.summary == "mean":
+            return None
+        return 0.5 if self.summary == "median" else _percentile(self.summary)
 
     @property
     def header(self) -> str:
@@ -132,6 +152,8 @@ class Outcome(Section):
         for key, types in belongs.items():
             if getattr(self, key) and self.type not in types:
                 raise ValueError(f"{key} doesn't apply to the type {self.type}. Remove it")
+        if self.quantile is not None and self.type not in ("continuous", "time"):
+            raise ValueError(f"summary doesn't apply to the type {self.type}. Remove it")
         if self.type == "time" and self.horizon is None:
             raise ValueError("a time needs a horizon. Add the time up to which runs were followed")
         if (self.event is None) != (self.non_event is None):
@@ -170,10 +192,44 @@ class Contrast(Section):
     family: Text | None = None
     role: Role = "exploratory"
     method: Method = "t"
+    estimand: Annotated[Estimand, _IN_LOWER_CASE] = "difference"
+    margin: Positive | None = None
+
+    @model_validator(mode="after")
+    def _keys_fit_the_estimand(self) -> Self:
+        allowed = {DIFFERENCE: (self.method,), "ratio": ("t", "percentile", "bca")}
+        if self.method not in allowed.get(self.estimand, ("t",)):
+            raise ValueError(f"{self.estimand} has no interval {self.method}. Remove method")
+        if self.estimand == "ratio" and (self.margin or 2) <= 1:
+            raise ValueError("a ratio's margin is a factor above 1. Write 5% as 1.05")
+        if self.estimand == "superiority" and (self.margin or 0) >= 0.5:
+            raise ValueError("its margin is a distance from one half. Write 40% to 60% as 0.1")
+        return self
+
+
+class Gate(Section):
+    name: Text
+    outcome: str | None = None
+    a: Label | None = None
+    b: Label | None = None
+    estimand: Annotated[Estimand, _IN_LOWER_CASE] | None = None
+    max_high: float | None = None
+    min_low: float | None = None
+    verdict: Annotated[list[Annotated[Verdict, _IN_LOWER_CASE]], *_LIST] | None = None
+
+    @property
+    def has_limits(self) -> bool:
+        return self.max_high is not None or self.min_low is not None
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        if not self.has_limits and not self.verdict:
+            raise ValueError("it limits nothing. Give max_high, min_low or verdict")
+        return self
 
 
 class Family(Section):
-    adjustment: Annotated[Adjustment, BeforeValidator(lambda name: str(name).strip().lower())]
+    adjustment: Annotated[Adjustment, _IN_LOWER_CASE]
 
 
 class Analysis(Section):
@@ -194,6 +250,8 @@ class Planning(Section):
     sd_factors: Annotated[list[Positive], *_LIST] = Field(default=[0.75, 1.0, 1.5])
     power: float = Field(default=0.8, ge=0.5, lt=1)
     comparisons: int = Field(default=1, ge=1, le=10**6)
+    cluster_size: float | None = Field(default=None, ge=1)
+    icc: float | None = Field(default=None, ge=0, le=1)
 
     @model_validator(mode="after")
     def _has_a_variance(self) -> Self:
@@ -202,6 +260,8 @@ class Planning(Section):
                 "it needs one source of variance. State sd, or set pilot = true to estimate it "
                 "from this study's runs"
             )
+        if (self.cluster_size is None) != (self.icc is None) or (self.pilot and self.cluster_size):
+            raise ValueError("cluster_size and icc go together, and a pilot estimates both")
         if self.pilot and self.outcome is None:
             raise ValueError("a pilot needs an outcome. Name the one to plan for")
         if not (self.pilot or self.sd or self.run_sd):
@@ -215,6 +275,8 @@ class ExperimentSettings(StudySettings):
     design: Design = Design()
     outcomes: list[Outcome] = Field(default_factory=list)
     contrasts: list[Contrast] = Field(default_factory=list)
+    gates: list[Gate] = Field(default_factory=list)
+    quality_gates: Literal["required", "advisory"] = "required"
     families: dict[str, Family] = Field(default_factory=dict)
     analysis: Analysis = Analysis()
     planning: Planning | None = None
@@ -266,6 +328,10 @@ class ExperimentSettings(StudySettings):
             raise ValueError("a contrast needs conditions. Under [design], name their column")
         for contrast in self.contrasts:
             self._check_contrast(contrast)
+        if self.gates and not self.contrasts:
+            raise ValueError("a gate needs a contrast to judge. Add one under [[contrasts]]")
+        if _repeated(gate.name for gate in self.gates):
+            raise ValueError("two gates have the same name. Rename one")
         used = dict.fromkeys(contrast.family or contrast.role for contrast in self.contrasts)
         for name in (name for name in self.families if name not in used):
             raise ValueError(f"no contrast is in the family {quote(name)}. {suggest(name, used)}")
@@ -282,6 +348,15 @@ class ExperimentSettings(StudySettings):
             )
         if contrast.a == contrast.b != EVERY_OTHER:
             raise ValueError(f"a contrast compares {quote(contrast.a)} with itself. Change a or b")
+        types = {DIFFERENCE: (outcome.type,), "ratio": ("continuous", "time")}
+        if outcome.type not in types.get(contrast.estimand, ("continuous", "time", "binary")):
+            raise ValueError(
+                f"{contrast.estimand} doesn't apply to {quote(outcome.name)}, which is "
+                f"{outcome.type}. Remove estimand"
+            )
+        worst = outcome.bounds[outcome.better == "lower"] if outcome.bounds else 0
+        if contrast.estimand == "ratio" and outcome.missing == "failure" and worst <= 0:
+            raise ValueError('a ratio can\'t count a missing run as 0 or less. Use "exclude"')
         if contrast.method == "guarded" and outcome.bounds is None:
             raise ValueError(
                 f"the guarded interval needs a bounded outcome. Give {quote(outcome.name)} a range"
@@ -294,9 +369,14 @@ class ExperimentSettings(StudySettings):
                 "[planning] has no effect to detect. Set effect, or name an outcome that has a "
                 "smallest_effect"
             )
+        if self.design.cluster and not planning.pilot and planning.icc is None:
+            raise ValueError("units come in clusters. Under [planning], give cluster_size and icc")
         if planning.paired is None and self.design.paired is None:
             raise ValueError("[planning] doesn't say whether units are paired. Set paired")
         if planning.pilot and planning.paired not in (None, self.design.paired):
             raise ValueError("a pilot's variance holds for its own pairing. Remove planning.paired")
         if planning.pilot and all(c.outcome != planning.outcome for c in self.contrasts):
             raise ValueError("a pilot's variance comes from a contrast. Add one on its outcome")
+        first = next((c.estimand for c in self.contrasts if c.outcome == planning.outcome), None)
+        if planning.pilot and first == "ratio" and (planning.effect or 0) <= 1:
+            raise ValueError("a pilot of a ratio plans for a factor. Write 5% as effect = 1.05")

@@ -7,9 +7,11 @@ import polars as pl
 from evalplatform.errors import quote
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis import claims, gates
-from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT, analyse
+from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.contrasts import analyse
 from evalplatform.experiments.analysis.families import PlannedContrast
-from evalplatform.experiments.analysis.findings import gather_findings
+from evalplatform.experiments.analysis.findings import Finding, as_answered, gather_findings
+from evalplatform.experiments.analysis.limits import OWN_GATES, own_gate_checks
 from evalplatform.experiments.analysis.observations import SOURCES, observe
 from evalplatform.experiments.analysis.planning import assumptions, pilot_sds, planning_table
 from evalplatform.experiments.analysis.registration import review_plan
@@ -36,6 +38,7 @@ PAIRING_FITS = AssetCheck("pairing_fits", "Units are shared across conditions as
 CONTROLS_BALANCED = AssetCheck("controls_balanced", "No control differs between conditions.")
 METHODS_AGREE = AssetCheck("methods_agree", "Other intervals and tests lead to the same reading.")
 NO_DECISIVE_UNIT = AssetCheck("no_decisive_unit", "No reading rests on its most influential unit.")
+MEAN_SPEAKS = AssetCheck("mean_speaks_for_units", "No mean rests on one unit, or few skewed ones.")
 PLAN_UNCHANGED = AssetCheck("plan_unchanged", "The plan hasn't changed without an amendment.")
 
 
@@ -116,9 +119,13 @@ def _compare(context: Context) -> StepOutput:
             gates.contrast_numbers(rows) if rows else "no contrast" for rows in (split, fragile)
         ]
         checks = [
-            METHODS_AGREE.result(not split, f"Methods disagree about zero in {where[0]}."),
+            METHODS_AGREE.result(
+                not split, f"Methods disagree on whether there is an effect in {where[0]}."
+            ),
             NO_DECISIVE_UNIT.result(not fragile, f"One unit changes the reading of {where[1]}."),
         ]
+    if reasons := list(dict.fromkeys(filter(None, map(claims.shape_reason, findings)))):
+        checks.append(MEAN_SPEAKS.result(False, " ".join(reasons[:4])))
     return StepOutput(results, checks)
 
 
@@ -143,12 +150,11 @@ def _plan(context: Context) -> StepOutput:
     return StepOutput({tables.PLANNING: table}, facts={"assumptions": asdict(assumed)})
 
 
-def _contrast_answers(context: Context) -> list[Answer]:
+def _contrast_answers(context: Context, findings: list[Finding]) -> list[Answer]:
     settings, ledger = context.settings, context.read(tables.LEDGER)
-    contrasts, sensitivity = context.read(tables.CONTRASTS), context.read(tables.SENSITIVITY)
     pairing = None if settings.design.paired else _pairing_fits(ledger, settings.design)
     return claims.contrast_answers(
-        gather_findings(contrasts, sensitivity, settings),
+        findings,
         context.read(tables.CONTROLS),
         pairing.message if pairing and not pairing.passed else None,
         settings.level,
@@ -158,10 +164,12 @@ def _contrast_answers(context: Context) -> list[Answer]:
 def _review(context: Context) -> StepOutput:
     has_data = context.facts["has_data"]
     record = review_plan(context.settings, context.earlier_facts.get("plan"), has_data=has_data)
-    answers = _contrast_answers(context) if has_data else []
+    contrasts, sensitivity = context.read(tables.CONTRASTS), context.read(tables.SENSITIVITY)
+    findings = gather_findings(contrasts, sensitivity, context.settings) if has_data else []
+    answers = _contrast_answers(context, findings) if has_data else []
     evidence = gates.Evidence(
         context.settings,
-        context.read(tables.CONTRASTS).to_dicts() if has_data else [],
+        [finding.row for finding in findings],
         context.read(tables.SUMMARIES),
         context.read(tables.AGREEMENT),
         {**context.facts, "plan": record},
@@ -177,10 +185,12 @@ def _review(context: Context) -> StepOutput:
         gates.GATE_CHECKS[row["gate"]].result(
             row["status"] != gates.FAIL,
             prefixes.get(row["status"], "") + row["reason"],
-            severity="gate",
+            severity="gate" if context.settings.quality_gates == "required" else "warning",
         )
         for row in rows
     ]
+    answered = as_answered(findings, answers)
+    checks += own_gate_checks(context.settings.gates, _planned(context), answered)
     if record["versions"]:
         unamended = record["unamended"]
         message = (
@@ -192,9 +202,9 @@ def _review(context: Context) -> StepOutput:
     return StepOutput(written, checks, facts={"plan": record})
 
 
-_PROSE = (
+_ONLY_REVIEWED = (
     *("question", "discussion", "protocol", "oracle", "raters", "threats", "reproduction"),
-    "amendments",
+    *("amendments", "gates", "quality_gates"),
 )
 _COMPARED = (
     *(tables.CONTRASTS, tables.SENSITIVITY, tables.UNITS),
@@ -207,24 +217,24 @@ STEPS: tuple[Step[ExperimentSettings], ...] = (
         LOADED,
         checks=(RUNS_COMPLETE, PAIRING_FITS, CONTROLS_BALANCED, INPUT_UNAMBIGUOUS),
         corrections=(SUMMARY_ROWS_CORRECTION,),
-        ignores=(*_PROSE, "level", "families"),
+        ignores=(*_ONLY_REVIEWED, "level", "families"),
     ),
     Step(
         "compare",
         _compare,
         _COMPARED,
         reads=SOURCES,
-        checks=(METHODS_AGREE, NO_DECISIVE_UNIT),
-        ignores=_PROSE,
+        checks=(METHODS_AGREE, NO_DECISIVE_UNIT, MEAN_SPEAKS),
+        ignores=_ONLY_REVIEWED,
     ),
     Step(
         "agree",
         _agree,
         (tables.AGREEMENT, tables.DISAGREEMENT),
         reads=(tables.RATINGS,),
-        ignores=(*_PROSE, "families"),
+        ignores=(*_ONLY_REVIEWED, "families"),
     ),
-    Step("plan", _plan, (tables.PLANNING,), reads=SOURCES, ignores=(*_PROSE, "families")),
+    Step("plan", _plan, (tables.PLANNING,), reads=SOURCES, ignores=(*_ONLY_REVIEWED, "families")),
     Step(
         "review",
         _review,
@@ -233,7 +243,7 @@ STEPS: tuple[Step[ExperimentSettings], ...] = (
             *(tables.CONTRASTS, tables.SENSITIVITY, tables.SUMMARIES, tables.AGREEMENT),
             *(tables.PLANNING, tables.LEDGER, tables.CONTROLS),
         ),
-        checks=(*gates.GATE_CHECKS.values(), PLAN_UNCHANGED),
+        checks=(*gates.GATE_CHECKS.values(), PLAN_UNCHANGED, OWN_GATES),
         corrections=(
             "A contrast whose pairing or controls contradict the design has no usable interval, "
             "so it fails the gate effect_uncertainty.",

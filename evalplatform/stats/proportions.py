@@ -14,7 +14,7 @@ def wilson_interval(successes: int, trials: int, level: float = 0.95) -> tuple[f
 
 
 def clopper_pearson_interval(
-    successes: int, trials: int, level: float = 0.95
+    successes: float, trials: float, level: float = 0.95
 ) -> tuple[float, float]:
     """Clopper and Pearson's (1934) interval, which inverts the binomial test. Needs a trial."""
     tail, failures = (1 - level) / 2, trials - successes

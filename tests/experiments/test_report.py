@@ -28,7 +28,7 @@ def test_the_synthetic_example(lab):
     assert places == sorted(places)
     assert "The data is synthetic" in page
     figures = {path.stem for path in (lab.root / "reports" / name / "figures").iterdir()}
-    assert figures == {"forest", "units", "survival-latency", "power"}
+    assert figures == {"forest", "units", "survival-latency", "power", "completion-against-latency"}
     before = lab.sql("SELECT * FROM experiment_sensitivity")
     lab.compute(name, reuse=False, threads=1)
     assert lab.sql("SELECT * FROM experiment_sensitivity").equals(before)

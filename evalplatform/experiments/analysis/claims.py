@@ -1,11 +1,12 @@
 """What each contrast and each agreement coefficient claims, and what that rests on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from evalplatform.errors import quote
-from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.findings import Finding
 from evalplatform.experiments.analysis.inference import (
     COMPUTED,
@@ -14,12 +15,17 @@ from evalplatform.experiments.analysis.inference import (
     NOT_MEASURED,
 )
 from evalplatform.experiments.analysis.reliability import ALPHA
+from evalplatform.experiments.analysis.scales import RATIO, SHIFT, TRIMMED
+from evalplatform.experiments.analysis.shapes import DOMINATED
 from evalplatform.pipeline.answers import Answer, Assumption, Claim, decide
 
 _INDEPENDENT = Assumption(
     "design_assumptions",
     None,
     "The level is nominal: it takes the units as independent, and this design was not simulated.",
+)
+_INDEPENDENT_CLUSTERS = replace(
+    _INDEPENDENT, reason=_INDEPENDENT.reason.replace("units", "clusters")
 )
 _WHY_UNDEFINED = {
     NOT_MEASURED: "It was not measured.",
@@ -44,17 +50,43 @@ def _design(
             yield Assumption("controls_balanced", False, reason)
 
 
+def shape_reason(finding: Finding) -> str | None:
+    """Why the mean may not speak for the units, and the estimands that don't have that problem."""
+    row = finding.row
+    if row["shape"] is None or finding.is_contradicted:
+        return None
+    said = "the units are too skewed for so few, so the interval may cover less than its level"
+    if row["shape"] == DOMINATED:
+        said = f"one unit, {quote(row['influential_unit'])}, outweighs all others in the average"
+    others = {
+        RATIO: "superiority, shift and trimmed don't have this problem",
+        "kaplan_meier": "no other estimand allows for the censoring",
+    }.get(row["estimand"], "the estimands superiority, shift, trimmed and ratio resist this")
+    return f"On {row['outcome']}, {said}; {others}."
+
+
 def _conditions(finding: Finding) -> Iterator[Assumption]:
-    yield _INDEPENDENT
+    if reason := shape_reason(finding):
+        yield Assumption("mean_speaks_for_units", None, reason)
+    yield _INDEPENDENT_CLUSTERS if finding.row["clusters"] else _INDEPENDENT
     if not finding.randomisation_can_reject:
-        reason = "Too few units differ for a randomisation test, so it rests on the t model alone."
+        reason = "Too few units differ for a randomisation test, so it rests on the model alone."
         yield Assumption("unit_uncertainty", None, reason)
     if finding.dissenters:
-        yield Assumption("methods_agree", None, "Whether zero is excluded depends on the method.")
+        yield Assumption("methods_agree", None, "Whether it shows an effect depends on the method.")
     if finding.dissents(LEAVE_ONE_OUT):
-        yield Assumption("no_decisive_unit", None, "Whether zero is excluded rests on one unit.")
+        yield Assumption("no_decisive_unit", None, "Whether it shows an effect rests on one unit.")
     if finding.missing_could_reverse:
         yield Assumption("runs_complete", None, "The missing runs could reverse its sign.")
+
+
+def _why_undefined(finding: Finding) -> str:
+    status = finding.row["status"]
+    if status == DEGENERATE and finding.row["estimand"] in (SHIFT, TRIMMED):
+        return f"{_WHY_UNDEFINED[status]} So many values are tied that superiority would say more."
+    if status == DESCRIPTIVE and finding.row["clusters"]:
+        return _WHY_UNDEFINED[status].replace("units", "clusters")
+    return _WHY_UNDEFINED.get(status, "The interval is undefined, so this is descriptive only.")
 
 
 def contrast_answers(
@@ -64,7 +96,10 @@ def contrast_answers(
     answers, stated = [], set()
     for finding in findings:
         row = finding.row
-        key, computed = (row["a"], row["b"], row["outcome"]), row["status"] == COMPUTED
+        key, computed = (
+            (row["a"], row["b"], row["outcome"], row["estimand"]),
+            row["status"] == COMPUTED,
+        )
         claim = Claim(
             subject=row["a"],
             versus=row["b"],
@@ -77,9 +112,7 @@ def contrast_answers(
             method=row["method"],
             level=level,
             rests_on=[*_design(finding, controls, shared_units), *_conditions(finding)],
-            why_undefined=_WHY_UNDEFINED.get(
-                row["status"], "The interval is undefined, so this is descriptive only."
-            ),
+            why_undefined=_why_undefined(finding),
         )
         stated.add(key)
         answers.append(decide(claim))

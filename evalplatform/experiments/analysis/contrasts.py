@@ -3,127 +3,82 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from evalplatform.experiments import tables
+from evalplatform.experiments.analysis.averages import Compared, compare_means, unit_rows
+from evalplatform.experiments.analysis.clustering import Clustering
 from evalplatform.experiments.analysis.families import PlannedContrast, Row, decide
-from evalplatform.experiments.analysis.inference import (
-    COMPUTED,
-    DEGENERATE,
-    DESCRIPTIVE,
-    NOT_MEASURED,
-    Interval,
-    all_intervals,
-    t_test,
-)
-from evalplatform.experiments.analysis.noncentral import standardised_effect
+from evalplatform.experiments.analysis.inference import DESCRIPTIVE, NOT_MEASURED
 from evalplatform.experiments.analysis.observations import (
     Condition,
     Observations,
     require_follow_up,
+    require_whole_times,
 )
-from evalplatform.experiments.analysis.runs import probability_greater
+from evalplatform.experiments.analysis.robust import METHODS, robust_estimate, robust_inference
+from evalplatform.experiments.analysis.runs import Ints, probability_greater
 from evalplatform.experiments.analysis.samples import Sample, reduce_runs
-from evalplatform.experiments.settings import ExperimentSettings, Outcome
+from evalplatform.experiments.analysis.scales import RATIO, ROBUST, SUPERIORITY, Scale
+from evalplatform.experiments.settings import DIFFERENCE, ExperimentSettings
 from evalplatform.pipeline.schema import Table
 from evalplatform.stats.blocks import BlockMap, block_rng, serial_map
 
-LEAVE_ONE_OUT = "leave_one_out"
+_FAR_BEYOND = 1e6
 
 
 @dataclass(frozen=True)
 class _Task:
     planned: PlannedContrast
-    outcome: Outcome
+    scale: Scale
     a: Condition | None
     b: Condition | None
     unit_names: pl.Series
 
 
-def _worst_case(a: Condition, b: Condition, outcome: Outcome, paired: bool) -> Row:
+def _worst_case(a: Condition, b: Condition, scale: Scale, paired: bool) -> Row:
     """The estimate with every missing run at the end of its range that helps `a` or `b` most."""
-    if outcome.bounds is None:
+    outcome, bounds, limit = scale.outcome, scale.outcome.bounds, np.inf
+    if bounds is None and scale.estimand in ROBUST:
+        # A few runs can't move these far, however extreme they are.
+        size = float(np.abs(np.append(a.observed.value, b.observed.value)).max()) or 1.0
+        bounds = (-_FAR_BEYOND * size, _FAR_BEYOND * size)
+        limit = limit if scale.estimand == SUPERIORITY else 2 * size
+    if bounds is None or (scale.estimand == RATIO and bounds[0] <= 0):
         return {}
-    samples = [
-        reduce_runs(a.filled(first), b.filled(second), outcome, paired=paired, estimate_only=True)
-        for first, second in (outcome.bounds, outcome.bounds[::-1])
-    ]
-    ends = [sample.estimate for sample in samples if sample]
-    return {"worst_case_low": min(ends), "worst_case_high": max(ends)}
-
-
-def _effects(sample: Sample, outcome: Outcome, test: Interval, level: float) -> Row:
-    if outcome.type == "ordinal":
-        return {"win_probability": (1 + sample.estimate) / 2}
-    greater = probability_greater(sample.a, sample.b, paired=sample.paired)
-    row: Row = {"win_probability": greater if outcome.better == "higher" else 1 - greater}
-    if outcome.type == "continuous":
-        row["effect_name"] = "d_z" if sample.paired else "hedges_g"
-        if test.status == COMPUTED:
-            effect = standardised_effect(sample.estimate, sample.groups, level)
-            row |= dict(zip(("effect_size", "effect_low", "effect_high"), effect, strict=True))
-    return row
-
-
-def _unit_rows(sample: Sample, names: pl.Series) -> pl.DataFrame:
-    first, second = sample.shown
-    if sample.paired:
-        codes, difference = sample.a.units, sample.groups[0]
-    else:
-        codes = np.concatenate([sample.a.units, sample.b.units])
-        first, second = np.append(first, second * np.nan), np.append(first * np.nan, second)
-        difference = first * np.nan
-    return pl.DataFrame(
-        {
-            "unit": names.gather(codes),
-            "value_a": first,
-            "value_b": second,
-            "difference": difference,
-            "estimate_without": np.concatenate(sample.left_out),
-        },
-        nan_to_null=True,
-    )
-
-
-def _without_most_influential(sample: Sample, level: float) -> tuple[int, float, Interval] | None:
-    """Its place among all the groups' units, the estimate without it, and the t interval."""
-    left_out = np.concatenate(sample.left_out)
-    shifts = np.nan_to_num(np.abs(left_out - sample.estimate))
-    if shifts.max() <= sample.noise / len(shifts):
-        return None
-    # The first of those that tie, so that rounding can't pick another.
-    place = int(np.flatnonzero(shifts >= shifts.max() * (1 - 1e-9))[0])
-    stays = np.split(np.arange(len(shifts)) != place, [len(sample.groups[0])])
-    groups = [group[kept] for group, kept in zip(sample.groups, stays, strict=False)]
-    estimate = float(left_out[place])
-    return place, estimate, t_test(estimate, groups, sample.noise, level)
-
-
-def _alternative(method: str, estimate: float, interval: Interval, reference: Interval) -> Row:
-    sides = (interval.side, reference.side)
-    return {
-        "method": method,
-        "estimate": estimate,
-        "low": interval.low,
-        "high": interval.high,
-        "status": interval.status,
-        "agrees": None if None in sides else sides[0] == sides[1],
-    }
+    ends = []
+    for first, second in (bounds, bounds[::-1]):
+        runs, is_ratio = (a.filled(first), b.filled(second)), scale.estimand == RATIO
+        sample = reduce_runs(*runs, outcome, paired=paired, estimate_only=True, as_logs=is_ratio)
+        assert sample
+        end = (robust_estimate(sample, scale) if scale.estimand in ROBUST else sample).estimate
+        ends.append(float(np.exp(end)) if is_ratio else end)
+    is_bounded = max(map(abs, ends)) <= limit
+    return {"worst_case_low": min(ends), "worst_case_high": max(ends)} if is_bounded else {}
 
 
 def _sample_of(task: _Task, paired: bool) -> Sample | None:
     if task.a is None or task.b is None:
         return None
-    a, b = task.a.analysed(task.outcome), task.b.analysed(task.outcome)
+    outcome, estimand = task.scale.outcome, task.planned.estimand
+    a, b = task.a.analysed(outcome), task.b.analysed(outcome)
     if paired:
         a, b = a.within(b.units), b.within(a.units)
-    require_follow_up(a, task.outcome, task.a.name)
-    require_follow_up(b, task.outcome, task.b.name)
-    return reduce_runs(a, b, task.outcome, paired=paired)
+    for runs, name in ((a, task.a.name), (b, task.b.name)):
+        require_follow_up(runs, outcome, name)
+        require_whole_times(runs, outcome, name, estimand)
+    return reduce_runs(a, b, outcome, paired=paired, as_logs=estimand == RATIO)
+
+
+def clustering_of(sample: Sample, a: Ints | None, b: Ints | None) -> Clustering | None:
+    """`a` and `b` give each condition's clusters by unit."""
+    if a is None or b is None:
+        return None
+    return Clustering.of(*(a[sample.a.units], b[sample.b.units])[: len(sample.groups)])
 
 
 def _counts(task: _Task, sample: Sample | None, paired: bool) -> Row:
@@ -141,45 +96,61 @@ def _counts(task: _Task, sample: Sample | None, paired: bool) -> Row:
     }
 
 
+def _compare_robustly(
+    sample: Sample, task: _Task, settings: ExperimentSettings, rng: np.random.Generator
+) -> Compared:
+    found, method = robust_estimate(sample, task.scale), METHODS[task.planned.estimand]
+    draws = settings.analysis.resamples
+    test, randomised = robust_inference(found, sample.clusters, settings.level, rng, draws)
+    row = asdict(test) | found.effects | {"method": method[sample.paired]}
+    units = unit_rows(sample, task.unit_names).with_columns(estimate_without=None)
+    return Compared(row | {"estimate": found.estimate}, randomised, [], units)
+
+
+def _win_probability(sample: Sample, task: _Task) -> float:
+    if task.scale.outcome.type == "ordinal":
+        return (1 + sample.estimate) / 2
+    greater = probability_greater(sample.a, sample.b, paired=sample.paired)
+    return greater if task.scale.outcome.better == "higher" else 1 - greater
+
+
 def _compare(settings: ExperimentSettings, task: _Task) -> tuple[Row, list[Row], pl.DataFrame]:
-    planned, outcome, paired = task.planned, task.outcome, bool(settings.design.paired)
-    sample = _sample_of(task, paired)
-    row = asdict(planned) | _counts(task, sample, paired)
+    planned, paired = task.planned, bool(settings.design.paired)
+    sample, row = _sample_of(task, paired), asdict(planned)
+    margins = task.scale.margins(row.pop("margin")) or (None, None)
+    row |= _counts(task, sample, paired) | {"margin_low": margins[0], "margin_high": margins[1]}
+    if planned.estimand == DIFFERENCE:
+        row["estimand"] = sample and sample.estimand
     if sample is None or task.a is None or task.b is None:
         return row | {"status": NOT_MEASURED}, [], tables.UNITS.frame([])
+    sample = replace(sample, clusters=clustering_of(sample, task.a.clusters, task.b.clusters))
     # By name, so that adding a contrast to the plan moves no other's draws.
     stream = zlib.crc32(json.dumps([planned.outcome, planned.a, planned.b]).encode())
     rngs = [block_rng(settings.seed, stream, use) for use in range(2)]
-    intervals = all_intervals(sample, settings.exact_level, rngs[0], settings.analysis.resamples)
-    deciding, test = intervals[planned.method], intervals["t"]
-    row |= _effects(sample, outcome, test, settings.level)
-    if test.status == DEGENERATE and planned.method == "guarded":
-        test = deciding
-    randomised = sample.randomise(rngs[1], settings.analysis.resamples)
-    too_few = min(map(len, sample.groups)) < settings.analysis.least_units
-    row |= asdict(test) | {
-        "estimand": sample.estimand,
-        "estimate": sample.estimate,
-        "low": deciding.low,
-        "high": deciding.high,
-        "status": DESCRIPTIVE if too_few else deciding.status,
-        "p_randomisation": randomised.p,
-        "randomisation": randomised.mode,
-        "p_randomisation_floor": randomised.floor,
-    }
-    if row["missing_runs"]:
-        row |= _worst_case(task.a, task.b, outcome, paired)
+    if planned.estimand in ROBUST:
+        compared = _compare_robustly(sample, task, settings, rngs[1])
     else:
-        row |= {"worst_case_low": sample.estimate, "worst_case_high": sample.estimate}
-    units = _unit_rows(sample, task.unit_names)
-    others = [_alternative(name, sample.estimate, own, deciding) for name, own in intervals.items()]
-    if found := _without_most_influential(sample, settings.level):
-        row["influential_unit"] = units["unit"][found[0]]
-        others.append(_alternative(LEAVE_ONE_OUT, *found[1:], intervals["t"]))
-    key = {name: row[name] for name in tables.CONTRASTS.key}
-    units = units.with_columns(**{name: pl.lit(value) for name, value in key.items()})
-    schema = tables.UNITS.polars_schema
-    return row, [key | other for other in others], units.select(schema.names()).cast(schema)
+        compared = compare_means(
+            sample, task.scale, planned.method, task.unit_names, settings, rngs
+        )
+    row |= compared.row | {
+        "clusters": sample.clusters and sample.clusters.count,
+        "win_probability": _win_probability(sample, task),
+        "p_randomisation": compared.randomised.p,
+        "randomisation": compared.randomised.mode,
+        "p_randomisation_floor": compared.randomised.floor,
+    }
+    independent = sample.clusters.fewest if sample.clusters else min(map(len, sample.groups))
+    if independent < settings.analysis.least_units:
+        row["status"] = DESCRIPTIVE
+    if row["missing_runs"]:
+        row |= _worst_case(task.a, task.b, task.scale, paired)
+    else:
+        row |= dict.fromkeys(("worst_case_low", "worst_case_high"), row["estimate"])
+    key, schema = {name: row[name] for name in tables.CONTRASTS.key}, tables.UNITS.polars_schema
+    units = compared.units.with_columns(**{name: pl.lit(value) for name, value in key.items()})
+    others = [key | other for other in compared.alternatives]
+    return row, others, units.select(schema.names()).cast(schema)
 
 
 def analyse(
@@ -193,7 +164,7 @@ def analyse(
     for planned in contrasts:
         own = observed[planned.outcome]
         a, b = own.conditions.get(planned.a), own.conditions.get(planned.b)
-        tasks.append(_Task(planned, own.outcome, a, b, own.unit_names))
+        tasks.append(_Task(planned, Scale(own.outcome, planned.estimand), a, b, own.unit_names))
     results = list(map_blocks(partial(_compare, settings), tasks, label="contrasts"))
     rows = [row for row, _, _ in results]
     decide(rows, settings)

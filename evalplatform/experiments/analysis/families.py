@@ -7,7 +7,14 @@ from typing import Any
 
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.experiments.analysis.inference import COMPUTED, NOT_MEASURED
-from evalplatform.experiments.settings import EVERY_OTHER, ExperimentSettings, Method, Outcome, Role
+from evalplatform.experiments.analysis.scales import Scale
+from evalplatform.experiments.settings import (
+    DIFFERENCE,
+    EVERY_OTHER,
+    ExperimentSettings,
+    Method,
+    Role,
+)
 from evalplatform.stats.multiplicity import adjust_p
 
 Row = dict[str, Any]
@@ -22,6 +29,8 @@ class PlannedContrast:
     family: str
     role: Role
     method: Method
+    estimand: str = DIFFERENCE
+    margin: float | None = None
 
 
 def find_condition(name: str, conditions: Sequence[str], key: str) -> str:
@@ -55,29 +64,43 @@ def expand_contrasts(
     settings: ExperimentSettings, conditions: Sequence[str] | None
 ) -> list[PlannedContrast]:
     """With `*` spelled out. `conditions` is None before there is data."""
-    found: dict[tuple[str, str, str, str, Role, Method], None] = {}
+    found: dict[tuple[str, str, str, str, Role, Method, str], float | None] = {}
     for number, contrast in enumerate(settings.contrasts, start=1):
         key, ends = f"contrasts[{number}]", (contrast.a, contrast.b)
         for a, b in [ends] if conditions is None else _pairs(*ends, conditions, key):
             family = contrast.family or contrast.role
-            entry = (contrast.outcome, a, b, family, contrast.role, contrast.method)
+            entry = (
+                contrast.outcome,
+                a,
+                b,
+                family,
+                contrast.role,
+                contrast.method,
+                contrast.estimand,
+            )
             if entry in found:
                 cause = f"it repeats the contrast of {quote(a)} with {quote(b)} in its family"
                 raise InputError(f"study.toml, key {key}", cause, "Remove one of them.")
-            found[entry] = None
-    return [PlannedContrast(number, *entry) for number, entry in enumerate(found, start=1)]
+            found[entry] = contrast.margin
+    return [
+        PlannedContrast(number, *entry, found[entry]) for number, entry in enumerate(found, start=1)
+    ]
 
 
-def verdict(row: Row, outcome: Outcome, alpha: float) -> str:
+def verdict(row: Row, scale: Scale, alpha: float) -> str:
     if row["status"] == NOT_MEASURED:
         return "not_measured"
     if row["status"] != COMPUTED:
         return "inconclusive"
-    low, high, margin = row["low"], row["high"], outcome.smallest_effect
-    if margin is not None and -margin <= low and high <= margin:
+    low, high = row["low"], row["high"]
+    if row["margin_low"] is not None and row["margin_low"] <= low and high <= row["margin_high"]:
         return "equivalent"
-    if (low > 0 or high < 0) and row["p_adjusted"] is not None and row["p_adjusted"] <= alpha:
-        return "better" if low * outcome.good_sign > 0 else "worse"
+    if (
+        (side := scale.side(low, high))
+        and row["p_adjusted"] is not None
+        and row["p_adjusted"] <= alpha
+    ):
+        return "better" if side == scale.good_sign else "worse"
     return "inconclusive"
 
 
@@ -91,4 +114,5 @@ def decide(rows: Sequence[Row], settings: ExperimentSettings) -> None:
         adjusted = adjust_p([row.get("p") for row in members], adjustment)
         for row, p in zip(members, adjusted, strict=True):
             row.update(p_adjusted=p, adjustment=adjustment, family_size=len(members))
-            row["verdict"] = verdict(row, settings.outcome(row["outcome"]), settings.alpha)
+            scale = Scale(settings.outcome(row["outcome"]), row["estimand"])
+            row["verdict"] = verdict(row, scale, settings.alpha)

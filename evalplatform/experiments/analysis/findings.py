@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.families import Row
 from evalplatform.experiments.analysis.inference import COMPUTED
+from evalplatform.experiments.analysis.scales import Scale
 from evalplatform.experiments.settings import ExperimentSettings, Outcome
 from evalplatform.pipeline.answers import Answer
 
@@ -29,6 +30,10 @@ class Finding:
     """Its row of `answers`, once that is decided."""
 
     @property
+    def scale(self) -> Scale:
+        return Scale(self.outcome, self.row["estimand"])
+
+    @property
     def is_contradicted(self) -> bool:
         return bool(self.row["status"] == CONTRADICTED)
 
@@ -47,8 +52,8 @@ class Finding:
             name for name in self.alternatives if name != LEAVE_ONE_OUT and self.dissents(name)
         ]
         if self.row["status"] == COMPUTED and self.randomisation_can_reject:
-            excludes_zero = self.row["low"] > 0 or self.row["high"] < 0
-            if excludes_zero != (self.row["p_randomisation"] <= self.alpha):
+            shows_effect = bool(self.scale.side(self.row["low"], self.row["high"]))
+            if shows_effect != (self.row["p_randomisation"] <= self.alpha):
                 names.append("randomisation")
         return names
 
@@ -56,7 +61,7 @@ class Finding:
     def missing_could_reverse(self) -> bool:
         """Whether some values of the missing runs would give the estimate the other sign."""
         low, high = self.row["worst_case_low"], self.row["worst_case_high"]
-        return bool(self.row["missing_runs"]) and (low is None or low <= 0 <= high)
+        return bool(self.row["missing_runs"]) and (low is None or not self.scale.side(low, high))
 
 
 def as_answered(findings: Sequence[Finding], answers: Sequence[Answer]) -> list[Finding]:

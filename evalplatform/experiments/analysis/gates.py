@@ -10,6 +10,7 @@ from evalplatform.errors import quote_list
 from evalplatform.experiments.analysis.families import Row
 from evalplatform.experiments.analysis.inference import NOT_MEASURED
 from evalplatform.experiments.analysis.planning import Assumptions
+from evalplatform.experiments.analysis.scales import RATIO, ROBUST
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.pipeline.answers import Answer
 from evalplatform.pipeline.steps import AssetCheck
@@ -49,7 +50,8 @@ def _unit_uncertainty(evidence: Evidence) -> Finding:
     few = [
         row
         for row in evidence.contrasts
-        if row["status"] != NOT_MEASURED and min(row["units_a"], row["units_b"]) < least
+        if row["status"] != NOT_MEASURED
+        and min(row["units_a"], row["units_b"], row["clusters"] or least) < least
     ]
     if few or (evidence.summaries["units"] < least).all():
         where = f" in {contrast_numbers(few)}" if few else ""
@@ -59,7 +61,12 @@ def _unit_uncertainty(evidence: Evidence) -> Finding:
         row
         for row in evidence.contrasts
         if row["status"] != NOT_MEASURED
-        and (2.0 ** (1 - row["units"]) if paired else row["p_randomisation_floor"]) > alpha
+        and (
+            2.0 ** (1 - (row["clusters"] or row["units"]))
+            if paired
+            else row["p_randomisation_floor"]
+        )
+        > alpha
     ]:
         return FAIL, (
             f"Too few units in {contrast_numbers(thin)} for any randomisation test to reach "
@@ -126,11 +133,14 @@ def _sample_size(evidence: Evidence) -> Finding:
         if units is None:
             return PASS, "A power analysis states its assumptions."
         assumed = Assumptions(**evidence.facts["assumptions"])
-        power = assumed.power(units, settings.design.repetitions or 1) if units > 1 else 0.0
+        power = assumed.power(units, settings.design.repetitions or 1) or 0.0
         reached = f"With {count(units, 'unit')}, the stated assumptions give {percent(power)} power"
-        if power >= plan.power:
+        if power < plan.power:
+            shortfall = f"{reached}, below the target of {percent(plan.power, 0)}. "
+        elif own and all(row["estimand"] in (RATIO, *ROBUST) for row in own):
+            return ATTESTED, f"{reached} for a t test, which stands in for the plan's estimand."
+        else:
             return PASS, f"{reached}."
-        shortfall = f"{reached}, below the target of {percent(plan.power, 0)}. "
     elif plan:
         shortfall = "Variances from these same runs can size the next study, not justify this one. "
     if settings.protocol.sample_size:

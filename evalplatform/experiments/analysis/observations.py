@@ -8,9 +8,9 @@ import polars as pl
 
 from evalplatform.errors import InputError, quote
 from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.runs import Runs
+from evalplatform.experiments.analysis.runs import Ints, Runs
 from evalplatform.experiments.analysis.survival import follow_up_end
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.settings import DIFFERENCE, Outcome
 from evalplatform.pipeline.schema import Table
 
 SOURCES = (tables.RUNS, tables.RATINGS, tables.LEDGER)
@@ -23,6 +23,8 @@ class Condition:
     gaps: Runs
     """A placeholder for each blank or absent run; for a rated outcome, one per rater."""
     missing_runs: int
+    clusters: Ints | None = None
+    """Each unit's cluster, by the unit's index; None if the design has none."""
 
     def filled(self, value: float) -> Runs:
         if not self.missing_runs:
@@ -90,6 +92,17 @@ def _by_condition(rows: pl.DataFrame) -> dict[str, Runs]:
     }
 
 
+def _clusters(ledger: pl.DataFrame, condition: str, units: int) -> Ints | None:
+    """A planned unit that no row names has no known cluster, and counts as one of its own."""
+    if ledger["cluster"].is_null().all():
+        return None
+    own = ledger.with_columns(pl.col("cluster").rank("dense").cast(pl.Int64))
+    own = own.filter(condition=condition).drop_nulls("cluster")
+    labels = -1 - np.arange(units)
+    labels[own["code"].to_numpy()] = own["cluster"].to_numpy()
+    return labels
+
+
 def no_runs() -> Runs:
     return Runs.of(np.zeros(0, np.int64), np.zeros(0))
 
@@ -106,7 +119,13 @@ def observe(outcome: Outcome, frames: Mapping[Table, pl.DataFrame]) -> Observati
     observed, gaps = _by_condition(values), _by_condition(_gaps(ledger, values))
     lacking = ledger.group_by("condition").agg(pl.col("lacking").sum()).sort("condition")
     conditions = {
-        name: Condition(name, observed.get(name, no_runs()), gaps.get(name, no_runs()), amount)
+        name: Condition(
+            name,
+            observed.get(name, no_runs()),
+            gaps.get(name, no_runs()),
+            amount,
+            _clusters(ledger, name, len(names)),
+        )
         for name, amount in lacking.iter_rows()
     }
     return Observations(outcome, names, conditions, ledger)
@@ -127,4 +146,16 @@ def require_follow_up(runs: Runs, outcome: Outcome, condition: str) -> None:
             f"its horizon, {outcome.horizon:.15g}, is beyond follow-up: under {quote(condition)}, "
             f"the longest run that counts was censored at {end:.15g}",
             f'Set horizon to at most {end:.15g}, or non_event = "never" if such runs gave up.',
+        )
+
+
+def require_whole_times(runs: Runs, outcome: Outcome, condition: str, estimand: str) -> None:
+    """A unit with a run that was cut short has no number of its own to rank, divide or trim."""
+    needs_them = estimand != DIFFERENCE or outcome.quantile is not None
+    if needs_them and (early := int(runs.until(outcome.horizon).censored.sum())):
+        raise InputError(
+            f"study.toml, outcome {quote(outcome.name)}",
+            f"runs under {quote(condition)} were censored before the horizon ({early:,}), which "
+            "only the difference of means allows for",
+            "Remove estimand and summary, or lower the horizon to the first censoring.",
         )

@@ -1,7 +1,7 @@
 """Two-sided randomisation tests: exact where that is affordable, else by Monte Carlo."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations
@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from evalplatform.experiments.analysis.runs import Ints
+from evalplatform.experiments.analysis.screening import Bytes, Screened, is_worth_screening
 from evalplatform.stats.blocks import block_ranges
 from evalplatform.stats.means import Floats
 
@@ -69,13 +70,13 @@ def _sums_by_size(values: Floats, most: int) -> list[Floats]:
     return sums
 
 
-def _assignments(rng: np.random.Generator, draws: int, units: int, chosen: int | None) -> Floats:
+def _assignments(rng: np.random.Generator, draws: int, units: int, chosen: int | None) -> Bytes:
     """Rows of 0 and 1: independent coins, or exactly `chosen` ones."""
     if chosen is None:
         coins = rng.integers(0, 256, (draws, -(-units // 8)), np.uint8)
-        return np.unpackbits(coins, axis=1, count=units).astype(np.float64)
+        return np.unpackbits(coins, axis=1, count=units)
     keys = rng.random((draws, units))
-    return (keys <= np.partition(keys, chosen - 1, axis=1)[:, [chosen - 1]]).astype(np.float64)
+    return (keys <= np.partition(keys, chosen - 1, axis=1)[:, [chosen - 1]]).astype(np.uint8)
 
 
 def _sampled(
@@ -87,10 +88,10 @@ def _sampled(
     draws: int,
 ) -> float:
     """(b + 1) / (B + 1), which is valid and never zero (Phipson and Smyth 2010)."""
-    beyond = sum(
-        int((np.abs(statistic(_assignments(rng, len(block), units, chosen))) >= reach).sum())
-        for block in block_ranges(draws, max(1, _BLOCK_CELLS // units))
-    )
+    beyond = 0
+    for block in block_ranges(draws, max(1, _BLOCK_CELLS // units)):
+        rows = _assignments(rng, len(block), units, chosen).astype(np.float64)
+        beyond += int((np.abs(statistic(rows)) >= reach).sum())
     return (beyond + 1) / (draws + 1)
 
 
@@ -175,8 +176,12 @@ def recomputed_test(
     noise: float,
     rng: np.random.Generator,
     draws: int,
+    slopes: Floats | None = None,
 ) -> Randomisation:
-    """For a statistic that is no sum: it is recomputed for each row of 0/1 assignments."""
+    """For a statistic that is no sum: it is recomputed for each row of 0/1 assignments.
+
+    With its `slopes` at one half, only for those rows that could lie on either side.
+    """
     reach, floor = abs(observed) - 100 * noise, _floor(units, chosen)
     if chosen is None and 2**units <= _MOST_RECOMPUTED:
         every = ((np.arange(2**units)[:, None] >> np.arange(units)) % 2).astype(np.float64)
@@ -184,7 +189,37 @@ def recomputed_test(
         members = np.array(list(combinations(range(units), chosen)))
         every = np.zeros((len(members), units))
         np.put_along_axis(every, members, 1.0, axis=1)
+    elif slopes is not None and is_worth_screening(units, draws):
+        blocks = block_ranges(draws, max(1, _BLOCK_CELLS // units))
+        rows = np.vstack([_assignments(rng, len(block), units, chosen) for block in blocks])
+        screened = Screened(lambda own: statistic(own[0]), [rows], [slopes], -slopes.sum() / 2)
+        screened.settle(lambda _: reach)
+        screened.settle(lambda _: -reach)
+        p = (int((np.abs(screened.values) >= reach).sum()) + 1) / (draws + 1)
+        return Randomisation(p, "monte_carlo", floor)
     else:
         p = _sampled(statistic, reach, units, chosen, rng, draws)
         return Randomisation(p, "monte_carlo", floor)
     return Randomisation(float((np.abs(statistic(every)) >= reach).mean()), "enumerated", floor)
+
+
+def within_blocks_test(
+    groups: Sequence[Floats],
+    blocks: Sequence[Ints],
+    noise: float,
+    rng: np.random.Generator,
+    draws: int,
+) -> Randomisation:
+    """Reassigns units to the two conditions within each block."""
+    order = np.argsort(block := np.concatenate(blocks), kind="stable")
+    block, values, is_first = block[order], np.concatenate(groups)[order], order < len(groups[0])
+    sizes = np.bincount(block)
+    values = values - (np.bincount(block, values) / sizes)[block]
+    reach = abs(float(values[is_first].sum())) - _tie_tolerance(values, noise)
+    beyond = 0
+    for part in block_ranges(draws, max(1, _BLOCK_CELLS // len(block))):
+        shuffled = np.argsort(block + rng.random((len(part), len(block))), axis=1)
+        beyond += int((np.abs(values[shuffled[:, is_first]].sum(axis=1)) >= reach).sum())
+    chosen = np.bincount(block[is_first], None, len(sizes))
+    ways = math.prod(map(math.comb, sizes.tolist(), chosen.tolist()))
+    return Randomisation((beyond + 1) / (draws + 1), "monte_carlo", 1 / ways)

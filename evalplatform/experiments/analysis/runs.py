@@ -77,6 +77,17 @@ class Runs:
         excess = np.bincount(self.index, self.value - first[self.index], len(first))
         return np.asarray(first + excess / self.sizes)
 
+    def unit_summaries(self, quantile: float | None) -> Floats:
+        """Each unit's mean, or else this quantile of its runs, interpolated as R's default is."""
+        if quantile is None:
+            return self.unit_means()
+        ordered, place = (
+            self.value[np.lexsort((self.value, self.unit))],
+            quantile * (self.sizes - 1),
+        )
+        below, above = (ordered[self._starts + f(place).astype(int)] for f in (np.floor, np.ceil))
+        return np.asarray(below + (place - np.floor(place)) * (above - below))
+
 
 def rounding_noise(*values: Floats) -> float:
     """Differences below this come from floating point, not from the data."""
@@ -111,3 +122,9 @@ def probability_greater(a: Runs, b: Runs, *, paired: bool) -> float:
     levels = np.unique(np.concatenate([a.value, b.value]))
     lead = _share_beaten(a, b, levels, paired) - _share_beaten(b, a, levels, paired)
     return round((1 + lead) / 2, 12)  # sums of weights can overshoot 1 by a last digit
+
+
+def midranks(values: Floats) -> Floats:
+    """Ranks from 1, with ties at their mean. SciPy's would cost a second to import."""
+    _, places, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((sizes.cumsum() - (sizes - 1) / 2)[places])

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from evalplatform.experiments.analysis.clustering import Clustering
 from evalplatform.experiments.analysis.randomisation import (
     Randomisation,
     permutation_test,
@@ -41,6 +42,11 @@ class Sample:
     """The runs that count."""
     shown: tuple[Floats, Floats]
     """A number for each unit under `a` and under `b`, for tables and figures."""
+    slopes: tuple[Floats, ...] = ()
+    """Of a costly `statistic`, by each unit's weight."""
+    scores: tuple[Floats, ...] = ()
+    """What a randomisation test adds up, if that is not `groups`."""
+    clusters: Clustering | None = None
 
     @property
     def paired(self) -> bool:
@@ -114,8 +120,11 @@ def _censored(a: Runs, b: Runs, horizon: float, paired: bool, jackknife: bool) -
             return pooled.restricted_mean(as_a, horizon) - pooled.restricted_mean(1 - as_a, horizon)
 
         units, members = (sizes[0], None) if paired else (sum(sizes), sizes[0])
-        return recomputed_test(reassigned, estimate, units, members, noise, rng, draws)
+        slopes = 4 * pooled.slopes(horizon)  # twice at half the weights, and for both conditions
+        slopes = slopes[:units] - slopes[units:] if paired else slopes
+        return recomputed_test(reassigned, estimate, units, members, noise, rng, draws, slopes)
 
+    first, second = (curve.slopes(horizon) for curve in curves)
     unit_noise = noise * max(sizes)  # pseudo-values magnify it
     return replace(
         plain,
@@ -126,6 +135,7 @@ def _censored(a: Runs, b: Runs, horizon: float, paired: bool, jackknife: bool) -
         randomise=randomise,
         noise=unit_noise,
         shown=shown,
+        slopes=(first - second,) if paired else (first, -second),
     )
 
 
@@ -200,6 +210,7 @@ def _unpaired_dominance(a: Runs, b: Runs, wins: Floats) -> Sample | None:
         a,
         b,
         shown=(a.unit_means(), b.unit_means()),
+        scores=(first, second),
     )
 
 
@@ -209,7 +220,13 @@ def _mean_groups(a: Runs, b: Runs, paired: bool, noise: float) -> tuple[Floats, 
 
 
 def reduce_runs(
-    a: Runs, b: Runs, outcome: Outcome, *, paired: bool, estimate_only: bool = False
+    a: Runs,
+    b: Runs,
+    outcome: Outcome,
+    *,
+    paired: bool,
+    estimate_only: bool = False,
+    as_logs: bool = False,
 ) -> Sample | None:
     """None if the conditions have nothing to compare. Units are paired by key."""
     if paired:
@@ -224,6 +241,10 @@ def reduce_runs(
     a, b = a.until(outcome.horizon), b.until(outcome.horizon)
     if outcome.horizon and (a.censored.any() or b.censored.any()):
         return _censored(a, b, outcome.horizon, paired, not estimate_only)
-    noise = rounding_noise(a.value, b.value)
-    groups = _mean_groups(a, b, paired, noise)
-    return _of_means(_ESTIMANDS[outcome.type], groups, noise, outcome.bounds, (a, b))
+    noise, bounds = rounding_noise(a.value, b.value), outcome.bounds
+    first, second = shown = a.unit_summaries(outcome.quantile), b.unit_summaries(outcome.quantile)
+    if as_logs:
+        first, second, bounds = np.log(first), np.log(second), None
+        noise = rounding_noise(first, second, np.ones(1))
+    groups = (denoised(first - second, noise),) if paired else (first, second)
+    return replace(_of_means(_ESTIMANDS[outcome.type], groups, noise, bounds, (a, b)), shown=shown)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from evalplatform.experiments import tables
+from evalplatform.experiments.analysis.clustering import Clustering
 from evalplatform.experiments.analysis.families import Row
 from evalplatform.experiments.analysis.inference import COMPUTED, guarded_test, t_test
 from evalplatform.experiments.analysis.observations import (
@@ -13,10 +14,11 @@ from evalplatform.experiments.analysis.observations import (
     ends_early,
     last_ratings,
     require_follow_up,
+    require_whole_times,
 )
-from evalplatform.experiments.analysis.runs import Runs, rounding_noise
+from evalplatform.experiments.analysis.runs import Ints, Runs, rounding_noise
 from evalplatform.experiments.analysis.survival import KaplanMeier
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.settings import DIFFERENCE, Outcome
 from evalplatform.pipeline.schema import Table
 from evalplatform.stats.means import pseudo_values
 from evalplatform.stats.proportions import clopper_pearson_interval
@@ -24,8 +26,9 @@ from evalplatform.stats.proportions import clopper_pearson_interval
 _QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 
 
-def _mean(runs: Runs, outcome: Outcome, level: float) -> Row:
-    values, method, noise = runs.unit_means(), "t", rounding_noise(runs.value)
+def _mean(runs: Runs, outcome: Outcome, level: float, by_unit: Ints | None) -> Row:
+    values, method, noise = runs.unit_summaries(outcome.quantile), "t", rounding_noise(runs.value)
+    clusters = None if by_unit is None else Clustering.of(by_unit[runs.units])
     if outcome.horizon and runs.censored.any():
         values = pseudo_values(*KaplanMeier(runs).jackknife(outcome.horizon))
         method, noise = "jackknife", noise * len(values)
@@ -34,11 +37,13 @@ def _mean(runs: Runs, outcome: Outcome, level: float) -> Row:
     row: Row = {"mean": mean}
     if test.standard_error is not None:
         row["sd"] = test.standard_error * len(values) ** 0.5
-    if outcome.type == "binary" and len(values) == len(runs.value):
+    if clusters:
+        test = t_test(mean, [values], noise, level, clusters)
+    elif outcome.type == "binary" and len(values) == len(runs.value):
         low, high = clopper_pearson_interval(int(runs.value.sum()), len(values), level)
         return row | {"low": low, "high": high, "method": "clopper_pearson"}
     if outcome.type == "binary":
-        test, method = guarded_test([values], (0, 1), (0, 1), level), "guarded"
+        test, method = guarded_test([values], (0, 1), (0, 1), level, clusters), "guarded"
     if test.status == COMPUTED:
         row |= {"low": test.low, "high": test.high, "method": method}
     return row
@@ -58,7 +63,7 @@ def _times(runs: Runs, outcome: Outcome, horizon: float) -> Row:
     }
 
 
-def describe(runs: Runs, outcome: Outcome, level: float) -> Row:
+def describe(runs: Runs, outcome: Outcome, level: float, clusters: Ints | None = None) -> Row:
     row: Row = {"units": len(runs.units), "runs": len(runs.value)}
     if not len(runs.value) or outcome.type == "nominal":
         return row
@@ -73,7 +78,7 @@ def describe(runs: Runs, outcome: Outcome, level: float) -> Row:
         )
         row |= dict(zip(_QUARTILES, found.tolist(), strict=True))
     if outcome.type != "ordinal" and ends_early(runs, outcome) is None:
-        row |= _mean(runs.until(outcome.horizon), outcome, level)
+        row |= _mean(runs.until(outcome.horizon), outcome, level, clusters)
     return row
 
 
@@ -82,11 +87,12 @@ def _rows(observed: Observations, level: float) -> Iterator[Row]:
     for name, condition in observed.conditions.items():
         runs, key = condition.analysed(outcome), {"outcome": outcome.name, "condition": name}
         require_follow_up(runs, outcome, name)
-        yield key | describe(runs, outcome, level)
+        require_whole_times(runs, outcome, name, DIFFERENCE)
+        yield key | describe(runs, outcome, level, condition.clusters)
         cells = observed.ledger.filter(condition=name).drop_nulls("stratum").sort("stratum")
         for (stratum,), part in cells.group_by("stratum", maintain_order=True):
             within = runs.within(part["code"].to_numpy())
-            yield key | {"stratum": stratum} | describe(within, outcome, level)
+            yield key | {"stratum": stratum} | describe(within, outcome, level, condition.clusters)
 
 
 def summarise(observed: Iterable[Observations], level: float) -> pl.DataFrame:

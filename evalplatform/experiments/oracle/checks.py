@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform import experiments
-from evalplatform.experiments.oracle import brute_force
+from evalplatform.experiments.oracle import brute_force, estimands
 from evalplatform.experiments.oracle.brute_force import Unit
 from evalplatform.pipeline.comparison import (
     ORACLE_SEED,
@@ -79,6 +79,33 @@ def _contrast_checks(name: str, case: Case) -> Iterator[OracleCheck]:
         yield from compare_documents(f"{name}: values divided by ten", before, after, _RULES)
 
 
+def estimand_by_oracle(case: Case) -> dict[str, float]:
+    a, b = (
+        [
+            estimands.unit_number([v for v, _ in unit], case["summary"])
+            for unit in _units(case[side])
+        ]
+        for side in "ab"
+    )
+    if "clusters" in case:
+        return estimands.clustered_difference(a, b, case["clusters"])
+    return estimands.BY_NAME[case["estimand"]](a, b, case["paired"])
+
+
+def _estimand_checks(name: str, case: Case) -> Iterator[OracleCheck]:
+    runs, oracle = _runs(case), estimand_by_oracle(case)
+    design = {"unit": "unit", "condition": "side", "repetition": "run", "paired": case["paired"]}
+    if "clusters" in case:
+        labels = {f"{index:02}": label for index, label in enumerate(case["clusters"])}
+        runs = runs.with_columns(cluster=pl.col("unit").replace(labels))
+        design["cluster"] = "cluster"
+    outcome = {"name": "y", "type": "continuous", "summary": case["summary"]}
+    table = experiments.contrasts(
+        runs, design=design, outcome=outcome, a="a", estimand=case["estimand"]
+    )
+    return _three_ways(name, case["expected"], oracle, table.select(*oracle).row(0, named=True))
+
+
 def agreement_by_oracle(case: Case) -> dict[str, Any]:
     """An item is written as a digit per rater, with a dot for no rating: "3.4"."""
     units = [
@@ -136,6 +163,7 @@ def _adjustment_checks(p_values: list[float]) -> list[OracleCheck]:
 def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
     pinned = json.loads(fixtures.read_bytes())
     checks = [c for name, case in pinned["contrasts"].items() for c in _contrast_checks(name, case)]
+    checks += [c for named in pinned["estimands"].items() for c in _estimand_checks(*named)]
     checks += _agreement_checks(pinned["agreement"])
     checks += _power_checks(pinned["power"])
     checks += _adjustment_checks(pinned["p_values"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalplatform.errors import InputError
-from evalplatform.experiments.reading.rows import Rows
+from evalplatform.experiments.reading.rows import CLUSTER, Rows
 from evalplatform.experiments.settings import Design
 from evalplatform.inputs.rows import refuse_rows
 
@@ -26,6 +26,20 @@ def _strata(parts: Sequence[Rows], key: Sequence[str]) -> pl.DataFrame:
         "A stratum groups whole units: correct it, or list the column under design.controls.",
     )
     return rows.select(*key, "stratum").unique()
+
+
+def _clusters(parts: Sequence[Rows], key: Sequence[str], design: Design) -> pl.DataFrame:
+    rows, cluster = parts[0].kept, pl.col(CLUSTER)
+    if design.cluster:
+        lacks_one = cluster.is_null().all().over(key)
+        refuse_rows(rows, lacks_one, "its unit, {unit}, has no cluster", "Give it one.")
+        refuse_rows(
+            rows,
+            cluster != cluster.drop_nulls().first().over(key),
+            f"its cluster, {{{CLUSTER}}}, is not that of the earlier runs of {{unit}}",
+            "A cluster groups whole units: correct it, or add its column to design.unit.",
+        )
+    return rows.select(*key, cluster=cluster).drop_nulls("cluster").unique()
 
 
 def _with_unseen_units(units: pl.DataFrame, planned: int | None) -> pl.DataFrame:
@@ -73,7 +87,8 @@ def planned_cells(parts: Sequence[Rows], conditions: Sequence[str], design: Desi
         for name in conditions
     )
     key = CELL[:1] if design.paired else CELL
-    return cells.join(_strata(parts, key), key, "left").sort(CELL)
+    cells = cells.join(_strata(parts, key), key, "left")
+    return cells.join(_clusters(parts, key, design), key, "left").sort(CELL)
 
 
 def tally(

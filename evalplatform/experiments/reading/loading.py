@@ -13,8 +13,10 @@ from evalplatform.experiments.analysis.families import (
     expand_contrasts,
     find_condition,
 )
+from evalplatform.experiments.analysis.scales import RATIO
 from evalplatform.experiments.reading.controls import control_balance, failure_counts
 from evalplatform.experiments.reading.ledger import CELL, planned_cells, tally
+from evalplatform.experiments.reading.logs import open_runs
 from evalplatform.experiments.reading.rows import (
     RUN_KEY,
     Rows,
@@ -31,14 +33,22 @@ from evalplatform.experiments.reading.rows import (
 from evalplatform.experiments.reading.values import with_values
 from evalplatform.experiments.settings import ExperimentSettings, Outcome, Ratings
 from evalplatform.inputs.exclusions import Exclusion
-from evalplatform.inputs.rows import concat_rows, expected_headers, refuse_repeats, refuse_rows
+from evalplatform.inputs.rows import (
+    concat_rows,
+    expected_headers,
+    refuse_repeats,
+    refuse_rows,
+    row_place,
+)
 from evalplatform.inputs.settings import ReadOptions, Source
 from evalplatform.inputs.sources import SourceFile, no_data_error, require_files, source_files
 from evalplatform.inputs.studies import display_path
 from evalplatform.inputs.tables import TableFile, open_table
 from evalplatform.pipeline.schema import Table
+from evalplatform.reports.wording import count
 
 LOADED = (tables.RUNS, tables.RATINGS, tables.LEDGER, tables.CONTROLS, tables.FAILURES)
+_MOST_NAMED_ROWS = 5
 _RULES = (
     'Set missing = "exclude" to leave such runs out, or missing = "failure" to count them as '
     "the worst value, in that outcome's table."
@@ -98,6 +108,21 @@ def _require_rule(
             f"planned runs are missing ({absent['absent'].sum():,}, the first in {quote(unit)} "
             f"under {quote(condition)}), and the plan has no rule for missing values",
             _RULES,
+        )
+
+
+def _require_positive(
+    outcome: Outcome, rows: pl.DataFrame, contrasts: Sequence[PlannedContrast]
+) -> None:
+    own = [c for c in contrasts if (c.outcome, c.estimand) == (outcome.name, RATIO)]
+    is_divided = pl.col("condition").is_in([name for c in own for name in (c.a, c.b)])
+    if own and (wrong := rows.filter(is_divided, pl.col("value") <= 0, ~pl.col("missing"))).height:
+        places = [row_place(row) for row in wrong.head(_MOST_NAMED_ROWS).iter_rows(named=True)]
+        raise InputError(
+            "; ".join(places),
+            f"a ratio needs positive values, and {quote(outcome.name)} has "
+            f"{count(wrong.height, 'value')} of zero or less",
+            'Correct them, or use estimand = "superiority" or "shift".',
         )
 
 
@@ -169,6 +194,7 @@ def load_tables(
             rows = with_values(runs.kept, outcome, number)
             ledger = tally(cells, rows, runs.excluded, planned)
         _require_rule(outcome, rows, ledger, settings)
+        _require_positive(outcome, rows, contrasts)
         for table, part in (
             (tables.RATINGS if outcome.ratings else tables.RUNS, rows),
             (tables.LEDGER, ledger),
@@ -227,4 +253,7 @@ def load_study(folder: Path, settings: ExperimentSettings) -> Loaded:
         ]
         for number, own in rated.items()
     }
-    return load_tables([open_table(file, expected) for file in run_files], rating_tables, settings)
+    run_tables, skipped = open_runs(run_files, expected)
+    loaded = load_tables(run_tables, rating_tables, settings)
+    loaded.notes += skipped
+    return loaded

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform.errors import quote_list
+from evalplatform.experiments.reading.log_proposal import MISSING, propose_for_logs
 from evalplatform.experiments.reading.values import canonical
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import MISSING_SPELLINGS, ROW
@@ -17,12 +18,13 @@ from evalplatform.reports.wording import count
 
 _UNITS = (
     *("unit", "scenario", "scenario_id", "workload", "benchmark", "pair", "block", "plot", "pot"),
-    *("patient", "subject", "plant"),
+    *("patient", "subject", "plant", "game"),
 )
 _CONDITIONS = (
     *("condition", "protocol", "treatment", "arm", "group", "drug", "system", "scheduler"),
     *("algorithm", "variant", "method", "agent", "model"),
 )
+_CLUSTERS = ("cluster", "repo", "repository", "project", "site")
 _REPETITIONS = ("repetition", "rep", "replicate", "repeat", "trial", "run", "seed")
 _RATERS = ("rater", "rater_id", "annotator", "judge", "coder", "grader", "observer")
 _RATINGS = ("rating", "score", "grade", "label", "code")
@@ -33,12 +35,12 @@ _OTHER_KINDS = (
     *("x", "y", "gaze_x", "gaze_y", "timestamp"),
     *("substrate", "conc", "concentration", "s", "velocity", "v", "v0"),
 )
+_ESTIMANDS = (
+    'the default is the "difference" of means; else "ratio" (times as large), "superiority" (the '
+    'share of units won), "shift" (the typical difference) or "trimmed" (interquartile means)'
+)
 _MOST_OUTCOMES = 6
 _MOST_FILES = 200
-_MISSING = (
-    'some values are missing: "exclude" leaves those runs out, and "failure" counts them as the '
-    "worst value"
-)
 
 
 def _values(rows: pl.DataFrame, column: str) -> tuple[list[str], bool]:
@@ -91,7 +93,7 @@ def _run_outcomes(
         if events:
             outcome["event"] = Choice("for a time: the column that says if it ended", events[0])
             outcome["non_event"] = Choice('with event: "censored" or "never"', "censored")
-        outcomes.append(outcome | ({"missing": Choice(_MISSING)} if has_blanks else {}))
+        outcomes.append(outcome | ({"missing": MISSING} if has_blanks else {}))
     if not outcomes:
         outcomes = [
             {
@@ -120,7 +122,7 @@ def _rated_outcome(table: TableFile, rows: pl.DataFrame, compared: bool) -> dict
         ),
         "ratings": {"file": table.file.name, "rater": rater, "item": item},
     }
-    return outcome | ({"missing": Choice(_MISSING)} if has_blanks and compared else {})
+    return outcome | ({"missing": MISSING} if has_blanks and compared else {})
 
 
 def _design(rows: pl.DataFrame, compared: bool) -> dict[str, Any]:
@@ -132,6 +134,8 @@ def _design(rows: pl.DataFrame, compared: bool) -> dict[str, Any]:
         design["paired"] = Choice("true if the same units ran under every condition, else false")
     if repetition := fitting_headers(header, _REPETITIONS):
         design["repetition"] = repetition[0] if len(repetition) == 1 else repetition
+    if clusters := fitting_headers(header, _CLUSTERS):
+        design["cluster"] = Choice("if units that share this aren't independent", clusters[0])
     return design
 
 
@@ -146,6 +150,8 @@ def _match(header: Sequence[str], has_runs: bool) -> Match:
 
 
 def propose(files: Sequence[SourceFile]) -> Proposal | None:
+    if for_logs := propose_for_logs(files):
+        return for_logs
     expected = (*_UNITS, *_CONDITIONS, *_REPETITIONS, *_RATERS, *_RATINGS)
     first = open_table(files[0], expected)
     if len(files) > _MOST_FILES or len(first.header) < 3:
@@ -186,6 +192,7 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
             "outcome": outcome["name"],
             "a": "*",
             "b": Choice(f"{baseline}, one of {quote_list(known)}" if known else baseline),
+            "estimand": Choice(_ESTIMANDS, "ratio"),
             "role": Choice("confirmatory only if planned before the data was seen", "confirmatory"),
         }
         for outcome in outcomes

@@ -17,6 +17,8 @@ from evalplatform.inputs.settings import Columns
 from evalplatform.inputs.tables import TableFile
 
 RUN_KEY = ("unit", "condition", "repetition")
+CLUSTER = "cluster_of_unit"
+"""Not `cluster`, which a user may keep or exclude by."""
 _POSITION, _SHEET = "position read", "sheet read"
 
 
@@ -47,6 +49,7 @@ def run_fields(settings: ExperimentSettings) -> list[Field]:
     design = settings.design
     fields = [field for name in RUN_KEY for field in _design_field(design, name)]
     fields += _design_field(design, "stratum", "strata")
+    fields += _design_field(design, CLUSTER, "cluster")
     fields += _design_field(design, "failure category", "failure_category")
     for index, control in enumerate(design.controls):
         fields.append(Field(f"control {index}", control, setting="design.controls"))
@@ -96,7 +99,7 @@ def _read(
 def _with_defaults(rows: pl.DataFrame) -> Rows:
     defaults = {
         "condition": pl.lit(ONLY_CONDITION),
-        **dict.fromkeys(("repetition", "stratum"), pl.lit(None, pl.String)),
+        **dict.fromkeys(("repetition", "stratum", CLUSTER), pl.lit(None, pl.String)),
     }
     rows = rows.with_columns(**{name: v for name, v in defaults.items() if name not in rows})
     return Rows(rows, rows.clear())
@@ -125,7 +128,7 @@ def read_all(
     """The runs, if there are any, and the ratings by their outcome's number."""
     design, fields = settings.design, run_fields(settings)
     placing = [field for field in fields if field.name in RUN_KEY[:2]]
-    optional = [field for field in fields if field.name in ("repetition", "stratum")]
+    optional = [field for field in fields if field.name in ("repetition", "stratum", CLUSTER)]
     blinded = [
         number
         for number, tables in rating_tables.items()
@@ -198,7 +201,7 @@ def exclude_ratings_of_excluded_runs(runs: Rows, ratings: Rows) -> None:
 def settle(parts: Sequence[Rows], policy: str | None) -> list[str]:
     """Settle ids over all parts at once, so that a rating and its run spell them alike."""
     notes = []
-    for name in (*RUN_KEY, "stratum", "rater", "rated item"):
+    for name in (*RUN_KEY, "stratum", CLUSTER, "rater", "rated item"):
         having = [part for part in parts if name in part.kept]
         if not having:
             continue

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evalplatform.errors import quote
-from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.claims import shape_reason
 from evalplatform.experiments.analysis.findings import Finding
 from evalplatform.experiments.analysis.inference import (
     COMPUTED,
@@ -15,6 +16,7 @@ from evalplatform.experiments.analysis.inference import (
     NOT_MEASURED,
 )
 from evalplatform.experiments.analysis.reliability import ALPHA
+from evalplatform.experiments.analysis.scales import RATIO, SUPERIORITY
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.pipeline.answers import Answer
@@ -31,7 +33,7 @@ _MOST_SENTENCES = 4
 _RELATIONS = {
     "better": "{a} is better than {b}",
     "worse": "{a} is worse than {b}",
-    "equivalent": "{a} and {b} are equivalent within the smallest effect",
+    "equivalent": "{a} and {b} are equivalent within the margin",
     "inconclusive": "{a} against {b} is inconclusive",
 }
 
@@ -41,11 +43,12 @@ def sentence(finding: Finding, settings: ExperimentSettings) -> str:
     assert answer
     if row["status"] == NOT_MEASURED:
         return f"On {name}, {row['a']} against {row['b']} was not measured."
-    estimate = phrases.estimate(finding)
-    if finding.outcome.type == "ordinal":
-        estimate = f"net preference {estimate}"
+    estimate = phrases.estimate_in_words(finding, bool(settings.design.paired))
     size = count(row["units"], "paired unit" if settings.design.paired else "unit")
+    size += f" in {count(row['clusters'], 'cluster')}" if row["clusters"] else ""
     observed = f"On {name}, {phrases.pair(finding)} is {estimate} in {size}"
+    if row["estimand"] in (RATIO, SUPERIORITY):
+        observed = f"On {name}, {row['a']} against {row['b']}: {estimate}, in {size}"
     if finding.is_contradicted:
         return f"{observed}, but the design's checks failed, so no difference is claimed."
     if not answer.is_usable:
@@ -53,7 +56,7 @@ def sentence(finding: Finding, settings: ExperimentSettings) -> str:
     relation = _RELATIONS[row["verdict"]].format(a=row["a"], b=row["b"])
     adjusted = "adjusted " if row["family_size"] > 1 else ""
     test = f"{adjusted}p = {phrases.p(row['p_adjusted'], finding.alpha)}"
-    bounds = f"{answer.level_words} interval {phrases.interval(vars(answer), finding.outcome)}"
+    bounds = f"{answer.level_words} interval {phrases.interval(vars(answer), finding.scale)}"
     return f"On {name}, {relation}: {estimate} ({bounds}; {test}; {size})."
 
 
@@ -64,8 +67,8 @@ def _units_for(alpha: float) -> str:
 
 def cautions(finding: Finding, settings: ExperimentSettings) -> Iterator[str]:
     """What a reader needs to know before relying on the verdict."""
-    row, outcome = finding.row, finding.outcome
-    write = phrases.difference_writer(outcome)
+    row, scale = finding.row, finding.scale
+    write = phrases.writer(scale)
     if finding.answer and finding.is_contradicted:
         yield finding.answer.reason
     if row["status"] == NOT_MEASURED or finding.is_contradicted:
@@ -76,29 +79,31 @@ def cautions(finding: Finding, settings: ExperimentSettings) -> Iterator[str]:
             needs = f"{_units_for(settings.alpha)} non-zero differences"
         yield (
             f"The randomisation test needs {needs} to reach {settings.alpha:g}, and here can't go "
-            f"below {p_value(row['p_randomisation_floor'])}. Any verdict rests on the t model "
+            f"below {p_value(row['p_randomisation_floor'])}. Any verdict rests on the model "
             "alone: read it as descriptive."
         )
+    if reason := shape_reason(finding):
+        yield reason
     if row["status"] == DEGENERATE:
         yield "An interval of no width reflects too little variation, not certainty."
     if finding.dissenters:
         others = [
             f"the randomisation test gives p = {phrases.p(row['p_randomisation'], finding.alpha)}"
             if name == "randomisation"
-            else f"{name} gives {phrases.interval(finding.alternatives[name], outcome)}"
+            else f"{name} gives {phrases.interval(finding.alternatives[name], scale)}"
             for name in finding.dissenters
         ]
-        yield f"Methods disagree on whether zero is excluded: {listing(others)}."
+        yield f"Methods disagree on whether there is an effect: {listing(others)}."
     if finding.dissents(LEAVE_ONE_OUT):
-        without = phrases.interval(finding.alternatives[LEAVE_ONE_OUT], outcome)
+        without = phrases.interval(finding.alternatives[LEAVE_ONE_OUT], scale)
         unit = quote(row["influential_unit"])
         yield f"One unit changes the reading: without {unit}, t gives {without}."
     if (
         row["verdict"] == "inconclusive"
         and row["status"] == COMPUTED
-        and row["low"] * row["high"] > 0
+        and scale.side(row["low"], row["high"])
     ):
-        yield "The pointwise interval excludes zero, but the adjusted test does not reject."
+        yield "The pointwise interval shows an effect, but the adjusted test does not reject."
     if row["units_left_out"]:
         yield f"Left out for lack of a value or a partner: {count(row['units_left_out'], 'unit')}."
     if finding.missing_could_reverse:
@@ -111,12 +116,12 @@ def cautions(finding: Finding, settings: ExperimentSettings) -> Iterator[str]:
 
 
 def practical_reading(finding: Finding) -> str | None:
-    row, margin = finding.row, finding.outcome.smallest_effect
-    if margin is None or row["status"] != COMPUTED or row["verdict"] == "equivalent":
+    row, scale = finding.row, finding.scale
+    if row["margin_low"] is None or row["status"] != COMPUTED or row["verdict"] == "equivalent":
         return None
-    size = phrases.difference_writer(finding.outcome)(margin).removeprefix("+")
-    size = f"{size} {phrases.difference_unit(finding.outcome)}".strip()
-    if row["low"] > margin or row["high"] < -margin:
+    size = phrases.writer(scale)(row["margin_high"]).removeprefix("+")
+    size = f"{size} {phrases.unit_of(scale)}".strip()
+    if row["low"] > row["margin_high"] or row["high"] < row["margin_low"]:
         return f"The whole interval lies beyond the smallest effect of interest, {size}."
     if row["verdict"] == "inconclusive":
         return f"This is not evidence of no difference: an effect of {size} is not ruled out."
@@ -162,6 +167,7 @@ def _contrast_lines(findings: Sequence[Finding], settings: ExperimentSettings) -
     against = dict.fromkeys(f.answer.reason for f in leading if f.answer and f.is_contradicted)
     yield from list(against)[:_MOST_SENTENCES]
     yield from lines
+    yield from list(dict.fromkeys(filter(None, map(shape_reason, leading))))[:2]
     if assumed := dict.fromkeys(f.outcome.name for f in leading if _direction_is_assumed(f)):
         yield f"Higher is taken as better for {listing(list(assumed))}, as the plan doesn't say."
     if not confirmatory:
@@ -169,9 +175,9 @@ def _contrast_lines(findings: Sequence[Finding], settings: ExperimentSettings) -
     if any(f.row["status"] == COMPUTED and not f.randomisation_can_reject for f in leading):
         yield "Too few units differ for a randomisation test to confirm it: read it as descriptive."
     if others := list(dict.fromkeys(name for f in leading for name in f.dissenters)):
-        yield f"Not every method agrees on whether zero is excluded ({listing(others)})."
+        yield f"Not every method agrees on whether there is an effect ({listing(others)})."
     if any(f.dissents(LEAVE_ONE_OUT) for f in leading):
-        yield "Leaving out one unit changes whether zero is excluded."
+        yield "Leaving out one unit changes whether there is an effect."
     if any(f.missing_could_reverse and f.row["verdict"] in ("better", "worse") for f in leading):
         yield "At their worst, the missing runs could reverse a result."
 

@@ -15,7 +15,7 @@ _NAME_COLUMNS = 4
 
 
 def _cells(findings: Sequence[Finding], settings: ExperimentSettings) -> list[list[str]]:
-    header = ["Role", "Family", "Outcome", "a − b", "Units", "Estimate"]
+    header = ["Role", "Family", "Outcome", "Contrast", "Units", "Estimate"]
     header += [
         f"Nominal {level_percent(settings.level)} interval",
         "p",
@@ -37,7 +37,7 @@ def _cells(findings: Sequence[Finding], settings: ExperimentSettings) -> list[li
                 phrases.pair(finding),
                 phrases.units(finding, bool(settings.design.paired)),
                 phrases.estimate(finding),
-                phrases.interval(row, finding.outcome),
+                phrases.interval(row, finding.scale),
                 *(
                     phrases.p(row[name], finding.alpha)
                     for name in ("p", "p_adjusted", "p_randomisation")
@@ -53,7 +53,7 @@ def _note(findings: Sequence[Finding], settings: ExperimentSettings) -> str:
     families = dict.fromkeys(
         f"{f.row['family']}: {phrases.ADJUSTMENTS[f.row['adjustment']]}" for f in findings
     )
-    estimands = dict.fromkeys(f"{f.outcome.name}: {phrases.estimand(f.outcome)}" for f in findings)
+    estimands = dict.fromkeys(f"{f.outcome.name}: {phrases.estimand(f.scale)}" for f in findings)
     methods = ", ".join(dict.fromkeys(finding.row["method"] for finding in findings))
     against = dict.fromkeys(f.answer.reason for f in findings if f.answer and f.is_contradicted)
     note = (

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.contrasts import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments.analysis.scales import ROBUST
 from evalplatform.experiments.reading.ledger import COUNTS
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Badge, Cell, Grid, Tone
-from evalplatform.reports.wording import level_percent, number, percent, span
+from evalplatform.reports.wording import level_percent, number, percent, rounded_alike, span
 
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("better", "equivalent", "pass", "balanced"), "good"),
@@ -30,17 +31,17 @@ def contrast_grid(findings: Sequence[Finding], settings: ExperimentSettings) -> 
     rows: list[list[Cell]] = [
         [
             f.row["contrast"],
-            f.outcome.name,
+            f.outcome.name + (f", {f.row['estimand']}" if f.row["estimand"] in ROBUST else ""),
             phrases.pair(f),
             phrases.units(f, bool(settings.design.paired)),
             phrases.estimate(f),
-            phrases.interval(f.row, f.outcome),
+            phrases.interval(f.row, f.scale),
             *(phrases.p(f.row[name], f.alpha) for name in ("p", "p_adjusted", "p_randomisation")),
             _badge(f.row["verdict"]),
         ]
         for f in findings
     ]
-    header = ["#", "Outcome", "a − b", "Units", "Estimate"]
+    header = ["#", "Outcome", "Contrast", "Units", "Estimate"]
     header += [
         f"Nominal {level_percent(settings.level)} interval",
         "p",
@@ -60,17 +61,20 @@ def contrast_grid(findings: Sequence[Finding], settings: ExperimentSettings) -> 
 def effect_grid(findings: Sequence[Finding]) -> Grid:
     rows: list[list[Cell]] = []
     for finding in findings:
-        row, write = finding.row, phrases.difference_writer(finding.outcome)
+        row, write = finding.row, phrases.writer(finding.scale)
         effect = None
         if row["effect_size"] is not None:
-            name = "d_z" if row["effect_name"] == "d_z" else "g"
-            limits = span(row["effect_low"], row["effect_high"], phrases.two_digits)
-            effect = f"{name} = {phrases.two_digits(row['effect_size'])} ({limits})"
+            name = {"hedges_g": "g", "rank_biserial": "r"}.get(row["effect_name"], "d_z")
+            size, low, high = rounded_alike(
+                row["effect_size"], row["effect_low"], row["effect_high"]
+            )
+            effect = f"{name} = {phrases.two_digits(row['effect_size'])}"
+            effect = effect if row["effect_low"] is None else f"{name} = {size} ({low} to {high})"
         worst = span(row["worst_case_low"], row["worst_case_high"], write)
         rows.append(
             [
                 row["contrast"],
-                row["method"],
+                phrases.spaced(row["method"]),
                 number(row["statistic"], 3),
                 None if row["df"] is None else f"{row['df']:,.1f}".removesuffix(".0"),
                 phrases.spaced(row["randomisation"] or "") or None,
@@ -83,8 +87,9 @@ def effect_grid(findings: Sequence[Finding]) -> Grid:
     header = ["#", "Decided by", "t", "df", "Randomisation", "Standardised", "a wins"]
     caption = (
         "Tests and further effect measures. d_z divides by the SD of the paired differences, and "
-        "Hedges' g by the pooled SD of units. “a wins” is the chance that a run of a beats one of "
-        "b, with ties as half. Worst cases bound the estimate over all values of the missing runs."
+        "Hedges' g by the pooled SD of units; r is rank-biserial. “a wins” is the chance that a "
+        "run of a beats one of b, with ties as half. Worst cases bound the estimate over all "
+        "values of the missing runs."
     )
     header += ["Missing runs", "Worst cases"]
     return Grid(header, rows, caption, all_rows_in=tables.CONTRASTS.name)
@@ -93,7 +98,7 @@ def effect_grid(findings: Sequence[Finding]) -> Grid:
 def _alternative(finding: Finding, method: str) -> str | None:
     if method not in finding.alternatives:
         return None
-    return phrases.interval(finding.alternatives[method], finding.outcome)
+    return phrases.interval(finding.alternatives[method], finding.scale)
 
 
 def sensitivity_grid(findings: Sequence[Finding]) -> Grid:
@@ -107,7 +112,7 @@ def sensitivity_grid(findings: Sequence[Finding]) -> Grid:
         for f in findings
     ]
     caption = (
-        "The interval by each method. They disagree if some exclude zero and others, or the "
+        "The interval by each method. They disagree if some show an effect and others, or the "
         "randomisation test, don't. Guarded is the most cautious, and needs a bounded outcome."
     )
     header = ["#", "t", "Percentile", "BCa", "Guarded", "Flag"]
@@ -119,9 +124,7 @@ def influence_grid(findings: Sequence[Finding]) -> Grid:
         [
             f.row["contrast"],
             f.row["influential_unit"],
-            phrases.difference_writer(f.outcome)(
-                f.alternatives.get(LEAVE_ONE_OUT, {}).get("estimate")
-            ),
+            phrases.writer(f.scale)(f.alternatives.get(LEAVE_ONE_OUT, {}).get("estimate")),
             _alternative(f, LEAVE_ONE_OUT),
             Badge("changes the reading", "warning") if f.dissents(LEAVE_ONE_OUT) else None,
         ]

@@ -7,8 +7,9 @@ from evalplatform.experiments import tables
 from evalplatform.experiments.analysis.findings import Finding
 from evalplatform.experiments.analysis.gates import contrast_numbers, unamended_message
 from evalplatform.experiments.analysis.planning import Assumptions
+from evalplatform.experiments.analysis.scales import RATIO, SHIFT, SUPERIORITY, TRIMMED, Scale
 from evalplatform.experiments.report import answer, grids, phrases, plots
-from evalplatform.experiments.settings import ExperimentSettings, Outcome
+from evalplatform.experiments.settings import DIFFERENCE, ExperimentSettings, Outcome
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Bullets, Callout, Cell, Grid, Paragraph, Verbatim
 from evalplatform.reports.wording import count, listing, number
@@ -16,6 +17,37 @@ from evalplatform.reports.wording import count, listing, number
 Study = Results[ExperimentSettings]
 NOT_STATED = "Not stated by the author."
 _MISSING = {None: None, "exclude": "left out", "failure": "count as the worst value"}
+
+
+_NO_MEDIANS = " This is no test of medians."
+_METHODS = {
+    DIFFERENCE: (
+        "A difference has Welch’s t test on those numbers.",
+        "A difference has the paired t test on those numbers.",
+    ),
+    RATIO: (
+        "A ratio is that of their geometric means, with Welch’s t test on the logarithms.",
+        "A ratio is the geometric mean of the units’ ratios, with the t test on the logarithms.",
+    ),
+    SHIFT: (
+        "A shift is the median difference between a unit of each condition. Its interval inverts "
+        f"the rank-sum test, which takes both distributions to have one shape.{_NO_MEDIANS}",
+        "A shift is the median of the differences’ pairwise averages. Its interval inverts the "
+        f"signed-rank test, which takes the differences to be symmetric.{_NO_MEDIANS}",
+    ),
+    SUPERIORITY: (
+        "Superiority is the share of pairs of units that a wins, with Brunner and Munzel’s test. "
+        "It says nothing of how large a win is.",
+        "Superiority is the share of units that a wins, with the sign test. It says nothing of "
+        "how large a win is.",
+    ),
+    TRIMMED: (
+        "A trimmed contrast compares the means of each condition’s middle half of units, with "
+        "Yuen’s test. It is blind to the other half.",
+    )
+    * 2,
+}
+"""If unpaired, and if paired."""
 
 
 def _statements(texts: Mapping[str, str | None]) -> list[Block]:
@@ -41,14 +73,20 @@ def _design(settings: ExperimentSettings) -> str:
     if settings.contrasts:
         text += (
             " Each unit is reduced to one number per condition, so repetitions add precision but "
-            f"no degrees of freedom. p is from {'the paired' if design.paired else 'Welch’s'} t "
-            "test on those numbers; bootstrap intervals and sampled randomisation tests use "
-            f"{settings.analysis.resamples:,} draws of whole units."
+            "no degrees of freedom. Bootstrap intervals and sampled randomisation tests use "
+            f"up to {settings.analysis.resamples:,} draws of whole units."
+        )
+    for estimand in dict.fromkeys(contrast.estimand for contrast in settings.contrasts):
+        text += f" {_METHODS[estimand][bool(design.paired)]}"
+    if design.cluster:
+        text += (
+            f" Units that share {quote_list(design.cluster)} form a cluster. Errors come from the "
+            "jackknife over clusters, and draws take whole clusters."
         )
     return text
 
 
-def _outcome_row(outcome: Outcome) -> list[Cell]:
+def _outcome_row(outcome: Outcome, settings: ExperimentSettings) -> list[Cell]:
     kind = f"{outcome.type}, rated" if outcome.ratings else outcome.type
     rule = {
         "censored": "Runs without the event are censored.",
@@ -56,11 +94,13 @@ def _outcome_row(outcome: Outcome) -> list[Cell]:
     }
     definition = " ".join(filter(None, [outcome.definition, rule.get(outcome.non_event or "")]))
     compared = outcome.type != "nominal"
+    used = dict.fromkeys(c.estimand for c in settings.contrasts if c.outcome == outcome.name)
+    estimands = "; ".join(phrases.estimand(Scale(outcome, own)) for own in used or [DIFFERENCE])
     return [
         outcome.name,
         kind,
         outcome.better if compared else None,
-        phrases.estimand(outcome) if compared else None,
+        estimands if compared else None,
         None if outcome.smallest_effect is None else f"{outcome.smallest_effect:,.6g}",
         _MISSING[outcome.missing],
         definition or None,
@@ -75,11 +115,17 @@ def _sample_size(results: Study) -> Iterator[Block]:
     origin = "as stated in the plan"
     if assumed.pilot_units:
         origin = f"estimated from {count(assumed.pilot_units, 'unit')} of this study as a pilot"
+    clusters = ""
+    if assumed.cluster_size > 1:
+        size, icc = number(assumed.cluster_size, 3), number(assumed.icc, 2)
+        clusters = f" Clusters are taken to have {size} units each, which correlate by {icc}."
+    if assumed.as_logs:
+        origin += ", on the natural logarithms"
     yield Paragraph(
         f"Sample size. {answer.planning_line(planning, settings)} That assumes an SD of "
         f"{number(assumed.sd, 3)} between units{'’ differences' if assumed.paired else ''} and "
         f"{number(assumed.run_sd, 3)} between runs, {origin}, and a two-sided t test at "
-        f"{assumed.alpha:.3g}."
+        f"{assumed.alpha:.3g}.{clusters}"
     )
     yield plots.power_plot(planning, settings.planning.power)
     yield grids.planning_grid(planning, folded=results.facts["has_data"])
@@ -90,7 +136,7 @@ def method(results: Study) -> list[Block]:
     blocks: list[Block] = []
     if settings.outcomes:
         header = ["Outcome", "Type", "Better", "A contrast estimates", "Smallest effect"]
-        rows = [_outcome_row(outcome) for outcome in settings.outcomes]
+        rows = [_outcome_row(outcome, settings) for outcome in settings.outcomes]
         blocks += [
             Paragraph(_design(settings)),
             Grid([*header, "Missing values", "Definition"], rows),
@@ -121,6 +167,7 @@ def _detected_threats(results: Study, findings: Sequence[Finding]) -> dict[str, 
             "effect_uncertainty",
             "methods_agree",
             "no_decisive_unit",
+            "mean_speaks_for_units",
         ),
     }
     found = {kind: [failed[n] for n in names if n in failed] for kind, names in checks.items()}

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 
 import polars as pl
 
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis.findings import Finding, as_answered, gather_findings
 from evalplatform.experiments.analysis.gates import FAIL
+from evalplatform.experiments.analysis.limits import OWN_GATES
 from evalplatform.experiments.analysis.observations import SOURCES, observe
 from evalplatform.experiments.analysis.registration import plan_document
 from evalplatform.experiments.report import (
@@ -18,16 +21,19 @@ from evalplatform.experiments.report import (
     outcome_grids,
     phrases,
     plots,
+    task_plots,
 )
 from evalplatform.experiments.report.method import Study
 from evalplatform.experiments.settings import ExperimentSettings, Outcome
 from evalplatform.pipeline.answers import ANSWERS, answers_in
-from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section
+from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section, Tone
 from evalplatform.reports.wording import count, listing
 
 _MOST_UNIT_PANELS = 24
 _MOST_UNIT_POINTS = 400_000
 _MOST_DISCUSSED = 100
+_MOST_COSTS = 3
+_LEAST_PROFILE_UNITS = 20
 
 
 def _contrast_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Block]:
@@ -45,17 +51,29 @@ def _contrast_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Bl
     yield plots.units_plot(panels, bool(results.settings.design.paired), len(measured) - len(shown))
     if standing := [finding for finding in measured if not finding.is_contradicted]:
         yield grids.effect_grid(standing)
-        yield grids.sensitivity_grid(standing)
-        yield grids.influence_grid(standing)
+    if of_means := [finding for finding in standing if finding.alternatives]:
+        yield grids.sensitivity_grid(of_means)
+        yield grids.influence_grid(of_means)
 
 
-def _survival(results: Study, outcome: Outcome) -> Iterator[Block]:
+def _distributions(results: Study, outcome: Outcome) -> Iterator[Block]:
     frames = {
         table: results.scan(table).filter(outcome=outcome.name).collect() for table in SOURCES
     }
     conditions = observe(outcome, frames).conditions.values()
     if curves := {own.name: own.analysed(outcome) for own in conditions if len(own.observed.unit)}:
-        yield plots.survival_plot(curves, outcome)
+        if outcome.horizon:
+            yield plots.survival_plot(curves, outcome)
+        elif min(len(runs.units) for runs in curves.values()) >= _LEAST_PROFILE_UNITS:
+            yield task_plots.profile_plot(curves, outcome, results.settings.level)
+
+
+def _trade_offs(results: Study) -> Iterator[Block]:
+    outcomes, summaries = results.settings.outcomes, results.read(tables.SUMMARIES)
+    qualities = [o for o in outcomes if o.better == "higher" and o.type in ("binary", "continuous")]
+    costs = [o for o in outcomes if o.better == "lower" and o.type in ("continuous", "time")]
+    pairs = product(qualities[:1], costs[:_MOST_COSTS])
+    yield from filter(None, (task_plots.trade_off_plot(summaries, *pair) for pair in pairs))
 
 
 def _outcome_blocks(results: Study, outcome: Outcome) -> Iterator[Block]:
@@ -64,8 +82,8 @@ def _outcome_blocks(results: Study, outcome: Outcome) -> Iterator[Block]:
     yield from outcome_grids.summary_grid(summaries, outcome, by_stratum=True)
     if outcome.categories:
         yield outcome_grids.rating_counts_grid(results.read(tables.RATING_COUNTS), outcome)
-    if outcome.horizon:
-        yield from _survival(results, outcome)
+    if outcome.type in ("time", "continuous"):
+        yield from _distributions(results, outcome)
     if outcome.ratings:
         yield outcome_grids.agreement_grid(
             results.read(tables.AGREEMENT), outcome, results.settings.level
@@ -80,6 +98,7 @@ def _result_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Bloc
         yield from _contrast_blocks(results, findings)
         return
     yield from _contrast_blocks(results, findings)
+    yield from _trade_offs(results)
     for outcome in results.settings.outcomes:
         yield from _outcome_blocks(results, outcome)
     yield grids.ledger_grid(results.scan(tables.LEDGER))
@@ -140,13 +159,29 @@ def _limits(results: Study, findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _lead(results: Study, findings: Sequence[Finding], gates: pl.DataFrame) -> Iterator[Block]:
-    if failed := [phrases.spaced(name) for name in gates.filter(status=FAIL)["gate"]]:
+    for check in (c for c in results.checks if c.asset_check == OWN_GATES.name):
+        outcome: tuple[str, Tone] = ("passed", "good") if check.passed else ("failed", "bad")
+        yield Callout(f"The gate “{check.name}” {outcome[0]}. {check.message}", outcome[1])
+    failed = [phrases.spaced(name) for name in gates.filter(status=FAIL)["gate"]]
+    if failed and results.settings.quality_gates == "required":
         yield Callout(
             f"{count(len(failed), 'quality gate')} failed: {listing(failed, 11)}. "
             "The table of gates says what each needs."
         )
     if any(finding.row["estimate"] is not None for finding in findings):
         yield plots.forest_plot(findings)
+
+
+def _shortened(sections: Sequence[Section], settings: ExperimentSettings) -> list[Section]:
+    """For a routine check: the results first, and folded away what the author wrote nothing in."""
+    has_words = {
+        "Research question": settings.question,
+        "Discussion": True,
+        "Threats to validity": any(settings.threats.model_dump().values()),
+        "Instrument and protocol amendments": settings.amendments,
+    }
+    shown = [s for s in sections if s.title == "Results" or has_words.get(s.title)]
+    return [*shown, *(replace(s, folded=True) for s in sections if s not in shown)]
 
 
 def build_report(results: Study) -> Report:
@@ -173,14 +208,16 @@ def build_report(results: Study) -> Report:
     )
     sections = [
         Section("Research question", [Paragraph(settings.question or method.NOT_STATED)]),
-        Section("Method", method.method(results)),
+        Section("Method", method.method(results), folded=facts["has_data"]),
         Section("Results", list(_result_blocks(results, planned))),
         Section("Discussion", list(_discussion(findings, settings))),
         Section("Threats to validity", method.threats(results, findings)),
-        Section("Reproduction", method.reproduction(results)),
+        Section("Reproduction", method.reproduction(results), folded=True),
         Section("Instrument and protocol amendments", method.amendments(results)),
         Section("Quality gates", [grids.gates_grid(gates)]),
     ]
+    if settings.quality_gates == "advisory":
+        sections = _shortened(sections, settings)
     attachments = {"plan.json": json.dumps(plan_document(settings), indent=2) + "\n"}
     if planned:
         attachments["contrasts.md"] = exports.markdown_table(planned, settings)

@@ -11,8 +11,10 @@ import polars as pl
 from evalplatform.experiments.analysis.findings import Finding
 from evalplatform.experiments.analysis.inference import COMPUTED
 from evalplatform.experiments.analysis.runs import Runs
+from evalplatform.experiments.analysis.scales import RATIO, SUPERIORITY, Scale
 from evalplatform.experiments.analysis.survival import KaplanMeier
 from evalplatform.experiments.report import phrases
+from evalplatform.experiments.report.task_plots import stretch_if_wide
 from evalplatform.experiments.settings import Outcome
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, PALETTE
@@ -29,15 +31,10 @@ _MOST_NAMED_UNITS = 30
 _MOST_CURVE_STEPS = 1500
 
 
-def _scale(outcome: Outcome) -> float:
-    return 100.0 if outcome.type == "binary" else 1.0
-
-
-def _axis_label(outcome: Outcome) -> str:
-    unit = phrases.difference_unit(outcome)
-    return f"{shorten(outcome.name)}: {phrases.estimand(outcome)}" + f" ({shorten(unit)})" * bool(
-        unit
-    )
+def _axis_label(scale: Scale) -> str:
+    unit = "%" if scale.estimand == SUPERIORITY else phrases.unit_of(scale)
+    label = f"{shorten(scale.outcome.name)}: {phrases.estimand(scale)}"
+    return f"{label} ({shorten(unit)})" if unit else label
 
 
 def _plain_ticks(axes: "Axes", side: str) -> None:
@@ -48,8 +45,8 @@ def _plain_ticks(axes: "Axes", side: str) -> None:
 
 
 def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
-    outcome = findings[0].outcome
-    scale, rows = _scale(outcome), []
+    own, rows = findings[0].scale, []
+    scale, between = phrases.factor(own), phrases.sign_between(own)
     for row in (finding.row for finding in findings):
         estimate, low, high = (
             None if row[name] is None else row[name] * scale for name in ("estimate", "low", "high")
@@ -57,20 +54,23 @@ def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
         if row["status"] != COMPUTED:
             low = high = None
         colour = BLUE if row["role"] == "confirmatory" else ORANGE
-        label = f"{shorten(row['a'], 28)} − {shorten(row['b'], 28)} (#{row['contrast']})"
+        label = f"{shorten(row['a'], 28)} {between} {shorten(row['b'], 28)} (#{row['contrast']})"
         rows.append(ForestRow(label, [Mark(estimate, low, high, colour)]))
-    margin = (outcome.smallest_effect or 0) * scale
-    side = "right" if outcome.good_sign > 0 else "left"
-    label = f"{_axis_label(outcome)}; {side} favours a"
-    return ForestPanel(label, rows, band=(-margin, margin) if margin else None)
+    least, greatest = findings[0].row["margin_low"], findings[0].row["margin_high"]
+    band = None if least is None else (least * scale, greatest * scale)
+    side = "right" if own.good_sign > 0 else "left"
+    return ForestPanel(
+        f"{_axis_label(own)};\n{side} favours the first", rows, own.null * scale, band
+    )
 
 
 def forest_plot(findings: Sequence[Finding]) -> Plot:
-    panels: dict[str, list[Finding]] = {}
+    panels: dict[tuple[object, ...], list[Finding]] = {}
     for finding in findings[:_MOST_FOREST_ROWS]:
-        panels.setdefault(finding.outcome.name, []).append(finding)
+        key = (finding.outcome.name, _axis_label(finding.scale), finding.row["margin_high"])
+        panels.setdefault(key, []).append(finding)
     caption = (
-        "Estimates of a − b with pointwise intervals: blue if confirmatory, orange if exploratory. "
+        "Estimates with pointwise intervals: blue if confirmatory, orange if exploratory. "
         "A grey band is the smallest effect of interest; a hollow point has no usable interval."
     )
     if len(findings) > _MOST_FOREST_ROWS:
@@ -84,25 +84,32 @@ def _dots(axes: "Axes", x: Floats, y: Floats) -> None:
 
 
 def _draw_differences(axes: "Axes", finding: Finding, units: pl.DataFrame) -> None:
-    row, scale = finding.row, _scale(finding.outcome)
+    row, is_ratio = finding.row, finding.row["estimand"] == RATIO
+    scale = phrases.factor(Scale(finding.outcome, None))
     units = units.sort("difference", maintain_order=True)
     places = np.arange(units.height, dtype=np.float64)
-    if row["status"] == COMPUTED:
-        axes.axhspan(row["low"] * scale, row["high"] * scale, color=BLUE, alpha=0.13, lw=0)
-    axes.axhline(row["estimate"] * scale, color=BLUE, lw=1)
-    axes.axhline(0, color=GREY, lw=0.8)
-    _dots(axes, places, units["difference"].to_numpy() * scale)
+    if row["estimand"] != SUPERIORITY:  # a share is not on this axis
+        axes.axhline(row["estimate"] * scale, color=BLUE, lw=1)
+        if row["status"] == COMPUTED:
+            axes.axhspan(row["low"] * scale, row["high"] * scale, color=BLUE, alpha=0.13, lw=0)
+    axes.axhline(int(is_ratio), color=GREY, lw=0.8)
+    _dots(axes, places, differences := units["difference"].to_numpy() * scale)
+    stretched = stretch_if_wide(axes, "y", differences)
     if units.height <= _MOST_NAMED_UNITS:
         names = [shorten(name, 12) for name in units["unit"]]
         axes.set_xticks(places, names, rotation=90 * (max(map(len, names)) > 2), fontsize=7)
     else:
-        axes.set(xticks=[], xlabel=f"{units.height:,} units, in order of their difference")
-    axes.set_ylabel("Net preference for a" if finding.outcome.categories else "a − b")
+        ends = " to ".join(shorten(units["unit"][end], 16) for end in (0, -1))
+        axes.set(xticks=[], xlabel=f"{units.height:,} units in order, from {ends}")
+    label = "Net preference for a" if finding.outcome.categories else "a − b"
+    axes.set_ylabel(("a / b" if is_ratio else label) + stretched)
 
 
 def _draw_groups(axes: "Axes", finding: Finding, units: pl.DataFrame) -> None:
     for place, name in enumerate(("value_a", "value_b")):
-        values = np.sort(units[name].drop_nulls().to_numpy()) * _scale(finding.outcome)
+        values = np.sort(units[name].drop_nulls().to_numpy()) * phrases.factor(
+            Scale(finding.outcome, None)
+        )
         # The golden ratio spreads neighbours evenly, without a random stream.
         _dots(axes, place + 0.36 * ((np.arange(len(values)) * 0.618034) % 1 - 0.5), values)
         axes.hlines(values.mean(), place - 0.28, place + 0.28, color=INK, lw=1.2)
@@ -117,10 +124,11 @@ def _draw_units(
     for index, (finding, units) in enumerate(panels, start=1):
         axes = figure.add_subplot(-(-len(panels) // columns), columns, index)
         (_draw_differences if paired else _draw_groups)(axes, finding, units)
-        row, unit = finding.row, phrases.difference_unit(finding.outcome)
+        row, unit = finding.row, phrases.unit_of(Scale(finding.outcome, None))
+        unit = f" ({shorten(unit)})" if unit and row["estimand"] != RATIO else ""
         axes.set_title(
-            f"#{row['contrast']} {shorten(row['outcome'])}{f' ({shorten(unit)})' * bool(unit)}\n"
-            f"{shorten(row['a'], 21)} − {shorten(row['b'], 21)}",
+            f"#{row['contrast']} {shorten(row['outcome'])}{unit}\n"
+            f"a: {shorten(row['a'], 19)}, b: {shorten(row['b'], 19)}",
             fontsize=8.5,
         )
         _plain_ticks(axes, "y")
@@ -129,10 +137,13 @@ def _draw_units(
 def units_plot(panels: Sequence[tuple[Finding, pl.DataFrame]], paired: bool, more: int) -> Plot:
     caption = "Every unit under each condition, with the mean."
     if paired:
-        caption = "Every unit's paired difference, with the estimate and its interval."
+        caption = (
+            "Every unit's paired difference or ratio, with the estimate if it is in those units."
+        )
     if any(finding.row["estimand"] == "kaplan_meier" for finding, _ in panels):
         caption += " With early censoring, a unit's number is its jackknife pseudo-value."
-    caption += f" {more:,} more contrasts are in the table experiment_units." * (more > 0)
+    if more:
+        caption += f" {more:,} more contrasts are in the table experiment_units."
     height = 3.2 if len(panels) == 1 else 2.3 * -(-len(panels) // 2)
     return Plot("units", caption, partial(_draw_units, panels, paired), height)
 

@@ -1,0 +1,19 @@
+"""The first release's source, as a peer. It runs on this environment's dependencies."""
+
+import os
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+COMMIT = "cb74104"
+CHECKOUT = Path(__file__).parents[1]
+
+
+@contextmanager
+def released():
+    """Its folder, and an environment in which Python imports it."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", COMMIT], cwd=CHECKOUT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield Path(folder), os.environ | {"PYTHONPATH": folder}

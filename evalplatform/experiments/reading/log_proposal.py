@@ -1,0 +1,136 @@
+"""The plan that `evalplatform add` drafts for harnesses' logs and for benchmark tools' timings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from evalplatform.errors import quote_list
+from evalplatform.experiments.reading.logs import ATTEMPT, as_runs
+from evalplatform.experiments.reading.timings import read_timings, timing_format
+from evalplatform.harnesses.arms import file_arms
+from evalplatform.harnesses.formats import CONTRACT, TABLE
+from evalplatform.harnesses.log import Wanted
+from evalplatform.harnesses.recognition import format_of, open_logs
+from evalplatform.harnesses.usage import USAGE_UNITS
+from evalplatform.inputs.numbers import ROW
+from evalplatform.inputs.rows import concat_rows
+from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.tables import TableFile
+from evalplatform.pipeline.proposal import Choice, Match, Proposal
+from evalplatform.reports.wording import count
+
+MISSING = Choice(
+    'some values are missing: "exclude" leaves those runs out, and "failure" counts them as the '
+    "worst value"
+)
+_ADVISORY = Choice('"advisory" if this is a routine check, not a study to publish', "advisory")
+_USUAL_USAGE = ("total_tokens", "cost", "seconds")
+
+
+def _cells(table: TableFile) -> pl.DataFrame:
+    return table.read(text={name: name for name in table.header if name != ROW})
+
+
+def _baseline(conditions: Sequence[str]) -> Choice:
+    return Choice(f"the one that the others are compared with, one of {quote_list(conditions)}")
+
+
+def _timing_design(frames: Sequence[pl.DataFrame], rows: pl.DataFrame) -> dict[str, Any]:
+    if len(frames) == 1:
+        return {"unit": ["benchmark", "run"], "condition": "benchmark", "paired": False}
+    if rows["benchmark"].n_unique() > 1:
+        return {"unit": "benchmark", "condition": "file", "repetition": "run", "paired": True}
+    return {"unit": ["file", "run"], "condition": "file", "paired": False}
+
+
+def _for_timings(files: Sequence[SourceFile], formats: Sequence[str]) -> Proposal:
+    frames = [_cells(read_timings(*each)) for each in zip(files, formats, strict=True)]
+    settings: dict[str, Any] = {"files": [file.name for file in files]}
+    if len({frame["file"][0] for frame in frames}) < len(frames):
+        frames = [f.with_columns(file=pl.lit(n.name)) for f, n in zip(frames, files, strict=True)]
+        settings = {"sources": [{"path": f.name, "labels": {"file": f.name}} for f in files]}
+    rows = concat_rows(frames)
+    design = _timing_design(frames, rows)
+    conditions = rows[design["condition"]].unique(maintain_order=True).to_list()
+    outcome: dict[str, Any] = {"name": "seconds", "type": "continuous", "better": "lower"}
+    outcome |= {"measured_in": "s"} | ({"summary": "median"} if design["paired"] else {})
+    if rows["seconds"].has_nulls():
+        outcome["missing"] = Choice('some runs failed; "exclude" leaves them out')
+    settings |= {"quality_gates": "advisory", "design": design, "outcomes": [outcome]}
+    if len(conditions) > 1:
+        contrast = {"outcome": "seconds", "a": "*", "b": _baseline(conditions), "estimand": "ratio"}
+        settings["contrasts"] = [contrast]
+    understood = [
+        f"format: {', '.join(dict.fromkeys(formats))}",
+        f"{count(rows.height, 'run')} of {count(rows['benchmark'].n_unique(), 'benchmark')}",
+        f"compared: {quote_list(conditions)}",
+    ]
+    if not design["paired"]:
+        understood.append("each run is a unit, so a machine that drifted would look like an effect")
+    return Proposal(settings, understood, Match.OWN_FORMAT)
+
+
+def _score_outcome(name: str, cells: pl.Series, is_harm: bool) -> dict[str, Any] | None:
+    numbers = cells.drop_nulls().cast(pl.Float64, strict=False)
+    if numbers.is_empty() or numbers.has_nulls():
+        return None
+    outcome: dict[str, Any] = {"name": name, "type": "binary"}
+    if not numbers.is_in([0.0, 1.0]).all():
+        outcome["type"] = "continuous"
+        outcome |= {"range": [0, 1]} if numbers.is_between(0, 1).all() else {}
+    outcome["better"] = "lower" if is_harm else "higher"
+    return outcome | ({"missing": MISSING} if cells.has_nulls() else {})
+
+
+def _usage_outcome(name: str, cells: pl.Series) -> dict[str, Any]:
+    outcome: dict[str, Any] = {"name": name, "type": "continuous", "better": "lower"}
+    outcome["measured_in"] = USAGE_UNITS[name]
+    return outcome | ({"missing": "exclude"} if cells.has_nulls() else {})
+
+
+def _for_logs(files: Sequence[SourceFile]) -> Proposal:
+    logs, _ = open_logs(files, (), Wanted(task_count=0))
+    frames = [_cells(as_runs(log)) for log in logs]
+    in_all = set.intersection(*(set(frame.columns) for frame in frames))
+    lacking = {name: pl.lit(None, pl.String) for name in ("group", "arm")}
+    frames = [f.with_columns(**{n: v for n, v in lacking.items() if n not in f}) for f in frames]
+    settings: dict[str, Any] = {"files": [file.name for file in files]}
+    if len(logs) > 1 and (arms := file_arms(logs, frames)):
+        frames = [f.with_columns(arm=pl.lit(arm)) for f, arm in zip(frames, arms, strict=True)]
+        names = [log.table.file.name for log in logs]
+        pairs = zip(names, arms, strict=True)
+        settings = {"sources": [{"path": name, "labels": {"arm": arm}} for name, arm in pairs]}
+    rows = concat_rows(frames)
+    conditions = rows["arm"].drop_nulls().unique().sort().to_list()
+    unit = ["group", "task"] if rows["group"].n_unique() > 1 else ["task"]
+    design: dict[str, Any] = {"unit": unit if len(unit) > 1 else unit[0]}
+    design |= {"condition": "arm", "paired": True} if len(conditions) > 1 else {}
+    if rows.select(*unit, "arm").is_duplicated().any():
+        design["repetition"] = ATTEMPT
+    harms = {log.header_of(n): "true" in v.failure for log in logs for n, v in log.measures.items()}
+    scores = [_score_outcome(n, rows[n], is_harm) for n, is_harm in harms.items() if n in in_all]
+    used = [n for n in _USUAL_USAGE if n in in_all and rows[n].is_not_null().any()]
+    outcomes = [*filter(None, scores), *(_usage_outcome(name, rows[name]) for name in used)]
+    settings |= {"quality_gates": _ADVISORY, "design": design, "outcomes": outcomes}
+    if len(conditions) > 1:
+        b = _baseline(conditions)
+        settings["contrasts"] = [{"outcome": own["name"], "a": "*", "b": b} for own in outcomes]
+    understood = [
+        f"format: {', '.join(dict.fromkeys(log.format for log in logs))}",
+        f"{count(rows.height, 'run')} of {count(rows.n_unique(unit), 'task')}",
+        f"conditions: {quote_list(conditions) or 'one'}",
+        f"outcomes: {quote_list(own['name'] for own in outcomes)}",
+    ]
+    # Unless the user asks for this kind, a harness's log is a rates study.
+    return Proposal(settings, understood, Match.POSSIBLE)
+
+
+def propose_for_logs(files: Sequence[SourceFile]) -> Proposal | None:
+    """None for plain tables."""
+    formats = [name for file in files if (name := timing_format(file))]
+    if len(formats) == len(files):
+        return _for_timings(files, formats)
+    if any(format_of(file) not in (TABLE, CONTRACT) for file in files):
+        return _for_logs(files)
+    return None
