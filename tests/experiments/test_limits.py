@@ -51,7 +51,7 @@ def test_a_contradicted_contrast_passes_no_gate(lab):
 
 
 def test_a_gate_that_fits_no_contrast_is_refused(lab):
-    with pytest.raises(InputError, match="no contrast fits.*a against b"):
+    with pytest.raises(InputError, match=r"no contrast fits.*a against b"):
         judged(lab, runs(**CLEAR), {"a": "b", "min_low": 0})
 
 

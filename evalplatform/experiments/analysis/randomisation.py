@@ -76,7 +76,15 @@ def _assignments(rng: np.random.Generator, draws: int, units: int, chosen: int |
         coins = rng.integers(0, 256, (draws, -(-units // 8)), np.uint8)
         return np.unpackbits(coins, axis=1, count=units)
     keys = rng.random((draws, units))
-    return (keys <= np.partition(keys, chosen - 1, axis=1)[:, [chosen - 1]]).astype(np.uint8)
+
+    def least(own: Floats) -> Bytes:
+        return (own <= np.partition(own, chosen - 1, axis=1)[:, [chosen - 1]]).view(np.uint8)
+
+    # Single precision is twice as fast, and picks the same units unless it makes a tie.
+    rows = least(keys.astype(np.float32))
+    is_tied = rows.sum(axis=1) != chosen
+    rows[is_tied] = least(keys[is_tied])
+    return rows
 
 
 def _sampled(

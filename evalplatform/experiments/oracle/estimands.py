@@ -141,7 +141,7 @@ def clustered_difference(a: Values, b: Values, clusters: Sequence[str]) -> Resul
     estimate, names = mean(gap for gap, _ in gaps), set(clusters)
     shifts = [mean(gap for gap, own in gaps if own != name) - estimate for name in names]
     totals = [sum(gap for gap, own in gaps if own == name) for name in names]
-    flipped = [abs(sum(own)) >= abs(sum(totals)) for own in product(*((t, -t) for t in totals))]
+    flipped = [sum(own) ** 2 >= sum(totals) ** 2 for own in product(*((t, -t) for t in totals))]
     return {
         "estimate": float(estimate),
         "standard_error": math.sqrt(sum(own**2 for own in shifts)),
