@@ -71,5 +71,5 @@ def read_terminal_bench(file: SourceFile) -> Log:
         aggregates=aggregates,
         unlisted_tasks=unlisted,
         fails_errors=True,
-        is_one_of_many_runs=True,
+        is_one_of_many_runs=attempts <= 1,
     )

@@ -115,6 +115,7 @@ def _open(request: Request) -> tuple[list[Log], RatesSettings, list[str], two_ru
         if not two_runs.logs_of(side, logs):
             cause = "it has a harness's totals, but no episodes"
             raise InputError(str(path), cause, "Give the files of episodes.")
+        two_runs.refuse_several_systems(path, two_runs.logs_of(side, logs))
     columns = two_runs.table_columns(logs, request.task_columns)
     document["columns"] |= columns
     document["measures"], lone = two_runs.measures_of(

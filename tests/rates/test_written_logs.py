@@ -225,3 +225,52 @@ def test_an_inspect_retry_replaces_the_log_that_it_continues(tmp_path, status, t
     else:
         with pytest.raises(InputError, match="repeats the episode"):
             compare(tmp_path / "b.json", tmp_path)
+
+
+def terminal_bench_runs(folder, attempts_by_file):
+    for name, attempts in attempts_by_file.items():
+        trials = [
+            {"task_id": task, "trial_name": f"{task}.{n}-of-{attempts}", "is_resolved": task == "a"}
+            for task in "ab"
+            for n in range(1, attempts + 1)
+        ]
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"results": trials, "n_resolved": attempts}))
+        if path.name == "results.json":
+            path.with_name("run_metadata.json").write_text('{"agent_name": "same agent"}')
+    return folder
+
+
+LAYOUTS = {
+    "runs/1/results.json": 1,
+    "runs/2/results.json": 1,
+    "files/1_results.json": 1,
+    "files/2_results.json": 1,
+    "whole/results.json": 2,
+    "other/results.json": 2,
+    "single/results.json": 1,
+}
+
+
+@pytest.mark.parametrize(
+    "systems",
+    [
+        ("files", "other", "runs", "single", "whole"),
+        ("other", "whole"),
+        ("runs", "single"),
+        ("files", "whole"),
+    ],
+)
+def test_terminal_bench_entries_stay_apart_however_they_are_laid_out(lab, tmp_path, systems):
+    chosen = {name: n for name, n in LAYOUTS.items() if name.startswith(systems)}
+    lab.add("s", terminal_bench_runs(tmp_path / "board", chosen))
+    totals = unsimulated(lab, "s").read(RATE_ARMS)["arm", "total"].rows()
+    assert totals == [(name, 2 if name == "single" else 4) for name in systems]
+
+
+def test_compare_pools_a_system_s_runs_but_not_a_leaderboard(tmp_path):
+    terminal_bench_runs(tmp_path, LAYOUTS)
+    assert "2/4 against 2/4" in compare(tmp_path / "runs", tmp_path / "files")
+    with pytest.raises(InputError, match="several systems"):
+        compare(tmp_path / "runs", tmp_path)

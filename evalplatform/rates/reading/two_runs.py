@@ -10,6 +10,7 @@ import polars as pl
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.harnesses.formats import TABLE
 from evalplatform.harnesses.log import Log
+from evalplatform.harnesses.repeats import system_folders
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import MISSING_SPELLINGS
 from evalplatform.inputs.settings import Source
@@ -45,6 +46,15 @@ def side_files(path: Path, side: str) -> list[SourceFile]:
 
 def logs_of(side: str, logs: Sequence[Log]) -> list[Log]:
     return [log for log in logs if log.table.file.labels[SIDE] == side]
+
+
+def refuse_several_systems(path: Path, logs: Sequence[Log]) -> None:
+    """Terminal-Bench's runs name no arm and repeat no id, so nothing else keeps them apart."""
+    systems = set(system_folders([log for log in logs if log.format == "terminal-bench"]))
+    if len(systems) > 1:
+        names = quote_list(sorted(folder.name for folder in systems))
+        cause = f"it seems to hold the runs of several systems: {names}"
+        raise InputError(str(path), cause, "Give one, or rank them all with `evalplatform add`.")
 
 
 def sides_as_arms(rows: pl.DataFrame) -> pl.DataFrame:
