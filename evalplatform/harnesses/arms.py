@@ -5,23 +5,16 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalplatform.harnesses.log import Log
-
-
-def _repeated_runs_arms(logs: Sequence[Log]) -> list[str] | None:
-    """A system's runs are repeats. It is the folder that holds them, or what they say it is."""
-    systems = [log.table.file.path.parent.parent.name for log in logs]
-    if 1 < len(set(systems)) < len(logs):
-        return systems
-    hints = [log.arm_hint or "" for log in logs]
-    return hints if all(hints) else None
+from evalplatform.harnesses.repeats import repeated_runs_arms
 
 
 def file_arms(logs: Sequence[Log], frames: Sequence[pl.DataFrame]) -> list[str] | None:
     """An arm for each file, where files share tasks and nothing in them tells them apart."""
-    if all(log.is_one_of_many_runs for log in logs):
+    repeating = {log.format for log in logs if log.is_one_of_many_runs}
+    if all(log.format in repeating for log in logs):
         if all(frame["arm"].count() for frame in frames):
             return None
-        if names := _repeated_runs_arms(logs):
+        if names := repeated_runs_arms(logs):
             return names
     cells = [frame.select("group", "arm", "task").drop_nulls("task").unique() for frame in frames]
     if not pl.concat(cells).is_duplicated().any():
