@@ -1,12 +1,13 @@
 """Gaze flags against GazeAudit, a study against a bare copy, and what a window and quality add."""
 
 import tempfile
+import time
 import uuid
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import best_in_turns, best_seconds, print_machine, print_ratio
+from timing import best_seconds, print_machine, print_ratio
 
 from evalplatform import gaze
 from evalplatform.engine.attempt import open_attempt
@@ -99,26 +100,35 @@ def run_steps(root, study, recompute=None):
         compute_steps(attempt, request)
 
 
+def wall_and_cpu_seconds(work):
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
 def against_a_bare_copy():
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         path = write_study(root) / "samples.csv"
         write_study(root, "windowed", "../study/samples.csv", ALL_MEASURES)
         synthetic_samples(5_000_000).write_csv(path)
-        read, copied, flagged, steps, windowed = best_in_turns(
+        works = (
             lambda: pl.read_csv(path),
             lambda: pl.read_csv(path).write_parquet(root / "bare.parquet"),
             lambda: gaze.readiness(gaze.read_samples(path), **POLICY),
             lambda: run_steps(root, "study"),
             lambda: run_steps(root, "windowed"),
-            repeats=7,
         )
+        seconds = np.min([[wall_and_cpu_seconds(work) for work in works] for _ in range(7)], axis=0)
+    read, copied, flagged, steps, windowed = seconds
     for name, ours, peer, most in (
         ("5 million rows, CSV to flags in Python, over read_csv", flagged, read, 2.5),
         ("A study's steps, over read_csv and write_parquet", steps, copied, 1.5),
         ("With a window and all measures, over without", windowed, steps, 1.5),
     ):
-        print_ratio(name, ours / peer, f"{ours:.2f} s and {peer:.2f} s", at_most=most)
+        for clock, own, other in zip(("wall", "CPU"), ours, peer, strict=True):
+            detail = f"{own:.2f} s and {other:.2f} s"
+            print_ratio(f"{name}, by {clock} time", own / other, detail, at_most=most)
 
 
 if __name__ == "__main__":

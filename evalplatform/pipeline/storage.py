@@ -30,13 +30,20 @@ class TableWriter:
     keep: tuple[str, ...] = ()
     is_hurried: bool = False
     """For millions of rows: a quicker compression at twice the size, and a declared column that
-    the rows lack is left out of the file. It reads as null."""
+    the rows lack is left out of the file. It reads as null. Text may be given as an Enum, which is
+    written in a third of the time and reads as text."""
 
     def write(self, rows: pl.DataFrame | pl.LazyFrame) -> StoredFile:
         """Store the declared columns, and kept ones. NaN becomes null: undefined is null."""
         schema = self.table.polars_schema
         kept = self.keep if self.table.keeps_columns else ()
-        present = rows.collect_schema().names()
+        given = rows.collect_schema()
+        present, study = given.names(), pl.lit(self.study)
+        if self.is_hurried:
+            schema = pl.Schema(
+                {n: given[n] if given.get(n) == pl.Enum else schema[n] for n in schema}
+            )
+            study = pl.lit(self.study, pl.Enum([self.study]))
         declared = [
             pl.col(name).cast(kind).fill_nan(None) if kind.is_float() else pl.col(name).cast(kind)
             for name, kind in schema.items()
@@ -44,7 +51,7 @@ class TableWriter:
         ]
         # By position: pl.col would read a user's "^x$" or "*" as a pattern.
         extra = [pl.nth(present.index(name)).cast(pl.String) for name in kept if name in present]
-        frame = rows.lazy().select(*declared, *extra).with_columns(study=pl.lit(self.study))
+        frame = rows.lazy().select(*declared, *extra).with_columns(study=study)
         path = self.folder / f"{self.table.name}-{uuid.uuid4().hex}.parquet"
         with replacing(path) as temporary:
             if self.is_hurried:
@@ -69,6 +76,8 @@ def scan_stored(table: Table, folder: Path, files: Sequence[StoredFile]) -> pl.L
     if not files:
         return table.frame([]).lazy()
     parts = [_scan(folder / file["name"]).drop(STUDY.name) for file in files]
+    if table.bulk:
+        parts = [part.cast({pl.selectors.enum(): pl.String}) for part in parts]
     rows, schema = pl.concat(parts, how="diagonal"), table.polars_schema
     stored = list(dict.fromkeys(name for file in files for name in file["columns"]))
     stored.remove(STUDY.name)

@@ -61,7 +61,8 @@ class Plan:
 
 def _scan(part: Path, ids: Sequence[str]) -> pl.LazyFrame:
     rows = pl.scan_parquet(part, glob=False, hive_partitioning=False)
-    return rows.select(*ids, *(name for name in VALUES if name in rows.collect_schema()))
+    texts = (pl.col(name).cast(pl.String) for name in ids)
+    return rows.select(*texts, *(name for name in VALUES if name in rows.collect_schema()))
 
 
 def _read_values(part: Path) -> pl.DataFrame:

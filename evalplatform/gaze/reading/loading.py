@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from evalplatform.errors import InputError
@@ -13,7 +14,7 @@ from evalplatform.gaze.reading.samples import FileSummary, read_file
 from evalplatform.gaze.reading.side_files import sort_files
 from evalplatform.gaze.reading.study_files import Loaded, combine
 from evalplatform.gaze.settings import GazeSettings
-from evalplatform.gaze.tables import SAMPLES
+from evalplatform.gaze.tables import SAMPLES, UNIT
 from evalplatform.inputs.sources import SourceFile, no_data_error, source_files
 from evalplatform.inputs.studies import match_files
 from evalplatform.pipeline.steps import StepContext
@@ -56,11 +57,28 @@ def read_study(folder: Path, settings: GazeSettings) -> tuple[pl.DataFrame, Load
     return rows.with_columns(lacking)[list(types)], loaded
 
 
+def _with_enums(rows: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
+    """Where each trial is one run of rows, its ids are repeated as codes and never hashed."""
+    runs = trials.drop_nulls("run_start").sort("run_start")
+    if rows.is_empty() or runs["run_samples"].sum() != rows.height:
+        return rows
+    run_of_row = pl.Series(np.repeat(np.arange(runs.height, dtype=np.uint32), runs["run_samples"]))
+    columns = []
+    for name in (*UNIT, "time_unit", "source_file"):
+        kind = pl.Enum(runs[name].drop_nulls().unique(maintain_order=True))
+        own = runs[name].cast(kind)
+        is_constant = own.n_unique() == 1
+        columns.append(
+            (pl.lit(own[0], kind) if is_constant else own.gather(run_of_row)).alias(name)
+        )
+    return rows.with_columns(columns)
+
+
 def _store_file(
     settings: GazeSettings, writer: TableWriter, source: Named
 ) -> tuple[StoredFile, FileSummary]:
     rows, summary = read_file(*source, settings)
-    return writer.write(rows), summary
+    return writer.write(_with_enums(rows, summary.trials)), summary
 
 
 def _store_renamed(writer: TableWriter, block: tuple[StoredFile, pl.DataFrame]) -> StoredFile:

@@ -116,7 +116,7 @@ def read_file(
     recording = read_recording(file, settings)
     placed, notes = positions(recording, settings)
     zeros = _zeros(recording, placed)
-    recording.rows = recording.rows.drop(placed.columns, strict=False).hstack(placed)
+    recording.rows = recording.rows.with_columns(placed)
     is_tracker = recording.format != PLAIN or is_marked_by_messages(settings)
     trials = Trials(recording.rows, recording.events)
     if is_tracker:
