@@ -56,9 +56,15 @@ def loss_declared(as_gaze: int, as_loss: int, rows: int) -> Check:
 
 
 def gaze_recorded(metrics: pl.DataFrame) -> Check:
-    all_lost = (pl.col("coordinate_issue_rows") == pl.col("n_rows")).all().over("participant")
-    blind = metrics.filter(all_lost)["participant"].unique(maintain_order=True).fill_null("(none)")
-    doubts = [f"Every sample is lost for {listing(blind.to_list())}."] if len(blind) else []
+    people = metrics.group_by(pl.col("participant").fill_null("(none)"), maintain_order=True).agg(
+        pl.col("n_rows", "coordinate_issue_rows").sum()
+    )
+    blind = people.filter(pl.col("coordinate_issue_rows") == pl.col("n_rows"))
+    doubts = [
+        f"{what} for {listing(names)}."
+        for what, has_rows in (("Every sample is lost", True), ("There is no sample", False))
+        if (names := blind.filter((pl.col("n_rows") > 0) == has_rows)["participant"].to_list())
+    ]
     return unless(GAZE_RECORDED, doubts)
 
 
@@ -70,6 +76,20 @@ def _place(row: Mapping[str, Any]) -> str:
     return f"trial {quote(row['trial'] or '(none)')} of {quote(row['participant'] or '(none)')}"
 
 
+def partly_recorded(quality: pl.DataFrame) -> list[str]:
+    """A sentence if some trials end before their window does, or start after it."""
+    length = pl.col("window_to_ms") - pl.col("window_from_ms").fill_null(0)
+    slack = 2000 / pl.col("usual_rate_hz").fill_null(float("inf")) + 0.01 * length
+    cut = quality.filter(pl.col("recorded_ms") < length - slack, pl.col("samples") > 0)
+    if cut.is_empty():
+        return []
+    least = cut.select((pl.col("recorded_ms") / length).min()).item()
+    return [
+        f"In {_of(cut, quality)} only a part of the window was recorded, as little as "
+        f"{percent(least, 0)}; loss is a share of that part."
+    ]
+
+
 def _window_doubts(
     quality: pl.DataFrame, planned: pl.DataFrame, settings: GazeSettings
 ) -> list[str]:
@@ -79,17 +99,7 @@ def _window_doubts(
         doubts.append(f"The message {names} is missing in {_of(lacking, quality)}.")
     if (repeated := planned.filter(pl.col("onsets") > 1)).height:
         doubts.append(f"In {_of(repeated, quality)} the onset occurs again; the first counts.")
-    length = pl.col("window_to_ms") - pl.col("window_from_ms").fill_null(0)
-    slack = 2000 / pl.col("usual_rate_hz").fill_null(float("inf")) + 0.01 * length
-    if (
-        cut := quality.filter(pl.col("recorded_ms") < length - slack, pl.col("samples") > 0)
-    ).height:
-        least = cut.select((pl.col("recorded_ms") / length).min()).item()
-        doubts.append(
-            f"In {_of(cut, quality)} only a part of the window was recorded, as little as "
-            f"{percent(least, 0)}; loss is a share of that part."
-        )
-    return doubts
+    return doubts + partly_recorded(quality)
 
 
 def design_found(measured: Measured, planned: pl.DataFrame, settings: GazeSettings) -> Check:

@@ -358,7 +358,28 @@ def test_an_unknown_measure_fails_with_its_reason(lab):
     assert reasons == ["no validation", "no onset|no validation"]
     answer = build_report(results).headline
     assert "no validation (2) and no onset (1)" in answer
-    assert "only a part of the window was recorded, as little as 16%" in answer
+    for text in (answer, build_report(results).attachments["methods.txt"]):
+        assert "only a part of the window was recorded, as little as 16%" in text
+
+
+def test_someone_without_a_sample_is_not_said_to_have_lost_them(lab):
+    files = {"p.asc": block(1, 100), "q.asc": "MSG\t1 DISPLAY_COORDS 0 0 9 9\n"}
+    results = lab.results(KIND, files)
+    said = {check.asset_check: check.message for check in results.checks}
+    assert said["gaze_recorded"] == "There is no sample for q."
+    assert "1 had no trial at all" in build_report(results).attachments["methods.txt"]
+
+
+def test_stored_ids_read_as_text_however_they_were_written(lab):
+    header = "participant,trial,timestamp,x,y\n"
+    files = {"a.csv": header + "p,1,0,1,1\np,,1,1,1\nq,2,2,1,1\n"}
+    files["b.csv"] = header + "r,1,0,1,1\nr,2,1,1,1\nr,1,2,1,1\n"
+    samples = lab.results(KIND, files).read(tables.SAMPLES)
+    assert samples.schema == tables.SAMPLES.polars_schema
+    assert samples["participant", "session", "trial", "source_file"].rows() == [
+        *((who, None, trial, "a.csv") for who, trial in (("p", "1"), ("p", None), ("q", "2"))),
+        *(("r", None, trial, "b.csv") for trial in "121"),
+    ]
 
 
 def test_a_new_window_parses_no_file(lab, monkeypatch):

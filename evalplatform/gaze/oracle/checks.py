@@ -115,8 +115,7 @@ def _reader_checks(name: str, case: Mapping[str, Any], folder: Path) -> list[Ora
     return compare_documents(f"{name}: reader against fixture", case["samples"], found)
 
 
-def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
-    pinned = json.loads(fixtures.read_bytes())
+def pinned_checks(pinned: Mapping[str, Any], folder: Path) -> list[OracleCheck]:
     policy, checks = pinned["policy"], []
     rows = [
         [*row[:3], *(float(cell) if isinstance(cell, str) else cell for cell in row[3:])]
@@ -126,9 +125,14 @@ def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
     for table, columns in pinned["expected"].items():
         found = {name: [record[name] for record in oracle[table]] for name in columns}
         checks += compare_documents(f"{table}: oracle against fixture", columns, found)
+    return [*checks, *_against_oracle("pinned rows", rows, policy, folder)]
+
+
+def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
+    pinned = json.loads(fixtures.read_bytes())
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        checks += _against_oracle("pinned rows", rows, policy, folder)
+        checks = pinned_checks(pinned, folder)
         checks += _against_oracle(
             "random rows", _random_rows(ORACLE_SEED, 4000), pinned["lenient"], folder
         )

@@ -6,6 +6,7 @@ from evalplatform.errors import quote
 from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.balance import FACTORS
 from evalplatform.gaze.analysis.rules import RULE_NAMED
+from evalplatform.gaze.checks import partly_recorded
 from evalplatform.gaze.reading.recognition import FORMATS
 from evalplatform.gaze.report.answer import balance_sentence, lost_share, size, unknown_causes
 from evalplatform.gaze.report.outcome import Outcome, amount, fails, limit_text
@@ -30,14 +31,14 @@ def window_text(window: Window) -> str:
     if not window.is_set:
         return "over the whole trial"
     onset = "the trial's start"
-    if window.after or window.column:
-        onset = f"the message {quote(window.after)}" if window.after else f"0 of {window.column}"
+    if window.after:
+        onset = f"the message {quote(window.after)}"
+    elif window.column:
+        onset = f"the zero of the column {quote(window.column)}"
     start, end = f"{window.from_ms or 0:,.12g}", f"the message {quote(window.until)}"
     if window.to_ms is None:
         return f"from {start} ms after {onset} to " + (end if window.until else "the trial's end")
     text = f"from {start} to {window.to_ms:,.12g} ms after {onset}"
-    if window.column:
-        text = f"from {start} to {window.to_ms:,.12g} ms of {window.column}"
     return f"{text}, or to {end} if that came first" if window.until else text
 
 
@@ -52,13 +53,15 @@ def _screening(outcome: Outcome, results: Results[GazeSettings], files: pl.DataF
         units = [
             count(whole[f"{noun}s"], noun) for noun in ("trial", "participant") if whole[f"{noun}s"]
         ]
-        including = f", the whole of {listing(units)}" if units else ""
+        including = f", including the whole of {listing(units)}" if units else ""
         sentences.append(f"We first set aside {count(excluded, 'sample')}{including} ({reasons}).")
     if between := int(files["sample_rows"].sum()) - excluded - outcome.both["baseline_rows"]:
         sentences.append(f"We did not use {count(between, 'sample')} recorded between trials.")
     sentences.append(f"Screening covered {size(outcome.both, 'baseline')}.")
     if empty := int((trials["n_rows"] == 0).sum()):
         sentences.append(f"Of these trials, {empty:,} had no sample at all.")
+    if idle := int((outcome.participants["n_trials"] == 0).sum()):
+        sentences.append(f"Of these participants, {idle:,} had no trial at all.")
     if unnamed := int(trials["identifier_issue_rows"].sum()):
         groups = int((trials["identifier_issue_rows"] > 0).sum())
         nobody = " and one participant" if outcome.participants["participant"].has_nulls() else ""
@@ -150,7 +153,7 @@ def _stage(outcome: Outcome, level: str, window: Window) -> list[str]:
 def methods_paragraph(outcome: Outcome, results: Results[GazeSettings]) -> str:
     files, settings, both = results.read(tables.FILES), results.settings, outcome.both
     sentences = _screening(outcome, results, files) + _loss(outcome.trials, files, settings)
-    sentences.append(_quality(outcome, settings.window))
+    sentences += [_quality(outcome, settings.window), *partly_recorded(outcome.trials)]
     if not outcome.limits:
         return " ".join([*sentences, "No exclusion rule was applied."])
     sentences += _stage(outcome, "trial", settings.window) + _stage(
