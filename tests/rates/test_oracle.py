@@ -12,7 +12,15 @@ def test_the_oracle_agrees():
     assert [check for check in checks if not check.passed] == []
 
 
-def test_an_altered_fixture_is_caught_and_located(tmp_path):
+@pytest.fixture
+def only_bootstraps(monkeypatch):
+    """The oracle's other parts are slow, and the test above runs them."""
+    pinned = json.loads(FIXTURES.read_text())["larger"]["expected"]
+    monkeypatch.setattr("evalplatform.rates.oracle.checks.simulated_coverage", lambda _: pinned)
+    monkeypatch.setattr("evalplatform.rates.oracle.answer_checks.answer_checks", list)
+
+
+def test_an_altered_fixture_is_caught_and_located(tmp_path, only_bootstraps):
     pinned = json.loads(FIXTURES.read_text())
     pinned["cases"]["ties"]["expected"]["task_weighted_resolved/first"]["percentile"][1] = "3/7"
     altered = tmp_path / "fixtures.json"
@@ -26,7 +34,7 @@ def failed_checks():
     return [check.name for check in run_oracle().checks if not check.passed]
 
 
-def test_draws_that_never_pick_the_last_task_are_caught(monkeypatch):
+def test_draws_that_never_pick_the_last_task_are_caught(monkeypatch, only_bootstraps):
     def lopsided(rng, draws, units):
         return rng.multinomial(units, [1 / (units - 1)] * (units - 1) + [0], draws).astype(float)
 
@@ -34,7 +42,7 @@ def test_draws_that_never_pick_the_last_task_are_caught(monkeypatch):
     assert "default Monte Carlo: draws against the exact distribution" in failed_checks()
 
 
-def test_bca_without_its_acceleration_is_caught(monkeypatch):
+def test_bca_without_its_acceleration_is_caught(monkeypatch, only_bootstraps):
     monkeypatch.setattr("evalplatform.rates.analysis.methods.acceleration", lambda _: 0.0)
     failed = failed_checks()
     assert "default Monte Carlo: bca bounds against the exact distribution" in failed
