@@ -1,58 +1,88 @@
-"""What a workspace of many studies costs one rerun, and what a run with nothing to do costs."""
+"""What a rerun costs, alone and among many studies; and an idle run and a tick of the sensor.
+
+python benchmarks/workspace.py
+"""
 
 import shutil
 import sys
 import tempfile
-import uuid
+import time
 from functools import partial
 from pathlib import Path
 
+import dagster as dg
 from timing import least_in_turns, print_machine, print_ratio, run_measured
 
-from evalplatform.engine.compute import Compute, available_cores, process_pool
-from evalplatform.engine.sequence import Request, run_study
+from evalplatform.definitions import build_definitions
+from evalplatform.resources.instance import open_instance
 from evalplatform.warehouse import upkeep
+from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
 EXAMPLE = Path(__file__).parents[1] / "data" / "rates-prompt-injection"
 RUN = [sys.executable, "-m", "evalplatform", "run"]
+FIRST = "study-000"
+importing = partial(run_measured, [sys.executable, "-c", "import dagster"])
 
 
-def publish_copy(workspace, name):
-    """To save time, the catalog is left for `grow` to build once."""
-    shutil.copytree(EXAMPLE, workspace.data / name)
-    outcome = run_study(
-        workspace, name, Request(str(uuid.uuid4())), Compute(1, None, lambda _: None)
-    )
-    assert outcome.is_published, outcome.error
+def started(folder):
+    workspace = Workspace.at(folder)
+    shutil.copytree(EXAMPLE, workspace.data / FIRST)
+    run_measured(RUN, cwd=folder)
+    return workspace
 
 
 def grow(workspace, studies):
-    names = (f"study-{number:03}" for number in range(studies))
-    new = [name for name in names if not (workspace.data / name).exists()]
-    with process_pool(available_cores()) as pool:
-        list(pool.map(partial(publish_copy, workspace), new))
+    """By copies of the first study and of its stored results."""
+    for name in (f"study-{number:03}" for number in range(studies)):
+        if not (workspace.data / name).exists():
+            shutil.copytree(workspace.data / FIRST, workspace.data / name)
+            store = StudyStore(workspace, name)
+            shutil.copytree(StudyStore(workspace, FIRST).folder, store.folder)
+            store.ledger_path.touch()  # as a run writes it last
     upkeep.refresh(workspace)
+
+
+def rerun(workspace, *, draws_anew=False):
+    if draws_anew:  # without them, no figure can be reused
+        for figure in StudyStore(workspace, FIRST).files.rglob("*.svg"):
+            figure.unlink()
+    return run_measured([*RUN, "--force", FIRST], cwd=workspace.root)
+
+
+def compare(name, ours, peer, at_most):
+    own, other = least_in_turns(ours, peer, rounds=5)
+    print_ratio(
+        name, own[0] / other[0], f"{own[0]:.2f} s against {other[0]:.2f} s", at_most=at_most
+    )
+
+
+def time_ticks(workspace):
+    definitions, cursor = build_definitions(workspace.root), None
+    with open_instance(workspace) as instance:
+        for name in ("first", "idle", "after touching every file"):
+            for path in workspace.data.glob("*/*") if "touching" in name else ():
+                path.touch()
+            with dg.build_sensor_context(
+                cursor=cursor, instance_ref=instance.get_ref(), definitions=definitions
+            ) as context:
+                start = time.perf_counter()
+                cursor = definitions.resolve_sensor_def("study_files").evaluate_tick(context).cursor
+            seconds = time.perf_counter() - start
+            print_ratio(f"a tick at 1,000 studies, {name}", seconds, "seconds", at_most=6)
 
 
 if __name__ == "__main__":
     print_machine()
-    with tempfile.TemporaryDirectory() as alone, tempfile.TemporaryDirectory() as crowded:
-        grow(Workspace.at(alone), 1)
-        rerun = partial(run_measured, [*RUN, "--force", "study-000"])
-        importing = partial(run_measured, [sys.executable, "-c", "import dagster"])
-        for studies in (20, 200):
-            grow(Workspace.at(crowded), studies)
-            ours, peer = least_in_turns(
-                partial(rerun, cwd=crowded), partial(rerun, cwd=alone), rounds=3
-            )
-            detail = f"{ours[0]:.2f} s against {peer[0]:.2f} s, {ours[1]:,.0f} MB"
-            print_ratio(
-                f"rerun among {studies}, over alone", ours[0] / peer[0], detail, at_most=1.5
-            )
-            ours, peer = least_in_turns(
-                partial(run_measured, RUN, cwd=crowded), importing, rounds=3
-            )
-            detail = f"{ours[0]:.2f} s against {peer[0]:.2f} s"
-            name = f"idle run of {studies}, over importing Dagster"
-            print_ratio(name, ours[0] / peer[0], detail, at_most=1)
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        alone, crowded = started(first), started(second)
+        compare("a rerun, over importing Dagster", partial(rerun, alone), importing, 4)
+        compare("the same, drawing anew", partial(rerun, alone, draws_anew=True), importing, 4)
+        grow(crowded, 200)
+        compare(
+            "a rerun among 200, over alone", *(partial(rerun, w) for w in (crowded, alone)), 1.5
+        )
+        grow(crowded, 1000)
+        idle = partial(run_measured, RUN, cwd=second)
+        compare("an idle run among 1,000, over importing Dagster", idle, importing, 0.5)
+        time_ticks(crowded)

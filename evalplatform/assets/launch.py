@@ -5,7 +5,8 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from evalplatform.errors import InputError
 from evalplatform.failures import explain_failure
 from evalplatform.inputs.studies import study_names
 from evalplatform.pipeline.kinds import KIND_NAMES, all_kinds, load_kind
+from evalplatform.pipeline.threads import limit_threads
 from evalplatform.resources.compute import ComputeResource
 from evalplatform.resources.instance import command_run, open_instance
 from evalplatform.warehouse import upkeep
@@ -105,14 +107,14 @@ def _errors(result: dg.ExecuteInProcessResult) -> dict[str | None, str]:
     return errors
 
 
-def _execute(launch: Launch, work: _Work) -> Ended:
+def _execute(launch: Launch, work: _Work, instance: dg.DagsterInstance) -> Ended:
     run_id, tags = str(uuid.uuid4()), {SHOW_TAG: "true"}
     if not work.only_show:
         tags = {} if launch.force else {REUSE_TAG: "true"}
         tags |= {LABEL_TAG: launch.label} if launch.label else {}
         launch.compute.for_study(work.study).progress("computing")
     job = _job(launch, work.kind)
-    with open_instance(launch.workspace) as instance, command_run(launch.workspace, run_id) as own:
+    with command_run(launch.workspace, run_id) as own:
         result = job.execute_in_process(
             QUIET, instance, work.study, raise_on_error=False, run_id=run_id, tags=tags | own
         )
@@ -131,9 +133,10 @@ def _execute(launch: Launch, work: _Work) -> Ended:
     return Ended(work.study, next(filter(None, (recorded, *ours)), None), theirs)
 
 
-def _run_study(launch: Launch, work: _Work) -> Ended:
+def _run_study(launch: Launch, work: _Work, instance: dg.DagsterInstance | None = None) -> Ended:
     try:
-        return _execute(launch, work)
+        with nullcontext(instance) if instance else open_instance(launch.workspace) as opened:
+            return _execute(launch, work, opened)
     except KeyboardInterrupt:
         if multiprocessing.parent_process():
             os._exit(130)  # a worker would go on to the next study in its queue
@@ -142,14 +145,18 @@ def _run_study(launch: Launch, work: _Work) -> Ended:
         return Ended(work.study, explain_failure(error))
 
 
-def _side_by_side(launch: Launch, work: Sequence[_Work]) -> Iterator[Ended]:
-    run = partial(_run_study, launch)
+def _side_by_side(
+    launch: Launch, work: Sequence[_Work], instance: dg.DagsterInstance
+) -> Iterator[Ended]:
     # A worker takes seconds to start, which a few studies don't repay.
     workers = min(launch.threads or available_cores(), len(work) // 2)
     if workers <= 1:
-        yield from map(run, work)
+        yield from (_run_study(launch, item, instance) for item in work)
         return
-    done = 0
+    if launch.threads:  # the limit is for all workers together
+        launch = replace(launch, threads=launch.threads // workers)
+        limit_threads(launch.threads)
+    run, done = partial(_run_study, launch), 0
     try:
         with process_pool(workers) as pool:
             for ended in pool.map(run, work):
@@ -194,7 +201,7 @@ def run_studies(launch: Launch, due: Sequence[str], others: Sequence[str] = ()) 
         sync_partitions(instance, kinds, study_names(workspace), KIND_NAMES)
         unseen = list(_not_yet_shown(launch, instance, {s: kinds[s] for s in others}))
         work = [_Work(study, kinds[study], study in unseen) for study in (*due, *unseen)]
-        yield from _side_by_side(launch, work)
+        yield from _side_by_side(launch, work, instance)
         run = {item.kind for item in work} - {UNREADABLE}
         show_overview(instance, launch.reports, [load_kind(kind) for kind in sorted(run)])
 

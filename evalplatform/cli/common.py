@@ -1,6 +1,5 @@
 """The options, exit codes and ways of printing that the commands share."""
 
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,18 +48,6 @@ DefinitionsOption = Annotated[
 ]
 
 
-def limit_threads(threads: int | None) -> None:
-    """The libraries size their own pools when they are imported, here and in any worker."""
-    if threads:
-        pools = (
-            "POLARS_MAX_THREADS",
-            "RAYON_NUM_THREADS",
-            "OPENBLAS_NUM_THREADS",
-            "OMP_NUM_THREADS",
-        )
-        os.environ.update(dict.fromkeys((*pools, THREADS_VARIABLE), str(threads)))
-
-
 def mention_failed_plug_ins() -> None:
     from evalplatform.pipeline.kinds import failed_plug_ins
 
@@ -75,7 +62,7 @@ def show(text: str) -> None:
 
 def say(text: str) -> None:
     """Progress or an error, on standard error."""
-    print(for_terminal(text), file=sys.stderr, flush=True)
+    sys.stderr.write(for_terminal(text) + "\n")  # one write, which a worker's can't split
 
 
 def wrong_usage(message: str) -> NoReturn:

@@ -108,7 +108,8 @@ class Draft:
             self._add(f"{_key(key)} = {_value(value)}")
             return
         optional = value.example is not None
-        self._add(*_comment(f"{UNDECIDED}{' (optional)' * optional}: {value.question}."))
+        mark = f"{UNDECIDED} (optional)" if optional else UNDECIDED
+        self._add(*_comment(f"{mark}: {value.question}."))
         self.choices.append((len(self.lines) + 1, ".".join((*path, key)), value))
         line = f"{_key(key)} = {_value(value.example if optional else UNDECIDED)}"
         self._add(textwrap.indent(line, "# ") if optional else line)

@@ -1,6 +1,7 @@
 """`evalplatform run`"""
 
 import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -9,42 +10,44 @@ from evalplatform.cli import ci_files, common
 from evalplatform.cli.common import say, show
 from evalplatform.inputs.studies import SETTINGS_FILE
 from evalplatform.pipeline.findings import shown_as
+from evalplatform.pipeline.threads import limit_threads
 from evalplatform.reports.verdicts import Verdict
 from evalplatform.warehouse import upkeep
-from evalplatform.warehouse.declared import declarations
 from evalplatform.warehouse.format import ensure_format
-from evalplatform.warehouse.freshness import is_current
-from evalplatform.warehouse.records import Ledger
 from evalplatform.warehouse.retention import label_published
 from evalplatform.warehouse.store import StudyStore, locked
+from evalplatform.warehouse.unchanged import Summary, Unchanged, summary_of
 from evalplatform.workspace import Workspace
 
 _MOST_WARNINGS = 6
 
 
 def _show_result(
-    reports: str, study: str, ledger: Ledger, *, unchanged: bool, strict: bool
-) -> Verdict:
-    """Print a study's answer, and return it with its gates."""
-    manifest = ledger["manifest"]
-    assert manifest is not None
-    about = [manifest["kind"], manifest["evidence"].replace("undeclared", "evidence undeclared")]
+    reports: str, study: str, summary: Summary, notices: Sequence[str] | None, *, strict: bool
+) -> None:
+    """`notices` are those of its run; None if it was unchanged."""
+    unchanged = notices is None
+    about = [summary["kind"], summary["evidence"].replace("undeclared", "evidence undeclared")]
     lines = [f"{study} ({', '.join([*about, 'unchanged'] if unchanged else about)})"]
-    lines += manifest["headline"].splitlines()
-    gates = [check for check in manifest["failed_checks"] if check["severity"] == "gate"]
+    lines += summary["headline"].splitlines()
+    gates = [check for check in summary["failed_checks"] if check["severity"] == "gate"]
     findings = [check for check in gates if shown_as(check) == "finding"]
     lines += [f"gate failed: {c['name']}: {c['message']}" for c in gates if c not in findings]
     if findings and strict:
         names = ", ".join(check["name"] for check in findings)
         lines.append(f"{names}: some data is excluded, so --strict exits with 3")
-    if warnings := [c["name"] for c in manifest["failed_checks"] if c["severity"] == "warning"]:
+    if warnings := [c["name"] for c in summary["failed_checks"] if c["severity"] == "warning"]:
         more = ["..."] if len(warnings) > _MOST_WARNINGS else []
         lines.append("warnings: " + ", ".join([*warnings[:_MOST_WARNINGS], *more]))
-    if not unchanged:
-        lines += [f"note: {line}" for line in ledger["attempts"][-1].get("notices", ())]
+    lines += [f"note: {line}" for line in notices or ()]
     lines.append(f"{reports}/{study}/index.html")
     show("\n  ".join(lines) + "\n")
-    return ci_files.study_verdict(study, manifest)
+
+
+def _verdicts(workspace: Workspace, studies: Iterable[str]) -> Iterator[Verdict]:
+    for study in studies:
+        if manifest := StudyStore(workspace, study).ledger()["manifest"]:
+            yield ci_files.study_verdict(study, manifest)
 
 
 def _mention_idle_folders(workspace: Workspace, studies: list[str]) -> None:
@@ -81,7 +84,7 @@ def run(
     space = common.open_workspace(workspace)
     chosen = common.choose_studies(space, studies)
     ci_files.check_targets(junit, markdown, [space.data])
-    common.limit_threads(threads)
+    limit_threads(threads)
     ensure_format(space)
     for study in upkeep.withdraw_removed(space):
         say(f"{study}: its folder is gone, so its results are now only in history.")
@@ -90,31 +93,30 @@ def run(
     if not chosen:
         say("There is no study in data/ yet. Add one with `evalplatform add FILE --name NAME`.")
     upkeep.refresh(space)
-    kinds, reports = declarations(space), common.short_path(space.reports)
-    due, unchanged, verdicts, failures = [], [], [], 0
+    known, reports = Unchanged(space), common.short_path(space.reports)
+    due, answered, failures = [], {}, []
     for study in chosen:
-        store = StudyStore(space, study)
-        if force or not is_current(space, store, ledger := store.ledger(), kinds):
+        if force or not (summary := known.summary(study)):
             due.append(study)
             continue
-        unchanged.append(study)
+        answered[study] = summary
         if label:
-            _label(store, label)
-        verdicts.append(_show_result(reports, study, ledger, unchanged=True, strict=strict))
+            _label(StudyStore(space, study), label)
+        _show_result(reports, study, summary, None, strict=strict)
+    known.save()
     if due or definitions:
         from evalplatform.assets.launch import Launch, run_studies
 
         common.mention_failed_plug_ins()
         launch = Launch(space, force, label, threads, scheduler, definitions)
-        for ended in run_studies(launch, due, unchanged if definitions else ()):
+        for ended in run_studies(launch, due, [*answered] if definitions else ()):
             ledger = StudyStore(space, ended.study).ledger()
-            if not ended.failure and ended.study in due:
-                verdicts.append(
-                    _show_result(reports, ended.study, ledger, unchanged=False, strict=strict)
-                )
+            if not ended.failure and ended.study in due and ledger["manifest"]:
+                answered[ended.study] = summary = summary_of(ledger["manifest"])
+                notices = ledger["attempts"][-1].get("notices", [])
+                _show_result(reports, ended.study, summary, notices, strict=strict)
             for failure in filter(None, (ended.failure, *ended.team_failures)):
-                failures += 1
-                verdicts.append(Verdict(ended.study, error=failure))
+                failures.append(Verdict(ended.study, error=failure))
                 say(f"error: study {ended.study}: {failure}\n")
     if due or label:
         upkeep.refresh(space)
@@ -122,8 +124,10 @@ def run(
         say(f"warning: {sentence}")
     if len(chosen) > 1:
         show(f"All reports: {reports}/index.html")
-    ci_files.write_ci_files(verdicts, junit, markdown)
+    if junit or markdown:
+        ci_files.write_ci_files([*_verdicts(space, answered), *failures], junit, markdown)
     if failures:
         raise typer.Exit(common.FAILED)
-    if strict and not all(verdict.gates_pass for verdict in verdicts):
+    failed_checks = (check for summary in answered.values() for check in summary["failed_checks"])
+    if strict and any(check["severity"] == "gate" for check in failed_checks):
         raise typer.Exit(common.GATE_FAILED)

@@ -14,6 +14,7 @@ import typer
 
 from evalplatform.cli import common
 from evalplatform.inputs.studies import study_names
+from evalplatform.pipeline.threads import limit_threads
 from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.format import ensure_format
 from evalplatform.warehouse.store import locked
@@ -122,7 +123,7 @@ def ui(
         if not is_only_one:
             common.wrong_usage("this workspace's UI is already running. Use that one, or stop it.")
         common.say("Starting...")
-        common.limit_threads(threads)
+        limit_threads(threads)
         _prepare(space, definitions)
         variables = {
             "DAGSTER_HOME": str(space.dagster_home),

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from evalplatform.cli import common
+from evalplatform.pipeline.threads import limit_threads
 from evalplatform.warehouse.upkeep import known_damage
 
 _MOST_LISTED = 20
@@ -26,7 +27,7 @@ def verify(
     """Rebuild against independent oracles, and recompute each study. Exits with 1 on drift."""
     space = common.open_workspace(workspace)
     chosen = common.choose_studies(space, studies) if studies else []
-    common.limit_threads(threads)
+    limit_threads(threads)
     from evalplatform.assets.launch import Launch, run_verify
     from evalplatform.engine.oracle_page import summary
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypedDict
@@ -17,9 +18,9 @@ class FileState(TypedDict):
     stamp: str
 
 
-def stamp(path: Path) -> str:
+def stamp(path: Path | str) -> str:
     """Differs after any write. It has the change time, which `touch` and `cp -p` can't set."""
-    status = path.stat()
+    status = os.stat(path)  # noqa: PTH116  (making a Path takes longer)
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 

@@ -27,6 +27,8 @@ _LATEX = {
 
 def for_terminal(text: str) -> str:
     """Control characters spelled out, but for line ends."""
+    if text.replace("\n", "").isprintable():
+        return text
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 

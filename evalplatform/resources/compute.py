@@ -34,7 +34,7 @@ class ComputeResource(dg.ConfigurableResource[None]):
 
     def for_study(self, study: str, log: Callable[[str], object] = lambda _: None) -> Compute:
         def progress(message: str) -> None:
-            print(for_terminal(f"{study}: {message}"), file=sys.stderr, flush=True)
+            sys.stderr.write(for_terminal(f"{study}: {message}\n"))  # whole, beside other workers'
             log(message)
 
         return Compute(self.threads or available_cores(), self.scheduler, progress)

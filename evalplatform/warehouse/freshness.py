@@ -57,11 +57,15 @@ def _has_same_input(
     return input_sha256(states) == manifest["provenance"]["input_sha256"]
 
 
+def published_files(ledger: Ledger, manifest: Manifest) -> list[str]:
+    names = [file["name"] for files in ledger["kept"][-1]["tables"].values() for file in files]
+    return [*names, f"{manifest['report_folder']}/index.html"]
+
+
 def _is_whole(store: StudyStore, ledger: Ledger, manifest: Manifest) -> bool:
     """A run checks its files before it commits, so only later writes call for opening them."""
     folder, committed_ns = str(store.files), store.ledger_path.stat().st_ctime_ns
-    names = [file["name"] for files in ledger["kept"][-1]["tables"].values() for file in files]
-    names.append(f"{manifest['report_folder']}/index.html")
+    names = published_files(ledger, manifest)
     found = [os.stat(f"{folder}/{name}") for name in names]  # noqa: PTH116  (Path is slow)
     if all(status.st_size and status.st_ctime_ns < committed_ns for status in found):
         return True
