@@ -77,7 +77,7 @@ def test_users_text_stays_text(lab):
         assert "<img src=x" not in page
         assert "&lt;script&gt;" in page
     figures = list((lab.root / "reports" / name / "figures").iterdir())
-    assert len(figures) == 3
+    assert len(figures) == 4
     assert all("<script" not in figure.read_text() for figure in figures)
     query = 'SELECT DISTINCT study, arm, -1 AS n, "a""b" FROM episodes WHERE arm != \'old\''
     assert lab.cli_sql(query) == [{"study": name, "arm": arm, "n": -1, 'a"b': None}]

@@ -104,6 +104,15 @@ def test_no_figure_cuts_off_a_label(page, reports, kind):
     assert cut and cut == {name: [] for name in cut}
 
 
+@pytest.mark.parametrize(
+    "figure", ["rates/leaderboard", "gaze/trials-1-strict", "kinetics/curves", "experiments/forest"]
+)
+def test_long_names_stay_apart_in_figures(reports, figure):
+    kind, name = figure.split("/")
+    drawn = (reports / kind / f"figures/{name}.svg").read_text(encoding="utf-8")
+    assert all(f"_{number:02}_" in drawn for number in range(len(NAMES)))
+
+
 def downloaded(page, control):
     with page.expect_download() as download:
         control.click()

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from evalplatform import InputError, rates
 from evalplatform.rates.answer_tables import RATE_PAIRS, RATE_RANKS
-from evalplatform.rates.report.labels import short_names
 from evalplatform.rates.tables import RATE_ARMS, RATE_RECONCILIATION
+from evalplatform.reports.labels import short_names
 from evalplatform.stats.means import guarded_interval
 from tests.rates.studies import (
     CONTRAST,

@@ -19,6 +19,7 @@ from evalplatform.experiments.settings import Outcome
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, PALETTE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
+from evalplatform.reports.labels import short_labels, short_names
 from evalplatform.reports.wording import count, shorten
 from evalplatform.stats.means import Floats
 
@@ -47,6 +48,7 @@ def _plain_ticks(axes: "Axes", side: str) -> None:
 def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
     own, rows = findings[0].scale, []
     scale, between = phrases.factor(own), phrases.sign_between(own)
+    short = short_names((finding.row[side] for finding in findings for side in "ab"), 20)
     for row in (finding.row for finding in findings):
         estimate, low, high = (
             None if row[name] is None else row[name] * scale for name in ("estimate", "low", "high")
@@ -54,7 +56,7 @@ def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
         if row["status"] != COMPUTED:
             low = high = None
         colour = BLUE if row["role"] == "confirmatory" else ORANGE
-        label = f"{shorten(row['a'], 28)} {between} {shorten(row['b'], 28)} (#{row['contrast']})"
+        label = f"{short[row['a']]} {between} {short[row['b']]} (#{row['contrast']})"
         rows.append(ForestRow(label, [Mark(estimate, low, high, colour)]))
     least, greatest = findings[0].row["margin_low"], findings[0].row["margin_high"]
     band = None if least is None else (least * scale, greatest * scale)
@@ -71,7 +73,7 @@ def forest_plot(findings: Sequence[Finding]) -> Plot:
         panels.setdefault(key, []).append(finding)
     caption = (
         "Estimates with pointwise intervals: blue if confirmatory, orange if exploratory. "
-        "A grey band is the smallest effect of interest; a hollow point has no usable interval."
+        "A grey band is the margin of equivalence; a hollow point has no usable interval."
     )
     if len(findings) > _MOST_FOREST_ROWS:
         caption += f" {len(findings) - _MOST_FOREST_ROWS:,} more are in the tables."
@@ -96,7 +98,7 @@ def _draw_differences(axes: "Axes", finding: Finding, units: pl.DataFrame) -> No
     _dots(axes, places, differences := units["difference"].to_numpy() * scale)
     stretched = stretch_if_wide(axes, "y", differences)
     if units.height <= _MOST_NAMED_UNITS:
-        names = [shorten(name, 12) for name in units["unit"]]
+        names = short_labels(units["unit"], 14)
         axes.set_xticks(places, names, rotation=90 * (max(map(len, names)) > 2), fontsize=7)
     else:
         ends = " to ".join(shorten(units["unit"][end], 16) for end in (0, -1))
@@ -113,7 +115,7 @@ def _draw_groups(axes: "Axes", finding: Finding, units: pl.DataFrame) -> None:
         # The golden ratio spreads neighbours evenly, without a random stream.
         _dots(axes, place + 0.36 * ((np.arange(len(values)) * 0.618034) % 1 - 0.5), values)
         axes.hlines(values.mean(), place - 0.28, place + 0.28, color=INK, lw=1.2)
-    axes.set_xticks([0, 1], [shorten(finding.row[side], 22) for side in "ab"])
+    axes.set_xticks([0, 1], short_labels((finding.row[side] for side in "ab"), 22))
     axes.set(xlim=(-0.6, 1.6), ylabel="Mean position" if finding.outcome.categories else "Per unit")
 
 
@@ -126,9 +128,9 @@ def _draw_units(
         (_draw_differences if paired else _draw_groups)(axes, finding, units)
         row, unit = finding.row, phrases.unit_of(Scale(finding.outcome, None))
         unit = f" ({shorten(unit)})" if unit and row["estimand"] != RATIO else ""
+        first, second = short_labels((row["a"], row["b"]), 19)
         axes.set_title(
-            f"#{row['contrast']} {shorten(row['outcome'])}{unit}\n"
-            f"a: {shorten(row['a'], 19)}, b: {shorten(row['b'], 19)}",
+            f"#{row['contrast']} {shorten(row['outcome'])}{unit}\na: {first}, b: {second}",
             fontsize=8.5,
         )
         _plain_ticks(axes, "y")
@@ -167,7 +169,7 @@ def _draw_survival(conditions: Mapping[str, Runs], outcome: Outcome, figure: "Fi
     axes.set_ylabel("Runs without the event (%)")
     axes.grid(axis="y")
     _plain_ticks(axes, "x")
-    figure.legend(lines, [shorten(name, 30) for name in conditions], loc="outside right upper")
+    figure.legend(lines, short_labels(conditions, 30), loc="outside right upper")
 
 
 def survival_plot(conditions: Mapping[str, Runs], outcome: Outcome) -> Plot:

@@ -13,6 +13,7 @@ from evalplatform.experiments.analysis.runs import Runs
 from evalplatform.experiments.settings import Outcome
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import PALETTE
+from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import level_percent, shorten
 from evalplatform.stats.means import Floats
 
@@ -73,7 +74,7 @@ def _draw_profiles(
     scale = stretch_if_wide(axes, "x", thresholds)
     axes.set(xlabel=f"τ: {axis_name(outcome)}{scale}", ylabel="Runs above τ (%)", ylim=(0, 102))
     axes.grid(axis="y")
-    figure.legend(lines, [shorten(name, 30) for name in conditions], loc="outside right upper")
+    figure.legend(lines, short_labels(conditions, 30), loc="outside right upper")
 
 
 def profile_plot(conditions: Mapping[str, Runs], outcome: Outcome, level: float) -> Plot:
@@ -99,9 +100,7 @@ def _draw_trade_off(rows: pl.DataFrame, quality: Outcome, cost: Outcome, figure:
         points += axes.plot(x, y, marker, color=colour, ms=6)
     axes.set(xlabel=f"{axis_name(cost)}; lower is better", ylabel=axis_name(quality))
     axes.grid()
-    figure.legend(
-        points, [shorten(name, 30) for name in rows["condition"]], loc="outside right upper"
-    )
+    figure.legend(points, short_labels(rows["condition"], 30), loc="outside right upper")
 
 
 def trade_off_plot(summaries: pl.DataFrame, quality: Outcome, cost: Outcome) -> Plot | None:

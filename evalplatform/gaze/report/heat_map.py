@@ -9,7 +9,8 @@ import polars as pl
 from evalplatform.gaze.report.outcome import Outcome
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import ORANGE
-from evalplatform.reports.wording import natural_order, shorten
+from evalplatform.reports.labels import short_labels
+from evalplatform.reports.wording import natural_order
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,12 +58,12 @@ def _label_axes(axes: "Axes", names: list[str], labels: list[str] | None, width:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.set_xlabel("Trial, in the order recorded")
     else:
-        shown = [shorten(label or "(none)", 16) for label in labels]
+        shown = short_labels((label or "(none)" for label in labels), 16)
         turned = width * (max(len(label) for label in labels) + 1) > 44
         axes.set_xticks(range(1, width + 1), shown, rotation=90 if turned else 0, fontsize=8)
         axes.set_xlabel("Trial")
     if len(names) <= MOST_NAMED_ROWS:
-        shown = [shorten(name or "(none)", 20) for name in names]
+        shown = short_labels((name or "(none)" for name in names), 20)
         axes.set_yticks(range(1, len(names) + 1), shown, fontsize=8)
         if width <= 2 * _MOST_NAMED_COLUMNS:
             axes.hlines(np.arange(len(names)) + 0.5, 0.5, width + 0.5, "white", lw=1)

@@ -17,6 +17,7 @@ from evalplatform.kinetics.analysis.solver.fit import VMAX_BOX
 from evalplatform.kinetics.report.summary import Fit, Scales, Summary
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, PALETTE, RED, plain_log_ticks
+from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:
@@ -291,7 +292,7 @@ def _draw_overlay(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> N
             Line2D([], [], color=PALETTE[i], marker=_MARKERS[i], ms=4) for i in range(len(drawn))
         ]
         figure.legend(
-            handles, [shorten(each.fit.name) for each in drawn], loc="outside right upper"
+            handles, short_labels((each.fit.name for each in drawn), 36), loc="outside right upper"
         )
 
 
@@ -299,14 +300,14 @@ def _draw_panels(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> No
     from matplotlib.ticker import LogLocator
 
     across, log = min(len(drawn), _PANELS_ACROSS), _wants_log(scales, drawn)
-    colours = _inhibitor_colours(drawn)
+    colours, titles = _inhibitor_colours(drawn), short_labels((d.fit.name for d in drawn), 22)
     for index, each in enumerate(drawn, start=1):
         axes = figure.add_subplot(math.ceil(len(drawn) / across), across, index)
         axes.locator_params(nbins=3)
         _draw_rates(axes, each, log, colours)
         if axes.get_xscale() == "log":
             axes.xaxis.set_major_locator(LogLocator(numticks=4))
-        axes.set_title(shorten(each.fit.name, 22), size=8.5)
+        axes.set_title(titles[index - 1], size=8.5)
         axes.tick_params(labelsize=7)
     figure.supxlabel(_substrate_label(scales, log), size=9)
     figure.supylabel(_label("Rate", scales.units.rate), size=9)

@@ -20,7 +20,7 @@ from evalplatform.reports.figures import (
     RED,
     plain_log_ticks,
 )
-from evalplatform.reports.wording import shorten
+from evalplatform.reports.labels import short_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ _RATIO_TICKS = (0.2, 0.3, 0.5, 0.8, 1, 1.25, 2, 3, 5)
 
 
 def _name_rows(axes: "Axes", names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), [shorten(name, 28) for name in names])
+    axes.set_yticks(range(len(names)), short_labels(names, 28))
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 

@@ -11,13 +11,13 @@ from evalplatform.rates.analysis.numerals import plain, shown_factor, size
 from evalplatform.rates.analysis.planning import POWER
 from evalplatform.rates.analysis.scales import Scale
 from evalplatform.rates.answer_tables import RATE_PLANNING
-from evalplatform.rates.report.labels import short_names
 from evalplatform.rates.report.sentences import QUESTIONS, numerals, successes
 from evalplatform.rates.report.summary import Comparison, Panel
 from evalplatform.rates.settings import NEW_TASKS, UNGROUPED, Scope
 from evalplatform.reports.blocks import Badge, Block, Cell, Grid, Paragraph, Plot, Tone
 from evalplatform.reports.figures import BLUE, ORANGE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
+from evalplatform.reports.labels import short_names
 from evalplatform.reports.wording import number, p_value, percent, shorten
 
 _MOST_FOREST_ROWS, _MOST_FOREST_PANELS, _MOST_ROWS = 30, 4, 120

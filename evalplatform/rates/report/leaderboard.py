@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from evalplatform.rates.analysis.numerals import alike, plain, shown_factor
-from evalplatform.rates.report.labels import short_names
 from evalplatform.rates.report.summary import Panel
 from evalplatform.reports.blocks import Block, Cell, Grid, Plot
 from evalplatform.reports.figures import BLUE, LIGHT, ORANGE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
+from evalplatform.reports.labels import short_names
 from evalplatform.reports.wording import count, p_value, shorten
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ import polars as pl
 
 from evalplatform.rates.analysis.findings import Finding
 from evalplatform.rates.analysis.methods import COMPUTED
-from evalplatform.rates.report.labels import short_names
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, PALETTE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
+from evalplatform.reports.labels import short_names
 from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:

@@ -22,3 +22,9 @@ def short_names(names: Iterable[str], most_characters: int) -> dict[str, str]:
         if len(set(short)) == len(whole):
             return dict(zip(whole, short, strict=True))
     return {name: shorten(name, 2 * most_characters) for name in whole}
+
+
+def short_labels(names: Iterable[str], most_characters: int) -> list[str]:
+    """The same, in the order given."""
+    short = short_names(whole := list(names), most_characters)
+    return [short[name] for name in whole]
