@@ -107,6 +107,17 @@ def _with_groups(recorded: pl.DataFrame, folder: Path, settings: GazeSettings) -
     return recorded.with_columns(pl.col("group").drop_nulls().first().over("participant"))
 
 
+def _once_each(recorded: pl.DataFrame) -> pl.DataFrame:
+    """A row per file and trial. Runs that touch are one, now that their ids are spelt alike."""
+    key, size = ["source_file", *UNIT], pl.col("run_samples")
+    if not recorded.select(key).is_duplicated().any():
+        return recorded
+    is_apart = (pl.col("run_start") != (pl.col("run_start") + size).shift()).fill_null(True)
+    joined = pl.when(size.is_not_null()).then(size.filter(is_apart.cum_sum() == 1).sum())
+    merged = recorded.with_columns(run_samples=joined.over(key))
+    return merged.unique(key, keep="first", maintain_order=True)
+
+
 def _doubts(
     summaries: Sequence[FileSummary], recorded: pl.DataFrame, files: pl.DataFrame
 ) -> list[str]:
@@ -188,7 +199,7 @@ def combine(summaries: Sequence[FileSummary], settings: GazeSettings, folder: Pa
     _refuse_lacking_factors(recorded, events, settings)
     if recorded["condition"].count():
         recorded = recorded.with_columns(pl.col("condition").drop_nulls().first().over(UNIT))
-    recorded = recorded.unique(["source_file", *UNIT], keep="first", maintain_order=True)
+    recorded = _once_each(recorded)
     gone = pl.concat(summary.set_aside for summary in summaries)
     people = gone.join(trials, "participant", "anti", nulls_equal=True)["participant"]
     notes, files_by_note = _notes(summaries, files)
