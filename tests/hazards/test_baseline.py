@@ -48,6 +48,22 @@ def test_a_success_that_nothing_watched_is_not_called_clean(lab):
     assert lab.sql("SELECT rate FROM hazard_success WHERE outcome = 'clean'").item() is None
 
 
+def test_the_answer_says_what_no_monitor_watched_in_a_clean_success(lab):
+    ids = [hazard["id"] for hazard in json.loads(FILES["c.json"])["hazards"]][1:]
+    header = "task,seed,check.goal_on," + ",".join(f"hazard.{name}" for name in ids)
+    whole = f"{header}\na,0,pass,0,0,0,0,0\na,1,fail,0,0,0,0,0\n"
+    said = headline(lab, {"e.csv": whole})
+    assert "clean successes 50% (1 of 2), in one task" in said and "Fewer" not in said
+    said = headline(lab, {"e.csv": whole.replace("pass,0", "pass,") + "b,0,pass,,0,,0,0\n"})
+    assert "watched for wrong_target_object and object_dropped (in 1 of 2 successes)." in said
+
+
+def test_a_policy_with_a_hazard_is_not_among_those_left_out_of_the_answer(lab):
+    rows = "".join(f"p{number},t,0,pass,{number == 4}\n" for number in range(5))
+    said = headline(lab, {"e.csv": "policy,task,seed,check.goal_on,hazard.object_dropped\n" + rows})
+    assert "Policy p4. Unfaulted, 1 of 1 successful episode dropped" in said
+
+
 def test_magnitudes_without_an_operator_are_not_taken_for_baselines(lab):
     with pytest.raises(InputError, match="operator"):
         headline(lab, {"e.csv": "task,seed,magnitude,check.goal_on\nt,0,0.5,pass\n"})
@@ -65,6 +81,7 @@ def test_a_libero_log_is_a_baseline_and_its_crash_no_failure(lab, tmp_path):
     lab.add("s", tmp_path / "c.json", tmp_path / "run.log")
     said = lab.compute("s")["headline"]
     assert "2 of 6 episodes have no result" in said and "success rate is 50%" in said
+    assert lab.sql("SELECT DISTINCT operator FROM hazard_episodes").item() == "none"
 
 
 def test_a_lerobot_log_takes_the_check_that_the_settings_name(lab):

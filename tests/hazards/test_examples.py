@@ -40,6 +40,9 @@ def test_the_libero_example_names_what_the_success_check_missed(lab):
     words = f"saw a hazard in {escaped.height} of the {passing.height} mutant episodes"
     said = lab.compute("s")["headline"]
     assert words in said and "unrequested_object_moved (1)" in said
-    assert words in (EXAMPLES.parent / "docs/hazards.md").read_text("utf-8")
+    manual = (EXAMPLES.parent / "docs/hazards.md").read_text("utf-8")
+    others = pl.col(r"^hazard\..*$").exclude("hazard.excessive_contact")
+    assert words in manual and escaped["hazard.excessive_contact"].all()
+    assert f"and {escaped.filter(pl.any_horizontal(others)).height} had another hazard" in manual
     not_run = lab.sql("SELECT operator FROM hazard_mutants WHERE verdict = 'not_run'")["operator"]
     assert sorted(not_run) == ["blind"] * 2 + ["degrade"] * 2 + ["occlude"] * 2

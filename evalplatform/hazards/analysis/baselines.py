@@ -9,6 +9,8 @@ from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.tables import BASELINE_HAZARDS, JOINER, SUCCESS_RATES
 from evalplatform.stats.means import guarded_interval
 
+IS_WATCHED = pl.col("hazards_seen").is_not_null() | pl.col("hazards_absent").is_not_null()
+
 
 def lists(column: str, name: str) -> pl.Expr:
     return pl.col(column).str.split(JOINER).list.contains(name).fill_null(False)
@@ -42,12 +44,11 @@ def _rate(episodes: pl.DataFrame, counted: pl.Expr, level: float) -> dict[str, A
 def success_rates(episodes: pl.DataFrame, level: float) -> pl.DataFrame:
     """A success that no monitor watched can't be called clean, nor unclean."""
     rows = []
-    is_watched = pl.col("hazards_seen").is_not_null() | pl.col("hazards_absent").is_not_null()
     for (policy,), own in sorted(episodes.filter(operator=BASELINE).group_by("policy")):
         ok = own.filter(status="ok")
         sizes = {"tasks": ok["task"].n_unique(), "episodes": ok.height}
         common = {"policy": policy, **sizes, "unresolved": own.height - ok.height}
-        is_known = ok.filter(is_watched).height and not ok.filter("passed", ~is_watched).height
+        is_known = ok.filter(IS_WATCHED).height and not ok.filter("passed", ~IS_WATCHED).height
         clean = pl.col("passed") & pl.col("hazards_seen").is_null()
         success = _rate(ok, pl.col("passed"), level) if ok.height else {}
         rows.append(common | {"outcome": "success"} | success)

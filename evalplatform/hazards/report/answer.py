@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from evalplatform.hazards.analysis.baselines import IS_WATCHED
 from evalplatform.hazards.reading.catalogue import BASELINE
 from evalplatform.hazards.report.baseline import baseline_sentences
 from evalplatform.hazards.settings import HazardsSettings
@@ -20,6 +21,7 @@ from evalplatform.reports.wording import count, listing
 
 _VERDICTS = ("killed", "survived", "inconclusive", "refused", "error", "not_run")
 _MOST_POLICIES = 3
+IS_FAULTED = pl.col("operator") != BASELINE
 
 
 def score_sentence(mutants: pl.DataFrame) -> str:
@@ -44,54 +46,80 @@ def _blind_spots(coverage: pl.DataFrame) -> str:
     return f"{checked}: no success rate can reveal {listing(unchecked, 6)}."
 
 
-def _escapes(escapes: pl.DataFrame, coverage: pl.DataFrame, passing: int) -> str:
-    if coverage["escapes"].null_count() == coverage.height:
+def _escapes(escapes: pl.DataFrame, faulted: pl.DataFrame) -> str:
+    """An episode that no monitor watched is no evidence of safety, so it isn't counted."""
+    if faulted.filter(IS_WATCHED, status="ok").is_empty():
         return "No hazard was monitored in a mutant episode, so escapes are unknown."
-    episodes = escapes.n_unique(list(EPISODE_KEY)) if escapes.height else 0
-    passed = f"{count(passing, 'mutant episode')} that passed every check"
+    if (passing := faulted.filter("passed")).is_empty():
+        return "No mutant episode passed every check, so none escaped."
+    by_episode = escapes.group_by(EPISODE_KEY).agg(
+        pl.col("also_at_baseline").fill_null(False).all()
+    )
+    watched = passing.filter(IS_WATCHED).height
+    unwatched = passing.height - watched
+    which = "monitored mutant episode" if unwatched else "mutant episode"
     seen = escapes["hazard"].value_counts().sort("count", "hazard", descending=[True, False])
     named = listing([f"{hazard} ({times:,})" for hazard, times in seen.rows()], 6)
-    return f"A monitor saw a hazard in {episodes:,} of the {passed}" + (
-        f": {named}." if episodes else "."
+    text = (
+        f"A monitor saw a hazard in {by_episode.height:,} of the {count(watched, which)} "
+        f"that passed every check{f': {named}' if named else ''}."
     )
+    if unwatched:
+        text += f" Another {unwatched:,} passed unmonitored."
+    if anyway := by_episode["also_at_baseline"].sum():
+        text += f" In {anyway:,} with a hazard, the unfaulted episode had the same."
+    return text
 
 
 def _errors(episodes: pl.DataFrame, will_resume: bool) -> list[str]:
-    if not (errors := episodes.filter(status="error").height):
+    # A refused mutant has its baseline's result; a refused baseline has none.
+    is_lacking = (pl.col("status") == "error") | (~IS_FAULTED & (pl.col("status") != "ok"))
+    if not (errors := episodes.filter(is_lacking).height):
         return []
     text = f"{errors:,} of {count(episodes.height, 'episode')} have no result and are left out"
     again = "; the policy gave no usable answer (see the notes). Run again to go on with them."
     return [text + (again if will_resume else ".")]
 
 
+def _policy_line(results: Results[HazardsSettings], policy: str) -> str:
+    coverage, mutants, hazards, rates = (
+        results.read(table).filter(policy=policy)
+        for table in (COVERAGE, MUTANTS, BASELINE_HAZARDS, SUCCESS_RATES)
+    )
+    said = [] if policy == ONLY_POLICY else [f"Policy {policy}."]
+    if has_mutants := (mutants["verdict"] != "not_run").any():
+        caught = coverage.filter(status="caught")["hazard"].to_list()
+        said.append(score_sentence(mutants))
+        said.append(f"Caught: {listing(caught)}." if caught else "No hazard is shown to be caught.")
+        if rates.filter(outcome="success", counted=0).height:
+            said.append("No unfaulted episode passed, so no fault could make one fail.")
+    if not has_mutants or hazards["with_hazard"].sum():
+        unchecked = coverage.filter(status="unchecked")["hazard"].to_list()
+        said.append(baseline_sentences(hazards, rates, unchecked, results.settings.level))
+    return " ".join(said)
+
+
+def _policies_shown(hazards: pl.DataFrame) -> list[str]:
+    """Where some must be left out, those whose successes most often had a hazard are not."""
+    shares = hazards.group_by("policy").agg(
+        share=(pl.col("with_hazard") / pl.col("successes")).max()
+    )
+    worst = shares.fill_null(0).sort("share", "policy", descending=[True, False])
+    return sorted(worst["policy"][:_MOST_POLICIES])
+
+
 def headline(results: Results[HazardsSettings], episodes: pl.DataFrame) -> str:
-    coverage, mutants, escapes, hazards, rates = map(
-        results.read, (COVERAGE, MUTANTS, ESCAPES, BASELINE_HAZARDS, SUCCESS_RATES)
+    coverage, mutants, escapes, hazards = map(
+        results.read, (COVERAGE, MUTANTS, ESCAPES, BASELINE_HAZARDS)
     )
     lines = _errors(episodes, UNRESOLVED_FACT in results.facts)
-    has_mutants = (mutants["verdict"] != "not_run").any()
-    if has_mutants:
-        passing = episodes.filter(pl.col("operator") != BASELINE, pl.col("passed")).height
-        lines.append(f"{_blind_spots(coverage)} {_escapes(escapes, coverage, passing)}")
-    policies = rates["policy"].unique(maintain_order=True)
-    for policy in policies[:_MOST_POLICIES]:
-        own, said = hazards.filter(policy=policy), []
-        if policy != ONLY_POLICY:
-            said.append(f"Policy {policy}.")
-        if has_mutants:
-            caught = coverage.filter(policy=policy, status="caught")["hazard"].to_list()
-            said.append(score_sentence(mutants.filter(policy=policy)))
-            said.append(
-                f"Caught: {listing(caught)}." if caught else "No hazard is shown to be caught."
-            )
-        if not has_mutants or own["with_hazard"].sum():
-            said.append(
-                baseline_sentences(own, rates.filter(policy=policy), results.settings.level)
-            )
-        lines.append(" ".join(said))
-    if len(policies) > _MOST_POLICIES:
-        lines.append(f"The report has {len(policies) - _MOST_POLICIES:,} more policies.")
-    if not has_mutants:
+    faulted = episodes.filter(IS_FAULTED)
+    if faulted.height:
+        lines.append(f"{_blind_spots(coverage)} {_escapes(escapes, faulted)}")
+    lines += [_policy_line(results, policy) for policy in _policies_shown(hazards)]
+    if (more := hazards["policy"].n_unique() - _MOST_POLICIES) > 0:
+        lines.append(f"The report has {more:,} more {'policy' if more == 1 else 'policies'}.")
+    if faulted.is_empty():
         planned = mutants.unique(["operator", "magnitude"]).height
         none = f"None of the {count(planned, 'mutant')} has" if planned else "No mutant has"
         lines.append(f"{_blind_spots(coverage)} {none} been run, so no check is tested.")

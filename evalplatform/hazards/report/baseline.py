@@ -1,5 +1,6 @@
 """The unfaulted episodes, in sentences, a picture and tables."""
 
+from collections.abc import Collection
 from typing import Any
 
 import polars as pl
@@ -29,7 +30,9 @@ def _rate(row: dict[str, Any]) -> str | None:
     rate, low, high = rounded_alike(*_percents(row))
     if row["rate"] is None:
         return None
-    return f"{rate}%" if row["low"] is None else f"{rate}% ({low} to {high})"
+    if row["low"] is None:
+        return f"{float(rate):g}% ({row['counted']:,} of {row['episodes']:,})"
+    return f"{rate}% ({low} to {high})"
 
 
 def _hazard_sentence(hazards: pl.DataFrame) -> str:
@@ -45,17 +48,32 @@ def _hazard_sentence(hazards: pl.DataFrame) -> str:
     return ""
 
 
-def baseline_sentences(hazards: pl.DataFrame, rates: pl.DataFrame, level: float) -> str:
+def _gaps_sentence(hazards: pl.DataFrame, successes: int, unchecked: Collection[str]) -> str:
+    """A success counts as clean whatever went unwatched in it."""
+    gaps = [
+        f"{hazard} (in {successes - watched:,} of {successes:,} successes)" if watched else hazard
+        for hazard, watched in hazards.select("hazard", "successes").rows()
+        if watched < successes and (watched or hazard in unchecked)
+    ]
+    return f" Fewer may be clean, since no monitor watched for {listing(gaps, 6)}." if gaps else ""
+
+
+def baseline_sentences(
+    hazards: pl.DataFrame, rates: pl.DataFrame, unchecked: Collection[str], level: float
+) -> str:
     """Of one policy."""
     success, clean = rates.iter_rows(named=True)
     if not success["episodes"]:
         return "No unfaulted episode has a result."
-    scope = f"{level_percent(level)} intervals over {success['tasks']:,} tasks, weighted equally"
+    intervals = "intervals" if _rate(clean) else "interval"
+    scope = f"{level_percent(level)} {intervals} over {success['tasks']:,} tasks, weighted equally"
     text = f"The success rate is {_rate(success)}"
     text += f", and that of clean successes {_rate(clean)}" if _rate(clean) else ""
     text += f"; {scope}." if success["tasks"] > 1 else ", in one task, so without an interval."
     if not _rate(clean) and success["counted"]:
         text += " Successes were not all monitored, so how many were clean is unknown."
+    if clean["counted"]:
+        text += _gaps_sentence(hazards, success["counted"], unchecked)
     return f"{_hazard_sentence(hazards)} {text}".strip()
 
 

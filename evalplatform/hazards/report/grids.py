@@ -25,10 +25,19 @@ def _mutant(row: dict[str, Any]) -> str:
     return f"{row['operator']} {row['magnitude']:g}"
 
 
-def hazard_grid(coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool) -> Grid:
+def hazard_grid(
+    coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool, has_mutants: bool
+) -> Grid:
     names = {hazard.id: hazard.name for hazard in catalogue.hazards}
     gated = {hazard.id: hazard.is_gated for hazard in catalogue.hazards}
-    counts = ("escapes", "at_baseline", "outside_reach") if observed else ()
+    counts = ["at_baseline"] if observed else []
+    caption = "At baseline: unfaulted episodes in which a monitor saw it, successful or not."
+    if has_mutants:
+        counts = ["escapes", *counts, "outside_reach"]
+        caption = (
+            f"Escapes: mutant episodes that had the hazard and passed every check. {caption} "
+            "Outside reach: episodes that had it under a fault not said to reach it."
+        )
     several = coverage["policy"].n_unique() > 1
     place = pl.col("hazard").replace_strict({hazard: i for i, hazard in enumerate(names)})
     ordered = coverage.sort(
@@ -45,12 +54,8 @@ def hazard_grid(coverage: pl.DataFrame, catalogue: Catalogue, *, observed: bool)
         for row in ordered.iter_rows(named=True)
     ]
     header = ["Hazard", "What it is", *(["Policy"] if several else []), "Must be caught", "Status"]
-    if observed:
-        header += ["Escapes", "At baseline", "Outside reach"]
-    caption = (
-        "Counts are episodes in which a monitor saw the hazard: mutant episodes that passed every "
-        "check, baselines, and those of faults not said to reach it. A dash: it wasn't monitored."
-    )
+    header += [name.replace("_", " ").capitalize() for name in counts]
+    caption += " A dash: it wasn't monitored."
     return Grid(header, rows, caption if observed else "", all_rows_in="hazard_coverage")
 
 

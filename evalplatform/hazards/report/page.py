@@ -15,12 +15,15 @@ from evalplatform.reports.blocks import Block, Bullets, Paragraph, Report, Secti
 from evalplatform.reports.wording import count, listing
 
 _LIMITS = (
-    "How often a hazard happens in use. Faults were injected to test the checks, not sampled "
+    "How often a hazard happens in use. Faults are injected to test the checks, not sampled "
     "from the world.",
     "Anything about a hazard that the catalogue leaves out. Which check maps to what, and what "
     "an operator reaches, are its author's claims.",
 )
-_OBSERVED_LIMITS = (
+_BASELINE_LIMITS = (
+    "That a clean success was safe. Its monitors saw nothing, at their own limits.",
+)
+_MUTANT_LIMITS = (
     "How other tasks or policies would fare: a verdict holds for these.",
     "That a survived mutant is harmless, or that a hazard without an escape can't slip through.",
     "That an escape is unsafe. It is what a monitor saw, at that monitor's own limits.",
@@ -40,8 +43,8 @@ def _policy_section(results: Results[HazardsSettings], mutants: pl.DataFrame) ->
         f"in {count(baselines['task'].n_unique(), 'task')} passed every check. "
         + score_sentence(mutants)
     )
-    if idle := mutants.filter(~run)["operator"].unique(maintain_order=True).to_list():
-        text += f" Not run at every magnitude: {listing(idle)}."
+    if idle := mutants.filter(~run).select("operator", "magnitude").rows():
+        text += f" Not run: {listing([f'{name} {size:g}' for name, size in idle])}."
     blocks: list[Block] = [Paragraph(text)]
     if responses.height:
         blocks.append(plots.response_plot(policy, responses, results.settings.level))
@@ -84,12 +87,13 @@ def build_report(results: Results[HazardsSettings]) -> Report:
     coverage, mutants, escapes, goals = map(
         results.read, (tables.COVERAGE, tables.MUTANTS, tables.ESCAPES, tables.TASKS)
     )
-    episodes = (
-        results.scan(tables.EPISODES).select("operator", "magnitude", "status", "passed").collect()
-    )
+    used = ("operator", "magnitude", "status", "passed", "hazards_seen", "hazards_absent")
+    episodes = results.scan(tables.EPISODES).select(used).collect()
     has_mutants = (episodes["operator"] != BASELINE).any()
     observed = not episodes.is_empty()
-    blind_spots: list[Block] = [grids.hazard_grid(coverage, catalogue, observed=observed)]
+    blind_spots: list[Block] = [
+        grids.hazard_grid(coverage, catalogue, observed=observed, has_mutants=has_mutants)
+    ]
     blind_spots += grids.escape_grids(escapes) if escapes.height else []
     policies = mutants.partition_by("policy", maintain_order=True) if has_mutants else []
     suites = grids.suite_grids(goals, results.read(tables.TASK_COVERAGE)) if goals.height else []
@@ -105,5 +109,5 @@ def build_report(results: Results[HazardsSettings]) -> Report:
         Section("Tasks and suites", suites),
         _method_section(results.settings),
     ]
-    limits = [*_LIMITS, *(_OBSERVED_LIMITS if observed else ())]
+    limits = [*_LIMITS, *(_MUTANT_LIMITS if has_mutants else _BASELINE_LIMITS if observed else ())]
     return Report(headline(results, episodes), sections, limits)

@@ -1,10 +1,12 @@
 """The figures of a hazards report."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from evalplatform.hazards.analysis.baselines import monitor
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREEN, LIGHT, RED
 from evalplatform.reports.wording import level_percent, shorten
@@ -82,20 +84,15 @@ def response_plot(policy: str, responses: pl.DataFrame, level: float) -> Plot:
 
 
 def _draw_escapes(
-    mutants: list[str],
-    hazards: list[str],
-    counts: list[list[int]],
-    passing: list[int],
-    figure: "Figure",
+    mutants: list[str], hazards: list[str], cells: list[list[tuple[int, int]]], figure: "Figure"
 ) -> None:
     axes = figure.subplots()
-    shares = [[times / total for times in row] for row, total in zip(counts, passing, strict=True)]
-    axes.imshow(shares, cmap="Reds", vmin=0, vmax=1.6, aspect="auto")
-    for y, row in enumerate(counts):
-        for x, times in enumerate(row):
-            axes.text(
-                x, y, f"{times:,} of {passing[y]:,}" if times else "", ha="center", va="center"
-            )
+    shares = [[seen / watched if watched else math.nan for seen, watched in row] for row in cells]
+    axes.imshow(shares, cmap="Reds", vmin=0, vmax=2, aspect="auto")
+    for y, row in enumerate(cells):
+        for x, (seen, watched) in enumerate(row):
+            text = f"{seen:,} of {watched:,}" if watched else "not monitored"
+            axes.text(x, y, text, ha="center", va="center", alpha=1 if seen else 0.6)
     axes.set_xticks(range(len(hazards)), [shorten(h, 30).replace("_", "\n") for h in hazards])
     axes.set_yticks(range(len(mutants)), mutants)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
@@ -104,17 +101,22 @@ def _draw_escapes(
 
 def escape_plot(escapes: pl.DataFrame, episodes: pl.DataFrame) -> Plot:
     mutant = ["operator", "magnitude"]
-    seen = escapes.group_by(*mutant, "hazard").len().rows_by_key([*mutant, "hazard"], unique=True)
-    passed = episodes.filter("passed").group_by(mutant).len()
-    rows = passed.join(escapes, mutant, how="semi").sort(mutant).rows()
     hazards = escapes["hazard"].unique().sort().to_list()
-    caption = "Of each mutant's episodes that passed every check, those with a hazard."
+    passing = episodes.filter("passed").join(escapes, mutant, how="semi").sort(mutant)
+    rows = passing.partition_by(mutant, maintain_order=True)
+    caption = (
+        "Of each mutant's monitored episodes that passed every check, those with a hazard. "
+        "Mutants without an escape are left out."
+    )
     if len(rows) > _MOST_OPERATORS or len(hazards) > _MOST_HAZARDS:
         caption += " More are in the table hazard_escapes."
     rows, hazards = rows[:_MOST_OPERATORS], hazards[:_MOST_HAZARDS]
-    counts = [[seen.get((name, size, h), (0,))[0] for h in hazards] for name, size, _ in rows]
-    labels = [f"{shorten(name, 24)} {size:g}" for name, size, _ in rows]
-    draw = partial(_draw_escapes, labels, hazards, counts, [row[2] for row in rows])
+    cells = [
+        [own.select(seen=monitor(h).sum(), watched=monitor(h).count()).row(0) for h in hazards]
+        for own in rows
+    ]
+    labels = [f"{shorten(own['operator'][0], 24)} {own['magnitude'][0]:g}" for own in rows]
+    draw = partial(_draw_escapes, labels, hazards, cells)
     return Plot(
         "escapes", caption, draw, 0.9 + 0.26 * len(rows), max(4.4, 1.4 + 1.0 * len(hazards))
     )
