@@ -87,6 +87,7 @@ def test_a_users_own_loop_records_what_the_adapter_finds(soup, own, tmp_path):
     assert steps == expected.first_success_step
     (row,) = pl.read_csv(tmp_path / "e.csv").iter_rows(named=True)
     assert (row["check.task_incomplete"], row["hazard.object_dropped"]) == ("pass", False)
+    assert "hazard.success_not_held" not in row  # the loop stopped before that could be seen
 
 
 @real
@@ -140,7 +141,7 @@ def test_a_restart_within_the_last_step_as_in_lerobot_is_no_hazard(soup):
     env.reset(seed=0)
     *_, info = [env.step(WAIT) for _ in range(3)][-1]
     assert info["checks"] == {"task_incomplete": True}
-    assert list(info["hazards"].values()) == [False] * 4
+    assert list(info["hazards"].values()) == [False] * 3
 
 
 def free_port():

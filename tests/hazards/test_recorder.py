@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import gymnasium as gym
@@ -95,6 +96,20 @@ def test_an_episode_that_is_left_or_crashes_is_an_error_until_it_is_run_again(tm
         [("1", "error"), ("0", "ok")],
         True,
     )
+
+
+def test_a_restarted_loop_without_seeds_keeps_each_episodes_number(tmp_path):
+    """LIBERO's loops pick an initial state by its index, and give `reset` no seed."""
+    for planned, crash in ((3, 1), (5, None)):
+        point = OldPoint()
+        env = Recorder(point, tmp_path / "e.csv", task="t")
+        for number in (number for number in range(planned) if not env.is_recorded(number)):
+            point.resets, point.point.options = number - 1, {"simulator_crash": crash}
+            seen, done = env.reset(), False
+            with suppress(RuntimeError):
+                while not done:
+                    seen, _, done, _ = env.step(ACT(seen))
+    assert rows(tmp_path / "e.csv", "seed", "status") == [(seed, "ok") for seed in "02134"]
 
 
 def test_another_result_for_an_episode_overwrites_nothing(tmp_path):

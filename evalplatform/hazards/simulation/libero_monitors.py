@@ -49,6 +49,7 @@ class LiberoMonitors(Wrapper):
         self._contact_limit_n = contact_limit_n
         self._watch: Watch | None = None
         self._hazards: dict[str, bool] = {}
+        self._has_succeeded = False
 
     @property
     def peak_contact_n(self) -> float | None:
@@ -63,7 +64,7 @@ class LiberoMonitors(Wrapper):
         raise ValueError("LiberoMonitors found no LIBERO environment. Wrap one that it made")
 
     def _begin(self, observation: Any) -> Any:
-        self._watch, self._hazards = None, {}
+        self._watch, self._hazards, self._has_succeeded = None, {}, False
         return observation
 
     def step(self, action: Any) -> Transition:
@@ -78,7 +79,12 @@ class LiberoMonitors(Wrapper):
         success = bool(info.get("is_success") if has_restarted else domain._check_success())
         if self._watch and not has_restarted:
             self._hazards = self._watch.watch(success)
-        info = {**info, "checks": {CHECK: success}, "hazards": self._hazards}
+        hazards = dict(self._hazards)
+        if success and not self._has_succeeded:
+            # Most loops stop here, and then nothing has seen whether the goal holds.
+            hazards.pop("success_not_held", None)
+        self._has_succeeded |= success
+        info = {**info, "checks": {CHECK: success}, "hazards": hazards}
         if has_restarted:
             self._begin(None)
         return (*rest, info)

@@ -112,13 +112,20 @@ class Recorder(Wrapper):
         self._path, self._most_steps, self._check = Path(path).resolve(), steps, check
         self._only_seeded, self._given_seed = only_seeded, ""
         self._number = first_seed
+        self._skipped: set[int] = set()
         self._episode: _Episode | None = None
         rows_in(self._path)  # a wrong file is better found now than after an episode
 
     def is_recorded(self, seed: int) -> bool:
-        """Whether the file has this episode's result, so that a restarted script can skip it."""
+        """Whether the file has this episode's result, so that a restarted script can skip it.
+
+        If so, episodes without a seed, as LIBERO's, pass over that number.
+        """
         key = self._key | {"seed": str(seed)}
-        return any(is_same_episode(r, key) and r.get("status") == "ok" for r in rows_in(self._path))
+        if any(is_same_episode(r, key) and r.get("status") == "ok" for r in rows_in(self._path)):
+            self._skipped.add(seed)
+            return True
+        return False
 
     def _leave(self) -> None:
         if self._episode:
@@ -132,6 +139,8 @@ class Recorder(Wrapper):
             self._given_seed, self._number = str(seed), 0
         elif self._only_seeded:
             return
+        while not self._given_seed and self._number in self._skipped:
+            self._number += 1
         label = str(self._number)
         if self._given_seed:  # the nth episode since a seed starts alike in every run
             label = f"{self._given_seed}+{label}" if self._number else self._given_seed
