@@ -1,11 +1,11 @@
 """The steps of a hazards study, and their checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import polars as pl
 
-from evalplatform.errors import InputError, quote_list
+from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.log import Wanted
 from evalplatform.harnesses.recognition import TABLE, open_logs
 from evalplatform.hazards import tables
@@ -20,6 +20,7 @@ from evalplatform.hazards.reading.episodes import (
 from evalplatform.hazards.reading.logs import log_episodes
 from evalplatform.hazards.reading.task_files import SUFFIX, coverage_table, goal_table, read_tasks
 from evalplatform.hazards.settings import HazardsSettings
+from evalplatform.inputs.headers import fold
 from evalplatform.inputs.rows import concat_rows, expected_headers
 from evalplatform.inputs.sources import SourceFile, require_files
 from evalplatform.inputs.studies import display_path
@@ -60,7 +61,13 @@ def _catalogue(context: Context) -> StepOutput:
         raise InputError("study.toml, key catalogue", "it matches several files", "Name one.")
     catalogue = read_catalogue(path, display_path(context.folder, path))
     facts = {"catalogue": catalogue.model_dump()}
-    return StepOutput({tables.MATRIX: matrix_of(catalogue)}, facts=facts)
+    notes = [
+        f'catalogue: the gate of {quote(hazard.id)} is {quote(hazard.gate)}, not "fail", '
+        "so it only warns."
+        for hazard in catalogue.hazards
+        if not hazard.is_gated and fold(hazard.gate) != "warn"
+    ]
+    return StepOutput({tables.MATRIX: matrix_of(catalogue)}, facts=facts, notes=notes)
 
 
 def _tasks(context: Context) -> StepOutput:
@@ -164,6 +171,15 @@ def _all_but(*used: str) -> tuple[str, ...]:
     return tuple(name for name in HazardsSettings.model_fields if name not in used)
 
 
+def _without_patience(document: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Waiting longer for a slow server changes no finished episode, so they are all kept."""
+    campaign = document.get("campaign", {})
+    if campaign.get("adapter") != "libero" or "options" not in campaign:
+        return document
+    options = {key: value for key, value in campaign["options"].items() if key != "reply_timeout_s"}
+    return {**document, "campaign": {**campaign, "options": options}}
+
+
 STEPS: tuple[Step[HazardsSettings], ...] = (
     Step(
         "catalogue",
@@ -188,6 +204,7 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
         ignores=_all_but("catalogue", "campaign"),
         files=lambda _: [],
         observes=lambda settings: settings.campaign is not None,
+        narrows=_without_patience,
     ),
     Step(
         "load",

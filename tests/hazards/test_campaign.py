@@ -16,6 +16,7 @@ from evalplatform.hazards.simulation import replay
 from evalplatform.hazards.simulation.campaign import OTHER_START, run_campaign
 from evalplatform.hazards.simulation.workers import DIED, DIED_OR_TIMED_OUT
 from evalplatform.stats.blocks import serial_map
+from tests.hazards.toy import Toy
 from tests.platform.studies import verify
 from tests.platform.sums import is_due
 from tests.support import EXAMPLES, ROOT
@@ -113,7 +114,8 @@ def test_a_worker_that_dies_or_hangs_costs_only_its_own_episode(lab, tmp_path, f
     assert recorded.filter(status="ok").rows() == unharmed[[0, 1, 2, 4, 5]].rows()
 
 
-def test_verify_and_edits_to_the_analysis_keep_the_recording(lab, tmp_path):
+def test_verify_and_edits_to_the_analysis_keep_the_recording(lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(verification, "all_kinds", list)
     log = tmp_path / "log"
     options = f"log = '{log}'"
     own = "policy,task,seed,operator,check.goal_on\nmine,t,1,none,pass\n"
@@ -129,11 +131,13 @@ def test_verify_and_edits_to_the_analysis_keep_the_recording(lab, tmp_path):
     lab.compute("s")
     assert lab.sql(verdict.format("sluggish")).item() == "killed"
     assert lab.sql("SELECT count(*) FROM hazard_episodes").item() == 43
-    lab.cli("verify", "s")
+    assert verify(lab, studies=["s"])["passed"].drop_nulls().all()
     assert len(log.read_text().split()) == 45
     lab.write("s", settings(edits, options=options), {"c.json": FILES["c.json"] + "\n"})
-    lab.compute("s", report=False)
+    lab.compute("s")
     assert len(log.read_text().split()) == 90
+    lab.compute("s", reuse=False, report=False)
+    assert len(log.read_text().split()) == 135
 
 
 @pytest.mark.parametrize(
@@ -188,6 +192,22 @@ def test_only_unresolved_episodes_run_again_and_a_rebuild_runs_none(lab, tmp_pat
     assert "no result" not in lab.compute("s")["headline"]
     assert (log.read_text().split(), is_due(lab)) == (["1", "1"], False)
     assert lab.sql("SELECT sum(lost), sum(errors) FROM hazard_mutants").row(0) == (3, 0)
+
+
+def test_waiting_longer_for_a_server_keeps_the_finished_episodes(lab, tmp_path, monkeypatch):
+    for module in ("campaign", "workers"):
+        target = f"evalplatform.hazards.simulation.{module}.load_adapter"
+        monkeypatch.setattr(target, lambda _, options: Toy(options))
+    monkeypatch.setattr(Compute, "map_blocks", lambda _, run, blocks, **__: map(run, blocks))
+    down, log = tmp_path / "down", tmp_path / "log"
+    down.touch()
+    for more in ("", ", reply_timeout_s = 600"):
+        log.write_text("")
+        text = settings("", 'operators = ["sluggish"]', f'down = "{down}", log = "{log}"{more}')
+        lab.write("s", text.replace('"toy"', '"libero"'), FILES)
+        said = lab.compute("s")["headline"]
+        down.unlink(missing_ok=True)
+    assert (log.read_text().split(), "no result" in said) == (["1", "1"], False)
 
 
 def test_no_more_workers_run_than_the_memory_holds(monkeypatch):
