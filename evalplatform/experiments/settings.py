@@ -218,12 +218,12 @@ class Gate(Section):
     verdict: Annotated[list[Annotated[Verdict, _IN_LOWER_CASE]], *_LIST] | None = None
 
     @property
-    def has_limits(self) -> bool:
-        return self.max_high is not None or self.min_low is not None
+    def limits(self) -> list[float]:
+        return [limit for limit in (self.max_high, self.min_low) if limit is not None]
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
-        if not self.has_limits and not self.verdict:
+        if not self.limits and not self.verdict:
             raise ValueError("it limits nothing. Give max_high, min_low or verdict")
         return self
 

@@ -184,7 +184,7 @@ def read_inspect(files: Sequence[SourceFile], wanted: Wanted) -> Iterator[Log]:
             # To Inspect, the ids 1 and "1" are different samples.
             name = f'"{sample["id"]}"' if sample["id"] in numbers else str(sample["id"])
             values = {headers[score]: value for score, value in sample["values"].items()}
-            rows.append(_row(sample, run, name, wanted) | empty | values | keys)
+            rows.append(_row(sample, run, name, wanted) | empty | keys | values)
         notes = [f"it is a retry, and replaces {quote_list(replaced)}"] if replaced else []
         if run.status != "success":
             notes.append(f"its status is {quote(run.status)}; samples not run are absent")

@@ -35,3 +35,16 @@ def test_a_contrast_in_two_families_has_two_distinct_answers(lab):
     contrasts = [CONTRAST, CONTRAST | {"family": "again", "method": "bca"}]
     answers = lab.results(plan(contrasts=contrasts), files(runs(**CLEAR))).read(ANSWERS)
     assert answers["part", "method"].rows() == [(None, "t"), ("contrast 2", "bca")]
+
+
+@pytest.mark.parametrize(
+    ("a", "said"),
+    [
+        ([3, 5, 4, 6], "4 paired units)"),
+        ([3, 5, 4, None], "3 paired units, with 1 more left out)"),
+        ([3, 5, 4, [6, None]], "4 paired units, with 1 run missing)"),
+    ],
+)
+def test_the_sentence_says_what_is_missing(lab, a, said):
+    results = lab.results(plan(outcome={"missing": "exclude"}), files(runs(a=a, b=[4, 3, 5, 5])))
+    assert said in build_report(results).headline

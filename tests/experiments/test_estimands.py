@@ -167,6 +167,9 @@ def test_a_mean_that_one_game_dominates_says_so_and_names_the_way_out(lab):
     standing, reason = lab.sql("SELECT standing, reason FROM answers").row(0)
     assert standing == "conditional"
     assert '"u0", outweighs' in reason and "superiority" in reason
+    assert "ratio if every value is positive" in reason
+    profile = (lab.root / "reports/study/figures/profile-y.svg").read_text()
+    assert "log scale" in profile and "1,000" in profile and "mathdefault" not in profile
 
 
 def test_superiority_answers_across_games_of_different_scales(lab):

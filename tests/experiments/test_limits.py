@@ -73,3 +73,35 @@ def test_a_regression_fails_ci(lab):
     lab.cli("run", "--strict", "--junit", "results.xml", expect=3)
     cases = ElementTree.parse(lab.root / "results.xml").iter("testcase")
     assert [case.get("name") for case in cases if case.find("failure") is not None] == ["not worse"]
+
+
+@pytest.mark.parametrize(
+    ("estimand", "kind", "gate"),
+    [
+        ("difference", "binary", {"min_low": -5}),
+        ("superiority", "continuous", {"max_high": 60}),
+        ("ratio", "continuous", {"min_low": -0.05}),
+    ],
+)
+def test_a_limit_that_cannot_fail_is_refused(lab, estimand, kind, gate):
+    frame = runs(a=[1, 0, 1, 1], b=[0, 0, 1, 0]) if kind == "binary" else runs(**CLEAR)
+    contrasts = [CONTRAST | {"estimand": estimand}]
+    with pytest.raises(InputError, match="no estimate can cross its limit"):
+        judged(lab, frame, gate, contrasts=contrasts, outcome={"type": kind})
+
+
+@pytest.mark.parametrize(
+    ("missing", "said"), [(None, "is incomplete"), ("exclude", "rule for 1 missing run")]
+)
+def test_a_unit_that_one_condition_lacks_passes_only_by_a_rule(lab, missing, said):
+    frame = runs(a=CLEAR["a"][:-1], b=CLEAR["b"])
+    found = judged(lab, frame, {"min_low": 0}, outcome={"missing": missing})
+    assert found.passed is bool(missing) and said in found.message
+    assert ("plan's rule" in found.message) is bool(missing)
+
+
+def test_an_end_near_its_limit_is_shown_on_its_true_side(lab):
+    # The interval is 2.625 ± 2.3646 × 0.375.
+    assert "1.7383 to 3.5117, reaches above 3.51" in (
+        judged(lab, runs(**CLEAR), {"max_high": 3.51}).message
+    )

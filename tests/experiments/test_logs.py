@@ -96,3 +96,49 @@ def test_quality_is_drawn_against_time_and_uncounted_tokens_are_not_zero(lab):
     assert (lab.root / "reports/study/figures/resolved-against-seconds.svg").exists()
     found = lab.sql("SELECT estimate FROM experiment_contrasts WHERE outcome = 'resolved'")
     assert found.item() == pytest.approx((105 - 165) / 400)
+
+
+def timings(folder, **commands):
+    """A file for each keyword, with hyperfine's results under these names."""
+    results = json.loads((FIXTURES / "hyperfine.json").read_text())["results"]
+    for name, own in commands.items():
+        renamed = [results[i % 2] | {"command": command} for i, command in enumerate(own)]
+        (folder / f"{name}.json").write_text(json.dumps({"results": renamed}))
+    return [folder / f"{name}.json" for name in commands]
+
+
+@pytest.mark.parametrize(
+    ("commands", "baseline", "contrasts"),
+    [
+        ({"before": ["./old"], "after": ["./new"]}, "before", 1),
+        ({"first": ["p", "q"], "second": ["r"]}, "p", 2),
+    ],
+)
+def test_files_that_share_no_benchmark_are_not_paired(lab, tmp_path, commands, baseline, contrasts):
+    results = added(lab, *timings(tmp_path, **commands), choices=(f'"{baseline}"',))
+    assert results.read(tables.CONTRASTS)["status"].to_list() == ["computed"] * contrasts
+
+
+def test_a_benchmark_that_one_file_lacks_is_the_users_choice(lab, tmp_path):
+    drafted = lab.add("study", *timings(tmp_path, before="pqrs", after="pqr"))
+    assert 'missing = "CHOOSE"' in drafted
+
+
+@pytest.mark.parametrize(("unit", "units"), [("task", 6), ("metadata.task", 3)])
+def test_a_samples_metadata_replaces_no_column_of_the_log(lab, tmp_path, unit, units):
+    for model, score in (("old", 0.25), ("new", 0.5)):
+        samples = [
+            {"id": n, "epoch": epoch, "scores": {"grade": {"value": score}}}
+            | {"metadata": {"task": f"topic {n % 3}", "arm": "left", "grade": 7}}
+            for n in range(6)
+            for epoch in (1, 2)
+        ]
+        described = {"task": "quiz", "model": model, "config": {"epochs": 2}, "dataset": {}}
+        log = {"version": 2, "status": "success", "eval": described, "samples": samples}
+        (tmp_path / f"{model}.json").write_text(json.dumps(log))
+    paths = (tmp_path / "old.json", tmp_path / "new.json")
+    lab.add("study", *paths, kind="experiments", choices=('"old"',))
+    target = lab.root / "data/study/study.toml"
+    target.write_text(target.read_text().replace('unit = "task"', f'unit = "{unit}"'))
+    contrasts = lab.compute("study", report=False).read(tables.CONTRASTS)
+    assert contrasts["a", "units", "estimate"].rows() == [("new", units, 0.25)]

@@ -58,10 +58,13 @@ def shape_reason(finding: Finding) -> str | None:
     said = "the units are too skewed for so few, so the interval may cover less than its level"
     if row["shape"] == DOMINATED:
         said = f"one unit, {quote(row['influential_unit'])}, outweighs all others in the average"
-    others = {
-        RATIO: "superiority, shift and trimmed don't have this problem",
-        "kaplan_meier": "no other estimand allows for the censoring",
-    }.get(row["estimand"], "the estimands superiority, shift, trimmed and ratio resist this")
+    others = "the estimands superiority, shift and trimmed resist this"
+    if row["estimand"] == "kaplan_meier":
+        others = "no other estimand allows for the censoring"
+    elif finding.outcome.type == "ordinal":
+        others = "no other estimand applies to an ordinal outcome"
+    elif finding.outcome.type != "binary" and row["estimand"] != RATIO:
+        others += ", as does ratio if every value is positive"
     return f"On {row['outcome']}, {said}; {others}."
 
 

@@ -37,11 +37,12 @@ def _baseline(conditions: Sequence[str]) -> Choice:
 
 
 def _timing_design(frames: Sequence[pl.DataFrame], rows: pl.DataFrame) -> dict[str, Any]:
-    if len(frames) == 1:
+    is_shared = rows.n_unique(["file", "benchmark"]) > rows["benchmark"].n_unique()
+    if len(frames) == 1 or (not is_shared and rows["benchmark"].n_unique() > len(frames)):
         return {"unit": ["benchmark", "run"], "condition": "benchmark", "paired": False}
-    if rows["benchmark"].n_unique() > 1:
-        return {"unit": "benchmark", "condition": "file", "repetition": "run", "paired": True}
-    return {"unit": ["file", "run"], "condition": "file", "paired": False}
+    if all(frame["benchmark"].n_unique() == 1 for frame in frames):
+        return {"unit": ["file", "run"], "condition": "file", "paired": False}
+    return {"unit": "benchmark", "condition": "file", "repetition": "run", "paired": True}
 
 
 def _for_timings(files: Sequence[SourceFile], formats: Sequence[str]) -> Proposal:
@@ -57,6 +58,8 @@ def _for_timings(files: Sequence[SourceFile], formats: Sequence[str]) -> Proposa
     outcome |= {"measured_in": "s"} | ({"summary": "median"} if design["paired"] else {})
     if rows["seconds"].has_nulls():
         outcome["missing"] = Choice('some runs failed; "exclude" leaves them out')
+    elif design["paired"] and len({frozenset(frame["benchmark"]) for frame in frames}) > 1:
+        outcome["missing"] = Choice('some benchmarks are not in every file; "exclude" skips them')
     settings |= {"quality_gates": "advisory", "design": design, "outcomes": [outcome]}
     if len(conditions) > 1:
         contrast = {"outcome": "seconds", "a": "*", "b": _baseline(conditions), "estimand": "ratio"}
@@ -66,7 +69,9 @@ def _for_timings(files: Sequence[SourceFile], formats: Sequence[str]) -> Proposa
         f"{count(rows.height, 'run')} of {count(rows['benchmark'].n_unique(), 'benchmark')}",
         f"compared: {quote_list(conditions)}",
     ]
-    if not design["paired"]:
+    if design["paired"]:
+        understood.append("the ratio averages the benchmarks, so one of them may regress unseen")
+    else:
         understood.append("each run is a unit, so a machine that drifted would look like an effect")
     return Proposal(settings, understood, Match.OWN_FORMAT)
 

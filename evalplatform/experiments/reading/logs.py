@@ -17,6 +17,8 @@ from evalplatform.inputs.truth import truth_of
 
 ATTEMPT = "attempt"
 """A column that tells a task's episodes apart, also where they come from several files."""
+_OWN_COLUMNS = frozenset({"task", "arm", ATTEMPT, *USAGE_UNITS})
+"""A drafted plan names these, which a sample's metadata of the same name must not replace."""
 
 
 def _numbers(log: Log, values: OutcomeValues, cells: pl.Series) -> dict[str, str | None]:
@@ -51,9 +53,12 @@ def as_runs(log: Log) -> TableFile:
         rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in uncounted)
     if ATTEMPT not in rows:
         episode = pl.col("episode") if "episode" in rows else pl.lit("1")
-        rows = rows.with_columns(
-            pl.format("{}#{}", pl.lit(table.file.name), episode).alias(ATTEMPT)
+        # With the task, since a plan's unit may be a group of tasks.
+        task = pl.col("task") if "task" in rows else pl.lit("")
+        attempt = pl.concat_str(
+            pl.lit(table.file.name), task, episode, separator="#", ignore_nulls=True
         )
+        rows = rows.with_columns(attempt.alias(ATTEMPT))
     header = rows.drop(ROW).columns
     cells = rows.rename({name: str(index) for index, name in enumerate(header)})
     runs = TableFile(table.file, header, FrameCells(cells.lazy(), table.file.name))
@@ -75,5 +80,5 @@ def open_runs(
     timings = [read_timings(file, name) for file in files if (name := timing_format(file))]
     if not (others := [file for file in files if not timing_format(file)]):
         return timings, []
-    logs, notes = open_logs(others, expected, Wanted(frozenset(expected)))
+    logs, notes = open_logs(others, expected, Wanted(frozenset(expected) - _OWN_COLUMNS))
     return [*map(as_runs, logs), *timings], notes

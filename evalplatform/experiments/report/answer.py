@@ -38,6 +38,15 @@ _RELATIONS = {
 }
 
 
+def _gaps(finding: Finding) -> str:
+    """What the count of units doesn't show."""
+    units, runs = finding.row["units_left_out"], finding.row["missing_runs"]
+    said = [f"{units:,} more left out"] if units else []
+    if runs > units:
+        said.append(f"{count(runs, 'run')} missing")
+    return f", with {listing(said)}" if said else ""
+
+
 def sentence(finding: Finding, settings: ExperimentSettings) -> str:
     row, name, answer = finding.row, finding.outcome.name, finding.answer
     assert answer
@@ -46,6 +55,7 @@ def sentence(finding: Finding, settings: ExperimentSettings) -> str:
     estimate = phrases.estimate_in_words(finding, bool(settings.design.paired))
     size = count(row["units"], "paired unit" if settings.design.paired else "unit")
     size += f" in {count(row['clusters'], 'cluster')}" if row["clusters"] else ""
+    size += _gaps(finding)
     observed = f"On {name}, {phrases.pair(finding)} is {estimate} in {size}"
     if row["estimand"] in (RATIO, SUPERIORITY):
         observed = f"On {name}, {row['a']} against {row['b']}: {estimate}, in {size}"
@@ -164,6 +174,8 @@ def _contrast_lines(findings: Sequence[Finding], settings: ExperimentSettings) -
         for verdict in ("better", "worse"):
             if own := [f for f in leading if f.row["verdict"] == verdict]:
                 lines.append(f"{verdict.capitalize()}{_named(own)}.")
+        if incomplete := sum(bool(_gaps(finding)) for finding in leading):
+            lines.append(f"Runs or units are missing from {incomplete:,} of these contrasts.")
     against = dict.fromkeys(f.answer.reason for f in leading if f.answer and f.is_contradicted)
     yield from list(against)[:_MOST_SENTENCES]
     yield from lines

@@ -14,7 +14,7 @@ from evalplatform.experiments.analysis.runs import Runs
 from evalplatform.experiments.analysis.scales import RATIO, SUPERIORITY, Scale
 from evalplatform.experiments.analysis.survival import KaplanMeier
 from evalplatform.experiments.report import phrases
-from evalplatform.experiments.report.task_plots import stretch_if_wide
+from evalplatform.experiments.report.task_plots import plain_ticks, stretch_if_wide
 from evalplatform.experiments.settings import Outcome
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, PALETTE
@@ -36,13 +36,6 @@ def _axis_label(scale: Scale) -> str:
     unit = "%" if scale.estimand == SUPERIORITY else phrases.unit_of(scale)
     label = f"{shorten(scale.outcome.name)}: {phrases.estimand(scale)}"
     return f"{label} ({shorten(unit)})" if unit else label
-
-
-def _plain_ticks(axes: "Axes", side: str) -> None:
-    from matplotlib import ticker
-
-    axis = axes.xaxis if side == "x" else axes.yaxis
-    axis.set_major_formatter(ticker.FuncFormatter(lambda v, _: f"{v:,.8g}".replace("-", "−")))
 
 
 def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
@@ -133,7 +126,7 @@ def _draw_units(
             f"#{row['contrast']} {shorten(row['outcome'])}{unit}\na: {first}, b: {second}",
             fontsize=8.5,
         )
-        _plain_ticks(axes, "y")
+        plain_ticks(axes, "y")
 
 
 def units_plot(panels: Sequence[tuple[Finding, pl.DataFrame]], paired: bool, more: int) -> Plot:
@@ -168,7 +161,7 @@ def _draw_survival(conditions: Mapping[str, Runs], outcome: Outcome, figure: "Fi
     axes.set(xlim=(0, horizon), ylim=(0, 102), xlabel=shorten(outcome.name) + unit)
     axes.set_ylabel("Runs without the event (%)")
     axes.grid(axis="y")
-    _plain_ticks(axes, "x")
+    plain_ticks(axes, "x")
     figure.legend(lines, short_labels(conditions, 30), loc="outside right upper")
 
 
@@ -210,7 +203,7 @@ def _draw_power(planning: pl.DataFrame, target: float, figure: "Figure") -> None
     width.set(xlabel="Units", ylabel="Half-width of the interval", ylim=(0, None))
     for axes in (power, width):
         axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        _plain_ticks(axes, "y")
+        plain_ticks(axes, "y")
     handles = [Line2D([], [], color=colour) for colour in colours.values()]
     handles += [Line2D([], [], color=INK, ls=style) for style in styles.values()]
     labels = [f"SD × {factor:g}" for factor in colours] + [

@@ -30,6 +30,15 @@ def axis_name(outcome: Outcome) -> str:
     return shorten(outcome.name) + (f" ({shorten(unit)})" if unit else "")
 
 
+def plain_ticks(axes: "Axes", side: str) -> None:
+    """Figures don't parse mathematics, in which Matplotlib writes a logarithmic axis's numbers."""
+    from matplotlib import ticker
+
+    axis = axes.xaxis if side == "x" else axes.yaxis
+    axis.set_major_formatter(ticker.FuncFormatter(lambda v, _: f"{v:,.8g}".replace("-", "−")))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
 def stretch_if_wide(axes: "Axes", side: str, values: Floats) -> str:
     """Values of many magnitudes get a logarithmic axis. Returns the words for its label."""
     sizes = np.abs(values[values != 0])
@@ -72,6 +81,8 @@ def _draw_profiles(
         low, high = shares - z * errors, shares + z * errors
         axes.fill_between(thresholds, low, high, step="post", color=colour, alpha=0.15, lw=0)
     scale = stretch_if_wide(axes, "x", thresholds)
+    plain_ticks(axes, "x")
+    axes.tick_params("x", labelrotation=45 if scale else 0)
     axes.set(xlabel=f"τ: {axis_name(outcome)}{scale}", ylabel="Runs above τ (%)", ylim=(0, 102))
     axes.grid(axis="y")
     figure.legend(lines, short_labels(conditions, 30), loc="outside right upper")
