@@ -378,5 +378,11 @@ class ExperimentSettings(StudySettings):
         if planning.pilot and all(c.outcome != planning.outcome for c in self.contrasts):
             raise ValueError("a pilot's variance comes from a contrast. Add one on its outcome")
         first = next((c.estimand for c in self.contrasts if c.outcome == planning.outcome), None)
+        if planning.pilot and first not in (DIFFERENCE, "ratio"):
+            fix = "sd = 0.5, the most that wins can vary" if first == "superiority" else "sd"
+            raise ValueError(
+                f"a pilot estimates the variance of means, not of {first}. Remove pilot, and "
+                f"state {fix}"
+            )
         if planning.pilot and first == "ratio" and (planning.effect or 0) <= 1:
             raise ValueError("a pilot of a ratio plans for a factor. Write 5% as effect = 1.05")

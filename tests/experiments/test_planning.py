@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from evalplatform import experiments
+from evalplatform.errors import InputError
 from evalplatform.experiments import tables
-from tests.experiments.studies import CLEAR, files, gate, plan, runs
+from tests.experiments.studies import CLEAR, CONTRAST, files, gate, plan, runs
 
 
 @pytest.mark.parametrize("effect", [2, 10, 1e4])
@@ -57,3 +58,11 @@ def test_a_pilot_recovers_both_variances_but_justifies_nothing(lab, paired):
     assert (assumed["sd"], assumed["run_sd"]) == pytest.approx((2, 3), rel=0.08)
     assert results.read(tables.PLANNING)["effect"].unique().to_list() == [1]
     assert gate(results, "sample_size") == "fail"
+
+
+@pytest.mark.parametrize("estimand", ["superiority", "shift", "trimmed"])
+def test_the_variance_of_means_plans_no_other_estimand(lab, estimand):
+    planning = {"outcome": "y", "pilot": True, "effect": 0.1}
+    settings = plan(contrasts=[CONTRAST | {"estimand": estimand}], planning=planning)
+    with pytest.raises(InputError, match=f"variance of means, not of {estimand}"):
+        lab.results(settings, files(runs(**CLEAR)))

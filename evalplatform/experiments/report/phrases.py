@@ -125,12 +125,13 @@ def estimate_in_words(finding: Finding, paired: bool) -> str:
     """With what it estimates, where that is not the plain difference of means."""
     text, outcome = estimate(finding), finding.outcome
     of_units = "" if outcome.quantile is None else f" in {outcome.summary}"
+    by_units = "" if outcome.quantile is None else f" by their {outcome.summary}"
     counted = "units" if paired else "pairs of units"
     words = {
         RATIO: f"{text} as high, by geometric mean{_of_each_unit(outcome)}",
         SHIFT: f"a typical shift of {text}{of_units}",
-        SUPERIORITY: f"{finding.row['a']} wins {text} of {counted}{of_units}, with ties as half",
-        TRIMMED: f"{text} in the interquartile mean{of_units}",
+        SUPERIORITY: f"{finding.row['a']} wins {text} of {counted}{by_units}, with ties as half",
+        TRIMMED: f"{text} in the interquartile mean{_of_each_unit(outcome)}",
         "dominance": f"net preference {text}",
     }
     return words.get(finding.row["estimand"], text + of_units)
