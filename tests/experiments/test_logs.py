@@ -142,3 +142,10 @@ def test_a_samples_metadata_replaces_no_column_of_the_log(lab, tmp_path, unit, u
     target.write_text(target.read_text().replace('unit = "task"', f'unit = "{unit}"'))
     contrasts = lab.compute("study", report=False).read(tables.CONTRASTS)
     assert contrasts["a", "units", "estimate"].rows() == [("new", units, 0.25)]
+
+
+def test_pytest_benchmarks_json_is_recognised_with_sorted_keys(lab, tmp_path):
+    document = json.loads((FIXTURES / "pinned.json").read_text())
+    document["benchmarks"][0]["stats"]["data"] *= 2000
+    (tmp_path / "sorted.json").write_text(json.dumps(document, sort_keys=True))
+    assert "format: pytest-benchmark" in lab.add("study", tmp_path / "sorted.json")

@@ -11,17 +11,21 @@ from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import TableFile
 
 HYPERFINE, PYTEST_BENCHMARK = "hyperfine", "pytest-benchmark"
-_KEYS = {HYPERFINE: {"results", "command", "mean"}, PYTEST_BENCHMARK: {"machine_info"}}
+_KEYS = (
+    (HYPERFINE, {"results", "command", "mean"}),
+    (PYTEST_BENCHMARK, {"machine_info"}),
+    (PYTEST_BENCHMARK, {"benchmarks", "fullname"}),  # with sorted keys, the machine comes last
+)
 Row = dict[str, Any]
 
 
 def timing_format(file: SourceFile) -> str | None:
     if file.source.format != "auto":
-        return file.source.format if file.source.format in _KEYS else None
+        return file.source.format if file.source.format in dict(_KEYS) else None
     head = file.head_text()
     start = re.match(r'\s*\{\s*"(results|machine_info|commit_info|benchmarks)"', head)
     keys = set(re.findall(r'"(\w+)"\s*:', head))
-    return next((name for name, needed in _KEYS.items() if start and needed <= keys), None)
+    return next((name for name, needed in _KEYS if start and needed <= keys), None)
 
 
 def _hyperfine(document: Row, notes: list[str]) -> Iterator[Row]:
