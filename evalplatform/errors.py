@@ -14,7 +14,8 @@ class InputError(ValueError):
         self.fix = fix
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.cause.rstrip('.')}. {self.fix}"
+        stop = "" if self.cause.endswith("?") else "."
+        return f"{self.place}: {self.cause.rstrip('.')}{stop} {self.fix}"
 
 
 def quote(value: object, most_characters: int = 80) -> str:

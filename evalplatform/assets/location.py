@@ -10,6 +10,7 @@ from typing import Any
 
 import dagster as dg
 
+from evalplatform.assets.cards import card_definitions
 from evalplatform.assets.metadata import Reports
 from evalplatform.assets.studies import kind_definitions, unreadable_definitions
 from evalplatform.errors import InputError
@@ -51,6 +52,7 @@ def all_definitions(
         studies,
         dg.Definitions(sensors=[study_sensor(list(studies.jobs or ()), kinds, reports)]),
         overview_definitions(reports),
+        card_definitions(reports.workspace),
         oracle_definitions(reports),
         resource_definitions(reports, compute),
     )

@@ -87,7 +87,9 @@ def figure_metadata(svg: str) -> dg.MetadataValue[Any]:
     return dg.MetadataValue.md(f"![figure]({svg_data_uri(svg)})")
 
 
-def check_result(spec: AssetCheck, asset: str, checks: Sequence[Check]) -> dg.AssetCheckResult:
+def check_result(
+    spec: AssetCheck, asset: str | dg.AssetKey, checks: Sequence[Check]
+) -> dg.AssetCheckResult:
     """The checks under one asset check, failures first."""
     own = sorted((c for c in checks if c.asset_check == spec.name), key=lambda c: c.passed)
     failed = [check for check in own if not check.passed]
@@ -106,4 +108,16 @@ def check_result(spec: AssetCheck, asset: str, checks: Sequence[Check]) -> dg.As
         severity=dg.AssetCheckSeverity.ERROR if is_gate else dg.AssetCheckSeverity.WARN,
         description=summary,
         metadata={"checks": markdown_table(["name", "severity", "passed", "message"], rows)},
+    )
+
+
+def evaluation(result: dg.AssetCheckResult) -> dg.AssetCheckEvaluation:
+    assert result.asset_key and result.check_name
+    return dg.AssetCheckEvaluation(
+        result.asset_key,
+        result.check_name,
+        result.passed,
+        result.metadata,
+        severity=result.severity,
+        description=result.description,
     )

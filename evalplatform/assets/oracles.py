@@ -31,7 +31,7 @@ def _check_result(spec: AssetCheck, rows: pl.DataFrame) -> dg.AssetCheckResult:
     checks = [
         spec.result(
             row["passed"],
-            " ".join(filter(None, (row["location"], row["message"]))),
+            ". ".join(filter(None, (row["location"], row["message"]))),
             severity="gate",
             name=f"{row['study'] or row['kind']}: {row['name']}",
         )

@@ -8,8 +8,6 @@ from typing import Any
 import dagster as dg
 
 from evalplatform.assets import metadata, published, shown
-from evalplatform.assets.naming import card_key
-from evalplatform.inputs.studies import study_names
 from evalplatform.pipeline.findings import shown_as
 from evalplatform.pipeline.kinds import Kind, failed_plug_ins
 from evalplatform.pipeline.steps import AssetCheck, Check
@@ -19,10 +17,9 @@ from evalplatform.warehouse.store import StudyStore, locked
 from evalplatform.workspace import OVERVIEW_ASSET, Workspace
 
 MOST_LISTED_STUDIES = 200
-_COMPUTED = AssetCheck("studies_computed", "Every study's last attempt succeeded, without drift.")
-_GATES = AssetCheck("gates_pass", "No study's gate failed.")
-_WARNINGS = AssetCheck("no_warnings", "No study has a warning.")
-_CARD_DESCRIPTION = "This study's status and answer. To run it, use its kind's job."
+_COMPUTED = AssetCheck("studies_computed", "Fails if any study's last attempt failed or drifted.")
+_GATES = AssetCheck("gates_pass", "Fails if a gate of any study does.")
+_WARNINGS = AssetCheck("no_warnings", "Fails if any study has a warning.")
 _CHECKS = (_COMPUTED, _GATES, _WARNINGS)
 Ledgers = Mapping[str, Ledger]
 
@@ -42,10 +39,9 @@ def _findings(ledgers: Ledgers) -> list[Check]:
     for study, ledger in ledgers.items():
         failure = published.failure_of(ledger)
         found.append(_COMPUTED.result(not failure, failure or "", name=study, severity="gate"))
-        for check in published.checks_of(ledger):
-            if check.asset_check != "no_drift" and shown_as(vars(check)) != "finding":
-                family = _GATES if check.severity == "gate" else _WARNINGS
-                found.append(replace(check, asset_check=family.name, name=f"{study}: {check.name}"))
+        for check in published.gates_and_warnings(ledger):
+            family = _GATES if check.severity == "gate" else _WARNINGS
+            found.append(replace(check, asset_check=family.name, name=f"{study}: {check.name}"))
     return found
 
 
@@ -82,18 +78,6 @@ def _summary(
     }
 
 
-def _evaluation(result: dg.AssetCheckResult) -> dg.AssetCheckEvaluation:
-    assert result.asset_key and result.check_name
-    return dg.AssetCheckEvaluation(
-        result.asset_key,
-        result.check_name,
-        result.passed,
-        result.metadata,
-        severity=result.severity,
-        description=result.description,
-    )
-
-
 def _of_kind(ledgers: Ledgers, kind: Kind[Any]) -> list[Check]:
     return [
         replace(check, name=study if check.name == check.asset_check else f"{study}: {check.name}")
@@ -110,7 +94,7 @@ def checks_over_studies(
     checks = _of_kind(present_ledgers(workspace), kind)
     for asset, check in published.asset_checks(kind):
         if dg.AssetCheckKey(dg.AssetKey(asset), check.name) in context.selected_asset_check_keys:
-            yield _evaluation(metadata.check_result(check, asset, checks))
+            yield metadata.evaluation(metadata.check_result(check, asset, checks))
 
 
 def _put_failures_last(instance: dg.DagsterInstance, ledgers: Ledgers, kind: Kind[Any]) -> None:
@@ -128,7 +112,7 @@ def _put_failures_last(instance: dg.DagsterInstance, ledgers: Ledgers, kind: Kin
         else:  # a run has planned it, and may be about to tell
             is_told = result.passed
         if not is_told:
-            instance.report_runless_asset_event(_evaluation(result))
+            instance.report_runless_asset_event(metadata.evaluation(result))
 
 
 def show_overview(
@@ -146,7 +130,7 @@ def show_overview(
             made = dg.AssetMaterialization(OVERVIEW_ASSET, metadata=summary)
             instance.report_runless_asset_event(made)
             for result in results:
-                instance.report_runless_asset_event(_evaluation(result))
+                instance.report_runless_asset_event(metadata.evaluation(result))
             shown.remember(instance, name, state)
         for kind in kinds:
             _put_failures_last(instance, ledgers, kind)
@@ -172,8 +156,4 @@ def overview_definitions(reports: metadata.Reports) -> dg.Definitions:
         yield dg.MaterializeResult(metadata=_summary(ledgers, findings, reports))
         yield from (metadata.check_result(check, OVERVIEW_ASSET, findings) for check in _CHECKS)
 
-    cards = [
-        dg.AssetSpec(card_key(study), group_name="studies", description=_CARD_DESCRIPTION)
-        for study in study_names(reports.workspace)
-    ]
-    return dg.Definitions(assets=[all_studies, *cards])
+    return dg.Definitions(assets=[all_studies])

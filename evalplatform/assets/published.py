@@ -7,12 +7,10 @@ from typing import Any
 import dagster as dg
 
 from evalplatform.assets import metadata
-from evalplatform.assets.naming import card_key
 from evalplatform.engine.study_page import EXCLUSIONS_MATCH
 from evalplatform.pipeline.findings import shown_as
 from evalplatform.pipeline.kinds import Kind
 from evalplatform.pipeline.steps import AssetCheck, Check
-from evalplatform.resources.io_manager import provenance_metadata
 from evalplatform.warehouse.ledger_rows import NO_DRIFT, drift_check
 from evalplatform.warehouse.records import (
     REPORT_STEP,
@@ -35,6 +33,12 @@ def checks_of(ledger: Ledger) -> list[Check]:
     checks = [Check(**row) for record in steps for row in record["checks"]]
     compared = last_compared(ledger)
     return [*checks, drift_check(compared)] if compared else checks
+
+
+def gates_and_warnings(ledger: Ledger) -> list[Check]:
+    """Drift is left out, since it is the study's failure."""
+    checks = checks_of(ledger)
+    return [c for c in checks if c.asset_check != NO_DRIFT.name and shown_as(vars(c)) != "finding"]
 
 
 def failure_of(ledger: Ledger) -> str | None:
@@ -70,25 +74,6 @@ def materialisations(
     yield metadata.materialised(f"{kind.name}_report", provenance, version, shown | more)
     shown["result_run_id"] = manifest["run_id"]
     yield metadata.materialised(f"{kind.name}_publish", provenance, version, shown)
-
-
-def card(
-    study: str, ledger: Ledger, reports: metadata.Reports
-) -> dg.AssetMaterialization | dg.AssetObservation:
-    """The study under its own name. A failed one is only observed, so that it isn't green."""
-    manifest, failure = ledger["manifest"], failure_of(ledger)
-    shown: dict[str, Any] = {"status": "failed" if failure else "ok"}
-    if failure:
-        shown["message"] = failure
-    if manifest:
-        shown["earlier headline" if failure else "headline"] = manifest["headline"]
-        shown["report"] = reports.page(study)
-        for severity in ("gate", "warning"):
-            if names := [c["name"] for c in manifest["failed_checks"] if shown_as(c) == severity]:
-                shown[f"failed {severity}s"] = "; ".join(names)
-        shown |= {"kind": manifest["kind"], **provenance_metadata(manifest["provenance"])}
-    event = dg.AssetObservation if failure else dg.AssetMaterialization
-    return event(card_key(study), metadata=shown)
 
 
 def unasked(made: dg.MaterializeResult[Any], study: str) -> dg.AssetMaterialization:

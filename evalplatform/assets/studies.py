@@ -10,13 +10,13 @@ from typing import Any
 import dagster as dg
 
 from evalplatform.assets import metadata, published, shown
+from evalplatform.assets.cards import show_card
 from evalplatform.assets.followers import KindAndFollowers, followers_in
 from evalplatform.assets.naming import (
     LABEL_TAG,
     REUSE_TAG,
     SHOW_TAG,
     UNREADABLE,
-    card_key,
     job_name,
     partitions_of,
 )
@@ -104,8 +104,7 @@ def _attempt(
 def _show_study(context: dg.AssetExecutionContext, reports: metadata.Reports) -> Ledger:
     study = context.partition_key
     ledger = StudyStore(reports.workspace, study).ledger()
-    context.instance.wipe_assets([card_key(study)])  # or an old state would show through
-    context.instance.report_runless_asset_event(published.card(study, ledger, reports))
+    show_card(context.instance, study, ledger, reports)
     followers = followers_in(context.job_def).values()
     shown.remember(context.instance, study, shown.state_of(ledger), followers)
     return ledger

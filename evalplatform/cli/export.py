@@ -8,6 +8,8 @@ import typer
 from evalplatform.cli import common
 from evalplatform.workspace import Workspace
 
+_OTHER_FORMATS = (".csv", ".tsv", ".json", ".parquet", ".xls", ".ods", ".sqlite")
+
 
 def export(
     file: Annotated[
@@ -40,4 +42,9 @@ def export(
             common.say(f"warning: {sentence} A .duckdb export has all.")
     else:
         written = queries.export(space, target, chosen)
+        if target.suffix.lower() in _OTHER_FORMATS:
+            common.say(
+                f"warning: {file} is a DuckDB database, whatever its name. For a workbook, name "
+                "an .xlsx file; for one table, use `evalplatform sql --format csv`."
+            )
     common.show(f"Wrote {written} tables to {file}")

@@ -80,9 +80,9 @@ def _draw_history(used: pl.DataFrame, figure: "Figure") -> None:
 
 def _grid(checks: pl.DataFrame, caption: str, *, folded: bool) -> Grid:
     def cells(row: dict[str, Any]) -> list[Cell]:
-        name = f"{row['study']}: {row['name']}" if row["study"] else row["name"]
+        name = f"{row['study'] or row['kind']}: {row['name']}"
         sizes = (number(row["difference"], 2), number(row["tolerance"], 1))
-        where = " ".join(filter(None, (row["location"], row["message"])))
+        where = ". ".join(filter(None, (row["location"], row["message"])))
         return [_BADGES[row["passed"]], name, row["tolerance_class"], *sizes, where]
 
     header = ["Result", "Comparison", "Class", "Largest difference", "Tolerance", "Where"]

@@ -142,6 +142,17 @@ class Candidate:
             )
         return lines
 
+    def restatement(self, headline: str) -> list[str]:
+        """The earlier answer may have been quoted, so an upgrade that changes it says so."""
+        published = self.stager.published
+        if published is None or not self.changes or published["headline"] == headline:
+            return []
+        is_edited = any(change.reasons.edits for change in self.changes.values())
+        if is_edited or published.get("shape") == self.stager.study.plan.kind.shape:
+            return []
+        earlier = " ".join(published["headline"].split())
+        return [f"This release states the answer anew. Until now it read: {earlier}"]
+
     def _write(self, table: Table, rows: list[dict[str, Any]]) -> StoredFile:
         store = self.stager.store
         return TableWriter(table, store.study, store.files).write(table.frame(rows))

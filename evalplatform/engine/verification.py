@@ -34,6 +34,7 @@ from evalplatform.workspace import Workspace
 
 KEPT_REBUILDS = 400
 RECOMPUTED = "recomputed against its published results"
+_ORACLE = "against its oracle"
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,12 @@ class Rebuild:
 
 def _run_oracle(kind: Kind[Any]) -> OracleResult:
     if kind.oracle is None:
-        return OracleResult([OracleCheck("the oracle ran", None, "This kind has none.")])
+        return OracleResult([OracleCheck(_ORACLE, None, "This kind has none.")])
     try:
         with threadpoolctl.threadpool_limits(1, user_api="blas"):
             return kind.oracle()
     except Exception as error:
-        return OracleResult([OracleCheck("the oracle ran", False, explain_failure(error))])
+        return OracleResult([OracleCheck(_ORACLE, False, explain_failure(error))])
 
 
 def _verify_study(rebuild: Rebuild, study: str, compute: Compute) -> list[OracleCheck]:
@@ -126,7 +127,7 @@ def run_rebuild(rebuild: Rebuild) -> pl.DataFrame:
         rows += [{"kind": kind.name, **asdict(check)} for check in result.checks]
         attachments |= result.attachments
     for name, error in failed_plug_ins().items():
-        rows.append({"kind": name, **asdict(OracleCheck("the oracle ran", None, str(error)))})
+        rows.append({"kind": name, **asdict(OracleCheck(_ORACLE, None, str(error)))})
     whole, published = rebuild.compute_for(REBUILD_LABEL), {}
     for study in rebuild.studies or study_names(workspace):
         compute = rebuild.compute_for(study)

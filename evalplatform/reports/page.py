@@ -116,6 +116,10 @@ def with_warning(page: bytes, text: str) -> bytes:
     return page.replace(b"<main>", warning.encode(), 1)
 
 
-def render_index(entries: Sequence[IndexEntry], oracle_page: str | None) -> str:
+def render_index(
+    entries: Sequence[IndexEntry], oracle_page: str | None, rebuild_badges: Sequence[Badge]
+) -> str:
     template = _templates().get_template("index.html")
-    return template.render(title="Studies", entries=entries, oracle_page=oracle_page)
+    return template.render(
+        title="Studies", entries=entries, oracle_page=oracle_page, rebuild_badges=rebuild_badges
+    )

@@ -4,6 +4,8 @@ import shutil
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+import polars as pl
+
 from evalplatform.pipeline.atomic import write_whole
 from evalplatform.pipeline.findings import shown_as
 from evalplatform.reports.blocks import Badge
@@ -89,10 +91,23 @@ def _entry(row: Row, ledger: Ledger) -> IndexEntry:
     )
 
 
+def _rebuild_badges(stored: Path) -> list[Badge]:
+    """An oracle that disagrees fails no study, so only these tell of it on the index."""
+    checks = pl.read_parquet(stored.read_bytes(), columns=["passed", "finished_at"])
+    failed, not_run = checks.filter(~pl.col("passed")).height, checks["passed"].null_count()
+    badges = [Badge(f"{checks['finished_at'][0]:%Y-%m-%d %H:%M} UTC", "neutral")]
+    if failed:
+        badges.append(Badge(f"{count(failed, 'comparison')} failed", "bad"))
+    if not_run:
+        badges.append(Badge(f"{not_run:,} not run", "warning"))
+    return badges
+
+
 def publish_reports(
     workspace: Workspace,
     ledgers: Mapping[str, Ledger],
     damage: Mapping[str | None, Sequence[Damage]],
+    rebuilds: Sequence[Path],
     only: Collection[str] | None,
 ) -> list[str]:
     """Bring `reports/` up to date, and return the pages that it must hold."""
@@ -113,6 +128,7 @@ def publish_reports(
                 pages.append(f"{study}/{PAGE_FILE}")
     oracle_page = f"{ORACLE_FOLDER}/{PAGE_FILE}"
     has_oracle_page = (workspace.reports / oracle_page).exists()
-    index = render_index(entries, oracle_page if has_oracle_page else None)
+    outcome = _rebuild_badges(rebuilds[-1]) if rebuilds else []
+    index = render_index(entries, oracle_page if has_oracle_page else None, outcome)
     write_whole(workspace.reports / PAGE_FILE, index)
     return pages

@@ -159,7 +159,7 @@ def _build(workspace: Workspace, built: _Built | None, *, thorough: bool = False
         ledgers=stamps,
         shapes=shapes,
         catalog_stamp=stamp(workspace.database.resolve()),
-        pages=publish_reports(workspace, ledgers, damage, only),
+        pages=publish_reports(workspace, ledgers, damage, rebuilds, only),
         damage=[(study, list(map(asdict, found))) for study, found in damage.items()],
     )
     write_record(workspace.warehouse / _RECORD, record)

@@ -146,6 +146,34 @@ def test_a_failed_gate_stays_red_after_another_study_passes(summed, instance):
     assert latest_check(instance, "all_studies", "gates_pass").passed
 
 
+def own_check(instance, study):
+    told = latest_check(instance, ["studies", study], "all_clear")
+    return "green" if told.passed else (told.severity.name, told.description)
+
+
+def test_a_studys_own_page_is_red_with_the_cause_and_heals(summed, instance):
+    for numbers, words in (([500], "within"), (["x"], "last attempt")):
+        write_sums(summed, numbers=numbers)
+        materialise(summed, instance)
+        severity, cause = own_check(instance, "s")
+        assert (severity, words in cause) == ("ERROR", True)
+    write_sums(summed)
+    materialise(summed, instance)
+    assert own_check(instance, "s") == "green"
+
+
+def test_a_studys_own_check_executes_whatever_its_name(summed, instance):
+    names = {"a-b": [1], "a_b": [500], "é 1.0": [2]}
+    for name, numbers in names.items():
+        write_sums(summed, name, numbers)
+        summed.compute(name)
+    checks = {dg.AssetCheckKey(dg.AssetKey(["studies", name]), "all_clear") for name in names}
+    job = definitions(summed).resolve_implicit_global_asset_job_def()
+    alone = job.get_subset(asset_selection=set(), asset_check_selection=checks)
+    assert alone.execute_in_process(QUIET, instance).success
+    assert [own_check(instance, name) == "green" for name in names] == [True, False, True]
+
+
 @pytest.mark.parametrize(("study", "passed"), [(None, False), ("over", False), ("s", True)])
 def test_checks_run_alone_and_compute_nothing(summed, instance, study, passed):
     write_sums(summed, "over", [500])
@@ -177,10 +205,10 @@ def tick(summed, instance):
     def tick():
         nonlocal cursor
         defs = definitions(summed)
-        context = dg.build_sensor_context(
+        with dg.build_sensor_context(
             cursor=cursor, instance_ref=instance.get_ref(), definitions=defs
-        )
-        evaluation = defs.resolve_sensor_def("study_files").evaluate_tick(context)
+        ) as context:
+            evaluation = defs.resolve_sensor_def("study_files").evaluate_tick(context)
         cursor = evaluation.cursor
         for asked in evaluation.run_requests:
             job = defs.resolve_job_def(asked.job_name)

@@ -83,7 +83,9 @@ def test_an_undeclared_change_is_drift_whatever_else_changed(summed, change, edi
     assert summed.sql(TOTAL).item() == 6
     assert set(summed.sql("FROM oracle_drift WHERE is_drift")["table_name"]) == {table}
     assert "from before the study failed. drift:" in summed.page("s")
+    assert "1 comparison failed" in summed.page("")
     assert verify(summed, accept=True)["passed"].all()
+    assert "comparison failed" not in summed.page("")
     assert "from before the study failed" not in summed.page("s")
 
 
@@ -92,6 +94,15 @@ def test_new_wording_is_no_drift(summed):
     assert verify(summed)["passed"].all()
     assert summed.compute("s")["headline"] == "The sum comes to 6."
     assert summed.sql(MOVED).is_empty()
+
+
+@pytest.mark.parametrize(("numbers", "is_told"), [((1, 2, 3), True), ((9,), False)])
+def test_an_upgrade_that_restates_the_answer_quotes_the_earlier_one(summed, numbers, is_told):
+    earlier = summed.sql("SELECT headline FROM studies").item()
+    release(words="The sum comes to", has_counts=True)
+    write_sums(summed, numbers=numbers)
+    summed.compute("s")
+    assert (f"Until now it read: {earlier}" in notices(summed)) == is_told
 
 
 def test_an_edit_says_what_moved_and_which_files_came_and_went(summed):

@@ -30,6 +30,10 @@ def test_a_workbook_equals_the_tables_and_runs_no_text(lab):
         assert not any(b"<f>" in archive.read(name) for name in archive.namelist())
 
 
+def test_a_database_named_like_another_format_says_what_it_is(summed):
+    assert "is a DuckDB database" in summed.cli("export", "all.csv").stderr
+
+
 def test_a_table_that_is_too_long_is_named_and_never_cut(summed, monkeypatch):
     write_sums(summed, numbers=range(50))
     summed.compute("s")
