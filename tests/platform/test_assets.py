@@ -59,7 +59,7 @@ def test_the_graph_and_the_automation_are_pinned():
     }
     assert parents["episodes"] == set()
     assert "episodes" in parents["rate_tasks"] & parents["rate_arms"]
-    assert parents["rate_intervals"] == {"rate_arms", "rate_tasks"}
+    assert parents["rate_intervals"] == {"rate_arms", "rate_tasks", "rate_task_scores"}
     assert parents["rates_report"] == set(map(kind.asset_name, kind.tables))
     assert parents["rates_publish"] == {"rates_report"}
     jobs = {f"{name}_study" for name in (*KIND_NAMES, "unreadable")}

@@ -58,7 +58,7 @@ def test_a_worker_killed_midway_changes_nothing(lab, client, monkeypatch):
     workers, killed = list(client.run(os.getpid).values()), []
 
     def kill_once(message):
-        if message.startswith("coverage study, 1") and not killed:
+        if message.startswith("simulating coverage, 1") and not killed:
             killed.append(message)
             os.kill(workers[0], signal.SIGKILL)
 

@@ -25,15 +25,15 @@ def published(lab, monkeypatch):
 
 def bend(monkeypatch, change):
     """Make production alter the t interval of the contrast, as a faulty upgrade might."""
-    analyse = steps.analyse
+    analyse = steps.analyse_in_parts
 
     def bent(*arguments):
-        intervals, distributions = analyse(*arguments)
+        intervals = analyse(*arguments)
         name = change.meta.output_name()
         changed = pl.when(method="t", baseline="old").then(change).otherwise(name)
-        return intervals.with_columns(changed.alias(name)), distributions
+        return intervals.with_columns(changed.alias(name))
 
-    monkeypatch.setattr(steps, "analyse", bent)
+    monkeypatch.setattr(steps, "analyse_in_parts", bent)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ import pytest
 
 from evalplatform import InputError
 from evalplatform.cli.run import run
-from evalplatform.rates import steps
+from evalplatform.rates.reading import loading
 from evalplatform.resources.instance import open_instance
 from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.store import StudyStore
@@ -96,6 +96,8 @@ def test_ctrl_c_stops_the_whole_command_quietly(lab, threads):
         write_study(lab, name)
     command = [*COMMAND, "run", "--threads", threads]
     options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    # A shell's background job ignores the signal, and so would its children.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, cwd=lab.root, **options) as process:
         while not list(lab.workspace.warehouse.glob("studies/*/staged")):
             assert process.poll() is None
@@ -139,8 +141,8 @@ def test_a_file_that_changes_while_it_is_read(lab, monkeypatch):
     write_study(lab)
     lab.compute("s")
     set_failures(lab, 5)
-    load = steps.load_episodes
-    monkeypatch.setattr(steps, "load_episodes", lambda *a: (load(*a), set_failures(lab, 7))[0])
+    load = loading.load_episodes
+    monkeypatch.setattr(loading, "load_episodes", lambda *a: (load(*a), set_failures(lab, 7))[0])
     with pytest.raises(InputError, match=r"episodes\.csv: it changed while"):
         lab.compute("s")
     assert failures_seen(lab) == 10
