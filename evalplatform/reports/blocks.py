@@ -72,6 +72,8 @@ class Plot:
     draw: Callable[["matplotlib.figure.Figure"], None]
     height_inches: float = 3.4
     width_inches: float = 8.0
+    for_phones: "Plot | None" = None
+    """The same, laid out to fit a narrow screen. It is drawn only for the opening figure."""
 
 
 Block = Paragraph | Bullets | Callout | Verbatim | Grid | Plot

@@ -3,17 +3,20 @@
 import io
 import re
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evalplatform.reports.blocks import Plot
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct with every common colour deficiency.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PALETTE = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", "#6b5b00", "#000000")
 INK, GREY, LIGHT = "#1c2430", "#667085", "#d9dee5"
+NARROW_INCHES = 4.2
 MOST_VECTOR_POINTS = 1000
 """More are drawn as an image, to keep the page small."""
 
@@ -51,6 +54,16 @@ def plain_log_ticks(axis: "Axis") -> None:
     axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:.4g}"))
     axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def with_phone_layout(plot: Plot, height_inches: float) -> Plot:
+    """For a plot whose drawing asks `is_narrow`."""
+    narrow = replace(plot, height_inches=height_inches, width_inches=NARROW_INCHES)
+    return replace(plot, for_phones=narrow)
+
+
+def is_narrow(figure: "Figure") -> bool:
+    return figure.get_figwidth() <= NARROW_INCHES
 
 
 def render_svg(plot: Plot) -> str:

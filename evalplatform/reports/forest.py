@@ -1,18 +1,21 @@
 """The forest plot: estimates with their intervals, a row each, in one or more panels."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import BLUE, GREY, LIGHT
+from evalplatform.reports.figures import BLUE, GREY, LIGHT, NARROW_INCHES
+from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _ROW_INCHES, _FURTHER_MARK_INCHES, _PANEL_INCHES, _LEGEND_INCHES = 0.24, 0.09, 0.8, 0.25
+_NARROW_CHARACTERS, _LABEL_INCHES = 58, 0.17
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,26 @@ def _draw_mark(axes: "Axes", mark: Mark, y: float) -> None:
         axes.plot(mark.estimate, y, "o", ms=5, color=mark.colour, mfc=face)
 
 
-def _draw_panel(axes: "Axes", panel: ForestPanel) -> None:
+def _label_above(axes: "Axes", rows: Sequence[ForestRow]) -> None:
+    axes.set_yticks([])
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=4)
+    for position, row in enumerate(rows):
+        text = "; ".join(filter(None, (*row.label.splitlines(), row.note)))
+        place = (0, position - 0.3, shorten(text, _NARROW_CHARACTERS))
+        axes.text(*place, transform=axes.get_yaxis_transform(), size=8.5, in_layout=False)
+
+
+def _label_beside(axes: "Axes", rows: Sequence[ForestRow]) -> None:
+    axes.set_yticks(range(len(rows)), [row.label for row in rows])
+    if any(row.note for row in rows):
+        notes = axes.secondary_yaxis("right")
+        notes.set_yticks(range(len(rows)), [row.note for row in rows])
+        notes.tick_params(length=0)
+        notes.spines["right"].set_visible(False)
+
+
+def _draw_panel(axes: "Axes", panel: ForestPanel, is_narrow: bool) -> None:
     from matplotlib import ticker
 
     if panel.band:
@@ -68,31 +90,29 @@ def _draw_panel(axes: "Axes", panel: ForestPanel) -> None:
     if panel.reference is not None:
         axes.axvline(panel.reference, color=GREY, lw=0.8)
     for position, row in enumerate(panel.rows):
-        step = 0.76 / max(len(row.marks), 3)
+        step = (0.45 if is_narrow else 0.76) / max(len(row.marks), 3)
         for index, mark in enumerate(row.marks):
             _draw_mark(axes, mark, position + step * (index - (len(row.marks) - 1) / 2))
-    positions = range(len(panel.rows))
-    axes.set_yticks(positions, [row.label for row in panel.rows])
+    (_label_above if is_narrow else _label_beside)(axes, panel.rows)
     axes.set(ylim=(len(panel.rows) - 0.3, -0.7), xlabel=panel.axis_label)
     axes.xaxis.set_major_formatter(ticker.FuncFormatter(lambda v, _: f"{v:,.8g}".replace("-", "−")))
     axes.grid(axis="x")
-    if any(row.note for row in panel.rows):
-        notes = axes.secondary_yaxis("right")
-        notes.set_yticks(positions, [row.note for row in panel.rows])
-        notes.tick_params(length=0)
-        notes.spines["right"].set_visible(False)
 
 
-def _draw(panels: Sequence[ForestPanel], legend: Mapping[str, str], figure: "Figure") -> None:
+def _draw(
+    panels: Sequence[ForestPanel], legend: Mapping[str, str], is_narrow: bool, figure: "Figure"
+) -> None:
     from matplotlib.lines import Line2D
 
     heights = [panel.height_inches for panel in panels]
     column = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
     for axes, panel in zip(column, panels, strict=True):
-        _draw_panel(axes, panel)
+        _draw_panel(axes, panel, is_narrow)
     if legend:
         handles = [Line2D([], [], color=colour, lw=2) for colour in legend.values()]
-        figure.legend(handles, list(legend), loc="outside upper right", ncols=len(legend))
+        figure.legend(
+            handles, list(legend), loc="outside upper right", ncols=1 if is_narrow else len(legend)
+        )
 
 
 def forest(
@@ -102,4 +122,10 @@ def forest(
     height = sum(panel.height_inches + _PANEL_INCHES for panel in panels)
     if legend:
         height += _LEGEND_INCHES
-    return Plot(name, caption, partial(_draw, panels, legend or {}), height)
+    wrapped = [replace(p, axis_label=textwrap.fill(p.axis_label, 52)) for p in panels]
+    lines = sum(len(panel.rows) + 1 for panel in panels) + len(legend or ())
+    draw = partial(_draw, wrapped, legend or {}, True)
+    narrow = Plot(name, caption, draw, height + _LABEL_INCHES * lines, NARROW_INCHES)
+    return Plot(
+        name, caption, partial(_draw, panels, legend or {}, False), height, for_phones=narrow
+    )

@@ -15,7 +15,7 @@ from evalplatform.reports.blocks import Badge, Block, Plot, Report, Section, Ton
 from evalplatform.reports.escaping import for_file_name
 from evalplatform.reports.figures import render_svg
 
-PAGE_FILE = "index.html"
+PAGE_FILE, NARROW_FIGURE = "index.html", "narrow.svg"
 _EVIDENCE_TONES: dict[str, Tone] = {"observed": "good", "synthetic": "warning"}
 _STANDING_TONES: dict[str, Tone] = {
     "contradicted": "bad",
@@ -96,6 +96,9 @@ def render_report(
             name += f"-{len(figures) + 1}"
         figures[f"figures/{name}.svg"] = draw(plot)
         images[id(plot)] = svg_data_uri(figures[f"figures/{name}.svg"])
+        if plot.for_phones and len(figures) == 1:
+            figures[NARROW_FIGURE] = draw(plot.for_phones)
+            images[id(plot.for_phones)] = svg_data_uri(figures[NARROW_FIGURE])
     page = (
         _templates()
         .get_template("report.html")
@@ -104,7 +107,7 @@ def render_report(
             title=title,
             badges=badges,
             sections=sections,
-            image=lambda plot: images[id(plot)],
+            image=lambda plot: images.get(id(plot)),
         )
     )
     return {PAGE_FILE: page, **figures, **report.attachments}

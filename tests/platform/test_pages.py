@@ -96,9 +96,16 @@ def test_nothing_overflows(page, reports, folder, width):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_a_phone_shows_the_opening_figure_whole(page, reports, kind):
+    unfold(page, reports / kind / "index.html", 390)
+    box = page.locator("figure").first.locator("img:visible").bounding_box()
+    assert box["x"] + box["width"] <= 390
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_no_figure_cuts_off_a_label(page, reports, kind):
     cut = {}
-    for figure in (reports / kind / "figures").glob("*.svg"):
+    for figure in (reports / kind).rglob("*.svg"):
         page.goto(figure.as_uri())
         cut[figure.name] = page.evaluate(CUT_LABELS)
     assert cut and cut == {name: [] for name in cut}
@@ -130,7 +137,7 @@ def test_a_download_equals_its_table_or_figure(page, reports, kind):
             saved = [[cell.removeprefix("'") for cell in row] for row in csv.reader(file)]
         assert saved[: len(shown)] == shown
     figure = page.locator("figure").first
-    name = figure.locator("img").get_attribute("data-name")
+    name = figure.locator("img").first.get_attribute("data-name")
     svg, png = (downloaded(page, button).read_bytes() for button in figure.locator("button").all())
     assert svg == (reports / kind / f"figures/{name}.svg").read_bytes()
     assert png.startswith(b"\x89PNG") and len(png) > 10_000

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalplatform.gaze.report.outcome import Outcome
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import ORANGE
+from evalplatform.reports.figures import ORANGE, is_narrow, with_phone_layout
 from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import natural_order
 
@@ -80,7 +80,8 @@ def _draw(
 
     rows, columns = cells["row"].to_numpy(), cells["column"].to_numpy()
     width = len(labels) if labels else int(columns.max()) + 1
-    panels = figure.subplots(1, 2 if judged else 1, sharey=True, squeeze=False)[0]
+    shape = (1 + judged, 1) if is_narrow(figure) else (1, 1 + judged)
+    panels = figure.subplots(*shape, sharey=True, squeeze=False).ravel()
     figure.set_layout_engine("constrained", wspace=0.06)
     shades = LinearSegmentedColormap.from_list("loss", ["#e6ecf1", "#56b4e9", "#0063a0", "#10182b"])
     layers = (
@@ -102,7 +103,9 @@ def _draw(
     bar.ax.spines[:].set_visible(False)
     if judged:
         handles = [Patch(color=colour, label=fate) for fate, colour in _FATES.items()]
-        figure.legend(handles=handles, loc="outside lower right", ncols=len(handles))
+        figure.legend(
+            handles=handles, loc="outside lower right", ncols=2 if is_narrow(figure) else 3
+        )
 
 
 def heat_map(name: str, outcome: Outcome) -> Plot:
@@ -124,4 +127,7 @@ def heat_map(name: str, outcome: Outcome) -> Plot:
             f"of the {len(names):,} most affected participants."
         )
     height = 1.7 + 0.15 * len(names) if len(names) <= MOST_NAMED_ROWS else 7.5
-    return Plot(name, caption, partial(_draw, cells, names, labels, bool(outcome.limits)), height)
+    draw = partial(_draw, cells, names, labels, bool(outcome.limits))
+    return with_phone_layout(
+        Plot(name, caption, draw, height), height * (2 if outcome.limits else 1)
+    )

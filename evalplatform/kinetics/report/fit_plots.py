@@ -16,7 +16,16 @@ from evalplatform.kinetics.analysis.solver.batch import Floats
 from evalplatform.kinetics.analysis.solver.fit import VMAX_BOX
 from evalplatform.kinetics.report.summary import Fit, Scales, Summary
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import BLUE, GREY, INK, PALETTE, RED, plain_log_ticks
+from evalplatform.reports.figures import (
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    RED,
+    is_narrow,
+    plain_log_ticks,
+    with_phone_layout,
+)
 from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import shorten
 
@@ -291,15 +300,15 @@ def _draw_overlay(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> N
         handles = [
             Line2D([], [], color=PALETTE[i], marker=_MARKERS[i], ms=4) for i in range(len(drawn))
         ]
-        figure.legend(
-            handles, short_labels((each.fit.name for each in drawn), 36), loc="outside right upper"
-        )
+        place = "outside lower left" if is_narrow(figure) else "outside right upper"
+        figure.legend(handles, short_labels((each.fit.name for each in drawn), 36), loc=place)
 
 
 def _draw_panels(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> None:
     from matplotlib.ticker import LogLocator
 
-    across, log = min(len(drawn), _PANELS_ACROSS), _wants_log(scales, drawn)
+    across = min(len(drawn), 2 if is_narrow(figure) else _PANELS_ACROSS)
+    log = _wants_log(scales, drawn)
     colours, titles = _inhibitor_colours(drawn), short_labels((d.fit.name for d in drawn), 22)
     for index, each in enumerate(drawn, start=1):
         axes = figure.add_subplot(math.ceil(len(drawn) / across), across, index)
@@ -322,6 +331,8 @@ def overview_plot(summary: Summary, drawn: Sequence[Drawn]) -> Plot:
         caption += f" These are the first {len(drawn)} of {len(summary.curves):,} fits."
     inhibited = any(each.inhibitor.any() for each in drawn)
     if len(drawn) <= (1 if inhibited else MOST_OVERLAID):
-        return Plot("curves", caption, partial(_draw_overlay, summary.scales, drawn), 3.8)
+        plot = Plot("curves", caption, partial(_draw_overlay, summary.scales, drawn), 3.8)
+        return with_phone_layout(plot, 3.2 + 0.2 * len(drawn))
     height = max(3.0, 0.4 + 1.5 * math.ceil(len(drawn) / _PANELS_ACROSS))
-    return Plot("curves", caption, partial(_draw_panels, summary.scales, drawn), height)
+    plot = Plot("curves", caption, partial(_draw_panels, summary.scales, drawn), height)
+    return with_phone_layout(plot, 0.8 + 1.5 * math.ceil(len(drawn) / 2))
