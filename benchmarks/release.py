@@ -1,5 +1,6 @@
 """The first release's source, as a peer. It runs on this environment's dependencies."""
 
+import compileall
 import os
 import subprocess
 import tempfile
@@ -16,4 +17,6 @@ def released():
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", COMMIT], cwd=CHECKOUT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        for root in (Path(folder), CHECKOUT):  # as an install would
+            compileall.compile_dir(root / "evalplatform", quiet=1)
         yield Path(folder), os.environ | {"PYTHONPATH": folder}

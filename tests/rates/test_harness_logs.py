@@ -1,6 +1,7 @@
 """Harness logs go through `add`, its marked lines and a run, to their published figures."""
 
 import json
+import shutil
 import tarfile
 import zipfile
 
@@ -59,8 +60,7 @@ def test_agentdojo_csv(lab):
 def test_agentdojo_runs(lab, tmp_path, unpacked):
     path = LOGS / "agentdojo/command-r-plus.runs.tar.gz"
     if unpacked:
-        with tarfile.open(path) as archive:
-            archive.extractall(tmp_path, filter="data")
+        shutil.unpack_archive(path, tmp_path)
         path = tmp_path / "runs"
     results = added(lab, path, baseline="benign")
     found = counts(results)

@@ -1,7 +1,7 @@
 """What each release stored still opens, and what it offered is still there. See `pin.py`."""
 
 import json
-import tarfile
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -15,8 +15,7 @@ pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.
 
 
 def unpack(release, folder):
-    with tarfile.open(release / "workspace.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+    shutil.unpack_archive(release / "workspace.tar.xz", folder)
     return Lab(folder / "workspace")
 
 
