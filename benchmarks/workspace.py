@@ -58,19 +58,22 @@ def compare(name, ours, peer, at_most):
 
 
 def time_ticks(workspace):
+    """Dagster has seen none of the copies, so the first ticks ask for all the runs they may."""
     definitions, cursor = build_definitions(workspace.root), None
     sensor = definitions.resolve_sensor_def("study_files")  # the UI does this once, as it loads
     with open_instance(workspace) as instance:
-        for name in ("first", "idle", "after touching every file"):
-            for path in workspace.data.glob("*/*") if "touching" in name else ():
+        for name, ticks in (("new to Dagster", 11), ("idle", 1), ("every file touched", 1)):
+            for path in workspace.data.glob("*/*") if "touched" in name else ():
                 path.touch()
-            with dg.build_sensor_context(
-                cursor=cursor, instance_ref=instance.get_ref(), definitions=definitions
-            ) as context:
-                start = time.perf_counter()
-                cursor = sensor.evaluate_tick(context).cursor
-            seconds = time.perf_counter() - start
-            print_ratio(f"a tick at 1,000 studies, {name}", seconds, "seconds", at_most=6)
+            seconds = []
+            for _ in range(ticks):
+                with dg.build_sensor_context(
+                    cursor=cursor, instance_ref=instance.get_ref(), definitions=definitions
+                ) as context:
+                    start = time.perf_counter()
+                    cursor = sensor.evaluate_tick(context).cursor
+                    seconds.append(time.perf_counter() - start)
+            print_ratio(f"slowest tick at 1,000 studies, {name}", max(seconds), "s", at_most=6)
 
 
 if __name__ == "__main__":

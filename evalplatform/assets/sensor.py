@@ -33,8 +33,8 @@ from evalplatform.warehouse.store import StudyStore
 INTERVAL_SECONDS = 15
 MOST_HASHED_BYTES = 2**18
 """Per study. Whether larger files changed or were only touched is for a run to find out."""
-MOST_TICK_SECONDS = 30
-"""Dagster allows 60. The studies that are left then come first in the next tick."""
+MOST_TICK_SECONDS, MOST_REQUESTS = 30, 100
+"""Dagster allows 60 seconds, and checks each request. The studies left wait for the next tick."""
 
 
 def _edit_token(folder: Path, shapes: str) -> str:
@@ -64,8 +64,10 @@ class _Tick:
         busy, shown = studies_with_runs_under_way(instance), Shown(instance, kinds)
         followers, found = self._followers(set(kinds.values())), []
         for study in sorted(kinds, key=tokens.__contains__):
+            if time.monotonic() > deadline or len(found) >= MOST_REQUESTS:
+                break
             store = StudyStore(workspace, study)
-            if study in busy or store.running_path.exists() or time.monotonic() > deadline:
+            if study in busy or store.running_path.exists():
                 continue
             ledger, seen = store.ledger(), tokens.get(study, "").split()
             state, edits = state_of(ledger), _edit_token(workspace.data / study, shapes)

@@ -68,14 +68,20 @@ def is_narrow(figure: "Figure") -> bool:
 
 def render_svg(plot: Plot) -> str:
     import matplotlib
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
     from matplotlib.figure import Figure
 
     out = io.StringIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # Text stays text in the SVG, so the reader's browser supplies glyphs that we lack.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure(figsize=(plot.width_inches, plot.height_inches), layout="constrained")
+        figure = Figure((plot.width_inches, plot.height_inches), dpi=72, layout="constrained")
+        FigureCanvasSVG(figure)
         plot.draw(figure)
+        # Left to `savefig`, the layout would cost a whole further drawing.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(out, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     # XML can't hold most control characters.
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", out.getvalue())

@@ -260,6 +260,13 @@ def test_a_study_that_never_had_a_kind_fails_in_sight_and_heals(summed, instance
     assert latest_check(instance, "all_studies", "studies_computed").passed
 
 
+def test_studies_beyond_a_ticks_limit_wait_for_the_next(summed, tick, monkeypatch):
+    monkeypatch.setattr(sensor, "MOST_REQUESTS", 2)
+    for name in "abc":
+        write_sums(summed, name)
+    assert [len(tick()) for _ in range(3)] == [2, 1, 0]
+
+
 def test_the_sensor_shows_what_a_rebuild_found(summed, instance, tick):
     verify(summed)
     assert tick() == []
