@@ -46,6 +46,11 @@ def _edit_token(folder: Path, shapes: str) -> str:
     return hashlib.sha256(json.dumps([stamps, shapes]).encode()).hexdigest()[:16]
 
 
+def _states(tokens: dict[str, str]) -> dict[str, list[str]]:
+    """Without the edits, which change nothing that is shown until a run has seen them."""
+    return {study: token.split()[1:2] for study, token in tokens.items()}
+
+
 @dataclass(frozen=True)
 class _Tick:
     context: dg.SensorEvaluationContext
@@ -108,7 +113,7 @@ def study_sensor(
         seen: dict[str, str] = json.loads(context.cursor or "{}")
         tokens = {study: token for study, token in seen.items() if study in studies}
         requests = _Tick(context, reports).requests(studies, tokens)
-        if tokens != seen or context.cursor is None:
+        if _states(tokens) != _states(seen) or context.cursor is None:
             show_overview(context.instance, reports, kinds)
         skip_reason = None if requests else "No study has changed."
         return dg.SensorResult(requests, skip_reason, cursor=json.dumps(tokens))

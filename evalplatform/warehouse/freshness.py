@@ -1,5 +1,6 @@
 """Whether a study's published results still stand for its files. Imports nothing heavy."""
 
+import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,7 +17,6 @@ from evalplatform.warehouse.records import (
     has_unfinished_step,
     last_attempt,
     read_derived,
-    write_record,
 )
 from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
@@ -52,8 +52,9 @@ def _has_same_input(
         return False
     states = file_states(folder, manifest["patterns"], known)
     if touched:
-        with suppress(OSError):  # it only saves time
-            write_record(store.folder / _HASHES, {"run_id": manifest["run_id"], "files": states})
+        with suppress(OSError):  # it only saves time, and a torn one reads as absent
+            record = {"run_id": manifest["run_id"], "files": states}
+            (store.folder / _HASHES).write_text(json.dumps(record))
     return input_sha256(states) == manifest["provenance"]["input_sha256"]
 
 
