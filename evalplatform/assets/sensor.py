@@ -67,7 +67,7 @@ class _Tick:
         deadline, declared = time.monotonic() + MOST_TICK_SECONDS, declarations(workspace)
         shapes = json.dumps([code_version(), [each["shape"] for each in declared.values()]])
         busy, shown = studies_with_runs_under_way(instance), Shown(instance, kinds)
-        followers, found = self._followers(set(kinds.values())), []
+        followers, found = self._followers(set(kinds.values())), list[dg.RunRequest]()
         for study in sorted(kinds, key=tokens.__contains__):
             if time.monotonic() > deadline or len(found) >= MOST_REQUESTS:
                 break

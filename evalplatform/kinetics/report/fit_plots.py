@@ -300,7 +300,7 @@ def _draw_overlay(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> N
         handles = [
             Line2D([], [], color=PALETTE[i], marker=_MARKERS[i], ms=4) for i in range(len(drawn))
         ]
-        place = "outside lower left" if is_narrow(figure) else "outside right upper"
+        place: Any = "outside lower left" if is_narrow(figure) else "outside right upper"
         figure.legend(handles, short_labels((each.fit.name for each in drawn), 36), loc=place)
 
 
