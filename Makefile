@@ -11,7 +11,7 @@ ui: $(UV)
 	$(UV) run --locked evalplatform ui
 
 test: $(UV)
-	$(UV) run --locked pytest -n auto --dist loadfile
+	$(UV) run --locked pytest -n auto --dist loadfile --no-loadscope-reorder
 
 lint: $(UV)
 	$(UV) run --locked ruff check .

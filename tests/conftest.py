@@ -20,6 +20,12 @@ AVAILABLE = {
     "uv": lambda: os.environ.get("UV") or shutil.which("uv"),
     "dask": lambda: find_spec("distributed"),
 }
+SLOWEST_FILES = ("test_ui.py", "test_released.py", "test_examples.py", "test_faults.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Started last, a slow file would leave the other cores idle."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
 
 
 def pytest_runtest_setup(item):
