@@ -1,6 +1,7 @@
 """The manual's commands, queries, Python and settings are run, and its links followed."""
 
 import importlib
+import json
 import os
 import re
 import runpy
@@ -14,17 +15,20 @@ import pytest
 
 from evalplatform.inputs.validation import validate
 from evalplatform.pipeline.kinds import KIND_NAMES, load_kind
-from tests.platform.manual import PAGES, code_blocks
+from tests.platform.manual import PAGES, manual_examples
 from tests.platform.test_examples import NAMES
 from tests.support import EXAMPLES, ROOT, Lab
 
 
 def blocks(language):
-    return [
-        pytest.param(text, id=f"{page.stem}-{number}")
-        for page in PAGES
-        for number, text in enumerate(code_blocks(page, language))
-    ]
+    """Today's examples, and those of each release's manual that have changed since."""
+    today = manual_examples()[language]
+    named = dict(today)
+    for pinned in sorted(ROOT.glob("tests/releases/*/manual.json")):
+        released = json.loads(pinned.read_text("utf-8"))[language]
+        changed = {name: text for name, text in released.items() if text not in today.values()}
+        named |= {f"{pinned.parent.name}-{name}": text for name, text in changed.items()}
+    return [pytest.param(text, id=name) for name, text in named.items()]
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 """Pins a release: `python -m tests.releases.pin FOLDER`, in a checkout of that release.
 
-FOLDER gets the public surface, and a workspace as the release wrote it. That has every kind, two
-runs of three studies, a label, a rebuild, a recorded campaign whose simulator the tests don't
-install, and `as-released.duckdb`: the release's own export of all its tables.
+FOLDER gets the documented surface, the manual's examples, and a workspace as the release wrote it.
+That has every kind, two runs of three studies, a label, a rebuild, a recorded campaign whose
+simulator the tests don't install, and `as-released.duckdb`: the release's own export of its tables.
 """
 
 import json
@@ -12,12 +12,15 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from tests.platform.manual import manual_examples
 from tests.releases.surface import public_surface
 from tests.support import EXAMPLES, ROOT, Lab
 
 STUDIES = (
     "rates-prompt-injection",
+    "rates-leaderboard",
     "gaze-visual-search",
+    "gaze-preregistered",
     "kinetics-puromycin",
     "hazards-metaworld",
     "experiments-darwin-maize",
@@ -69,9 +72,10 @@ def pin(target):
     with tempfile.TemporaryDirectory() as scratch:
         lab = Lab(Path(scratch) / "workspace")
         _write_workspace(lab, _with_toy_simulator(Path(scratch)))
-        entries = public_surface(lab.workspace.database).items()
+        entries = public_surface(lab.workspace.database, documented_only=True).items()
         lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(facts)}" for name, facts in entries)
         (target / "surface.json").write_text(f"{{\n{lines}\n}}\n")
+        (target / "manual.json").write_text(json.dumps(manual_examples(), indent=1) + "\n")
         with tarfile.open(target / "workspace.tar.xz", "w:xz") as archive:
             archive.add(lab.root, "workspace", filter=_is_kept)
 

@@ -1,9 +1,10 @@
-"""The public surface as a flat map, from each thing's name to what users rely on in it."""
+"""What the user docs show, as a flat map from each thing's name to what users rely on in it."""
 
 import dataclasses
 import importlib
 import inspect
 import pkgutil
+import re
 import typing
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import typer
 import evalplatform
 from evalplatform.cli import app
 from evalplatform.pipeline.kinds import all_kinds
+from tests.platform.manual import USER_PAGES
 
 REQUIRED = "required"
 
@@ -56,6 +58,25 @@ def _python_names():
                     yield f"{place}.{member}", []
                     if inspect.isfunction(value):
                         yield from _arguments(f"{place}.{member}", value)
+
+
+def _documented_python_names():
+    """A public function's arguments are in its `help()`. Of a class, only what the docs name."""
+    text = "\n".join(page.read_text("utf-8") for page in USER_PAGES)
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+    shown = set(re.findall(r"\w+", code))
+    for place, facts in _python_names():
+        thing, _, argument = place.partition(" / ")
+        *_, owner, name = thing.split(".")
+        is_of_a_class = name[0].isupper() or owner[0].isupper()
+        is_named = name in shown and (not argument or argument in shown or REQUIRED in facts)
+        if is_named or not is_of_a_class:
+            yield place, [fact for fact in facts if _is_promised(fact, facts, is_of_a_class)]
+
+
+def _is_promised(fact, facts, is_of_a_class):
+    """The docs give a class's optional arguments by name, so their order is free."""
+    return not (is_of_a_class and fact.startswith("position") and REQUIRED not in facts)
 
 
 def _commands():
@@ -111,10 +132,11 @@ def _dagster_names():
         yield f"automation {thing.name}", []
 
 
-def public_surface(database):
+def public_surface(database, *, documented_only=False):
     """`database` is the catalog of any workspace that this code has run in."""
+    names = _documented_python_names() if documented_only else _python_names()
     settings = [item for k in all_kinds() for item in _settings(f"setting {k.name}", k.settings)]
-    parts = (_python_names(), _commands(), settings, _columns(database), _dagster_names())
+    parts = (names, _commands(), settings, _columns(database), _dagster_names())
     return dict(sorted(item for part in parts for item in part))
 
 

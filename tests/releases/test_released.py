@@ -7,11 +7,16 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from evalplatform.pipeline.kinds import KIND_NAMES
 from tests.releases.surface import breaks, public_surface
-from tests.support import Lab
+from tests.support import ROOT, Lab
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+ANNOUNCED_BREAKS = {
+    "setting rates / coverage / replicates no longer has ['2000']": "replicates = 2000",
+}
+"""Each with its upgrade step."""
 
 
 def unpack(release, folder):
@@ -54,23 +59,26 @@ def test_run_and_verify_pass_and_lose_nothing(release, tmp_path, commands):
     campaign = (
         "FROM materialisations WHERE study = 'hazards-campaign' AND asset = 'hazard_campaign'"
     )
+    studies = lab.sql("FROM studies").height
     recorded_in = lab.sql(campaign)["run_id"].item()
     for command in commands:
         lab.cli(command)
-    assert lab.cli("run").stdout.count(", unchanged)") == 7
+    assert lab.cli("run").stdout.count(", unchanged)") == studies
     assert lab.sql("FROM history.oracle_drift WHERE is_drift").is_empty()
     assert lab.sql(campaign)["run_id"].item() == recorded_in
     assert lost_rows(lab, "history") == {}
     answering = lab.sql("SELECT DISTINCT kind FROM answers JOIN studies USING (study) ORDER BY 1")
-    assert answering["kind"].to_list() == ["experiments", "kinetics", "rates"]
-    assert lab.sql("FROM kept_for_good WHERE label = 'submitted'").height == 7
+    assert answering["kind"].to_list() == list(KIND_NAMES)
+    assert lab.sql("FROM kept_for_good WHERE label = 'submitted'").height == studies
 
 
-def test_the_surface_only_grows(release, tmp_path):
+def test_the_surface_breaks_only_as_the_changelog_says(release, tmp_path):
     lab = unpack(release, tmp_path)
     lab.sql("SELECT 1")
     released = json.loads((release / "surface.json").read_text())
-    assert breaks(released, public_surface(lab.workspace.database)) == []
+    assert breaks(released, public_surface(lab.workspace.database)) == list(ANNOUNCED_BREAKS)
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert [step for step in ANNOUNCED_BREAKS.values() if step not in changelog] == []
 
 
 @pytest.mark.parametrize(
