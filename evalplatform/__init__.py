@@ -4,6 +4,6 @@ The public Python API is what each kind's package lists in `__all__`. All else i
 """
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "__version__"]
+__all__ = ["InputError", "StudyWarning", "__version__"]
 
-from evalplatform.errors import InputError
+from evalplatform.errors import InputError, StudyWarning

@@ -1,7 +1,6 @@
 """What another package needs to declare a kind of study. See docs/extending.md."""
 
-from evalplatform.inputs.settings import StudySettings
-from evalplatform.pipeline.answers import (
+from evalplatform.claims.answers import (
     ANSWERS,
     Assumption,
     Claim,
@@ -9,6 +8,7 @@ from evalplatform.pipeline.answers import (
     answers_in,
     decide,
 )
+from evalplatform.inputs.settings import StudySettings
 from evalplatform.pipeline.kinds import Kind
 from evalplatform.pipeline.schema import Column, Table, Tolerance
 from evalplatform.pipeline.steps import AssetCheck, Step, StepOutput

@@ -7,9 +7,9 @@ from typing import Any
 import dagster as dg
 
 from evalplatform.assets import metadata
-from evalplatform.engine.study_page import EXCLUSIONS_MATCH
 from evalplatform.pipeline.findings import shown_as
 from evalplatform.pipeline.kinds import Kind
+from evalplatform.pipeline.runner import EXCLUSIONS_MATCH
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.warehouse.ledger_rows import NO_DRIFT, drift_check
 from evalplatform.warehouse.records import (

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
 from evalplatform.pipeline.schema import Column, Table, Tolerance
 from evalplatform.reports.wording import level_percent
+from evalplatform.stats.estimators import Estimate
+from evalplatform.stats.student import Interval
 
 Standing = Literal["supported", "conditional", "contradicted", "undefined"]
 
@@ -36,6 +38,9 @@ class _Statement:
     estimate: float | None
     low: float | None
     high: float | None
+    safe_low: float | None = None
+    safe_high: float | None = None
+    """The safe bound, where the values have a range. Without it, gates read `low` and `high`."""
     method: str | None
     level: float
 
@@ -47,6 +52,15 @@ class Claim(_Statement):
     rests_on: Sequence[Assumption]
     why_undefined: str = "There is no estimate or no interval."
     """The sentence for when the estimate, or both bounds, are None."""
+
+    @classmethod
+    def of(cls, estimate: Estimate, **description: Any) -> "Claim":
+        """`description` is every other field: the subject, the quantity, what it rests on."""
+        low, high = estimate.interval or (None, None)
+        safe_low, safe_high = estimate.safe or (None, None)
+        bounds = {"low": low, "high": high, "safe_low": safe_low, "safe_high": safe_high}
+        numbers: dict[str, Any] = {"estimate": estimate.value, "method": estimate.method, **bounds}
+        return cls(**(numbers | description))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,11 +76,25 @@ class Answer(_Statement):
         """Whether its interval may show a difference or pass a gate."""
         return self.standing in ("supported", "conditional")
 
+    @property
+    def interval(self) -> Interval | None:
+        """The one that leads; None unless it is usable."""
+        if not self.is_usable:
+            return None
+        low = -math.inf if self.low is None else self.low
+        high = math.inf if self.high is None else self.high
+        return Interval(low, high)
+
+    @property
+    def safe_bound(self) -> Interval | None:
+        """What has to be within a limit for a gate to pass, or a margin for equivalence."""
+        if not self.is_usable or self.safe_low is None or self.safe_high is None:
+            return self.interval
+        return Interval(self.safe_low, self.safe_high)
+
     def excludes(self, value: float) -> bool:
         """Whether it shows that the truth is not `value`, such as a difference of zero."""
-        above = self.low is not None and self.low > value
-        below = self.high is not None and self.high < value
-        return self.is_usable and (above or below)
+        return self.interval is not None and self.interval.excludes(value)
 
     @property
     def level_words(self) -> str | None:
@@ -122,7 +150,7 @@ def decide(claim: Claim) -> Answer:
 _STATED = Tolerance("stated", 1e-6, scale_column="high")
 ANSWERS = Table(
     "answers",
-    "Each claim of a rates, kinetics or experiments study, and how far the data supports it.",
+    "Each claim of a study, and how far the data supports it.",
     (
         Column("subject", "VARCHAR", "The arm, series or condition."),
         Column("versus", "VARCHAR", "What it is compared with; else null."),
@@ -138,6 +166,19 @@ ANSWERS = Table(
         Column("standing", "VARCHAR", "`supported`, `conditional`, `contradicted` or `undefined`."),
         Column("reason", "VARCHAR", "The evidence for that standing, and what to do.", prose=True),
         Column("failed_checks", "VARCHAR", "The checks that contradict it, joined by `|`."),
+        Column(
+            "safe_low",
+            "DOUBLE",
+            "The lower end of the safe bound, which allows for unseen units at the ends of the "
+            "range, and alone passes a gate. Null where the values have no range.",
+            Tolerance("stated", 1e-6, scale_column="safe_high"),
+        ),
+        Column(
+            "safe_high",
+            "DOUBLE",
+            "Its upper end.",
+            Tolerance("stated", 1e-6, scale_column="safe_low"),
+        ),
     ),
     key=("subject", "versus", "measure", "part", "quantity", "scope"),
     shared=True,

@@ -9,6 +9,7 @@ import typer
 from evalplatform.cli import common
 from evalplatform.errors import InputError
 from evalplatform.reports.verdicts import GateResult, Verdict
+from evalplatform.warehouse.unchanged import summary_of
 
 if TYPE_CHECKING:
     from evalplatform.warehouse.records import Manifest
@@ -36,6 +37,7 @@ def check_targets(junit: Path | None, markdown: Path | None, inputs: Sequence[Pa
 
 def study_verdict(study: str, manifest: "Manifest") -> Verdict:
     checks = [check for step in manifest["steps"].values() for check in step["checks"]]
+    summary = summary_of(manifest)
     return Verdict(
         study,
         manifest["headline"],
@@ -44,11 +46,8 @@ def study_verdict(study: str, manifest: "Manifest") -> Verdict:
             for c in checks
             if c["severity"] == "gate"
         ],
-        [
-            f"Warning {c['name']}: {c['message']}"
-            for c in checks
-            if c["severity"] == "warning" and not c["passed"]
-        ],
+        summary["warnings"],
+        table=summary["table"],
         evidence=manifest["evidence"],
     )
 

@@ -60,6 +60,12 @@ def show(text: str) -> None:
     print(for_terminal(text), flush=True)
 
 
+def aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    """A line for each row, with its cells in columns."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+
+
 def say(text: str) -> None:
     """Progress or an error, on standard error."""
     sys.stderr.write(for_terminal(text) + "\n")  # one write, which a worker's can't split

@@ -22,6 +22,18 @@ from evalplatform.workspace import Workspace
 _MOST_WARNINGS = 6
 
 
+def _gate_lines(summary: Summary, *, strict: bool) -> Iterator[str]:
+    failed = [check for check in summary["failed_checks"] if check["severity"] == "gate"]
+    findings = [check for check in failed if shown_as(check) == "finding"]
+    for check in (check for check in failed if check not in findings):
+        # Only a name that the user gave means anything to them.
+        name = "" if check["name"] == check["asset_check"] else f"{check['name']}: "
+        yield f"gate failed: {name}{check['message']}"
+    if findings and strict:
+        names = ", ".join(check["name"] for check in findings)
+        yield f"{names}: some data is excluded, so --strict exits with 3"
+
+
 def _show_result(
     reports: str, study: str, summary: Summary, notices: Sequence[str] | None, *, strict: bool
 ) -> None:
@@ -30,15 +42,11 @@ def _show_result(
     about = [summary["kind"], summary["evidence"].replace("undeclared", "evidence undeclared")]
     lines = [f"{study} ({', '.join([*about, 'unchanged'] if unchanged else about)})"]
     lines += summary["headline"].splitlines()
-    gates = [check for check in summary["failed_checks"] if check["severity"] == "gate"]
-    findings = [check for check in gates if shown_as(check) == "finding"]
-    lines += [f"gate failed: {c['name']}: {c['message']}" for c in gates if c not in findings]
-    if findings and strict:
-        names = ", ".join(check["name"] for check in findings)
-        lines.append(f"{names}: some data is excluded, so --strict exits with 3")
-    if warnings := [c["name"] for c in summary["failed_checks"] if c["severity"] == "warning"]:
-        more = ["..."] if len(warnings) > _MOST_WARNINGS else []
-        lines.append("warnings: " + ", ".join([*warnings[:_MOST_WARNINGS], *more]))
+    lines += common.aligned(summary["table"])
+    lines += [f"warning: {sentence}" for sentence in summary["warnings"][:_MOST_WARNINGS]]
+    if (unsaid := len(summary["warnings"]) - _MOST_WARNINGS) > 0:
+        lines.append(f"warning: The report has {unsaid:,} more.")
+    lines += _gate_lines(summary, strict=strict)
     lines += [f"note: {line}" for line in notices or ()]
     lines.append(f"{reports}/{study}/index.html")
     show("\n  ".join(lines) + "\n")

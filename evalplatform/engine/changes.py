@@ -71,7 +71,9 @@ def own_reasons(step: Step[Any], study: Study, record: StepRecord, published: Ma
     if published["provenance"]["settings_sha256"] != study.hashes["settings_sha256"]:
         if "settings" in published:
             old, new = published["settings"], setting_digests(study.plan.document)
-            is_edited = any(step.uses(key) and old.get(key) != new.get(key) for key in old | new)
+            is_edited = any(
+                step.depends_on(key) and old.get(key) != new.get(key) for key in old | new
+            )
         else:  # the first release kept only one hash of all that a step reads
             is_edited = earlier is None or earlier["reuse_key"] != record["reuse_key"]
         if is_edited:

@@ -142,8 +142,8 @@ class Candidate:
             )
         return lines
 
-    def restatement(self, headline: str) -> list[str]:
-        """The earlier answer may have been quoted, so an upgrade that changes it says so."""
+    def earlier_wording(self, headline: str) -> list[str]:
+        """The earlier answer may have been quoted, so an upgrade that changes it keeps a note."""
         published = self.stager.published
         if published is None or not self.changes or published["headline"] == headline:
             return []
@@ -151,7 +151,7 @@ class Candidate:
         if is_edited or published.get("shape") == self.stager.study.plan.kind.shape:
             return []
         earlier = " ".join(published["headline"].split())
-        return [f"This release states the answer anew. Until now it read: {earlier}"]
+        return [f"Until this release, the answer read: {earlier}"]
 
     def _write(self, table: Table, rows: list[dict[str, Any]]) -> StoredFile:
         store = self.stager.store

@@ -83,7 +83,11 @@ def _publish(attempt: StudyAttempt, candidate: Candidate, request: Request) -> N
         record["corrects"] = ledger["manifest"]["run_id"]
     is_labelled = bool(request.label) and not request.is_rebuild
     manifest = candidate.enter(ledger, report, is_labelled=is_labelled)
-    attempt.tell(*candidate.notices(), *candidate.restatement(manifest["headline"]))
+    attempt.tell(*candidate.notices())
+    if report["notes"]:
+        attempt.tell(
+            "This release states the answer anew. The table notes has the earlier wording."
+        )
     record["assets"].append(f"{manifest['kind']}_publish")
     record["status"] = "ok"
     attempt.store.commit(record, ledger)

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import threadpoolctl
-
 from evalplatform.engine.compute import Compute
 from evalplatform.engine.provenance import environment
 from evalplatform.engine.study import Study
 from evalplatform.inputs.fingerprint import input_sha256
 from evalplatform.pipeline.release import code_version_of
+from evalplatform.pipeline.runner import one_blas_thread, run_step
 from evalplatform.pipeline.steps import Check, Results, Step, StepContext, StepOutput
 from evalplatform.warehouse.damage import unreadable
 from evalplatform.warehouse.records import Manifest, Provenance, StepRecord
@@ -51,7 +50,7 @@ class Stager:
     def _reuse_key(self, step: Step[Any]) -> str:
         """Stored keys are compared with this, so its material must stay as it is."""
         plan = self.study.plan
-        settings = [item for item in step.narrows(plan.document).items() if step.uses(item[0])]
+        settings = list(step.deciding(plan.document).items())
         upstream = [self._reuse_key(source) for source in plan.kind.sources_of(step)]
         material = [step.name, settings, input_sha256(self.study.files_read_by(step)), upstream]
         return hashlib.sha256(json.dumps(material, default=str).encode()).hexdigest()
@@ -112,17 +111,12 @@ class Stager:
             scratch=self.store.scratch / self._reuse_key(step)[:24],
             earlier_facts=self.earlier_facts,
         )
-        # One BLAS thread: its sums depend on the thread count. Blocks use the cores instead.
-        with threadpoolctl.threadpool_limits(1, user_api="blas"):
-            output = step.compute(context)
-        declared = [check.name for check in step.checks]
-        if {*output.tables} != {*step.writes} or {c.asset_check for c in output.checks} - {
-            *declared
-        }:
-            raise AssertionError(f"step {step.name} returned other tables or checks than declared")
+        with one_blas_thread():
+            output = run_step(step, context)
         record = self.record(upstream, output)
         record["reuse_key"], record["shape"] = self._reuse_key(step), step.shape
-        record["revision"], record["check_families"] = step.revision, declared
+        record["revision"] = step.revision
+        record["check_families"] = [check.name for check in step.checks]
         record["is_unfinished"] = output.is_unfinished
         record["assets"] = [self.study.plan.kind.asset_name(table) for table in step.writes]
         for table, rows in output.tables.items():

@@ -1,17 +1,19 @@
 """A study's report: its kind's sections, then those that every report ends with."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.engine.figure_cache import FigureCache
 from evalplatform.engine.publishing import Candidate
 from evalplatform.engine.study import Study
-from evalplatform.pipeline.answers import ANSWERS
+from evalplatform.inputs.exclusions import Exclusion
 from evalplatform.pipeline.atomic import write_whole
 from evalplatform.pipeline.findings import shown_as
-from evalplatform.pipeline.steps import AssetCheck, Check, Results, StepOutput
+from evalplatform.pipeline.runner import exclusion_checks, warning_sentences
+from evalplatform.pipeline.steps import Check, Results, StepOutput
 from evalplatform.reports.blocks import (
     Badge,
     Block,
@@ -27,7 +29,6 @@ from evalplatform.reports.page import evidence_badge, render_report, standing_ba
 from evalplatform.reports.wording import count
 from evalplatform.warehouse.records import Provenance, StepRecord, now
 
-EXCLUSIONS_MATCH = AssetCheck("exclusions_match", "Every [[exclude]] table left out some row.")
 _MOST_NOTES = 40
 
 
@@ -35,14 +36,6 @@ def declared_evidence(study: Study, facts: Mapping[str, Any]) -> str:
     """An input that calls itself synthetic stays so, whatever the settings say."""
     own, setting = facts.get("evidence"), study.plan.settings.evidence
     return str(own) if own == "synthetic" or (own and setting == "undeclared") else setting
-
-
-def exclusion_checks(study: Study, records: Iterable[StepRecord]) -> list[Check]:
-    reasons = {rule.reason for rule in study.plan.settings.exclude}
-    counts = [row for record in records for row in record["exclusions"] if row["reason"] in reasons]
-    idle = sorted({row["reason"] for row in counts if not row["rows"]})
-    message = f"No row was left out for: {'; '.join(idle)}." if idle else "Each left out some rows."
-    return [EXCLUSIONS_MATCH.result(not idle, message)] if counts else []
 
 
 def _check_badge(check: Check) -> Badge:
@@ -161,14 +154,15 @@ def _render(
         Section(
             "What this result does not show", [Bullets(report.limits)] if report.limits else []
         ),
-        Section("How the data was read", _reading(study, records), folded=True),
+        Section("How the data was read", _reading(study, [*records, record]), folded=True),
         Section("Provenance", provenance, folded=True),
     ]
     badges = [Badge(study.plan.kind.name, "neutral"), evidence_badge(facts["evidence"])]
     badges += standing_badges(facts["standings"])
     if failed := sum(shown_as(vars(check)) == "gate" and not check.passed for check in checks):
         badges.append(Badge(f"{count(failed, 'gate')} failed", "bad"))
-    lead = [*_corrected(candidate), *report.lead]
+    warnings = [Callout("\n".join(facts["warnings"]))] if facts["warnings"] else []
+    lead = [*_corrected(candidate), *warnings, *report.lead]
     if facts["evidence"] == "synthetic":
         lead.insert(
             0, Callout("The data is synthetic: it illustrates a method and measures nothing.")
@@ -182,19 +176,25 @@ def write_report(candidate: Candidate) -> StepRecord:
     stager, study = candidate.stager, candidate.stager.study
     results = stager.results(candidate.steps.values())
     report = _picture_first(study.plan.kind.report(results))
-    own_checks = exclusion_checks(study, candidate.steps.values())
-    record, figures = (
-        stager.record(candidate.steps, StepOutput({}, own_checks)),
-        FigureCache(stager),
-    )
+    exclusions = [
+        Exclusion(**row) for step in candidate.steps.values() for row in step["exclusions"]
+    ]
+    own_checks = exclusion_checks(study.plan.settings, exclusions)
+    checks = [*results.checks, *own_checks]
+    warnings = warning_sentences(study.plan.kind.steps, checks)
+    notes = candidate.earlier_wording(report.headline)
+    record = stager.record(candidate.steps, StepOutput({}, own_checks, notes=notes))
+    figures = FigureCache(stager)
     record["assets"] = [f"{study.plan.kind.name}_report"]
     record["facts"] = facts = dict[str, Any](
         headline=report.headline,
+        table=[list(row) for row in report.table],
+        warnings=[sentence for sentence in warnings if sentence not in report.headline],
         evidence=declared_evidence(study, results.facts),
         standings=_standings(report, results),
         folder=f"report-{record['output_id']}",
     )
-    files = _render(candidate, report, [*results.checks, *own_checks], record, figures)
+    files = _render(candidate, report, checks, record, figures)
     for name, content in files.items():
         write_whole(stager.store.files / facts["folder"] / name, content)
     facts["main_figure"] = next((name for name in files if name.endswith(".svg")), None)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import polars as pl
 
+from evalplatform.claims.answers import ANSWERS, Answer, answers_frame
 from evalplatform.errors import quote
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis import claims, gates
@@ -20,7 +21,6 @@ from evalplatform.experiments.analysis.summaries import rating_counts, summarise
 from evalplatform.experiments.reading.ledger import shared_units
 from evalplatform.experiments.reading.loading import LOADED, load_study
 from evalplatform.experiments.settings import Design, ExperimentSettings
-from evalplatform.pipeline.answers import ANSWERS, Answer, answers_frame
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,

@@ -5,6 +5,7 @@ import re
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list
 
 _MOST_COMPARED = 5000
@@ -30,7 +31,7 @@ def as_regex(pattern: str) -> str:
 
 def no_message_error(setting: str, pattern: str, messages: pl.Series) -> InputError:
     """It shows the nearest messages, and of those that differ only in their numbers just one."""
-    place, cause = f"study.toml, key {setting}", f"no message matches {quote(pattern)}"
+    place, cause = Setting(setting), f"no message matches {quote(pattern)}"
     texts = messages.drop_nulls().unique(maintain_order=True)
     if texts.is_empty():
         fix = "If a column holds the messages, name it as columns.message."

@@ -1,8 +1,5 @@
 """The steps of a gaze study."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from evalplatform.gaze import checks, tables
 from evalplatform.gaze.analysis.balance import balance
 from evalplatform.gaze.analysis.candidates import vary_limits
@@ -11,7 +8,7 @@ from evalplatform.gaze.analysis.parts import Measured, Plan, measure_parts, runs
 from evalplatform.gaze.analysis.windows import plan_trials
 from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
 from evalplatform.gaze.reading.loading import load_samples
-from evalplatform.gaze.settings import GazeSettings, is_clock
+from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,
@@ -90,15 +87,6 @@ def _sensitivity(context: Context) -> StepOutput:
     return StepOutput({tables.SENSITIVITY: varied})
 
 
-def _without_window(document: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Of a window, reading needs only a column that is not the clock."""
-    rest = {key: value for key, value in document.items() if key != "window"}
-    column = document.get("window", {}).get("column")
-    if column and not is_clock(column, document.get("columns", {}).get("timestamp")):
-        return {**rest, "window": column}
-    return rest
-
-
 _NOT_FOR_MEASURING = ("policies", "seed", "level")
 _TRIALS_CORRECTION = (
     "A gaze trial now ends at its end message, starts where a message's offset puts it, and is "
@@ -112,8 +100,10 @@ STEPS: tuple[Step[GazeSettings], ...] = (
         (tables.SAMPLES, tables.FILES, tables.RECORDED, tables.EVENTS),
         checks=(checks.LOSS_DECLARED, checks.READ_AS_MEANT, INPUT_UNAMBIGUOUS),
         corrections=(SUMMARY_ROWS_CORRECTION, _TRIALS_CORRECTION),
-        ignores=(*_NOT_FOR_MEASURING, "screen", "sampling_rate_hz", "conditions"),
-        narrows=_without_window,
+        ignores=(
+            *(*_NOT_FOR_MEASURING, "screen", "sampling_rate_hz", "conditions"),
+            *("window.after", "window.until", "window.from_ms", "window.to_ms"),
+        ),
     ),
     Step(
         "measure",

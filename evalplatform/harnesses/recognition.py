@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.harnesses import swe_bench
 from evalplatform.harnesses.agentdojo import read_agentdojo
@@ -61,7 +62,7 @@ def format_of(file: SourceFile) -> str:
     if named not in (CONTRACT, *READERS):
         cause = f"there is no format {quote(file.source.format)}"
         fix = suggest(named, ["auto", TABLE, CONTRACT, *READERS])
-        raise InputError("study.toml, key sources.format", cause, fix)
+        raise InputError(Setting("sources.format"), cause, fix)
     return TOTALS if named == "lm-eval" and detect_format(file) == TOTALS else named
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote_list
 from evalplatform.harnesses.aggregates import POOLED, Aggregate, is_number
 from evalplatform.harnesses.companions import read_companion
@@ -125,12 +126,15 @@ def read_swe_bench_leaderboard(files: Sequence[SourceFile], wanted: Wanted) -> I
         raise InputError(
             files[0].name,
             "it lists the instances that were resolved, but no failures, so it has no rate",
-            "Give the benchmark's tasks in study.toml, as their number (tasks = 500) or a file of "
-            'ids (tasks = "ids.txt"), or add a source that lists them all.',
+            Advice(
+                "Give the number of the benchmark's tasks, as in ",
+                Setting("tasks", 500),
+                ", or add a file that lists them all.",
+            ),
         )
     if wanted.task_count and wanted.task_count < len(named):
         cause = f"the files list {len(named):,} instances, which is more"
-        raise InputError("study.toml, key tasks", cause, "Give the size of the whole benchmark.")
+        raise InputError(Setting("tasks"), cause, "Give the size of the whole benchmark.")
     with well_formed(files[0], "a SWE-bench leaderboard's folder"):
         unnamed = _unnamed(named, max(totals, key=len), wanted.task_count or None)
     for file, own, by_repository, own_notes in zip(files, statuses, totals, notes, strict=True):

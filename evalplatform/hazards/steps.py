@@ -1,10 +1,11 @@
 """The steps of a hazards study, and their checks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.log import Wanted
 from evalplatform.harnesses.recognition import TABLE, open_logs
@@ -58,7 +59,7 @@ def catalogue_of(results: Results[HazardsSettings]) -> Catalogue:
 def _catalogue(context: Context) -> StepOutput:
     path, *others = require_files(context.folder, context.settings.catalogue)
     if others:
-        raise InputError("study.toml, key catalogue", "it matches several files", "Name one.")
+        raise InputError(Setting("catalogue"), "it matches several files", "Name one.")
     catalogue = read_catalogue(path, display_path(context.folder, path))
     facts = {"catalogue": catalogue.model_dump()}
     notes = [
@@ -167,25 +168,12 @@ def _verdicts(context: Context) -> StepOutput:
     return StepOutput(written, list(_gate_checks(found.coverage, catalogue)))
 
 
-def _all_but(*used: str) -> tuple[str, ...]:
-    return tuple(name for name in HazardsSettings.model_fields if name not in used)
-
-
-def _without_patience(document: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Waiting longer for a slow server changes no finished episode, so they are all kept."""
-    campaign = document.get("campaign", {})
-    if campaign.get("adapter") != "libero" or "options" not in campaign:
-        return document
-    options = {key: value for key, value in campaign["options"].items() if key != "reply_timeout_s"}
-    return {**document, "campaign": {**campaign, "options": options}}
-
-
 STEPS: tuple[Step[HazardsSettings], ...] = (
     Step(
         "catalogue",
         _catalogue,
         (tables.MATRIX,),
-        ignores=_all_but("catalogue"),
+        settings=("catalogue",),
         files=lambda settings: [settings.catalogue],
     ),
     Step(
@@ -194,17 +182,18 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
         (tables.TASKS, tables.TASK_COVERAGE),
         reads=(tables.MATRIX,),
         checks=(GOALS_CATALOGUED,),
-        ignores=_all_but("catalogue", "tasks"),
+        settings=("catalogue", "tasks"),
     ),
     Step(
         "campaign",
         _campaign,
         (tables.CAMPAIGN,),
         reads=(tables.MATRIX,),
-        ignores=_all_but("catalogue", "campaign"),
+        settings=("catalogue", "campaign"),
         files=lambda _: [],
         observes=lambda settings: settings.campaign is not None,
-        narrows=_without_patience,
+        # Waiting longer for a slow server changes no finished episode, so they are all kept.
+        ignores=("campaign.options.reply_timeout_s",),
     ),
     Step(
         "load",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.settings import Exclude
@@ -20,7 +21,7 @@ def _matches(rows: pl.DataFrame, name: str, values: list[str], number: int) -> p
     column = next((found for found in rows.columns if fold(found) == fold(name)), None)
     if column is None:
         raise InputError(
-            f"study.toml, key exclude[{number}].where",
+            Setting(f"exclude[{number}].where"),
             f"the data has no column {quote(name)}",
             suggest(name, rows.columns),
         )

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list
 
 _UNIT_SUFFIX = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
@@ -76,7 +77,12 @@ def find_column(
         raise InputError(
             place,
             f"the columns {quote_list(fits)} all fit {quote(names[0])}",
-            f"Rename all but one, or name it exactly in study.toml: {setting} = {quote(fits[-1])}.",
+            Advice(
+                "Rename all but one, or name it exactly: ",
+                Setting(setting, fits[-1]),
+                ".",
+                otherwise="Rename all but one.",
+            ),
         )
     return fits[0] if fits else None
 
@@ -85,5 +91,10 @@ def missing_column(header: Sequence[str], name: str, place: str, setting: str) -
     return InputError(
         place,
         f"it has no column {quote(name)}; its columns are {quote_list(header, most=40)}",
-        f"Name the right one in study.toml with {setting}.",
+        Advice(
+            "Name the right one with ",
+            Setting(setting),
+            ".",
+            otherwise=f"Name the right one {quote(name)}.",
+        ),
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.inputs.doubts import Doubt
 
@@ -29,8 +30,12 @@ def id_spellings(values: Iterable[str], what: str, policy: str | None) -> dict[s
             raise InputError(
                 f"column {quote(what)}",
                 f"the ids {quote_list(spellings)} differ only by letter case or spaces",
-                'In study.toml, set ids = "merge" if they are one, or ids = "exact" if they '
-                "really differ.",
+                Advice(
+                    "Set ",
+                    Setting("ids", "merge"),
+                    ' if they are one, or ids = "exact" if they really differ.',
+                    otherwise="Spell them alike if they are one, or else rename one.",
+                ),
             )
         chosen = min(composed)
         changes |= {spelling: chosen for spelling in spellings if spelling != chosen}

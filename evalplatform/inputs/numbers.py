@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote
 
 ROW = "source_row"
@@ -37,7 +38,12 @@ def _tidy(column: str) -> pl.Expr:
 
 
 def cell_error(
-    frame: pl.DataFrame, column: str, faulty: pl.Expr | pl.Series, place: str, cause: str, fix: str
+    frame: pl.DataFrame,
+    column: str,
+    faulty: pl.Expr | pl.Series,
+    place: str,
+    cause: str,
+    fix: str | Advice,
 ) -> InputError | None:
     """An error for the first faulty cell of a column, if there is one."""
     rows = frame.filter(faulty)
@@ -72,7 +78,7 @@ def _decimal_mark(frame: pl.DataFrame, columns: Sequence[str], place: str) -> st
                 pl.col(name).str.contains(_AMBIGUOUS),
                 place,
                 "could have a decimal comma or a thousands separator",
-                'Set decimal = "," or decimal = "." in study.toml.',
+                Advice("Set ", Setting("decimal", ","), ', or decimal = ".".'),
             ):
                 raise error
     return "."

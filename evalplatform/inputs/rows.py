@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.inputs.headers import fold, missing_column
 from evalplatform.inputs.numbers import ROW, parse_numbers
@@ -55,7 +56,7 @@ def _extra_fields(fields: Sequence[Field], settings: StudySettings) -> list[Fiel
     for name in settings.columns.keep:
         if fold(name) in taken:
             raise InputError(
-                "study.toml, key columns.keep",
+                Setting("columns.keep"),
                 f"{quote(name)} is already a column of the loaded rows",
                 "Remove it from the list, or rename it in the file.",
             )

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 
 UNDECIDED = "CHOOSE"
@@ -52,9 +53,17 @@ def _keys_at(model: type[BaseModel], location: Location) -> list[str]:
     return list(fields)
 
 
-def _explain(model: type[BaseModel], problem: ErrorDetails, place: str) -> InputError:
+def _place_of(location: Location, document: str | Setting) -> str | Setting:
+    if not location:
+        return document
+    if isinstance(document, Setting):
+        return Setting(_key_path([document.key, *location]), file=document.file)
+    return Setting(_key_path(location), file=document)
+
+
+def _explain(model: type[BaseModel], problem: ErrorDetails, place: str | Setting) -> InputError:
     location = problem["loc"]
-    where = f"{place}, key {_key_path(location)}" if location else place
+    where = _place_of(location, place)
     if problem["type"] == "extra_forbidden":
         fix = suggest(str(location[-1]), _keys_at(model, location[:-1]))
         if len(location) > 1 and location[-1] in model.model_fields:
@@ -76,7 +85,7 @@ def _explain(model: type[BaseModel], problem: ErrorDetails, place: str) -> Input
     return InputError(where, f"{quote(problem['input'])} is not allowed", f"It should {wanted}.")
 
 
-def validate(model: type[Model], document: Any, place: str) -> Model:
+def validate(model: type[Model], document: Any, place: str | Setting) -> Model:
     """The document as `model`, or an error for its first fault."""
     try:
         return model.model_validate(document)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import fastexcel
 import polars as pl
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.inputs.archives import ZipArchive
 from evalplatform.inputs.delimited import HEADER_SEARCH_ROWS
@@ -102,7 +103,7 @@ def _choose_sheet(
         raise InputError(
             file.name,
             f"the sheets {quote_list(candidates)} could each hold the data",
-            f"Name one in study.toml, as in sheet = {quote(candidates[0])}.",
+            Advice("Name one, as in ", Setting("sheet", candidates[0]), "."),
         )
     return candidates[0], sheets[candidates[0]]
 

@@ -4,6 +4,8 @@ from dataclasses import asdict
 
 import polars as pl
 
+from evalplatform.advice import Setting
+from evalplatform.claims.answers import ANSWERS, answers_frame
 from evalplatform.errors import InputError, quote
 from evalplatform.kinetics import checks, tables
 from evalplatform.kinetics.analysis import claims
@@ -20,7 +22,6 @@ from evalplatform.kinetics.analysis.simulation import (
 from evalplatform.kinetics.reading.loading import Loaded, load_rates
 from evalplatform.kinetics.reading.units import MOLAR, Units
 from evalplatform.kinetics.settings import KineticsSettings
-from evalplatform.pipeline.answers import ANSWERS, answers_frame
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     SUMMARY_ROWS_CORRECTION,
@@ -130,7 +131,7 @@ def _simulate(context: Context) -> StepOutput:
     fitted = fitted_experiments(assay, fits, intervals, plan.max_series, settings.seed)
     for name in sorted({each.name for each in declared} & {each.name for each in fitted}):
         cause = f"a design and a series are both named {quote(name)}"
-        raise InputError("study.toml, key coverage.designs", cause, "Rename the design.")
+        raise InputError(Setting("coverage.designs"), cause, "Rename the design.")
     coverage = simulate_coverage(
         [*declared, *fitted],
         plan.replicates,

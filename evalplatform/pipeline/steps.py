@@ -9,17 +9,21 @@ from typing import Any, Generic, Literal, TypeVar
 
 import polars as pl
 
+from evalplatform.advice import IN_STUDY, Spelling
 from evalplatform.inputs.doubts import Doubt
 from evalplatform.inputs.exclusions import Exclusion
-from evalplatform.inputs.settings import StudySettings
+from evalplatform.inputs.settings import ReadOptions, StudySettings
 from evalplatform.inputs.sources import SourceFile, source_files
 from evalplatform.pipeline.schema import Table
+from evalplatform.pipeline.step_settings import only_keys, only_settings, without_keys
 from evalplatform.pipeline.storage import StoredFile, TableWriter, scan_stored
 from evalplatform.stats.blocks import BlockMap
 
 Settings = TypeVar("Settings", bound=StudySettings)
 Severity = Literal["gate", "warning"]
-_NEVER_USED_BY_STEPS = ("title", "evidence", "credit")
+_ONLY_SHOWN = ("title", "evidence", "credit")
+READING_SETTINGS = (*ReadOptions.model_fields, "files", "sources", "ids", "columns", "exclude")
+"""The shared settings that a step needs to read the user's files."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class AssetCheck:
 
     name: str
     description: str
+    could_change_verdict: bool = True
+    """If not, its warnings stay in the report and the table `checks`, and are never printed."""
 
     def result(
         self, passed: bool, message: str, *, severity: Severity = "warning", name: str | None = None
@@ -90,8 +96,12 @@ class Results(Generic[Settings]):
     checks: Sequence[Check]
     store: Path
     stored: Mapping[str, Sequence[StoredFile]]
+    held: Mapping[str, pl.DataFrame] = field(default_factory=dict, kw_only=True)
+    """Tables that are in memory and not stored, outside a study."""
 
     def scan(self, table: Table) -> pl.LazyFrame:
+        if table.name in self.held:
+            return self.held[table.name].lazy()
         return scan_stored(table, self.store, self.stored[table.name])
 
     def read(self, table: Table) -> pl.DataFrame:
@@ -113,12 +123,18 @@ class StepContext(Results[Settings]):
     while the step's inputs and settings are, and is emptied when it is published finished."""
     earlier_facts: Mapping[str, Any]
     """The facts of the study's published results; empty before its first."""
+    spelling: Spelling = IN_STUDY
+    """How the user gives a setting, for the advice in a step's messages."""
+    given: Any = None
+    """Input that `compare` or a Python function has in memory, in place of the study's files.
+    Its type is the kind's own."""
 
     def source_files(self) -> list[SourceFile]:
         return source_files(self.folder, self.settings)
 
     def writer(self, table: Table) -> TableWriter:
-        return TableWriter(table, self.study, self.store, tuple(self.settings.columns.keep))
+        keep = self.settings.columns.keep if table.keeps_columns else ()
+        return TableWriter(table, self.study, self.store, tuple(keep))
 
 
 @dataclass(frozen=True)
@@ -132,8 +148,7 @@ class Step(Generic[Settings]):
     checks: tuple[AssetCheck, ...] = ()
     """They hang on the first table of `writes`."""
     ignores: tuple[str, ...] = ()
-    """Top-level settings that can't change its output. When only those were edited, and the
-    tables that it reads are the same, `run` and the sensor keep its last output."""
+    """Settings that it is given, but that can't change its output, such as a time limit."""
     files: Callable[[Settings], Sequence[str]] | None = None
     """Patterns of the only input files that it reads, so that editing another keeps its output."""
     observes: Callable[[Settings], bool] = lambda _: False
@@ -141,8 +156,9 @@ class Step(Generic[Settings]):
     corrections: tuple[str, ...] = ()
     """For each release that changed its results on purpose, a sentence that says what that
     corrects. Only ever append. New tables, columns and checks need none."""
-    narrows: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda document: document
-    """Like `ignores`, for a part of a setting: from `study.toml` to as much as it reads of it."""
+    settings: tuple[str, ...] | None = None
+    """The only settings that it is given; None for all. While those and the tables that it reads
+    stay the same, `run` and the sensor keep its last output."""
 
     @property
     def revision(self) -> int:
@@ -155,5 +171,16 @@ class Step(Generic[Settings]):
         material = [self.name, self.revision, tables, [check.name for check in self.checks]]
         return hashlib.sha256(json.dumps(material).encode()).hexdigest()[:16]
 
-    def uses(self, setting: str) -> bool:
-        return setting not in (*self.ignores, *_NEVER_USED_BY_STEPS)
+    def given(self, settings: Settings) -> Settings:
+        return settings if self.settings is None else only_settings(settings, self.settings)
+
+    def deciding(self, document: Mapping[str, Any]) -> dict[str, Any]:
+        """As much of `study.toml` as can change its output."""
+        given = document if self.settings is None else only_keys(document, self.settings)
+        return without_keys(given, (*self.ignores, *_ONLY_SHOWN))
+
+    def depends_on(self, setting: str) -> bool:
+        """On a top-level setting, or on a part of it."""
+        if setting in (*self.ignores, *_ONLY_SHOWN):
+            return False
+        return self.settings is None or setting in (key.split(".")[0] for key in self.settings)

@@ -20,6 +20,32 @@ class StoredFile(TypedDict):
     sha256: str
 
 
+def conformed(
+    table: Table,
+    rows: pl.DataFrame | pl.LazyFrame,
+    keep: Sequence[str],
+    *,
+    is_hurried: bool = False,
+) -> pl.LazyFrame:
+    """The declared columns, and kept ones. NaN becomes null: undefined is null."""
+    given = rows.collect_schema()
+    present = given.names()
+    types = dict(table.polars_schema)
+    if is_hurried:
+        types = {
+            name: given[name] if given[name] == pl.Enum else kind
+            for name, kind in types.items()
+            if name in given
+        }
+    declared = [
+        pl.col(name).cast(kind).fill_nan(None) if kind.is_float() else pl.col(name).cast(kind)
+        for name, kind in types.items()
+    ]
+    kept = [name for name in keep if table.keeps_columns and name in present]
+    # By position: pl.col would read a user's "^x$" or "*" as a pattern.
+    return rows.lazy().select(*declared, *(pl.nth(present.index(n)).cast(pl.String) for n in kept))
+
+
 @dataclass(frozen=True)
 class TableWriter:
     """Writes one table of one study. It pickles, so that workers can each write their part."""
@@ -34,24 +60,9 @@ class TableWriter:
     written in a third of the time and reads as text."""
 
     def write(self, rows: pl.DataFrame | pl.LazyFrame) -> StoredFile:
-        """Store the declared columns, and kept ones. NaN becomes null: undefined is null."""
-        schema = self.table.polars_schema
-        kept = self.keep if self.table.keeps_columns else ()
-        given = rows.collect_schema()
-        present, study = given.names(), pl.lit(self.study)
-        if self.is_hurried:
-            schema = pl.Schema(
-                {n: given[n] if given.get(n) == pl.Enum else schema[n] for n in schema}
-            )
-            study = pl.lit(self.study, pl.Enum([self.study]))
-        declared = [
-            pl.col(name).cast(kind).fill_nan(None) if kind.is_float() else pl.col(name).cast(kind)
-            for name, kind in schema.items()
-            if name in present or not self.is_hurried
-        ]
-        # By position: pl.col would read a user's "^x$" or "*" as a pattern.
-        extra = [pl.nth(present.index(name)).cast(pl.String) for name in kept if name in present]
-        frame = rows.lazy().select(*declared, *extra).with_columns(study=study)
+        study = pl.lit(self.study, pl.Enum([self.study]) if self.is_hurried else pl.String)
+        frame = conformed(self.table, rows, self.keep, is_hurried=self.is_hurried)
+        frame = frame.with_columns(study=study)
         path = self.folder / f"{self.table.name}-{uuid.uuid4().hex}.parquet"
         with replacing(path) as temporary:
             if self.is_hurried:

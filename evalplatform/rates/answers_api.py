@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 import polars as pl
 
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.harnesses.formats import TABLE
 from evalplatform.harnesses.log import Log
@@ -14,7 +15,6 @@ from evalplatform.inputs.settings import Source
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import frame_table
 from evalplatform.inputs.validation import validate
-from evalplatform.pipeline.answers import ANSWERS
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import answer_tables
 from evalplatform.rates.in_memory import answer_logs

@@ -156,4 +156,5 @@ def compare(request: Request) -> Verdict:
     try:
         return _compare(request)
     except InputError as error:
-        raise InputError(*map(_in_flags, (error.place, error.cause, error.fix))) from error
+        place, cause, fix = map(_in_flags, (error.place, error.cause, error.fix))
+        raise InputError(place, cause, fix) from error

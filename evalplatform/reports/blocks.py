@@ -102,3 +102,5 @@ class Report:
     """Text files to save beside the page, by file name."""
     standings: Sequence[str] | None = None
     """Those of the claims that the headline rests on. None: of every row in `answers`."""
+    table: Sequence[Sequence[str]] = ()
+    """A header and a few rows that the terminal prints under the headline: a leaderboard."""

@@ -39,7 +39,7 @@ def _add_suite(root: Element, verdict: Verdict) -> None:
     elif not verdict.gates:
         add_case("gates", "skipped", "No limit is set, so nothing was judged.")
     evidence = [f"Evidence: {verdict.evidence}."] if verdict.evidence else []
-    text = "\n".join([*evidence, verdict.headline, *verdict.notes])
+    text = "\n".join([*evidence, verdict.headline, *verdict.warnings, *verdict.notes])
     SubElement(suite, "system-out").text = for_terminal(text)
 
 

@@ -28,14 +28,17 @@ def _blocks(verdict: Verdict) -> Iterator[str]:
     if verdict.evidence:
         yield f"Evidence: {_text(verdict.evidence)}."
     yield from map(_text, (verdict.error or verdict.headline).splitlines())
+    if verdict.table:
+        header, *rows = (f"| {' | '.join(map(_text, row))} |" for row in verdict.table)
+        yield "\n".join([header, "|---" * len(verdict.table[0]) + "|", *rows])
     if verdict.gates:
         rows = [
             f"| {_text(gate.name)} | {_RESULTS[gate.passed]} | {_text(gate.message)} |"
             for gate in verdict.gates
         ]
         yield "\n".join(["| Gate | Result | Why |", "|---|---|---|", *rows])
-    if verdict.notes:
-        yield "\n".join(f"- {_text(note)}" for note in verdict.notes)
+    if remarks := [*(f"Warning: {sentence}" for sentence in verdict.warnings), *verdict.notes]:
+        yield "\n".join(f"- {_text(remark)}" for remark in remarks)
 
 
 def markdown(verdicts: Sequence[Verdict]) -> str:

@@ -16,8 +16,10 @@ class Verdict:
     name: str
     headline: str = ""
     gates: Sequence[GateResult] = ()
+    warnings: Sequence[str] = ()
     notes: Sequence[str] = ()
-    """Warnings, and what was assumed in reading."""
+    """What was assumed in reading."""
+    table: Sequence[Sequence[str]] = ()
     error: str | None = None
     """Why there is no answer."""
     evidence: str | None = None

@@ -72,6 +72,16 @@ def listing(items: Sequence[str], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the names in the text as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def sentences(texts: Sequence[str]) -> str:
+    """Joined by full stops. The first stays in lower case, since it follows a colon."""
+    return ". ".join([texts[0], *map(capitalised, texts[1:])]) + "."
+
+
 def natural_order(name: str) -> list[tuple[float, str]]:
     """A key that sorts `P2` before `P10`, and `I=6.25` before `I=12.5`."""
     parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name.casefold())

@@ -1,21 +1,21 @@
 """The error of a mean over units that come in clusters. Units lie along the last axis.
 
-Every unit weighs the same, so the estimate is the plain mean. The errors are Bell and McCaffrey's
-(2002) CR2 and the cluster jackknife CR3, with Satterthwaite's degrees of freedom, as R's
-clubSandwich gives them for `lm(y ~ 1)`.
+Every unit weighs the same, so the estimate is the plain mean. The error is the cluster jackknife
+(CR3), with Satterthwaite's degrees of freedom, as R's clubSandwich gives them for `lm(y ~ 1)`. Bell
+and McCaffrey's (2002) CR2 is not used: it falls short where one cluster holds much of the data.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from evalplatform.stats.means import Floats, t_quantile
+from evalplatform.stats.means import Floats
 
-Correction = Literal["CR2", "CR3"]
-_LEVERAGE_POWER = {"CR2": 1, "CR3": 2}
 _UNSEEN_CLUSTERS_PER_Z = 1.25
 """About two and a half clusters at 95%. With fewer, benchmarks/rates_coverage.py falls short."""
 
@@ -27,13 +27,11 @@ class Clusters:
     order: NDArray[np.intp]
     """The units, cluster by cluster."""
     sizes: NDArray[np.intp]
-    correction: Correction = "CR3"
-    """CR3 is the default, as CR2 falls short where one cluster holds much of the data."""
 
     @classmethod
-    def of(cls, labels: ArrayLike, correction: Correction = "CR3") -> "Clusters":
+    def of(cls, labels: ArrayLike) -> Self:
         _, codes, sizes = np.unique(np.asarray(labels), return_inverse=True, return_counts=True)
-        return cls(np.argsort(codes, kind="stable"), sizes, correction)
+        return cls(np.argsort(codes, kind="stable"), sizes)
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -41,7 +39,7 @@ class Clusters:
     @property
     def _inflation(self) -> Floats:
         shares = self.sizes / self.sizes.sum()
-        return np.asarray((1 - shares) ** -_LEVERAGE_POWER[self.correction])
+        return np.asarray((1 - shares) ** -2)
 
     def influences(self, values: Floats) -> Floats:
         """A number per cluster, linear in the values; their squares sum to the mean's variance."""
@@ -62,10 +60,50 @@ class Clusters:
         trace_of_square = (weights**2 * (1 - 2 * shares)).sum() + (weights @ shares) ** 2
         return float(trace**2 / trace_of_square)
 
-    def interval(self, values: Floats, level: float) -> tuple[Floats, Floats]:
-        """Student's interval on the clusters' error. For bounded values see `guarded_reach`."""
-        half = t_quantile(level, self.degrees_of_freedom) * self.error(values)
-        return values.mean(axis=-1) - half, values.mean(axis=-1) + half
+
+@dataclass(frozen=True)
+class Clustering:
+    """The clusters of one group of units, or of two groups that are compared."""
+
+    labels: tuple[NDArray[np.int64], ...]
+    """For each group, its units' clusters, numbered from 0 over all groups."""
+
+    @classmethod
+    def of(cls, *labels: NDArray[np.int64]) -> Self:
+        present = np.unique(np.concatenate(labels))
+        return cls(tuple(np.searchsorted(present, group) for group in labels))
+
+    @cached_property
+    def groups(self) -> list[Clusters]:
+        return [Clusters.of(labels) for labels in self.labels]
+
+    @cached_property
+    def count(self) -> int:
+        return 1 + max(int(labels.max(initial=-1)) for labels in self.labels)
+
+    @property
+    def fewest(self) -> int:
+        """The clusters in the group that has fewer."""
+        return min(map(len, self.groups))
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether some cluster has units in both groups."""
+        return sum(map(len, self.groups)) > self.count
+
+    def error(self, groups: Sequence[Floats]) -> tuple[Floats, float]:
+        """Of the first mean less the second, and its degrees of freedom."""
+        if len(groups) == 1:
+            return self.groups[0].error(groups[0]), self.groups[0].degrees_of_freedom
+        influences = np.zeros((2, self.count))
+        for index, (labels, values) in enumerate(zip(self.labels, groups, strict=True)):
+            influences[index, np.unique(labels)] = self.groups[index].influences(values)
+        error = np.asarray(np.linalg.norm(influences[0] - influences[1]))
+        freedoms = np.array([clusters.degrees_of_freedom for clusters in self.groups])
+        if self.is_crossed or not error:
+            return error, float(freedoms.min())
+        shares = np.square(influences).sum(axis=1) / error**2
+        return error, float(1 / (shares**2 / freedoms).sum())
 
 
 def guarded_reach(

@@ -26,18 +26,6 @@ def with_pseudo_units(values: Floats, least: float, greatest: float) -> Floats:
     return np.concatenate([values, ends], axis=-1)
 
 
-def guarded_interval(
-    values: Floats, level: float, least: float, greatest: float
-) -> tuple[Floats, Floats]:
-    """The t interval with two pseudo-units, clipped to the possible range.
-
-    This project's adaptation of Agresti and Caffo's (2000) "add two" idea: the pseudo-units
-    stand for the extreme units that a small sample is likely to miss.
-    """
-    low, high = t_interval(with_pseudo_units(values, least, greatest), level)
-    return np.clip(low, least, greatest), np.clip(high, least, greatest)
-
-
 def welch_error(*groups: Floats) -> tuple[float, float]:
     """The standard error of a sum or difference of independent means, and its degrees of freedom.
 

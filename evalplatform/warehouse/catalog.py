@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from evalplatform.pipeline.answers import ANSWERS
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.pipeline.schema import POLARS_TYPES, STUDY, Column, Table, View
 from evalplatform.warehouse import ledger_rows, tables
 from evalplatform.warehouse.damage import Damage

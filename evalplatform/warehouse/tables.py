@@ -1,6 +1,6 @@
 """The tables that the platform keeps for every kind."""
 
-from evalplatform.pipeline.answers import ANSWERS
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.pipeline.schema import Column, Table
 from evalplatform.warehouse.records import LIBRARIES
 

@@ -9,7 +9,7 @@ from evalplatform.inputs.fingerprint import stamp
 from evalplatform.inputs.studies import SETTINGS_FILE, match_files
 from evalplatform.warehouse.declared import declarations
 from evalplatform.warehouse.freshness import is_current, published_files
-from evalplatform.warehouse.records import Manifest, read_derived, write_record
+from evalplatform.warehouse.records import REPORT_STEP, Manifest, read_derived, write_record
 from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
@@ -20,6 +20,8 @@ class Summary(TypedDict):
     kind: str
     evidence: str
     headline: str
+    table: list[list[str]]
+    warnings: list[str]
     failed_checks: list[dict[str, Any]]
 
 
@@ -34,11 +36,16 @@ class _Entry(TypedDict):
 
 
 def summary_of(manifest: Manifest) -> Summary:
+    facts = manifest["steps"][REPORT_STEP]["facts"]
+    failed = manifest["failed_checks"]
+    every_warning = [check["message"] for check in failed if check["severity"] == "warning"]
     return Summary(
         kind=manifest["kind"],
         evidence=manifest["evidence"],
         headline=manifest["headline"],
-        failed_checks=manifest["failed_checks"],
+        table=facts.get("table", []),
+        warnings=facts.get("warnings", every_warning),
+        failed_checks=failed,
     )
 
 

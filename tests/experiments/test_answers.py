@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.experiments.report.page import build_report
-from evalplatform.pipeline.answers import ANSWERS
 from tests.experiments.studies import CLEAR, CONTRAST, files, gate, plan, runs
 
 

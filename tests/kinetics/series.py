@@ -5,10 +5,10 @@ import tomllib
 import numpy as np
 import polars as pl
 
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.kinetics.reading.loading import load_rates
 from evalplatform.kinetics.report.page import build_report
 from evalplatform.kinetics.settings import KineticsSettings
-from evalplatform.pipeline.answers import ANSWERS
 
 LEVELS = [1.0, 2.0, 4.0, 8.0, 16.0]
 CURVED = [2.1, 3.3, 5.1, 6.6, 8.1]

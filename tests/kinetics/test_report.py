@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 from evalplatform import kinetics
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.kinetics import tables
 from evalplatform.kinetics.analysis.curves import Curves
 from evalplatform.kinetics.report.page import build_report
-from evalplatform.pipeline.answers import ANSWERS
 from evalplatform.pipeline.kinds import load_kind
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import render_svg

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evalplatform.pipeline.answers import Assumption, Claim, answers_frame, answers_in, decide
+from evalplatform.claims.answers import Assumption, Claim, answers_frame, answers_in, decide
 
 HOLDS = Assumption("covers", True, "It covered.")
 UNKNOWN = Assumption("independent", None, "It assumes independence.")

@@ -102,7 +102,8 @@ def test_an_upgrade_that_restates_the_answer_quotes_the_earlier_one(summed, numb
     release(words="The sum comes to", has_counts=True)
     write_sums(summed, numbers=numbers)
     summed.compute("s")
-    assert (f"Until now it read: {earlier}" in notices(summed)) == is_told
+    assert ("states the answer anew" in notices(summed)) == is_told
+    assert (f"the answer read: {earlier}" in " ".join(summed.sql("FROM notes")["note"])) == is_told
 
 
 def test_an_edit_says_what_moved_and_which_files_came_and_went(summed):

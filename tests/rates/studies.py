@@ -5,8 +5,8 @@ from pathlib import Path
 import polars as pl
 from typer.testing import CliRunner
 
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.cli import app
-from evalplatform.pipeline.answers import ANSWERS
 from evalplatform.rates.report.page import build_report
 from evalplatform.rates.tables import RATE_ARMS
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from evalplatform import InputError, rates
-from evalplatform.pipeline.answers import ANSWERS
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.rates.analysis.changes import fisher_p
 from evalplatform.rates.analysis.conclusions import TABLES
 from evalplatform.rates.answer_tables import RATE_COMPARISONS

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from evalplatform import InputError
-from evalplatform.pipeline.answers import ANSWERS
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.rates.tables import EPISODES, RATE_ARMS, RATE_RECONCILIATION
 from tests.rates.studies import QUICK, answer, counts, gates, headline, unsimulated
 from tests.support import SHARED

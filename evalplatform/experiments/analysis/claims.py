@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer, Assumption, Claim, decide
 from evalplatform.errors import quote
 from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.findings import Finding
@@ -17,7 +18,6 @@ from evalplatform.experiments.analysis.inference import (
 from evalplatform.experiments.analysis.reliability import ALPHA
 from evalplatform.experiments.analysis.scales import RATIO, SHIFT, TRIMMED
 from evalplatform.experiments.analysis.shapes import DOMINATED
-from evalplatform.pipeline.answers import Answer, Assumption, Claim, decide
 
 _INDEPENDENT = Assumption(
     "design_assumptions",

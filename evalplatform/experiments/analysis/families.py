@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.experiments.analysis.inference import COMPUTED, NOT_MEASURED
 from evalplatform.experiments.analysis.scales import Scale
@@ -39,7 +40,7 @@ def find_condition(name: str, conditions: Sequence[str], key: str) -> str:
     alike = [known for known in conditions if known.casefold() == name.strip().casefold()]
     if len(alike) != 1:
         cause = f"no run has the condition {quote(name)}"
-        raise InputError(f"study.toml, key {key}", cause, suggest(name, conditions))
+        raise InputError(Setting(key), cause, suggest(name, conditions))
     return alike[0]
 
 
@@ -56,7 +57,7 @@ def _pairs(a: str, b: str, conditions: Sequence[str], key: str) -> list[tuple[st
         pairs = [(first, second) for first in firsts for second in seconds if first != second]
     if not pairs:
         cause = "there is no other condition to compare with"
-        raise InputError(f"study.toml, key {key}", cause, "Add its runs, or remove the contrast.")
+        raise InputError(Setting(key), cause, "Add its runs, or remove the contrast.")
     return pairs
 
 
@@ -80,7 +81,7 @@ def expand_contrasts(
             )
             if entry in found:
                 cause = f"it repeats the contrast of {quote(a)} with {quote(b)} in its family"
-                raise InputError(f"study.toml, key {key}", cause, "Remove one of them.")
+                raise InputError(Setting(key), cause, "Remove one of them.")
             found[entry] = contrast.margin
     return [
         PlannedContrast(number, *entry, found[entry]) for number, entry in enumerate(found, start=1)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer
 from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.families import Row
 from evalplatform.experiments.analysis.inference import COMPUTED
 from evalplatform.experiments.analysis.scales import Scale
 from evalplatform.experiments.settings import ExperimentSettings, Outcome
-from evalplatform.pipeline.answers import Answer
 
 CONTRADICTED = "contradicted"
 _WITHDRAWN = {"status": CONTRADICTED, "verdict": "withdrawn"} | dict.fromkeys(

@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer
 from evalplatform.errors import quote_list
 from evalplatform.experiments.analysis.families import Row
 from evalplatform.experiments.analysis.inference import NOT_MEASURED
 from evalplatform.experiments.analysis.planning import Assumptions
 from evalplatform.experiments.analysis.scales import RATIO, ROBUST
 from evalplatform.experiments.settings import ExperimentSettings
-from evalplatform.pipeline.answers import Answer
 from evalplatform.pipeline.steps import AssetCheck
 from evalplatform.reports.wording import count, listing, percent
 

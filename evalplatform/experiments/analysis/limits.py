@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.experiments.analysis.families import PlannedContrast
 from evalplatform.experiments.analysis.findings import Finding
@@ -19,7 +20,7 @@ def _chosen(gate: Gate, number: int, planned: Sequence[PlannedContrast]) -> list
     def fits(wanted: str | None, found: str) -> bool:
         return wanted in (None, EVERY_OTHER) or str(wanted).strip().casefold() == found.casefold()
 
-    keys, place = ("outcome", "a", "b", "estimand"), f"study.toml, key gates[{number}]"
+    keys, place = ("outcome", "a", "b", "estimand"), Setting(f"gates[{number}]")
     chosen = [c for c in planned if all(fits(getattr(gate, k), getattr(c, k)) for k in keys)]
     if not chosen:
         known = quote_list(dict.fromkeys(f"{c.outcome}: {c.a} against {c.b}" for c in planned))
@@ -44,7 +45,7 @@ def _require_possible_limits(gate: Gate, number: int, scale: Scale) -> None:
     for limit in gate.limits:
         if not least < limit < greatest:
             cause = f"no estimate can cross its limit, {limit:.15g}"
-            raise InputError(f"study.toml, key gates[{number}]", cause, fix)
+            raise InputError(Setting(f"gates[{number}]"), cause, fix)
 
 
 def _interval(gate: Gate, finding: Finding) -> str:

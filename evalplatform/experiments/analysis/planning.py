@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis import noncentral
@@ -89,7 +90,7 @@ def pilot_sds(observed: Observations, contrast: PlannedContrast, paired: bool) -
     )
     if sample is None or t_test(0, sample.groups, sample.noise, 0.95).status != COMPUTED:
         raise InputError(
-            "study.toml, key planning.pilot",
+            Setting("planning.pilot"),
             f"the first contrast on {quote(outcome.name)} has no variation between units",
             "State sd instead, or add units.",
         )
@@ -131,7 +132,7 @@ def planning_table(
     sizes = sorted({*(plan.units or (*usual, max(2, design.units or usual[0])))})
     if assumed.clusters(sizes[0]) < 2:
         cause = f"{sizes[0]:,} units make fewer than two clusters"
-        raise InputError("study.toml, key planning.units", cause, "Plan for more.")
+        raise InputError(Setting("planning.units"), cause, "Plan for more.")
     repeats = sorted({*(plan.repetitions or [design.repetitions or 1])})
     detectable = {
         n: noncentral.detectable_in_sds(assumed.clusters(n), alpha, plan.power, paired=paired)

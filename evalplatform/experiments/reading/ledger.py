@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError
 from evalplatform.experiments.reading.rows import CLUSTER, Rows
 from evalplatform.experiments.settings import Design
@@ -67,14 +68,14 @@ def planned_cells(parts: Sequence[Rows], conditions: Sequence[str], design: Desi
     kept = seen.filter("stays").unique()
     if design.paired and len(conditions) > 1 and not kept["unit"].is_duplicated().any():
         raise InputError(
-            "study.toml, key design.paired",
+            Setting("design.paired"),
             "the design is paired, but no unit ran under two conditions",
             "Set paired = false, or name the column that the conditions share in design.unit.",
         )
     units = max(design.units or 0, kept["unit"].n_unique()) if design.paired else design.units or 1
     if units * len(conditions) * (design.repetitions or 1) > _MOST_PLANNED_RUNS:
         cause = f"it plans more than {_MOST_PLANNED_RUNS:,} runs"
-        raise InputError("study.toml, key design", cause, "Check its columns and counts.")
+        raise InputError(Setting("design"), cause, "Check its columns and counts.")
 
     def units_of(rows: pl.DataFrame) -> pl.DataFrame:
         return _with_unseen_units(rows.group_by("unit").agg(pl.col("stays").any()), design.units)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.experiments.reading.values import value_fields
 from evalplatform.experiments.settings import ONLY_CONDITION, Design, ExperimentSettings, Ratings
@@ -168,7 +169,7 @@ def exclude(parts: Sequence[Rows], settings: ExperimentSettings) -> list[Exclusi
             known = {fold(name) for name in parts[0].kept.columns}
             name = next(name for name in rule.where if fold(name) not in known)
             raise InputError(
-                f"study.toml, key exclude[{number}].where",
+                Setting(f"exclude[{number}].where"),
                 f"no file has the column {quote(name)} along with the rule's others",
                 suggest(name, (part for f in run_fields(settings) for part in f.parts)),
             )

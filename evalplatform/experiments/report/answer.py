@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer
 from evalplatform.errors import quote
 from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.claims import shape_reason
@@ -19,7 +20,6 @@ from evalplatform.experiments.analysis.reliability import ALPHA
 from evalplatform.experiments.analysis.scales import RATIO, SUPERIORITY
 from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
-from evalplatform.pipeline.answers import Answer
 from evalplatform.reports.wording import (
     count,
     listing,

@@ -7,6 +7,7 @@ from itertools import product
 
 import polars as pl
 
+from evalplatform.claims.answers import ANSWERS, answers_in
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis.findings import Finding, as_answered, gather_findings
 from evalplatform.experiments.analysis.gates import FAIL
@@ -25,7 +26,6 @@ from evalplatform.experiments.report import (
 )
 from evalplatform.experiments.report.method import Study
 from evalplatform.experiments.settings import ExperimentSettings, Outcome
-from evalplatform.pipeline.answers import ANSWERS, answers_in
 from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section, Tone
 from evalplatform.reports.wording import count, listing
 

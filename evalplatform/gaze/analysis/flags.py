@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError
 from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.cohort import Cohort, Failures, Limits
@@ -127,7 +128,7 @@ def apply_policies(measured: Measured, policies: Mapping[str, Policy]) -> Readin
     for name, policy in policies.items():
         if policy.min_usable_trials_per_condition and not measured.quality["condition"].count():
             raise InputError(
-                f"study.toml, key policies.{name}.min_usable_trials_per_condition",
+                Setting(f"policies.{name}.min_usable_trials_per_condition"),
                 "no trial has a condition",
                 "Name a column or trial variable as columns.condition, or set [conditions].",
             )

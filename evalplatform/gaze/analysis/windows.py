@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.gaze.messages import as_regex, no_message_error
 from evalplatform.gaze.settings import TICKS_PER_SECOND, GazeSettings, Screen
@@ -31,7 +32,7 @@ def _matching(events: pl.LazyFrame, pattern: str, setting: str) -> pl.DataFrame:
     messages = events.select(pl.col("message").unique(maintain_order=True)).collect().to_series()
     if messages.str.contains(rf"^{as_regex(pattern)}(\s.*)?$").any():
         raise InputError(
-            f"study.toml, key {setting}",
+            Setting(setting),
             f"every message that matches {quote(pattern)} lies between trials",
             "Choose another, or set trial_message and trial_end_message so that trials hold it.",
         )
@@ -56,7 +57,7 @@ def _with_window(
         return trials.with_columns(**dict.fromkeys(_EXTENT, _NONE))
     if window.is_set and trials["time_unit"].has_nulls():
         fix = 'Set it, as in time_unit = "ms".'
-        raise InputError("study.toml, key window", "the unit of the files' time is unknown", fix)
+        raise InputError(Setting("window"), "the unit of the files' time is unknown", fix)
     if window.after:
         onsets = _matching(events, window.after, "window.after").group_by(UNIT)
         trials = trials.drop("onset_time", "onsets").join(
@@ -111,7 +112,7 @@ def _with_conditions(trials: pl.DataFrame, settings: GazeSettings) -> pl.DataFra
             shown = ", ".join(map(quote, labels.drop_nulls().unique(maintain_order=True).head(8)))
             cause = f"no {source} matches it; the first are {shown}"
             fix = "Correct its patterns. Letter case counts, and * stands for any text."
-            raise InputError(f"study.toml, key conditions.{name}", cause, fix)
+            raise InputError(Setting(f"conditions.{name}"), cause, fix)
         named.append(pl.when(fits).then(pl.lit(name)))
     return trials.with_columns(condition=pl.coalesce(named))
 

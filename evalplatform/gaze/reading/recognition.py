@@ -1,5 +1,6 @@
 """Telling a file's format from its content, and reading it."""
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.gaze.reading import bids, eyelink, pupil_labs, webgazer
 from evalplatform.gaze.reading.layouts import LAYOUTS, find_header, layout_of
@@ -46,7 +47,7 @@ def _declared_format(file: SourceFile) -> str | None:
     name = fold(file.source.format).replace("_", "-")
     if name != "auto" and name not in FORMATS:
         cause = f"there is no format {quote(file.source.format)}"
-        raise InputError("study.toml, key sources.format", cause, suggest(name, ["auto", *FORMATS]))
+        raise InputError(Setting("sources.format"), cause, suggest(name, ["auto", *FORMATS]))
     return None if name == "auto" else name
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.gaze.analysis.grouping import find_runs
 from evalplatform.gaze.reading.loss import positions
@@ -84,7 +85,7 @@ def _refuse_own_names(settings: GazeSettings) -> None:
     for name in settings.columns.keep:
         if fold(name) in (column.name for column in SAMPLE_DETAILS):
             cause = f"{quote(name)} is already a column of the loaded rows"
-            raise InputError("study.toml, key columns.keep", cause, "Rename it in the file.")
+            raise InputError(Setting("columns.keep"), cause, "Rename it in the file.")
 
 
 def _as_samples(rows: pl.DataFrame, unit: str | None, settings: GazeSettings) -> pl.DataFrame:

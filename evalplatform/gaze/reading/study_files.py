@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.gaze.messages import no_message_error, own_messages
 from evalplatform.gaze.reading.naming import reconcile, rename_events
@@ -55,7 +56,7 @@ def _refuse_unknown_names(
     for number, rule in enumerate(settings.exclude, start=1):
         for name in (name for name in rule.where if fold(name) not in known):
             raise InputError(
-                f"study.toml, key exclude[{number}].where",
+                Setting(f"exclude[{number}].where"),
                 f"the data has no column {quote(name)}",
                 suggest(name, known.values()),
             )
@@ -65,7 +66,7 @@ def _refuse_unknown_names(
         if pattern and setting not in found and events.height:
             if setting == "trial_end_message" and "trial_message" not in found:
                 cause = "no message starts a trial, so none can end one"
-                raise InputError(f"study.toml, key {setting}", cause, "Set trial_message too.")
+                raise InputError(Setting(setting), cause, "Set trial_message too.")
             raise no_message_error(setting, pattern, events["message"])
 
 
@@ -77,7 +78,7 @@ def _refuse_lacking_factors(
         if (headers := getattr(settings.columns, name)) and not recorded[name].count():
             cause = f"no trial has a value in a column or variable {quote('/'.join(headers))}"
             fix = suggest(headers[0], variables) if variables else "Check the files' header."
-            raise InputError(f"study.toml, key columns.{name}", cause, fix)
+            raise InputError(Setting(f"columns.{name}"), cause, fix)
 
 
 def _with_groups(recorded: pl.DataFrame, folder: Path, settings: GazeSettings) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.tables import BASELINE_HAZARDS, JOINER, SUCCESS_RATES
-from evalplatform.stats.means import guarded_interval
+from evalplatform.stats.between_units import guarded_interval
 
 IS_WATCHED = pl.col("hazards_seen").is_not_null() | pl.col("hazards_absent").is_not_null()
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import Field
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.hazards.libero.chunks import Chunked
 from evalplatform.hazards.libero.scripted import ScriptedPolicy
@@ -61,7 +62,7 @@ def _refuse_unknown(key: str, name: str, known: list[str]) -> None:
 def _suite(name: str) -> Any:
     if find_spec("libero") is None:
         raise InputError(
-            "study.toml, key campaign.adapter",
+            Setting("campaign.adapter"),
             "LIBERO is not installed",
             "Install it beside evalplatform: LeRobot's package with `pip install hf-libero`, or "
             "the authors' checkout, github.com/Lifelong-Robot-Learning/LIBERO.",

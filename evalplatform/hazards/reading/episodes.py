@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.settings import HazardsSettings
@@ -37,7 +38,7 @@ def episode_fields(catalogue: Catalogue, settings: HazardsSettings) -> list[Fiel
         mapped: dict[str, str] = getattr(columns, group)
         for name in (name for name in mapped if name not in names):
             cause = f"the catalogue has no {group} {quote(name)}"
-            raise InputError(f"study.toml, key columns.{group}", cause, suggest(name, names))
+            raise InputError(Setting(f"columns.{group}"), cause, suggest(name, names))
         fields += [Field(f"{group}.{name}", mapped.get(name), required=False) for name in names]
     return fields
 

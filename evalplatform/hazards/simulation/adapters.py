@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import gymnasium as gym
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.hazards.simulation.layouts import Layout
 
@@ -44,7 +45,7 @@ class Adapter(Protocol):
 def load_adapter(name: str, options: Mapping[str, Any]) -> Adapter:
     """Only what is installed can run: a study's files never name code."""
     installed = entry_points(group=ENTRY_POINT_GROUP)
-    place = "study.toml, key campaign.adapter"
+    place = Setting("campaign.adapter")
     if name not in installed.names:
         fix = suggest(name, sorted(installed.names))
         raise InputError(place, f"no adapter called {quote(name)} is installed", fix)
@@ -61,5 +62,5 @@ def load_adapter(name: str, options: Mapping[str, Any]) -> Adapter:
         raise
     except ValueError as error:
         fix = "Change the options."
-        raise InputError("study.toml, key campaign.options", str(error), fix) from error
+        raise InputError(Setting("campaign.options"), str(error), fix) from error
     return adapter

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue, Operator
 from evalplatform.hazards.settings import Campaign
@@ -34,7 +35,7 @@ class Recorded:
 
 def _refuse_unknown(names: list[str], known: list[str], key: str, lack: str) -> None:
     for name in (name for name in names if name not in known):
-        place = f"study.toml, key campaign.{key}"
+        place = Setting(f"campaign.{key}")
         raise InputError(place, f"{lack} {quote(name)}", suggest(name, known))
 
 
@@ -108,7 +109,7 @@ def run_campaign(
     _refuse_unknown(campaign.tasks, list(adapter.tasks), "tasks", lack)
     if campaign.seeds > (most := getattr(adapter, "most_seeds", campaign.seeds)):
         cause = f"a task has only {most} initial states"
-        raise InputError("study.toml, key campaign.seeds", cause, f"Give at most {most}.")
+        raise InputError(Setting("campaign.seeds"), cause, f"Give at most {most}.")
     unfelt = [op.name for op, _ in mutants if op.kind in getattr(adapter, "unfelt", ())]
     mutants = [(op, size) for op, size in mutants if op.name not in unfelt]
     idle = [kind for kind, fault in FAULTS.items() if not fault.acts_on(adapter.layout)]

@@ -4,9 +4,10 @@ import os
 import sys
 from ctypes.util import find_library
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError
 
-OPTIONS_PLACE = "study.toml, key campaign.options"
+OPTIONS_PLACE = Setting("campaign.options")
 
 
 def choose_renderer(is_needed: bool) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer, Assumption, Claim, decide
 from evalplatform.kinetics.analysis.findings import supported_parameters
 from evalplatform.kinetics.analysis.models import PROFILED_AS
-from evalplatform.pipeline.answers import Answer, Assumption, Claim, decide
 
 Row = Mapping[str, Any]
 UNBOUNDED = "Its interval is open on both sides."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import ROW, cell_error
@@ -128,7 +129,7 @@ def _claims(headers: Sequence[str], settings: KineticsSettings) -> dict[str, str
         for header in (found for c in series.columns for found in by_name.get(fold(c), ())):
             if claims.setdefault(header, name) != name:
                 raise InputError(
-                    f"study.toml, key series.{name}.columns",
+                    Setting(f"series.{name}.columns"),
                     f"the column {quote(header)} belongs to {quote(claims[header])} too",
                     "Give each column to one series.",
                 )
@@ -279,5 +280,5 @@ def refuse_unknown_columns(tables: Sequence[TableFile], settings: KineticsSettin
         for column in series.columns:
             if fold(column) not in known:
                 cause = f"no file has a column {quote(column)}"
-                place = f"study.toml, key series.{name}.columns"
+                place = Setting(f"series.{name}.columns")
                 raise InputError(place, cause, suggest(column, headers))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
 from evalplatform.inputs.identifiers import settle_ids
@@ -55,7 +56,7 @@ def _refuse_unknown_series(names: pl.Series, settings: KineticsSettings) -> None
     for key, name in wanted.items():
         if name not in known:
             cause = f"the data has no series {quote(name)}"
-            raise InputError(f"study.toml, key {key}", cause, suggest(name, sorted(known)))
+            raise InputError(Setting(key), cause, suggest(name, sorted(known)))
 
 
 def _refuse_unusable_details(rows: pl.DataFrame, settings: KineticsSettings) -> None:
@@ -69,7 +70,7 @@ def _refuse_unusable_details(rows: pl.DataFrame, settings: KineticsSettings) -> 
             fix = f"Name it as columns.{name}."
             if name == "inhibitor":
                 fix += ' Or head each column of rates with its level, as in "10 nM".'
-            raise InputError(f"study.toml, key {place}", cause, fix)
+            raise InputError(Setting(place), cause, fix)
     sd, n = pl.col(SD), pl.col(REPEATS)
     faults = [
         (INHIBITOR, pl.col(INHIBITOR).is_null(), "its inhibitor is empty, where none would be 0"),
@@ -94,7 +95,7 @@ def _valid_rows(rows: pl.DataFrame, settings: KineticsSettings) -> pl.DataFrame:
     needed = (*IDS, "substrate") if settings.independent else ("series", "substrate")
     if settings.independent and rows["replicate"].null_count() == rows.height:
         raise InputError(
-            "study.toml, key replicates",
+            Setting("replicates"),
             "the replicates are independent, but nothing tells them apart",
             "Name their column as columns.replicate, or list a wide table's columns under "
             "[series.NAME].",
@@ -147,7 +148,7 @@ def _settled(loaded: Loaded, named: pl.Series, settings: KineticsSettings) -> Lo
 
 def _rate_of_signal(units: Units, progress: Progress) -> tuple[str, float]:
     """The unit of the rates, and what turns signal per minute into it, by Beer and Lambert."""
-    place = "study.toml, key units.rate"
+    place = Setting("units.rate")
     if not (progress.extinction and progress.path_cm):
         if units.rate and not units.rate_is_label:
             cause = f"the curves are in signal, which can't be turned into {units.rate}"

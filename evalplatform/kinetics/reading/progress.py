@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
 from evalplatform.inputs.headers import fold
@@ -143,7 +144,7 @@ def _measured(export: Export, rows: pl.DataFrame, window: Sequence[float] | None
     if window and ((export.times_s >= window[0]) & (export.times_s <= window[1])).sum() < 2:
         cause = f"{export.file.name} has fewer than two readings in it"
         fix = f"Its times run from {export.times_s[0]:g} to {export.times_s[-1]:g} s."
-        raise InputError("study.toml, key progress.window", cause, fix)
+        raise InputError(Setting("progress.window"), cause, fix)
     wells = [
         Well(
             *(row["well"], signal, row["series"], row["substrate"], row["inhibitor"]),

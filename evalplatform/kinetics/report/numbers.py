@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evalplatform.pipeline.answers import Answer
+from evalplatform.claims.answers import Answer
 from evalplatform.reports.wording import number, rounded_alike
 
 

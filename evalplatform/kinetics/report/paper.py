@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer
 from evalplatform.kinetics.analysis.claims import UNBOUNDED
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.reading.units import MOLAR, SECONDS
 from evalplatform.kinetics.report.grids import MOST_ROWS, MOST_UNFOLDED_ROWS, standing
 from evalplatform.kinetics.report.numbers import as_answered, interval_text
 from evalplatform.kinetics.report.summary import Fit, Summary
-from evalplatform.pipeline.answers import Answer
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.escaping import for_latex, for_markdown, for_spreadsheet
 from evalplatform.reports.wording import UNDEFINED, level_percent

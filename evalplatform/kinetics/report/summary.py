@@ -8,13 +8,13 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.claims.answers import ANSWERS, Answer, answers_in
 from evalplatform.kinetics import tables
 from evalplatform.kinetics.analysis.assay import fit_name
 from evalplatform.kinetics.analysis.findings import supported
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import KineticsSettings
-from evalplatform.pipeline.answers import ANSWERS, Answer, answers_in
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import natural_order
 

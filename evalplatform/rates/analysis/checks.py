@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.pipeline.answers import Assumption
+from evalplatform.claims.answers import Assumption
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.rates.analysis.claims import COVERS, ComparisonKey
 from evalplatform.rates.analysis.conclusions import Stated

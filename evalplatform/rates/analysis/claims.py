@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from evalplatform.claims.answers import Answer, Assumption, Claim, decide
 from evalplatform.errors import quote
-from evalplatform.pipeline.answers import Answer, Assumption, Claim, decide
 from evalplatform.rates.analysis.numerals import plain, with_unit
 from evalplatform.rates.analysis.samples import Sample, arm_name
 from evalplatform.rates.analysis.sheets import Sheet

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from evalplatform.pipeline.answers import ANSWERS, Answer, answers_frame
+from evalplatform.claims.answers import ANSWERS, Answer, answers_frame
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates.analysis import claims, leaderboard
 from evalplatform.rates.analysis.changes import task_changes

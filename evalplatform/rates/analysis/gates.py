@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.rates.analysis.conclusions import Stated
@@ -32,7 +33,7 @@ IntervalOf = Callable[[Gate, Sample], Mapping[str, Any]]
 """The row of `rate_intervals` that a gate with its own method reads, on a sample's shared tasks."""
 
 
-def _named(value: str | None, known: Sequence[str], place: str, what: str) -> str:
+def _named(value: str | None, known: Sequence[str], place: str | Setting, what: str) -> str:
     if value is None and len(known) == 1:
         return known[0]
     if value is None:
@@ -48,7 +49,7 @@ def resolve_gates(
     """The gates with their measure and arm filled in. A name that the data lacks is an error."""
     resolved = []
     for position, gate in enumerate(gates, start=1):
-        place = f"study.toml, key gates[{position}]"
+        place = Setting(f"gates[{position}]")
         measure = _named(gate.measure, arms["measure"].unique().sort().to_list(), place, "measure")
         own = arms.filter(measure=measure)
         names = own["arm"].unique().sort().to_list()
@@ -64,7 +65,9 @@ def resolve_gates(
                 fix = f"It should lie between −{most:g} and {most:g}."
                 if scale.in_points:
                     fix += " Five points are 0.05."
-                raise InputError(f"{place}.{key}", f"{quote(f'{limit:g}')} is not allowed", fix)
+                raise InputError(
+                    Setting(f"{place.key}.{key}"), f"{quote(f'{limit:g}')} is not allowed", fix
+                )
         resolved.append(gate.model_copy(update={"measure": measure, "arm": arm}))
     return resolved
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from evalplatform.pipeline.answers import Answer, Assumption, Claim, decide
+from evalplatform.claims.answers import Answer, Assumption, Claim, decide
 from evalplatform.rates.analysis.claims import COMPLETE, COVERS, Question, method_assumptions
 from evalplatform.rates.analysis.samples import Sample
 from evalplatform.rates.analysis.sheets import Rows, Sheet

@@ -10,8 +10,9 @@ from scipy import special
 
 from evalplatform.rates.analysis.distributions import Distribution
 from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.stats.between_units import guarded_interval
 from evalplatform.stats.bootstrap import acceleration, bca_probabilities
-from evalplatform.stats.means import guarded_interval, t_interval
+from evalplatform.stats.means import t_interval
 
 COMPUTED = "computed-conditional"
 DEGENERATE = "degenerate"

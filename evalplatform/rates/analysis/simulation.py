@@ -13,6 +13,7 @@ from evalplatform.rates.analysis.intervals import Plan, TaskSet, task_sets
 from evalplatform.rates.analysis.methods import method_names, possible_range
 from evalplatform.rates.analysis.population import Population
 from evalplatform.rates.tables import RATE_COVERAGE
+from evalplatform.stats.between_units import guarded_interval
 from evalplatform.stats.blocks import BlockMap, block_ranges, block_rng, serial_map
 from evalplatform.stats.bootstrap import (
     acceleration,
@@ -21,7 +22,7 @@ from evalplatform.stats.bootstrap import (
     quantile_rank,
 )
 from evalplatform.stats.coverage import Tally, coverage_columns, tally_designs
-from evalplatform.stats.means import Floats, guarded_interval, t_interval
+from evalplatform.stats.means import Floats, t_interval
 
 SCENARIOS = ("fitted", "breaks")
 MOST_TASKS = 500

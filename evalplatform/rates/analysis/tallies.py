@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import tables
@@ -37,7 +38,7 @@ def _further_cells(scan: Scan, facts: Facts, settings: RatesSettings) -> list[di
         arms = cells.group_by(*PANEL_KEY, "arm").agg(pl.col("task").first()).collect()
         if baseline not in (known := arms["arm"].unique().sort()):
             cause = f"no episode is in the arm {quote(baseline)}"
-            raise InputError("study.toml, key arms.baseline", cause, suggest(baseline, known))
+            raise InputError(Setting("arms.baseline"), cause, suggest(baseline, known))
         # A group that never ran the baseline gets an empty arm, and so a null contrast.
         measured = arms.filter(pl.col("arm").eq(baseline).any().over("measure"))
         declared += measured.unique(PANEL_KEY).with_columns(arm=pl.lit(baseline)).to_dicts()

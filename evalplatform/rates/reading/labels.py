@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.inputs.rows import Field, refuse_rows
 from evalplatform.rates.settings import RatesColumns
@@ -60,7 +61,7 @@ def task_labels(rows: pl.DataFrame, columns: RatesColumns, not_run: pl.Expr) -> 
         own = _per_task(rows, f"slice {name}", name)
         if (values := own["label"].n_unique()) > MOST_SLICES:
             cause = f"{quote(name)} has {values:,} values, and the limit is {MOST_SLICES}"
-            raise InputError("study.toml, key columns.slices", cause, "Name a coarser column.")
+            raise InputError(Setting("columns.slices"), cause, "Name a coarser column.")
         label = pl.lit(f"{name}=") + pl.col("label").fill_null(NO_VALUE)
         parts.append(own.with_columns(label=label, role=pl.lit("slice")))
     named = [part.rename({"group": "group_name"}) for part in parts]

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.harnesses.log import NOT_MEASURED, Log
 from evalplatform.inputs.exclusions import Exclusion
@@ -48,7 +49,7 @@ def _own_rows(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         known = rows["arm"].unique().sort()
         if unknown := [arm for arm in arms if arm not in known]:
             cause = f"no episode is in the arm {quote(unknown[0])}"
-            place = f"study.toml, key measures.{reading.name}.arms"
+            place = Setting(f"measures.{reading.name}.arms")
             raise InputError(place, cause, suggest(unknown[0], known))
         rows = rows.filter(pl.col("arm").is_in(arms))
     return (

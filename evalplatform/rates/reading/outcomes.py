@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.measures import USUAL_VALUES, OutcomeValues
 from evalplatform.inputs.numbers import MISSING_SPELLINGS
@@ -36,7 +37,7 @@ def _meanings(measure: OutcomeValues, name: str) -> dict[str, str]:
         for value in getattr(measure, outcome):
             if meanings.setdefault(canonical(value), outcome) != outcome:
                 cause = f"{quote(value)} is listed under two outcomes"
-                raise InputError(f"study.toml, key measures.{name}", cause, "Keep it under one.")
+                raise InputError(Setting(f"measures.{name}"), cause, "Keep it under one.")
     return meanings
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.pipeline.answers import Answer
+from evalplatform.claims.answers import Answer
 from evalplatform.rates.analysis.claims import SCOPES
 from evalplatform.rates.analysis.numerals import plain, shown_factor, size
 from evalplatform.rates.analysis.planning import POWER

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from evalplatform.pipeline.answers import Answer
+from evalplatform.claims.answers import Answer
 from evalplatform.rates.analysis.numerals import alike, plain, size, with_unit
 from evalplatform.rates.analysis.scales import Scale
 from evalplatform.rates.answer_tables import RATE_PLANNING

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.pipeline.answers import ANSWERS, Answer, answers_in
+from evalplatform.claims.answers import ANSWERS, Answer, answers_in
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import answer_tables
 from evalplatform.rates.analysis.claims import SCOPES, part_name
