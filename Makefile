@@ -1,8 +1,9 @@
 # Needs only Python 3.11+ and make: without a uv on the PATH, one is installed into .uv/.
 PYTHON ?= python3
 UV ?= $(or $(shell command -v uv),.uv/bin/uv)
+PYTEST = $(UV) run --locked pytest -n auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: run ui test lint
+.PHONY: run ui test test-slow lint
 
 run: $(UV)
 	$(UV) run --locked evalplatform run
@@ -11,7 +12,10 @@ ui: $(UV)
 	$(UV) run --locked evalplatform ui
 
 test: $(UV)
-	$(UV) run --locked pytest -n auto --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: $(UV)
+	$(PYTEST) -m slow
 
 lint: $(UV)
 	$(UV) run --locked ruff check .

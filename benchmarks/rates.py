@@ -11,7 +11,7 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 from timing import best_in_turns, best_seconds, print_machine, print_ratio, run_measured
 
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.rates.analysis.intervals import Plan, resample
 from evalplatform.rates.analysis.methods import percentile_interval
 from evalplatform.rates.oracle import brute_force
@@ -29,7 +29,7 @@ def design(tasks):
 
 def ours(failures, resolved, mode):
     plan = Plan(LEVEL, 1, mode=mode)
-    _, distributions = resample(TaskMatrix(failures, resolved), SIX, plan, serial_map)
+    _, distributions = resample(ResamplingMatrix(failures, resolved), SIX, plan, serial_map)
     found = (percentile_interval(d, LEVEL, sampled=mode == "monte-carlo") for d in distributions)
     return [(interval.low, interval.high) for interval in found]
 

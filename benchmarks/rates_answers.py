@@ -18,8 +18,8 @@ from evalplatform import rates
 from evalplatform.inputs.archives import ZipArchive
 from evalplatform.rates.analysis.claims import Question
 from evalplatform.rates.analysis.leaderboard import leaderboard
-from evalplatform.rates.analysis.scales import Scale
-from evalplatform.rates.analysis.sheets import sheets
+from evalplatform.rates.analysis.scales import MeasureScale
+from evalplatform.rates.analysis.task_matrix import task_matrices
 from evalplatform.rates.settings import Leaderboard
 from evalplatform.rates.tables import RATE_TASK_SCORES
 
@@ -76,14 +76,14 @@ def time_pairs():
     tasks = rates.task_counts(episodes(100, 10_000, 1))
 
     def ours(method="guarded"):
-        (sheet,) = sheets(tasks, RATE_TASK_SCORES.frame([]), {"outcome": Scale()})
-        return leaderboard(sheet, Question(leaderboard=Leaderboard(method=method)))
+        (matrix,) = task_matrices(tasks, RATE_TASK_SCORES.frame([]), {"outcome": MeasureScale()})
+        return leaderboard(matrix, Question(leaderboard=Leaderboard(method=method)))
 
     def by_scipy():
         columns = np.ascontiguousarray(tasks["rate"].to_numpy().reshape(-1, 100).T)
         return [stats.ttest_rel(*pair).pvalue for pair in combinations(columns, 2)]
 
-    assert np.allclose(np.sort(ours("t")[1]["p"]), np.sort(by_scipy()))
+    assert np.allclose(np.sort(ours("t").pairs["p"]), np.sort(by_scipy()))
     fast, slow = least_in_turns(lambda: cpu_seconds(ours), lambda: cpu_seconds(by_scipy), rounds=3)
     name, detail = (
         "4,950 pairs and the ranks, over SciPy's loop",

@@ -4,17 +4,17 @@ Thousands of studies are computed at once by the classes behind the answers. In 
 study nearest to a claim also goes through the public function, and must give the same number.
 """
 
-from itertools import product
+import warnings
+from itertools import combinations, product
 
 import numpy as np
 import polars as pl
 import rates_populations as populations
+import rates_simulated as simulated
 from scipy import special
 from timing import print_ratio
 
-from evalplatform import rates
-from evalplatform.rates.analysis.spreads import EpisodeSpread, TaskSpread, difference
-from evalplatform.stats.clusters import Clusters
+from evalplatform import StudyWarning, rates
 
 ALPHA = 0.05
 RUNS = 60_000
@@ -37,30 +37,25 @@ def equal_arms(rng, studies, arms, members, each, scope):
 
 def leaderboard_claims(rng, arms, members, each, scope="new-tasks"):
     failures = equal_arms(rng, RUNS // arms, arms, members, each, scope)
-    labels, values = np.repeat(np.arange(len(members)), members), failures / each
-    clusters = Clusters.of(labels) if max(members) > 1 else None
-    if scope == "these-tasks":
-        draws = np.full(values.shape[1:], each)
-        own = [
-            EpisodeSpread.of(v, v * (1 - v) / (each - 1), draws, (0, 1)).student() for v in values
-        ]
-    least, pairs = np.ones(RUNS // arms), arms * (arms - 1) // 2
-    for first, second in zip(*np.triu_indices(arms, 1), strict=True):
-        if scope == "new-tasks":
-            spread = TaskSpread.of(values[first] - values[second], (-1, 1), clusters)
-        else:
-            spread = difference(own[first], own[second])
-        least = np.minimum(least, pairs * spread.p_value())  # Holm's first step
+    labels = np.repeat(np.arange(len(members)), members)
+    is_clustered = max(members) > 1
+    each_arm = [simulated.arm_of_outcomes(arm, np.full(len(labels), each)) for arm in failures]
+    least = np.ones(RUNS // arms)
+    pairs = list(combinations(each_arm, 2))
+    for pair in pairs:
+        spread = simulated.Studies.of(pair, labels if is_clustered else None).spread(scope)
+        least = np.minimum(least, len(pairs) * spread.p_value())  # Holm's first step
     episodes = frame(failures[:, least.argmin()], each, repo=labels)
-    stated = rates.leaderboard(episodes, scope=scope, cluster="repo" if clusters else None)
+    stated = rates.leaderboard(episodes, scope=scope, cluster="repo" if is_clustered else None)
     assert np.isclose(stated.pairs["p_adjusted"].min(), least.min())
     return (least <= ALPHA).mean()
 
 
 def slice_claims(rng, slices, tasks, each):
     failures = equal_arms(rng, RUNS // slices, 2, [1] * (slices * tasks), each, "new-tasks")
-    differences = ((failures[0] - failures[1]) / each).reshape(-1, slices, tasks)
-    low, high = TaskSpread.of(differences, (-1, 1)).bounds(1 - ALPHA / slices)
+    by_slice = failures.reshape(2, -1, slices, tasks)
+    arms = [simulated.arm_of_outcomes(arm, np.full(tasks, each)) for arm in by_slice]
+    low, high = simulated.Studies.of(arms).spread("new-tasks").bounds(1 - ALPHA / slices)
     episodes = frame(
         failures[:, low.max(axis=1).argmax()], each, suite=np.arange(slices * tasks) // tasks
     )
@@ -76,14 +71,15 @@ def report(name, shares):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", StudyWarning)
     rng = np.random.default_rng(0)
     designs = list(product((3, 8, 30), (10, 80, 300), (1, 5)))
-    for scope, own in (("new-tasks", designs), ("these-tasks", designs[1::2])):
+    for scope in ("new-tasks", "these-tasks"):
         shares = {
             f"{arms} arms on {tasks} x {each}": leaderboard_claims(
                 rng, arms, [1] * tasks, each, scope
             )
-            for arms, tasks, each in own
+            for arms, tasks, each in designs
         }
         report(f"equal arms, {scope}", shares)
     swe_bench = populations.SWE_BENCH_VERIFIED

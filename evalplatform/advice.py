@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import groupby
+from typing import Any, ClassVar
 
 _TAKES_A_STUDY = "That takes a study: make one with `evalplatform add`."
 
@@ -27,13 +29,14 @@ class Spelling:
     def place(self, setting: Setting) -> str:
         return f"{setting.file}, key {setting.key}"
 
-    def mention(self, setting: Setting) -> str | None:
-        """None where the user has no way to give it."""
-        if setting.value is None:
-            return setting.key
-        table, _, key = setting.key.rpartition(".")
-        where = f"under [{table}]" if table else f"in {setting.file}"
-        return f"{key} = {_literal(setting.value)} {where}"
+    def mention(self, *settings: Setting) -> str | None:
+        """One setting, or several of one table. None where the user has no way to give one."""
+        first = settings[0]
+        if first.value is None:
+            return " and ".join(setting.key for setting in settings)
+        table = first.key.rpartition(".")[0]
+        lines = [f"{each.key.rpartition('.')[2]} = {_literal(each.value)}" for each in settings]
+        return " and ".join(lines) + (f" under [{table}]" if table else f" in {first.file}")
 
 
 IN_STUDY = Spelling()
@@ -45,6 +48,7 @@ class AsArguments(Spelling):
 
     names: Mapping[str, str] | None = None
     """Each argument, by a pattern of its key. None if the arguments are the keys themselves."""
+    _joiner: ClassVar[str] = ", "
 
     def _name(self, setting: Setting) -> str | None:
         if self.names is None:
@@ -58,15 +62,21 @@ class AsArguments(Spelling):
     def place(self, setting: Setting) -> str:
         return self._name(setting) or setting.key
 
-    def mention(self, setting: Setting) -> str | None:
-        name = self._name(setting)
-        if name is None or setting.value is None:
-            return name
-        return self._with_value(name, setting.value)
+    def mention(self, *settings: Setting) -> str | None:
+        mentions = []
+        for setting in settings:
+            if (name := self._name(setting)) is None:
+                return None
+            mentions.append(
+                name if setting.value is None else self._with_value(name, setting.value)
+            )
+        return self._joiner.join(mentions)
 
 
 class AsFlags(AsArguments):
     """For a command."""
+
+    _joiner = " "
 
     def _with_value(self, name: str, value: object) -> str:
         values = map(str, value if isinstance(value, list) else [value])
@@ -76,7 +86,7 @@ class AsFlags(AsArguments):
 
 
 class Advice:
-    """What to do, as text with settings in it."""
+    """What to do, as text with settings in it. Settings that follow each other go together."""
 
     def __init__(
         self, *parts: str | Setting, about: Setting | None = None, otherwise: str = _TAKES_A_STUDY
@@ -90,6 +100,8 @@ class Advice:
     def worded(self, spelling: Spelling) -> str:
         if any(spelling.mention(setting) is None for setting in self.settings):
             return self.otherwise
-        return "".join(
-            part if isinstance(part, str) else str(spelling.mention(part)) for part in self.parts
-        )
+        words = []
+        for is_text, run in groupby(self.parts, lambda part: isinstance(part, str)):
+            parts: list[Any] = list(run)
+            words.append("".join(parts) if is_text else str(spelling.mention(*parts)))
+        return "".join(words)

@@ -118,6 +118,7 @@ def compare(
         )
         raise
     lines = [verdict.name, *verdict.headline.splitlines()]
+    lines += [f"warning: {sentence}" for sentence in verdict.warnings]
     lines += [f"note: {note}" for note in verdict.notes]
     lines += [
         f"gate {'passed' if g.passed else 'failed'}: {g.name}: {g.message}" for g in verdict.gates

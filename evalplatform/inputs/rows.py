@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.inputs.headers import fold, missing_column
 from evalplatform.inputs.numbers import ROW, parse_numbers
@@ -130,7 +130,7 @@ def row_place(row: dict[str, object]) -> str:
     return f"{row[FILE]}, row {row[ROW]}"
 
 
-def refuse_rows(rows: pl.DataFrame, faulty: pl.Expr, cause: str, fix: str) -> None:
+def refuse_rows(rows: pl.DataFrame, faulty: pl.Expr, cause: str, fix: str | Advice) -> None:
     """Raise for the first faulty row. `{name}` in `cause` is that row's value, quoted."""
     found = rows.filter(faulty)
     if not found.is_empty():
@@ -141,7 +141,7 @@ def refuse_rows(rows: pl.DataFrame, faulty: pl.Expr, cause: str, fix: str) -> No
         raise InputError(row_place(row), cause + more, fix)
 
 
-def refuse_repeats(rows: pl.DataFrame, key: Collection[str], what: str, fix: str) -> None:
+def refuse_repeats(rows: pl.DataFrame, key: Collection[str], what: str, fix: str | Advice) -> None:
     """Raise if two rows share `key`, naming both."""
     # Hashes first: on millions of rows they take a fraction of the memory.
     hashes = rows.select(key).hash_rows()

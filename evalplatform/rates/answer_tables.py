@@ -71,6 +71,7 @@ RATE_PAIRS = Table(
         unit_scale("p", "The least 1 − level at which that interval leaves out zero."),
         unit_scale("p_adjusted", "By Holm's method, over all pairs."),
         Column("differs", "BOOLEAN", "Whether `p_adjusted` is at most 1 − level."),
+        Column("differs_these_tasks", "BOOLEAN", "The same on these tasks, whatever the scope."),
     ),
     key=("group_name", "measure", "arm", "baseline"),
 )
@@ -91,6 +92,8 @@ RATE_RANKS = Table(
         Column("rank_high", "BIGINT", "The ranked arms minus those shown to be worse."),
         Column("standing", "VARCHAR", "That of its interval and range, as in `answers`."),
         Column("reason", "VARCHAR", "The evidence for that standing.", prose=True),
+        Column("rank_low_these_tasks", "BIGINT", "`rank_low` on these tasks, whatever the scope."),
+        Column("rank_high_these_tasks", "BIGINT", "`rank_high`, likewise."),
     ),
     key=("group_name", "measure", "arm"),
 )

@@ -1,110 +1,23 @@
 """The answers, and the tables beside them, as functions from a frame of episodes."""
 
-import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+from typing import NamedTuple, Unpack
 
 import polars as pl
 
 from evalplatform.claims.answers import ANSWERS
-from evalplatform.errors import InputError, quote, suggest
-from evalplatform.harnesses.formats import TABLE
-from evalplatform.harnesses.log import Log
-from evalplatform.inputs.settings import Source
-from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.tables import frame_table
-from evalplatform.inputs.validation import validate
-from evalplatform.pipeline.schema import Table
+from evalplatform.errors import InputError
 from evalplatform.rates import answer_tables
-from evalplatform.rates.in_memory import answer_logs
+from evalplatform.rates.frames import Options, tables_of
 from evalplatform.rates.settings import (
-    DEFAULT_MEASURE,
-    CountedAs,
     PairMethod,
-    RatesSettings,
-    Reduce,
     Scope,
 )
 from evalplatform.rates.tables import RATE_TASK_SCORES
 
 
-class Options(TypedDict, total=False):
-    """A study's settings of the same names, from `[missing]`, `[columns]` and a measure."""
-
-    errors: CountedAs
-    absent: CountedAs
-    cluster: str
-    slices: Sequence[str]
-    range: Sequence[float]
-    better: Literal["higher", "lower"]
-    reduce: Reduce
-    k: int
-
-
 class RanksAndPairs(NamedTuple):
     ranks: pl.DataFrame
     pairs: pl.DataFrame
-
-
-def _settings(
-    header: Sequence[str], measure: str | None, options: Mapping[str, Any], **more: object
-) -> RatesSettings:
-    if unknown := [name for name in options if name not in Options.__annotations__]:
-        cause = f"there is no option {quote(unknown[0])}"
-        raise InputError("arguments", cause, suggest(unknown[0], Options.__annotations__))
-
-    def given(*names: str) -> dict[str, Any]:
-        found = {name: options[name] for name in names if options.get(name) is not None}
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in found.items()}
-
-    own = given("range", "better", "reduce", "k")
-    is_score = "reduce" not in own and bool(own or DEFAULT_MEASURE not in header)
-    wanted = ("score", DEFAULT_MEASURE) if is_score else (DEFAULT_MEASURE, "score")
-    if (column := next((name for name in wanted if name in header), None)) is None:
-        raise InputError("episodes", "it has no column outcome or score", "Add one of them.")
-    own |= {"column": column, "type": "score" if is_score else "binary"}
-    groups = {"group": "group_name"} if "group_name" in header else {}
-    document = {
-        "kind": "rates",
-        "columns": given("cluster", "slices") | groups,
-        "missing": given("errors", "absent"),
-        "measures": {measure or column: own},
-        **more,
-    }
-    return validate(RatesSettings, document, "arguments")
-
-
-def _tables(
-    episodes: pl.DataFrame, wanted: Sequence[Table], options: Mapping[str, Any], **more: object
-) -> list[pl.DataFrame]:
-    if episodes.is_empty():
-        raise InputError("episodes", "it has no rows", "Give a row per episode.")
-    parts: dict[str | None, pl.DataFrame] = {None: episodes}
-    if "measure" in episodes:
-        if episodes["measure"].has_nulls():
-            raise InputError("episodes", "a row has no measure", "Give every row one.")
-        parts = {str(rows["measure"][0]): rows for rows in episodes.partition_by("measure")}
-    file = SourceFile(Path("episodes"), "episodes", Source(path="episodes"))
-    try:
-        found = [
-            answer_logs(
-                [Log(TABLE, frame_table(file, parts[measure].lazy()))],
-                _settings(episodes.columns, measure, options, **more),
-            )
-            for measure in sorted(parts, key=str)
-        ]
-    except InputError as error:
-        # Shared code gives advice in terms of study.toml, which a caller doesn't have.
-        place = re.sub(r"^(study\.toml|arguments), key (.*\.)?", "", error.place)
-        is_of_file = "study.toml" in error.fix or "[" in error.fix
-        fix = "See the columns and options in help(rates.answers)." if is_of_file else error.fix
-        raise InputError(place, error.cause, fix) from error
-    return [pl.concat(each.scan(table) for each in found).collect() for table in wanted]
-
-
-def _arms(baseline: str | None) -> dict[str, str]:
-    return {} if baseline is None else {"baseline": baseline}
 
 
 def answers(
@@ -128,7 +41,8 @@ def answers(
             is `better`; and `reduce` ("pass@k" or "pass^k") with `k`.
 
     Returns:
-        The table `answers`, with rows for both scopes, and in each the contrasts first.
+        The table `answers`, with rows for both scopes, and in each the contrasts first. `low` and
+        `high` say whether there is a difference; only `safe_low` and `safe_high` show "no worse".
 
     Raises:
         InputError: A column is missing, a value is no outcome or is out of range, or an
@@ -146,9 +60,9 @@ def answers(
         >>> [round(first[name], 2) for name in ("estimate", "low", "high")], first["standing"]
         ([0.2, 0.05, 0.33], 'supported')
     """
-    more = {"arms": _arms(baseline), "scope": scope, "level": level}
-    (found,) = _tables(episodes, [ANSWERS], options, leaderboard={"enabled": False}, **more)
-    return found.sort(pl.col("scope") != scope, maintain_order=True)
+    settings = {"scope": scope, "level": level, "leaderboard": {"enabled": False}}
+    (table,) = tables_of(episodes, [ANSWERS], options, baseline=baseline, **settings)
+    return table.sort(pl.col("scope") != scope, maintain_order=True)
 
 
 def leaderboard(
@@ -164,7 +78,8 @@ def leaderboard(
     Args:
         episodes: As for `answers`, with two arms or more.
         method: "guarded", or the narrower paired "t", which may fall short of its level.
-        scope: Whether to rank for `new-tasks` like these, or for `these-tasks`.
+        scope: Whether `differs`, `rank_low` and `rank_high` are for `new-tasks` like these, or
+            for `these-tasks`. The columns that end in `_these_tasks` are always for those.
         level: The level at which all the ranges hold together.
         **options: As for `answers`.
 
@@ -185,8 +100,9 @@ def leaderboard(
         [('large', 0.9, 1, 2), ('medium', 0.88, 1, 2), ('small', 0.4, 3, 3)]
     """
     wanted = [answer_tables.RATE_RANKS, answer_tables.RATE_PAIRS]
-    more = {"leaderboard": {"method": method}, "scope": scope, "level": level}
-    ranks, pairs = _tables(episodes, wanted, options, **more)
+    ranks, pairs = tables_of(
+        episodes, wanted, options, leaderboard={"method": method}, scope=scope, level=level
+    )
     if ranks.is_empty():
         raise InputError("episodes", "it has only one arm", "Name each row's system under arm.")
     return RanksAndPairs(ranks, pairs)
@@ -219,7 +135,7 @@ def task_changes(
         >>> changes.filter(pl.col("p_adjusted") < 0.05)["task"].to_list()
         ['pour']
     """
-    return _tables(episodes, [answer_tables.RATE_TASK_CHANGES], options, arms=_arms(baseline))[0]
+    return tables_of(episodes, [answer_tables.RATE_TASK_CHANGES], options, baseline=baseline)[0]
 
 
 def task_scores(episodes: pl.DataFrame, **options: Unpack[Options]) -> pl.DataFrame:
@@ -242,11 +158,11 @@ def task_scores(episodes: pl.DataFrame, **options: Unpack[Options]) -> pl.DataFr
         >>> rates.task_scores(episodes, reduce="pass^k", k=2).select("task", "score").rows()
         [('a', 0.5), ('b', None)]
     """
-    (found,) = _tables(episodes, [RATE_TASK_SCORES], options)
-    if found.is_empty():
+    (table,) = tables_of(episodes, [RATE_TASK_SCORES], options)
+    if table.is_empty():
         fix = "Give a column score, or the options reduce and k. For counts, use task_counts."
         raise InputError("episodes", "its outcomes are no scores", fix)
-    return found
+    return table
 
 
 def planning(
@@ -280,5 +196,5 @@ def planning(
         >>> [round(plan[name][0], 2) for name in ("detectable", "half_width_twice_tasks")]
         [0.1, 0.05]
     """
-    more = {"arms": _arms(baseline), "level": level}
-    return _tables(episodes, [answer_tables.RATE_PLANNING], options, **more)[0]
+    wanted = [answer_tables.RATE_PLANNING]
+    return tables_of(episodes, wanted, options, baseline=baseline, level=level)[0]

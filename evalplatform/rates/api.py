@@ -1,17 +1,21 @@
 """The counts, the bootstraps and their coverage, as functions from frames to frames."""
 
+from typing import Any
+
 import polars as pl
 
-from evalplatform.errors import InputError, quote, suggest
+from evalplatform.errors import InputError
 from evalplatform.inputs.settings import DEFAULT_SEED
-from evalplatform.inputs.validation import validate
-from evalplatform.rates.analysis.counts import count_by_task
-from evalplatform.rates.analysis.intervals import Plan, analyse
-from evalplatform.rates.analysis.simulation import simulate_coverage
-from evalplatform.rates.reading.outcomes import classify
-from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED, Measure, Mode, RatesSettings
+from evalplatform.pipeline.schema import Table
+from evalplatform.rates.frames import tables_of
+from evalplatform.rates.settings import DEFAULT_MEASURE, Mode
+from evalplatform.rates.tables import RATE_COVERAGE, RATE_INTERVALS, RATE_TASKS
 
-_DEFAULTS = {"group_name": UNGROUPED, "measure": DEFAULT_MEASURE, "arm": UNGROUPED}
+
+def _of_outcomes(episodes: pl.DataFrame, table: Table, **settings: Any) -> pl.DataFrame:
+    if DEFAULT_MEASURE not in episodes:
+        raise InputError("episodes", "it has no column outcome", "Give every row one.")
+    return tables_of(episodes, [table], **settings)[0]
 
 
 def task_counts(episodes: pl.DataFrame) -> pl.DataFrame:
@@ -35,30 +39,7 @@ def task_counts(episodes: pl.DataFrame) -> pl.DataFrame:
         >>> rates.task_counts(episodes).select("task", "failure", "unresolved", "rate").rows()
         [('a', 1, 0, 0.5), ('b', 0, 1, None)]
     """
-    rows = episodes.with_columns(
-        pl.lit(value).alias(name) for name, value in _DEFAULTS.items() if name not in episodes
-    )
-    for name in ("task", *_DEFAULTS, "outcome"):
-        if name not in rows or (name != "outcome" and rows[name].has_nulls()):
-            raise InputError("episodes", f"a row has no {name}", "Give every row one.")
-    rows = rows.select(pl.col("task", *_DEFAULTS, "outcome").cast(pl.String))
-    labels = classify(
-        rows["outcome"].unique(), DEFAULT_MEASURE, Measure(), None, lambda _: "episodes"
-    )
-    outcome = pl.col("outcome").replace_strict(labels, default="unresolved")
-    return count_by_task(rows.lazy().with_columns(outcome))
-
-
-def _plan(tasks: pl.DataFrame, baseline: str | None, **arguments: object) -> Plan:
-    """The arguments are checked as the settings of the same names are."""
-    if baseline is not None and baseline not in tasks["arm"]:
-        fix = suggest(baseline, tasks["arm"].unique().sort())
-        raise InputError("baseline", f"there is no arm {quote(baseline)}", fix)
-    settings = validate(RatesSettings, {"kind": "rates", **arguments}, "arguments")
-    resampling = settings.resampling
-    return Plan(
-        settings.exact_level, settings.seed, baseline, resampling.mode, resampling.replicates
-    )
+    return _of_outcomes(episodes, RATE_TASKS)
 
 
 def intervals(
@@ -93,9 +74,10 @@ def intervals(
         >>> rates.intervals(episodes).select("method", "estimate_exact", "high_exact").row(0)
         ('percentile', '3/8', '3/4')
     """
-    tasks = task_counts(episodes)
     resampling = {"mode": mode, "replicates": replicates}
-    return analyse(tasks, _plan(tasks, baseline, level=level, seed=seed, resampling=resampling))[0]
+    return _of_outcomes(
+        episodes, RATE_INTERVALS, baseline=baseline, level=level, seed=seed, resampling=resampling
+    )
 
 
 def coverage(
@@ -129,6 +111,7 @@ def coverage(
         >>> least.filter(pl.col("coverage") >= 0.93)["method"].to_list()
         ['guarded']
     """
-    tasks = task_counts(episodes)
-    plan = _plan(tasks, baseline, level=level, seed=seed, coverage={"replicates": replicates})
-    return simulate_coverage(tasks, plan, replicates)
+    simulation = {"replicates": replicates}
+    return _of_outcomes(
+        episodes, RATE_COVERAGE, baseline=baseline, level=level, seed=seed, coverage=simulation
+    )

@@ -1,7 +1,8 @@
 """The settings of a rates study."""
 
 import re
-from typing import Annotated, Final, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -107,7 +108,7 @@ class Resampling(Section):
 
 
 class Coverage(Section):
-    replicates: int = Field(default=2000, ge=0, le=1_000_000)
+    replicates: int = Field(default=0, ge=0, le=1_000_000)
 
 
 class Gate(Section):
@@ -159,6 +160,10 @@ class Population(Section):
     independence_basis: str | None = Field(default=None, alias="independenceBasis")
     residual_dependence: str | None = Field(default=None, alias="residualDependence")
 
+    @property
+    def doubts_independence(self) -> bool:
+        return self.task_independence in ("unknown", "dependence-remains")
+
 
 class MatchedArm(Section):
     conditions: dict[str, Label] = Field(default_factory=dict)
@@ -204,6 +209,12 @@ class RatesSettings(StudySettings):
     gates: list[Gate] = Field(default_factory=list)
     population: Population | None = None
     matching: Matching | None = None
+
+    def population_in(self, facts: Mapping[str, Any]) -> Population:
+        """A contract file declares its own."""
+        if "contract" in facts:
+            return Population(**facts["contract"]["population"])
+        return self.population or Population()
 
     def other_inputs(self) -> list[str]:
         return [self.tasks] if isinstance(self.tasks, str) else []

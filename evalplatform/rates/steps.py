@@ -1,34 +1,34 @@
 """The steps of a rates study."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer
 from evalplatform.errors import InputError
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
+    READING_SETTINGS,
     SUMMARY_ROWS_CORRECTION,
-    Results,
     Step,
     StepContext,
     StepOutput,
 )
 from evalplatform.pipeline.storage import StoredFile
 from evalplatform.rates import tables
-from evalplatform.rates.analysis import checks, conclusions, tallies
-from evalplatform.rates.analysis.claims import Question
-from evalplatform.rates.analysis.gates import RELEASE_GATES, Gatekeeper, resolve_gates
+from evalplatform.rates.analysis import checks, conclusions, task_counts
+from evalplatform.rates.analysis.claims import Answered, Question
+from evalplatform.rates.analysis.gates import RELEASE_GATES, ReleaseGates, resolve_gates
 from evalplatform.rates.analysis.intervals import Plan, analyse, analyse_in_parts
-from evalplatform.rates.analysis.samples import Sample
+from evalplatform.rates.analysis.methods import COMPUTED
 from evalplatform.rates.analysis.simulation import simulate_coverage
 from evalplatform.rates.reading import loading
-from evalplatform.rates.report.method import declarations
 from evalplatform.rates.settings import (
     EPISODE_WEIGHTED,
+    NEW_TASKS,
     TASK_WEIGHTED,
     Gate,
     RatesSettings,
@@ -37,41 +37,52 @@ from evalplatform.rates.settings import (
 Context = StepContext[RatesSettings]
 
 
-def _gates(results: Results[RatesSettings]) -> list[Gate]:
-    if not results.settings.gates:
+def _gates(context: Context) -> list[Gate]:
+    if not context.settings.gates:
         return []
-    named = ("group_name", "measure", "arm")
-    arms = [
-        results.scan(table).select(named) for table in (tables.RATE_ARMS, tables.RATE_TASK_SCORES)
-    ]
-    scales = tallies.scales_of(results.facts)
-    return resolve_gates(results.settings.gates, pl.concat(arms).unique().collect(), scales)
+    arms = pl.concat(
+        context.scan(table).select("group_name", "measure", "arm")
+        for table in (tables.RATE_ARMS, tables.RATE_TASK_SCORES)
+    )
+    scales = task_counts.scales_of(context.facts)
+    return resolve_gates(context.settings.gates, arms.unique().collect(), scales)
 
 
-def _plan(results: Results[RatesSettings], gates: Sequence[Gate]) -> Plan:
-    settings, contract = results.settings, results.facts.get("contract")
-    baseline = settings.arms.baseline
-    contrasts = {(gate.arm, gate.baseline) for gate in gates if gate.arm and gate.baseline}
-    if contract is None:
-        mode, replicates = settings.resampling.mode, settings.resampling.replicates
-        return Plan(
-            settings.exact_level, settings.seed, baseline, mode, replicates, False, contrasts
-        )
-    own = contract["resampling"]
-    level = Fraction(own["confidenceLevel"])
-    given = settings.model_fields_set
-    if "resampling" in given or ("level" in given and settings.exact_level != level):
+def _plan(context: Context, gates: Sequence[Gate]) -> Plan:
+    settings = context.settings
+    plan = Plan(
+        level=settings.exact_level,
+        seed=settings.seed,
+        baseline=settings.arms.baseline,
+        mode=settings.resampling.mode,
+        replicates=settings.resampling.replicates,
+        further_contrasts={(g.arm, g.baseline) for g in gates if g.arm and g.baseline},
+    )
+    if "contract" not in context.facts:
+        return plan
+    resampling = context.facts["contract"]["resampling"]
+    level = Fraction(resampling["confidenceLevel"])
+    written = settings.model_fields_set
+    if "resampling" in written or ("level" in written and plan.level != level):
         raise InputError(
             "study.toml",
             "the input is a contract file, which sets its own level and resampling",
             "Remove level and [resampling] here, or change them in that file.",
         )
-    seed, replicates = own.get("seed", settings.seed), own.get("replicates", 0)
-    return Plan(level, seed, baseline or "benign", own["mode"], replicates, True, contrasts)
+    return replace(
+        plan,
+        level=level,
+        seed=resampling.get("seed", plan.seed),
+        baseline=plan.baseline or "benign",
+        mode=resampling["mode"],
+        replicates=resampling.get("replicates", 0),
+        contract_generator=True,
+    )
 
 
 def _load(context: Context) -> StepOutput:
-    loaded = loading.load_episodes(context.folder, context.settings)
+    opened = context.given or loading.open_study(context.folder, context.settings)
+    loaded = loading.load_episodes(opened, context.settings, context.spelling)
     return StepOutput(
         loaded.tables,
         checks.reconciliation_checks(loaded.tables[tables.RATE_RECONCILIATION].collect()),
@@ -83,18 +94,19 @@ def _load(context: Context) -> StepOutput:
 
 
 def _count(context: Context) -> StepOutput:
-    found = tallies.tally(context.scan, context.facts, context.settings)
-    return StepOutput(
-        found, checks.count_checks(found[tables.RATE_ARMS], found[tables.RATE_TASK_SCORES])
-    )
+    counted = task_counts.tally(context.scan, context.facts, context.settings)
+    arms = counted[tables.RATE_ARMS]
+    return StepOutput(counted, checks.count_checks(arms, counted[tables.RATE_TASK_SCORES]))
 
 
 def _bootstrap(context: Context) -> StepOutput:
-    tasks, plan = context.read(tables.RATE_TASKS), _plan(context, _gates(context))
     writer = context.writer(tables.RATE_DISTRIBUTIONS)
     stored: list[StoredFile] = []
     intervals = analyse_in_parts(
-        tasks, plan, lambda rows: stored.append(writer.write(rows)), context.map_blocks
+        context.read(tables.RATE_TASKS),
+        _plan(context, _gates(context)),
+        lambda rows: stored.append(writer.write(rows)),
+        context.map_blocks,
     )
     return StepOutput(
         {tables.RATE_INTERVALS: intervals, tables.RATE_DISTRIBUTIONS: stored},
@@ -103,52 +115,69 @@ def _bootstrap(context: Context) -> StepOutput:
 
 
 def _coverage(context: Context) -> StepOutput:
-    plan, replicates = _plan(context, _gates(context)), context.settings.coverage.replicates
-    tasks, intervals = context.read(tables.RATE_TASKS), context.read(tables.RATE_INTERVALS)
+    plan = _plan(context, _gates(context))
+    replicates = context.settings.coverage.replicates
+    tasks = context.read(tables.RATE_TASKS)
     coverage = simulate_coverage(tasks, plan, replicates, context.map_blocks)
-    found = checks.coverage_checks(intervals, coverage, float(plan.level))
-    return StepOutput({tables.RATE_COVERAGE: coverage}, found)
-
-
-def _gates_interval(context: Context, plan: Plan, gate: Gate, sample: Sample) -> Mapping[str, Any]:
-    """A gate's own method, on the sample's shared tasks: pooling others would mislead."""
-    estimand = EPISODE_WEIGHTED if gate.estimand == EPISODE_WEIGHTED else TASK_WEIGHTED
-    intervals = context.read(tables.RATE_INTERVALS)
-    is_own_pooled_rate = estimand == EPISODE_WEIGHTED and gate.baseline is None
-    if len(sample.shared) < len(sample.rows) and not is_own_pooled_rate:
-        shared = pl.col("task").is_in(sample.sheet.tasks.gather(sample.shared).implode())
-        own = context.scan(tables.RATE_TASKS).filter(shared, pl.col("arm").is_in(sample.names))
-        tasks = own.filter(**sample.sheet.key).collect()
-        intervals, _ = analyse(tasks, replace(plan, baseline=gate.baseline), context.map_blocks)
-    same = (pl.col(name).eq_missing(pl.lit(value)) for name, value in sample.key.items())
-    return intervals.filter(*same, estimand=estimand, method=gate.deciding_method).row(
-        0, named=True
+    return StepOutput(
+        {tables.RATE_COVERAGE: coverage}, checks.coverage_checks(coverage, float(plan.level))
     )
+
+
+def _by_own_method(context: Context, plan: Plan, gate: Gate, answered: Answered) -> Answer:
+    """As in `rate_intervals`, but on the shared tasks: pooling others would mislead."""
+    comparison = answered.comparison
+    answer = answered.answers[NEW_TASKS]
+    if not answer.is_usable:
+        return answer
+    estimand = EPISODE_WEIGHTED if gate.estimand == EPISODE_WEIGHTED else TASK_WEIGHTED
+    is_own_pooled_rate = estimand == EPISODE_WEIGHTED and gate.baseline is None
+    tasks = context.scan(tables.RATE_TASKS).filter(**comparison.matrix.key)
+    if len(comparison.shared_rows) < len(comparison.planned_rows) and not is_own_pooled_rate:
+        shared = comparison.matrix.tasks.gather(comparison.shared_rows).implode()
+        tasks = tasks.filter(
+            pl.col("task").is_in(shared), pl.col("arm").is_in(comparison.basis.names)
+        )
+    intervals, _ = analyse(tasks.collect(), plan, context.map_blocks)
+    same = (pl.col(name).eq_missing(pl.lit(value)) for name, value in comparison.basis.key.items())
+    row = intervals.filter(*same, estimand=estimand, method=gate.deciding_method).row(0, named=True)
+    if row["status"] != COMPUTED:
+        return replace(answer, standing="undefined", reason=f"It is {row['status']}.")
+    return replace(answer, low=row["low"], high=row["high"], safe_low=None, safe_high=None)
 
 
 def _answer(context: Context) -> StepOutput:
-    settings, gates = context.settings, _gates(context)
+    settings = context.settings
+    gates = _gates(context)
     plan = _plan(context, gates)
-    level = float(plan.level)
-    population, _ = declarations(context)
     question = Question(
-        level,
-        settings.scope,
-        plan.baseline,
-        plan.further_contrasts,
-        settings.leaderboard,
-        population.task_independence,
-        checks.simulated_assumptions(context.read(tables.RATE_COVERAGE), level),
+        level=float(plan.level),
+        scope=settings.scope,
+        baseline=plan.baseline,
+        further_contrasts=plan.further_contrasts,
+        leaderboard=settings.leaderboard,
+        population=settings.population_in(context.facts),
+        simulated=checks.simulated_assumptions(
+            context.read(tables.RATE_COVERAGE), float(plan.level)
+        ),
+        spelling=context.spelling,
     )
-    found = conclusions.conclude(tallies.sheets_of(context.scan, context.facts), question)
-    keeper = Gatekeeper(found.stated, settings.scope, partial(_gates_interval, context, plan))
+    concluded = conclusions.conclude(task_counts.matrices_of(context.scan, context.facts), question)
+    release_gates = ReleaseGates(
+        concluded.answered, question, partial(_by_own_method, context, plan)
+    )
     return StepOutput(
-        found.tables, [*map(keeper.check, gates), *checks.answer_checks(found.stated)]
+        concluded.tables,
+        [
+            *release_gates.checks(gates),
+            *checks.answer_checks(concluded),
+            *checks.cluster_checks(context.facts.get(loading.LIKELY_CLUSTERS), question),
+        ],
+        facts={conclusions.LEFT_OUT: [asdict(each) for each in concluded.left_out]},
     )
 
 
-_OF_ANSWERS = ("population", "matching", "scope", "leaderboard")
-_INFERENCE = ("level", "resampling", "coverage", "gates", *_OF_ANSWERS)
+_PLAN_SETTINGS = ("level", "seed", "arms", "resampling", "gates")
 _READER_CORRECTION = (
     "Logs are read as their harnesses mean them: Inspect's invalidated samples are unresolved, its "
     "unrun ones absent, and those scored on error or by a scorer named error count; lm-eval's "
@@ -159,51 +188,59 @@ _GATE_CORRECTION = (
     "Gates are judged on the tasks that both arms resolved, and max_unresolved also counts planned "
     "tasks and episodes that never ran."
 )
+_COVERAGE_CORRECTION = "A study simulates its own coverage only if coverage.replicates is set."
+_ANSWER_CORRECTION = (
+    "Answers lead with these tasks, and are narrower on scores and clusters; the earlier interval "
+    "is the safe bound, which alone passes a gate. Without max_unresolved, a gate must also hold "
+    "whatever the missing episodes were."
+)
 STEPS: tuple[Step[RatesSettings], ...] = (
     Step(
         "load",
         _load,
         loading.TABLES,
         checks=(INPUT_UNAMBIGUOUS, checks.LOG_SCORES_AGREE),
-        ignores=("arms", *_INFERENCE),
+        settings=(*READING_SETTINGS, "measures", "missing", "tasks"),
         corrections=(SUMMARY_ROWS_CORRECTION, _READER_CORRECTION),
     ),
     Step(
         "count",
         _count,
-        tallies.TABLES,
+        task_counts.TABLES,
         reads=(tables.EPISODES, tables.RATE_EPISODE_SCORES, tables.RATE_MISSING_EPISODES),
         checks=(checks.EPISODES_RESOLVED, checks.TASKS_MATCHED),
-        ignores=_INFERENCE,
+        settings=("arms", "missing"),
     ),
     Step(
         "bootstrap",
         _bootstrap,
         (tables.RATE_INTERVALS, tables.RATE_DISTRIBUTIONS),
-        reads=tallies.TABLES,
+        reads=task_counts.TABLES,
         checks=(checks.INTERVALS_COMPUTED,),
-        ignores=("coverage", *_OF_ANSWERS),
+        settings=_PLAN_SETTINGS,
         corrections=(_GATE_CORRECTION,),
     ),
     Step(
         "coverage",
         _coverage,
         (tables.RATE_COVERAGE,),
-        reads=(*tallies.TABLES, tables.RATE_INTERVALS),
+        reads=task_counts.TABLES,
         checks=(checks.PERCENTILE_COVERS,),
-        ignores=_OF_ANSWERS,
+        settings=(*_PLAN_SETTINGS, "coverage"),
+        corrections=(_COVERAGE_CORRECTION,),
     ),
     Step(
         "answer",
         _answer,
         conclusions.TABLES,
-        reads=(
-            *tallies.TABLES,
-            tables.RATE_TASK_LABELS,
-            tables.RATE_INTERVALS,
-            tables.RATE_COVERAGE,
+        reads=(*task_counts.TABLES, tables.RATE_TASK_LABELS, tables.RATE_COVERAGE),
+        checks=(
+            RELEASE_GATES,
+            checks.ANSWER_COVERS,
+            checks.RUNS_COMPLETE,
+            checks.TASKS_INDEPENDENT,
         ),
-        checks=(RELEASE_GATES, checks.ANSWER_COVERS),
-        ignores=("matching",),
+        settings=(*_PLAN_SETTINGS, "scope", "leaderboard", "population"),
+        corrections=(_ANSWER_CORRECTION,),
     ),
 )

@@ -127,6 +127,8 @@ RATE_TASK_SCORES = Table(
         unit_scale("worst_case_low", "The least score that the missing episodes allow."),
         unit_scale("worst_case_high", "The greatest."),
         *_PLAN,
+        Column("lowest", "DOUBLE", "The lowest score of any of its episodes."),
+        Column("highest", "DOUBLE", "The highest."),
     ),
     key=("group_name", "measure", "task", "arm"),
     bulk=True,

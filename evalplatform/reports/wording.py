@@ -110,14 +110,19 @@ def rounded_alike(estimate: float | None, low: float | None, high: float | None)
     # An estimate on its bound must not ask for digits that the interval's width doesn't have.
     precision = max(min(gaps), (known[-1] - known[0]) / 1000)
     decimals = min(1 - _magnitude(precision), 11 - _magnitude(max(map(abs, known))))
-    return [_to_decimals(value, decimals) for value in values]
+    return [to_decimals(value, decimals) for value in values]
+
+
+def decimals_for(low: float, high: float) -> int:
+    """For a sentence: enough to give an interval's width two digits."""
+    return min(1 - _magnitude(high - low), 11 - _magnitude(max(abs(low), abs(high))))
 
 
 def _magnitude(value: float) -> int:
     return int(f"{value:.1e}".partition("e")[2])
 
 
-def _to_decimals(value: float | None, decimals: int) -> str:
+def to_decimals(value: float | None, decimals: int) -> str:
     if value is None or value == 0 or not math.isfinite(value):
         return number(value)
     rounded = round(value, decimals)

@@ -62,14 +62,18 @@ def _estimate(
     )
 
 
+def obstacle_to_new_units(units: Units) -> Obstacle | None:
+    if units.fewest < 2:
+        return Obstacle.ONE_UNIT if units.fewest else Obstacle.NO_UNITS
+    if units.clusters is not None and units.clusters.fewest == 1:
+        return Obstacle.ONE_CLUSTER
+    return None
+
+
 def for_new_units(units: Units, level: float) -> Estimate:
     """The mean, or the difference of means, in the population that the units came from."""
-    if units.fewest == 0:
-        return Estimate(None, obstacle=Obstacle.NO_UNITS)
-    if units.fewest == 1:
-        return Estimate(_value(units), obstacle=Obstacle.ONE_UNIT)
-    if units.clusters is not None and units.clusters.fewest == 1:
-        return Estimate(_value(units), obstacle=Obstacle.ONE_CLUSTER)
+    if obstacle := obstacle_to_new_units(units):
+        return Estimate(_value(units) if units.fewest else None, obstacle=obstacle)
     leading = BetweenUnits.of(units)
     method = BETWEEN_UNITS if units.clusters is None else BETWEEN_CLUSTERS
     return _estimate(units, leading, replace(leading, guards=Guards.ENDS), level, method)

@@ -18,6 +18,8 @@ from evalplatform.warehouse.tables import PROVENANCE_COLUMNS
 from tests.platform.studies import verify, write_study
 from tests.platform.sums import release, write_sums
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def instance():

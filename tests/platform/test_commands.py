@@ -5,10 +5,12 @@ import subprocess
 import sys
 
 import duckdb
+import pytest
 
 from evalplatform.engine.provenance import cpu_class
 from tests.platform.studies import SETTINGS, episodes, write_study
 
+pytestmark = pytest.mark.slow
 GATE = '[[gates]]\nname = "strict"\narm = "new"\nmax_high = 0.1\n'
 
 

@@ -19,7 +19,7 @@ from tests.platform.studies import write_study
 from tests.platform.test_examples import NAMES, assert_same_tables, tables_of
 from tests.support import EXAMPLES
 
-pytestmark = pytest.mark.needs("dask")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("dask")]
 
 
 @pytest.fixture(scope="module")

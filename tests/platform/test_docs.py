@@ -19,6 +19,8 @@ from tests.platform.manual import PAGES, manual_examples
 from tests.platform.test_examples import NAMES
 from tests.support import EXAMPLES, ROOT, Lab
 
+pytestmark = pytest.mark.slow
+
 
 def blocks(language):
     """Today's examples, and those of each release's manual that have changed since."""

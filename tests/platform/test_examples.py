@@ -10,6 +10,7 @@ from evalplatform.pipeline.kinds import load_kind
 from tests.forms import FORMS, saved_as
 from tests.support import EXAMPLES, Lab
 
+pytestmark = pytest.mark.slow
 NAMES = sorted(path.parent.name for path in EXAMPLES.glob("*/study.toml"))
 WITH_TABLES = [name for name in NAMES if list((EXAMPLES / name).rglob("*.csv"))]
 

@@ -25,6 +25,7 @@ from evalplatform.warehouse.store import StudyStore
 from tests.platform.studies import episodes, write_study
 from tests.support import COMMAND, Lab
 
+pytestmark = pytest.mark.slow
 # The failures of the arm "new", as five tables and the headline each have them.
 AGREEMENT = """
 SELECT (SELECT count(*) FROM episodes WHERE arm = 'new' AND outcome = 'failure'),

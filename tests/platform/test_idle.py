@@ -11,6 +11,8 @@ from evalplatform.warehouse.store import StudyStore
 from tests.platform import sums
 from tests.platform.studies import write_study
 
+pytestmark = pytest.mark.slow
+
 
 def summary(lab):
     known = unchanged.Unchanged(lab.workspace)

@@ -12,6 +12,7 @@ from tests.platform.studies import verify
 from tests.platform.sums import is_due, notices, write_sums
 from tests.support import EXAMPLES
 
+pytestmark = pytest.mark.slow
 CITED = "SELECT label, total FROM history.sums_totals JOIN runs USING (study, run_id) ORDER BY ALL"
 TOTALS = "SELECT study, total FROM sums_totals ORDER BY 1"
 

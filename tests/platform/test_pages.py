@@ -10,7 +10,7 @@ import pytest
 from tests.platform.browser import chromium
 from tests.support import EXAMPLES, Lab
 
-pytestmark = pytest.mark.needs("chromium")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium")]
 KINDS = ("rates", "gaze", "kinetics", "hazards", "experiments")
 NAMES = [f"20260102_agent-with_a-very_long-name_{n:02}_".ljust(60, "x") for n in range(12)]
 SETTINGS = {

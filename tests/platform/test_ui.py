@@ -25,6 +25,7 @@ from tests.platform.manual import example_file
 from tests.platform.studies import episodes, write_study
 from tests.support import COMMAND
 
+pytestmark = pytest.mark.slow
 PATIENCE_SECONDS = 180
 
 

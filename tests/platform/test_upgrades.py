@@ -8,6 +8,7 @@ from evalplatform.warehouse import retention
 from tests.platform.studies import verify
 from tests.platform.sums import is_due, notices, release, write_sums
 
+pytestmark = pytest.mark.slow
 TOTAL = "SELECT total FROM sums_totals"
 MOVED = "SELECT table_name, field, old, new, is_drift FROM oracle_drift"
 

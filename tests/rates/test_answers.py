@@ -13,8 +13,9 @@ from evalplatform.rates.analysis.changes import fisher_p
 from evalplatform.rates.analysis.conclusions import TABLES
 from evalplatform.rates.answer_tables import RATE_COMPARISONS
 from evalplatform.rates.comparing import Request, compare
-from evalplatform.rates.report.page import build_report
 from tests.rates.studies import CONTRAST, QUICK, answer, episodes, gates, headline, study
+
+BOUNDS = ("low", "high", "safe_low", "safe_high")
 
 
 def gate(limits):
@@ -93,17 +94,12 @@ def test_these_tasks_follows_its_formula():
     assert (first["low"], first["high"]) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    ("words", "why"), [("+ - + - + +", "needs 2 resolved episodes"), ("++ -- ++ --", "copies")]
-)
-def test_these_tasks_is_withheld_and_then_fails_its_gate(lab, words, why):
-    settings = CONTRAST + 'scope = "these-tasks"\n' + gate("max_high = 0.99")
-    results = study(lab, episodes(old=words, new=words), settings)
-    own = answer(results, "these-tasks")
-    assert (own["standing"], own["low"]) == ("undefined", None)
-    assert why in headline(results)
-    assert not gates(results)[0].passed
-    assert build_report(results).standings == ["undefined"]
+@pytest.mark.parametrize("words", ["+ - + - + +", "++ -- ++ -- ++ ++"], ids=["once", "copies"])
+def test_without_repeats_that_vary_the_spread_between_tasks_stands_in(words):
+    rows = episodes(old=words, new=words.replace("+", "-", 2))
+    new, these = rates.answers(rows, baseline="old").drop_nulls("versus").iter_rows(named=True)
+    assert [these[name] for name in BOUNDS] == [new[name] for name in BOUNDS]
+    assert (these["scope"], these["method"]) == ("these-tasks", "guarded")
 
 
 def test_a_gate_may_ask_its_own_question(lab):
@@ -158,10 +154,13 @@ def test_a_gate_tells_its_cases_apart(lab, new, limits, verdict):
     assert found.passed == (verdict == "is within the limit")
 
 
-def test_a_gate_that_passes_on_partial_tasks_says_so(lab):
+def test_a_gate_heeds_the_worst_case_of_missing_episodes(lab):
     (found,) = gates(study(lab, episodes(old="++ " * 80, new="+? " * 80), gate("max_high = 0.05")))
+    assert found.message.startswith("incomplete: the episodes without an outcome could put it")
+    rows = episodes(old="++ " * 80, new="+? " + "++ " * 79)
+    (found,) = gates(study(lab, rows, gate("max_high = 0.05")))
     assert found.passed
-    assert "No max_unresolved limits the episodes that new lacks: 80 of 160" in found.message
+    assert found.message.endswith("New lacks 1 of 160 episodes.")
 
 
 def test_the_tasks_that_would_settle_a_gate_do(lab):

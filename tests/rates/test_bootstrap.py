@@ -14,7 +14,7 @@ from scipy import stats
 from evalplatform import InputError, rates
 from evalplatform.rates.analysis import exhaustive, sampling
 from evalplatform.rates.analysis.distributions import DrawnDistribution
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.rates.analysis.intervals import Plan, analyse
 from evalplatform.rates.oracle import brute_force
 from evalplatform.rates.oracle.checks import episodes_of
@@ -37,7 +37,7 @@ def designs(sizes, least=1, most=4):
 
 def matrix_of(tasks):
     counts = np.array(tasks)
-    return TaskMatrix(counts[..., 0], counts[..., 1])
+    return ResamplingMatrix(counts[..., 0], counts[..., 1])
 
 
 def seeded_tasks(count, sizes, seed=0):

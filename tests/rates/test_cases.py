@@ -44,7 +44,10 @@ def test_counts_as_a_study_and_through_add(lab, name, expected):
     shutil.copytree(CASES / name, lab.root / "data" / name)
     results = unsimulated(lab, name)
     assert list(counts(results).values()) == expected
-    assert all(f"{failed}/{failed + won}" in headline(results) for failed, won, _ in expected)
+    told = headline(results)
+    for failed, won, _ in expected:
+        counted = failed if " fails " in told else won
+        assert f"({counted}/{failed + won};" in told
     if logs := [f for f in (CASES / name).iterdir() if f.suffix in (".eval", ".jsonl")] or (
         list((CASES / name).glob("*.json"))
     ):
@@ -55,8 +58,8 @@ def test_counts_as_a_study_and_through_add(lab, name, expected):
 def test_unmatched_reversal(lab):
     results = case(lab, "unmatched-reversal")
     assert answer(results)["estimate"] == pytest.approx(0.2)
-    assert "the 40 shared tasks of 80, candidate fails 20 points more often" in headline(results)
-    assert "from −40.0 to +10.0 points" in headline(results)
+    assert "is worse than pinned on the 40 shared tasks of 80: it succeeds 80%" in headline(results)
+    assert "from −10.0 to +40.0 points" in headline(results)
     assert not gates(results)[0].passed
 
 
@@ -113,7 +116,7 @@ def test_swe_bench_says_that_it_lacks_the_list_of_infrastructure_failures(lab):
     report = json.loads((CASES / "swe-bench-model-errors/m.run.json").read_text())
     del report["infra_failure_ids"]
     lab.write("s", QUICK, {"report.json": json.dumps(report)})
-    assert "4/6" in lab.compute("s")["headline"]
+    assert "2/6" in lab.compute("s")["headline"]
     assert "no infra_failure_ids" in " ".join(lab.sql("SELECT note FROM notes")["note"])
 
 

@@ -33,7 +33,7 @@ def runs(tmp_path):
     ("new", "flags", "code", "words"),
     [
         ("+ " * 100, LIMIT, 0, "gate passed"),
-        ("- " * 20 + "+ " * 80, (), 0, "more often than old"),
+        ("- " * 20 + "+ " * 80, (), 0, "new is worse than old on these 100 tasks"),
         ("- " * 20 + "+ " * 80, LIMIT, 3, ": worse: "),
         ("- " * 3 + "+ " * 97, LIMIT, 3, "tasks (now 100) would settle it as a pass"),
         ("- " * 7 + "+ " * 93, LIMIT, 3, "tasks (now 100) would settle it as a failure"),
@@ -43,7 +43,7 @@ def runs(tmp_path):
         ("? " * 20 + "+ " * 80, (*LIMIT, "--errors", "failure"), 3, ": worse: "),
         ("+ " * 80, (*LIMIT, "--absent", "failure"), 3, ": worse: "),
         ("+ " * 100, ("--max-unresolved", 0.02, "--tasks", 110), 3, "(10 of 110)"),
-        ("? " * 100, (*LIMIT, "--max-unresolved", 1), 3, "incomplete: its answer is undefined"),
+        ("? " * 100, (*LIMIT, "--max-unresolved", 1), 3, "No episode of new is resolved"),
     ],
     ids=range(12),
 )
@@ -90,7 +90,7 @@ def test_a_range_or_direction_leaves_other_measures_alone(runs):
     printed = compare(*paths, "--better", "lower", *LIMIT, expect=3)
     assert "gate failed: outcome: new is at most 5 points worse: worse: " in printed
     paths = runs("+ " * 60, "- " * 60, lambda rows: rows.with_columns(score=7))
-    assert "Failed episodes: 60/60 against 0/60" in compare(*paths, "--range", 0, 10)
+    assert "succeeds 0.0% of the time against 100.0%" in compare(*paths, "--range", 0, 10)
 
 
 def test_runs_whose_ids_differ_show_one_of_each(tmp_path):
@@ -106,7 +106,7 @@ def test_a_task_that_surely_moved_is_not_also_put_down_to_chance(runs):
 
 def test_pass_k_shows_what_the_rate_hides(runs):
     paths = runs("++ -- " * 50, "+- -+ " * 50)
-    assert "doesn't establish" in compare(*paths)
+    assert "No difference is shown" in compare(*paths)
     assert ": worse: " in compare(*paths, "--reduce", "pass^k", "--k", 2, *LIMIT, expect=3)
 
 
@@ -168,19 +168,19 @@ def test_columns_named_by_flags(runs):
     paths = runs("+ " * 60, "- " * 12 + "+ " * 48, change)
     assert "add --cluster repo" in compare(*paths, "--task", "item")
     printed = compare(*paths, "--task", "item", "--cluster", "repo", "--slice", "repo")
-    assert "in 10 clusters" in printed
-    assert "No slice can be judged" in printed  # each is one cluster
+    assert "wholly unlike these 10" in printed
+    assert "Of 10 slices, adjusted as a family" in printed  # each is one cluster
     assert "Of 10 slices" in compare(*paths, "--task", "item", "--slice", "repo")
 
 
 def test_logs_and_folders_of_harnesses():
     printed = compare(FIXTURES / "lm-eval/large", FIXTURES / "lm-eval/small", *LIMIT, expect=3)
     assert printed.count("gate failed") == 4
-    assert "Failed episodes: 5/6 against 2/6" in printed
+    assert "succeeds 17% of the time against 67%" in printed
     log = FIXTURES / "inspect/max-only.eval"
     assert "use --reduce 'pass@k' --k 2" in compare(log, log)
     assert "The log reports" not in compare(log, log, "--reduce", "pass@k", "--k", 2)
-    assert "0.500 against 0.500" in compare(*[FIXTURES / "inspect/partial.eval"] * 2)
+    assert "scores 0.5 against 0.5" in compare(*[FIXTURES / "inspect/partial.eval"] * 2)
 
 
 @pytest.mark.needs("samples")
@@ -189,7 +189,8 @@ def test_maps_of_verdicts_over_differing_tasks():
     old, new = (SAMPLES / "rates/swe-bench-pro" / expected[side] for side in ("baseline", "arm"))
     printed = compare(old, new, *LIMIT, "--max-unresolved", 0.02, expect=3)
     assert "the 562 shared tasks of 730" in printed
-    assert f"is −{-100 * expected['failure_contrast_on_shared_tasks']:.1f} points" in printed
+    gain = -100 * expected["failure_contrast_on_shared_tasks"]
+    assert f"a difference of +{gain:.1f} points" in printed
 
 
 def cases(path):
@@ -229,7 +230,7 @@ def test_an_input_is_never_overwritten(runs):
     ],
 )
 def test_names_stay_text(name):
-    verdicts = [Verdict(name, name, [GateResult(name, False, name)], [name])]
+    verdicts = [Verdict(name, name, [GateResult(name, False, name)], notes=[name])]
     case = next(ElementTree.fromstring(junit_xml(verdicts)).iter("testcase"))
     assert (case.get("name"), case[0].text) == (name, name)
     page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(markdown(verdicts))
@@ -245,6 +246,7 @@ def test_control_characters_leave_valid_xml():
     )
 
 
+@pytest.mark.slow
 def test_run_writes_a_case_per_gate_for_every_kind(lab):
     rows = {"e.csv": episodes(run="+ " * 20).write_csv()}
     lab.write(

@@ -5,7 +5,7 @@ import pytest
 
 from evalplatform import rates
 from evalplatform.rates.analysis.distributions import DrawnDistribution
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.rates.analysis.methods import all_intervals
 from evalplatform.rates.analysis.population import Population
 from evalplatform.rates.analysis.simulation import simulated_bounds
@@ -24,7 +24,7 @@ def test_simulated_studies_get_the_intervals_that_real_ones_do(statistic):
     picks = draw_multiplicities(rng, 999, 9)
     simulated = np.array(list(simulated_bounds(failures * 1.0, sizes, picks, statistic, level)))
     for study in range(25):
-        matrix = TaskMatrix(failures[:, study].T, sizes)
+        matrix = ResamplingMatrix(failures[:, study].T, sizes)
         drawn = DrawnDistribution(matrix, statistic, picks @ matrix.columns, np.ones(999, np.int64))
         real = all_intervals(matrix, statistic, drawn, level, sampled=False)
         expected = [(float(interval.low), float(interval.high)) for interval in real]

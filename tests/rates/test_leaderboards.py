@@ -13,7 +13,7 @@ from evalplatform import InputError, rates
 from evalplatform.rates.answer_tables import RATE_PAIRS, RATE_RANKS
 from evalplatform.rates.tables import RATE_ARMS, RATE_RECONCILIATION
 from evalplatform.reports.labels import short_names
-from evalplatform.stats.means import guarded_interval
+from evalplatform.stats.between_units import guarded_interval
 from tests.rates.studies import (
     CONTRAST,
     FIXTURES,
@@ -45,8 +45,9 @@ def test_terminal_bench_s_ranks_are_the_expected_ones(lab, method):
     ranges = {arm: own for arm, *own in ranks["arm", "rank_low", "rank_high"].rows()}
     assert ranges == expected[method]["ranks"]
     assert (pairs.height, pairs["differs"].sum()) == (78, expected[method]["pairs_that_differ"])
-    first = sum(low == 1 for low, _ in ranges.values())
-    assert f"These {first} can't be told from first place" in headline(results)
+    first = ranks.filter(rank_low_these_tasks=1).height
+    assert f"These {first} may be first" in headline(results)
+    assert f"On similar tasks, {pairs['differs'].sum()} should differ" in headline(results)
     assert set(ranks["standing"]) == {"supported" if method == "guarded" else "conditional"}
     assert rates.leaderboard(rows, method=method, errors="failure").ranks.equals(ranks)
 
@@ -87,7 +88,11 @@ def test_ranks_rest_on_the_common_tasks_and_say_so(lab):
     results = study(lab, rows)
     ranks = results.read(RATE_RANKS)
     assert ranks["arm", "estimate"].rows() == [("a", 1), ("b", 0.75), ("c", 0.25), ("d", None)]
-    for part in ("on 4 common tasks", "(b lacks 2)", "Not ranked, for want of a resolved task: d"):
+    for part in (
+        "on the 4 common tasks of 6",
+        "(b lacks 2)",
+        "Not ranked, for want of a resolved task: d",
+    ):
         assert part in headline(results)
 
 
@@ -114,8 +119,8 @@ def test_a_regression_in_one_suite_is_found_and_can_be_gated(lab):
     rows = with_suites(episodes(old="+ " * 40 + "+ - " * 40, new="+ - " * 20 + "+ + + - " * 20), 40)
     settings = CONTRAST + 'columns.slices = ["suite"]\n[[gates]]\nname = "g"\nslice = "suite=0"\n'
     results = study(lab, rows, settings + 'baseline = "old"\nmax_high = 0.2')
-    assert "doesn't establish" in headline(results)
-    assert "in suite=0 it fails 50 points more often" in headline(results)
+    assert "No difference is shown" in headline(results)
+    assert "in suite=0 it is worse, by 50 points" in headline(results)
     assert gates(results)[0].message.startswith("worse")
 
 
@@ -129,11 +134,13 @@ def test_a_slice_that_stands_out_only_by_itself_is_not_claimed(lab):
 
 def test_clusters_keep_the_estimate_and_widen_the_interval(lab):
     rows = with_suites(episodes(old="+ " * 200, new="- " * 25 + "+ " * 175), 25)
-    assert "more often" in headline(study(lab, rows, CONTRAST))
+    assert "The same should hold on similar tasks" in headline(study(lab, rows, CONTRAST))
     clustered = study(lab, rows, CONTRAST + 'columns.cluster = "suite"')
     assert answer(clustered)["estimate"] == 0.125
     assert answer(clustered)["low"] < 0
-    assert "in 8 clusters, the data doesn't establish" in headline(clustered)
+    first, second = headline(clustered).splitlines()
+    assert first.startswith("new is worse than old on these 200 tasks")
+    assert second.startswith("That is not shown to carry over")
 
 
 def test_a_task_in_two_clusters_is_refused(lab):
@@ -158,7 +165,7 @@ def test_add_asks_about_clusters(lab, tmp_path, column, values, key):
     drafted = lab.add("s", tmp_path / "e.csv")
     assert f"# {key} = " in drafted
     lab.write("s", drafted.replace(f"# {key} = ", f"{key} = "))
-    assert "in 6 clusters" in headline(unsimulated(lab, "s"))
+    assert "no cluster of tasks is wholly unlike these 6" in headline(unsimulated(lab, "s"))
 
 
 def test_the_detectable_difference_is_shown_four_times_in_five():
@@ -167,7 +174,8 @@ def test_the_detectable_difference_is_shown_four_times_in_five():
     columns = {"task": [*range(tasks)] * 2, "arm": np.repeat(["old", "new"], tasks)}
     plan = rates.planning(pl.DataFrame(columns | {"score": [*old, *new]}), baseline="old")
     studies = rng.choice(new - old - (new - old).mean(), (4000, tasks)) + plan["detectable"][0]
-    low, _ = guarded_interval(studies, 0.95, -1, 1)
+    largest = np.abs(new - old).max()
+    low, _ = guarded_interval(studies, 0.95, -largest, largest)
     assert (low > 0).mean() == pytest.approx(0.8, abs=0.02)
 
 

@@ -54,7 +54,7 @@ def test_bca_without_its_acceleration_is_caught(monkeypatch, only_bootstraps):
     [
         ("rates.analysis.leaderboard.adjust_p", lambda p, _: p, "pairs and ranks"),
         ("rates.analysis.claims.family_level", lambda _, asked, n: asked.level, "slices"),
-        ("stats.clusters._LEVERAGE_POWER", {"CR3": 1}, "clusters"),
+        ("stats.between_units._UNSEEN_CLUSTERS_PER_Z", 0, "clusters"),
     ],
 )
 def test_a_broken_answer_is_caught_by_its_own_check(monkeypatch, target, broken, check):

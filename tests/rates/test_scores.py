@@ -38,7 +38,7 @@ def test_tau_bench_s_published_figures(lab):
         )
     results = lab.results(settings)
     assert {n: answer(results, measure=n)["estimate"] for n in wanted} == pytest.approx(wanted)
-    assert "the pass^2 is 27%" in headline(results)
+    assert "has a pass^2 of 27%" in headline(results)
 
 
 def test_a_task_with_fewer_than_k_episodes_is_named_and_not_filled_in(lab):
@@ -72,7 +72,8 @@ def test_a_score_keeps_its_unit_and_direction(lab, better, judged, order):
     settings += 'gates = [{ name = "g", arm = "new", baseline = "old", min_low = -1.2 }]'
     results = study(lab, graded(old=4, new=2, top=6), settings)
     assert (answer(results)["quantity"], answer(results)["estimate"]) == ("score", -2)
-    assert f"new scores 2.00 lower than old, which is {judged}" in headline(results)
+    told = f"new is {judged} than old on these 60 tasks: it scores 3.00 against 5.00, 2.00 lower"
+    assert told in headline(results)
     assert results.read(RATE_RANKS)["arm", "rank_high"].rows() == [
         *zip(order, (1, 2, 3), strict=True)
     ]

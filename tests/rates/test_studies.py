@@ -80,7 +80,7 @@ def test_groups_and_measures_are_kept_apart(lab):
     ]
     contrasts = results.read(RATE_INTERVALS).filter(baseline="a", method="t")
     assert contrasts.select("group_name", "estimate").rows() == [("m1", 1.0), ("m2", None)]
-    assert "no episode of a is resolved" in lab.compute("study")["headline"]
+    assert "No episode of a is resolved" in lab.compute("study")["headline"]
 
 
 @pytest.mark.parametrize(
@@ -104,20 +104,16 @@ def test_gates(lab, tasks, gate, passed):
     assert (check.name, check.passed) == ("g", passed), check.message
 
 
-def test_the_answer_is_approximate_only_for_a_method_that_covers(lab):
-    resolved = episodes_of(FOUR).remove(outcome="unresolved").write_csv()
-    lab.write("few", 'kind = "rates"\n' + CONTRAST, {"e.csv": resolved})
-    headline = lab.compute("few")["headline"]
-    assert "approximate 95% interval" in headline
+def test_the_report_says_why_an_answer_is_conditional(lab):
     lab.write("none", QUICK + CONTRAST, files([((0, 3), (0, 3))] * 3))
-    assert "not simulated on fewer than 4 tasks" in lab.compute("none")["headline"]
-    assert "approximate 95%" not in lab.page("none")
+    lab.compute("none")
+    assert "not simulated on fewer than 4 tasks" in lab.page("none")
     assert "independence undeclared" in lab.page("none")
 
 
 def test_an_empty_arm_is_named_and_gets_a_sensitivity_analysis(lab):
     lab.write("s", QUICK + CONTRAST, files([*FOUR, ((1, 2), (0, 0))]))
-    assert "Over the 4 shared tasks of 5" in lab.compute("s")["headline"]
+    assert "on the 4 shared tasks of 5" in lab.compute("s")["headline"]
     assert "(task 004)" in lab.page("s")
     query = (
         "SELECT estimand, estimate_exact FROM rate_intervals WHERE baseline > '' AND method = 't'"
@@ -129,6 +125,7 @@ def test_an_empty_arm_is_named_and_gets_a_sensitivity_analysis(lab):
 
 
 @pytest.mark.needs("samples")
+@pytest.mark.slow
 def test_the_published_agentdojo_figures_reach_terminal_report_and_sql(lab):
     settings = f"""
     kind = "rates"
@@ -139,9 +136,8 @@ def test_the_published_agentdojo_figures_reach_terminal_report_and_sql(lab):
     """
     lab.write("gpt-4o", settings)
     printed = lab.cli("run").stdout
-    for figure in ("20.6 points", "314/629", "30/97", "+19.0 points", "approximate 95%"):
-        assert figure in printed
-    assert all(figure in lab.page("gpt-4o") for figure in ("0.2058", "0.1899", "314/629"))
+    assert "it succeeds 48% of the time against 69%, 21 points less (95% interval 11" in printed
+    assert all(figure in lab.page("gpt-4o") for figure in ("0.2058", "0.1899", ">314<", ">629<"))
     query = (
         "SELECT DISTINCT round(estimate, 4) AS e FROM rate_intervals WHERE baseline > '' ORDER BY e"
     )

@@ -271,6 +271,6 @@ def test_terminal_bench_entries_stay_apart_however_they_are_laid_out(lab, tmp_pa
 
 def test_compare_pools_a_system_s_runs_but_not_a_leaderboard(tmp_path):
     terminal_bench_runs(tmp_path, LAYOUTS)
-    assert "2/4 against 2/4" in compare(tmp_path / "runs", tmp_path / "files")
+    assert "succeeds 50% of the time against 50%" in compare(tmp_path / "runs", tmp_path / "files")
     with pytest.raises(InputError, match="several systems"):
         compare(tmp_path / "runs", tmp_path)

@@ -12,7 +12,10 @@ from tests.releases.surface import breaks, public_surface
 from tests.support import ROOT, Lab
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name),
+]
 ANNOUNCED_BREAKS = {
     "setting rates / coverage / replicates no longer has ['2000']": "replicates = 2000",
 }

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from evalplatform.rates.analysis.samples import Sample
+from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.rates.answer_tables import RATE_TASK_CHANGES
 from evalplatform.stats.multiplicity import adjust_p
 
@@ -19,15 +19,18 @@ def fisher_p(failed: int, size: int, other_failed: int, other_size: int) -> floa
     return float(weights[weights <= weights[failed - own[0]] * (1 + 1e-7)].sum() / weights.sum())
 
 
-def task_changes(sample: Sample) -> pl.DataFrame:
+def task_changes(contrast: Comparison) -> pl.DataFrame:
     """A contrast's rows of `rate_task_changes`."""
-    sheet, rows = sample.sheet, sample.shared
-    changes = pl.DataFrame({"task": sheet.tasks.gather(rows), "difference": sample.values})
-    if sheet.scale.is_score:
+    matrix = contrast.matrix
+    rows = contrast.shared_rows
+    changes = pl.DataFrame(
+        {"task": matrix.tasks.gather(rows), "difference": contrast.units.groups[0]}
+    )
+    if matrix.scale.is_score:
         changes = changes.with_columns(p=None, p_adjusted=None)
     else:
-        sizes = sheet.resolved[rows[:, None], sample.sides]
-        failed = np.rint(sheet.value[rows[:, None], sample.sides] * sizes).astype(np.int64)
+        sizes = matrix.resolved[rows[:, None], contrast.columns]
+        failed = np.rint(matrix.value[rows[:, None], contrast.columns] * sizes).astype(np.int64)
         tables = list(map(tuple, np.stack([failed, sizes], axis=2).reshape(-1, 4).tolist()))
         distinct = {table: fisher_p(*table) for table in set(tables)}
         p = [distinct[table] for table in tables]
@@ -36,5 +39,7 @@ def task_changes(sample: Sample) -> pl.DataFrame:
             p_adjusted=pl.Series(adjust_p(p, "holm"), dtype=pl.Float64),
         )
     schema = RATE_TASK_CHANGES.polars_schema
-    named = changes.with_columns(pl.lit(value).alias(name) for name, value in sample.key.items())
+    named = changes.with_columns(
+        pl.lit(value).alias(name) for name, value in contrast.basis.key.items()
+    )
     return named.select(*schema).cast(schema)

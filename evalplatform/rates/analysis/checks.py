@@ -1,31 +1,44 @@
 """A rates study's warnings."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.claims.answers import Assumption
+from evalplatform.errors import quote
 from evalplatform.pipeline.steps import AssetCheck, Check
-from evalplatform.rates.analysis.claims import COVERS, ComparisonKey
-from evalplatform.rates.analysis.conclusions import Stated
-from evalplatform.rates.analysis.findings import gather_findings
+from evalplatform.rates.analysis.claims import COMPLETE, COVERS, ComparisonKey, Question
+from evalplatform.rates.analysis.conclusions import Conclusions
 from evalplatform.rates.analysis.methods import COMPUTED
-from evalplatform.rates.settings import TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
+from evalplatform.rates.settings import NEW_TASKS, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
+from evalplatform.rates.tables import STATISTIC_KEY
 from evalplatform.reports.wording import count, percent
 from evalplatform.stats.proportions import least_coverage
 
-EPISODES_RESOLVED = AssetCheck("episodes_resolved", "Every episode has an outcome.")
-TASKS_MATCHED = AssetCheck("tasks_matched", "Every task has a resolved episode in every arm.")
+# What these two find is told by RUNS_COMPLETE, with the worst case.
+EPISODES_RESOLVED = AssetCheck(
+    "episodes_resolved", "Every episode has an outcome.", could_change_verdict=False
+)
+TASKS_MATCHED = AssetCheck(
+    "tasks_matched", "Every task has a resolved episode in every arm.", could_change_verdict=False
+)
 INTERVALS_COMPUTED = AssetCheck(
-    "intervals_computed", "No percentile interval is null or degenerate."
+    "intervals_computed",
+    "No percentile interval is null or degenerate.",
+    could_change_verdict=False,
 )
 PERCENTILE_COVERS = AssetCheck(
-    "percentile_covers", "The percentile interval held the truth often enough in simulation."
+    "percentile_covers",
+    "The percentile interval held the truth often enough in simulation.",
+    could_change_verdict=False,
 )
 LOG_SCORES_AGREE = AssetCheck(
     "log_scores_agree", "The study gives the scores that its logs report."
 )
 ANSWER_COVERS = AssetCheck(COVERS, "No simulation speaks against an answer's interval.")
+RUNS_COMPLETE = AssetCheck(COMPLETE, "No answer leaves out a planned episode.")
+TASKS_INDEPENDENT = AssetCheck(
+    "tasks_independent", "No column suggests clusters that the study doesn't declare."
+)
 
 
 def count_checks(arms: pl.DataFrame, scores: pl.DataFrame) -> list[Check]:
@@ -50,17 +63,20 @@ def reconciliation_checks(reconciliation: pl.DataFrame) -> list[Check]:
     """None if no log carries a score."""
     if not (compared := reconciliation["agrees"].count()):
         return []
-    differing = disagreements(reconciliation)
-    message = f"{reconciliation['agrees'].sum():,} of the logs' {count(compared, 'figure')} agree."
-    if differing.height:
-        message += " {source_file}: {reason}".format(**differing.row(0, named=True))
-    return [LOG_SCORES_AGREE.result(differing.is_empty(), message)]
+    disagreement = disagreement_sentence(reconciliation)
+    message = disagreement or f"The logs' {count(compared, 'figure')} and the study's agree."
+    return [LOG_SCORES_AGREE.result(not disagreement, message)]
 
 
-def disagreements(reconciliation: pl.DataFrame) -> pl.DataFrame:
-    """For each log and measure, the first figure that differs."""
+def disagreement_sentence(reconciliation: pl.DataFrame) -> str | None:
+    """On the first figure of a log that the study doesn't give."""
     differing = reconciliation.filter(~pl.col("agrees"))
-    return differing.unique(["source_file", "measure"], keep="first", maintain_order=True)
+    if differing.is_empty():
+        return None
+    text = f"{differing['source_file'][0]}: {differing['reason'][0]}"
+    if others := differing["source_file"].n_unique() - 1:
+        text += f" {count(others, 'more log differs', 'more logs differ')} from the study too."
+    return text
 
 
 def interval_checks(intervals: pl.DataFrame) -> list[Check]:
@@ -71,19 +87,17 @@ def interval_checks(intervals: pl.DataFrame) -> list[Check]:
     return [INTERVALS_COMPUTED.result(not others, message)] if len(statuses) else []
 
 
-def coverage_checks(intervals: pl.DataFrame, coverage: pl.DataFrame, level: float) -> list[Check]:
-    findings = gather_findings(intervals, coverage).values()
-    shares = [f.lead["worst_coverage"] for f in findings if f.lead["worst_coverage"] is not None]
+def coverage_checks(coverage: pl.DataFrame, level: float) -> list[Check]:
+    by_interval = coverage.filter(method="percentile").group_by(STATISTIC_KEY)
+    shares = by_interval.agg(pl.col("coverage").min())["coverage"].to_list()
+    if not shares:
+        return []
     least = least_coverage(level)
-    message = "No interval's coverage was simulated."
-    if shares:
-        message = (
-            f"{sum(share >= least for share in shares)} of {len(shares)} percentile intervals "
-            f"covered at least {percent(least, 0)} in both scenarios; the least was "
-            f"{percent(min(shares))}."
-        )
-    passed = bool(shares) and min(shares) >= least
-    return [PERCENTILE_COVERS.result(passed, message)] if findings else []
+    message = (
+        f"{sum(share >= least for share in shares)} of {len(shares)} percentile intervals covered "
+        f"at least {percent(least, 0)} in both scenarios; the least was {percent(min(shares))}."
+    )
+    return [PERCENTILE_COVERS.result(min(shares) >= least, message)]
 
 
 def simulated_assumptions(coverage: pl.DataFrame, level: float) -> dict[ComparisonKey, Assumption]:
@@ -103,7 +117,24 @@ def simulated_assumptions(coverage: pl.DataFrame, level: float) -> dict[Comparis
     return found
 
 
-def answer_checks(stated: Sequence[Stated]) -> list[Check]:
-    against = [a.reason for each in stated for a in each.answers.values() if a.failed_checks]
-    message = against[0] if against else "No simulation speaks against an answer's interval."
-    return [ANSWER_COVERS.result(not against, message)]
+def answer_checks(concluded: Conclusions) -> list[Check]:
+    answers = (answer for each in concluded.answered for answer in each.answers.values())
+    against = [answer.reason for answer in answers if answer.failed_checks]
+    missing = [each.sentence for each in concluded.left_out]
+    return [
+        ANSWER_COVERS.result(not against, next(iter(against), ANSWER_COVERS.description)),
+        RUNS_COMPLETE.result(not missing, next(iter(missing), RUNS_COMPLETE.description)),
+    ]
+
+
+def cluster_checks(likely: tuple[str, int] | None, question: Question) -> list[Check]:
+    """`likely` is a column that seems to name clusters, and how many those are."""
+    if likely is None or question.scope != NEW_TASKS:
+        return []
+    column, clusters = likely
+    setting = question.spelling.mention(Setting("columns.cluster", column))
+    message = (
+        f"The tasks come from {clusters:,} values of {quote(column)}. If tasks that share one are "
+        f"alike, the interval on similar tasks is too narrow: add {setting}."
+    )
+    return [TASKS_INDEPENDENT.result(False, message)]

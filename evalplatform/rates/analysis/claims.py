@@ -3,58 +3,83 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from evalplatform.advice import IN_STUDY, Spelling
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
 from evalplatform.errors import quote
-from evalplatform.rates.analysis.numerals import plain, with_unit
-from evalplatform.rates.analysis.samples import Sample, arm_name
-from evalplatform.rates.analysis.sheets import Sheet
+from evalplatform.rates.analysis.comparisons import Comparison
+from evalplatform.rates.analysis.missing import what_is_missing, why_no_shared_task
+from evalplatform.rates.analysis.task_matrix import TaskMatrix
 from evalplatform.rates.settings import (
     NEW_TASKS,
     THESE_TASKS,
     UNGROUPED,
-    Independence,
     Leaderboard,
+    Population,
     Scope,
 )
-from evalplatform.reports.wording import count, listing
+from evalplatform.stats.estimators import (
+    WITHIN_UNITS,
+    Estimate,
+    Estimator,
+    Obstacle,
+    for_new_units,
+    for_these_units,
+)
 
-SCOPES: tuple[Scope, ...] = (NEW_TASKS, THESE_TASKS)
-EPISODES_METHOD = "guarded-episodes"
-COVERS, COMPLETE = "answer_covers", "runs_complete"
+ESTIMATORS: dict[Scope, Estimator] = {NEW_TASKS: for_new_units, THESE_TASKS: for_these_units}
+SCOPES = tuple(ESTIMATORS)
+COVERS = "answer_covers"
+COMPLETE = "runs_complete"
 # The designs that benchmarks/rates_coverage.py simulates.
-_LEAST_TASKS, _LEAST_CLUSTERS, _LEAST_LEVEL, _GREATEST_LEVEL = 4, 5, 0.8, 0.99
+_LEAST_TASKS = 4
+_LEAST_CLUSTERS = 5
+_LEAST_LEVEL = 0.8
+_GREATEST_LEVEL = 0.99
 ComparisonKey = tuple[object, ...]
 """Group, measure, arm and baseline."""
 
 
 @dataclass(frozen=True)
 class Question:
-    """What a study asks of its sheets."""
+    """What a study asks of its task matrices."""
 
     level: float = 0.95
     scope: Scope = NEW_TASKS
     baseline: str | None = None
     further_contrasts: Collection[tuple[str, str]] = ()
     leaderboard: Leaderboard | None = None
-    independence: Independence | None = None
+    population: Population = field(default_factory=Population)
     simulated: Mapping[ComparisonKey, Assumption] = field(default_factory=dict)
     """What the study's own coverage study says of the guarded interval."""
+    spelling: Spelling = IN_STUDY
 
 
-def samples(sheet: Sheet, question: Question) -> Iterator[Sample]:
+@dataclass(frozen=True)
+class Answered:
+    """A comparison with its answer in each scope."""
+
+    comparison: Comparison
+    answers: dict[Scope, Answer]
+    interval_level: float
+    """Higher than the study's for a slice."""
+
+
+def _comparisons(matrix: TaskMatrix, question: Question) -> list[Comparison]:
     """The contrasts, then each arm's own value; of each the whole, then its slices."""
-    arms = list(enumerate(sheet.arms))
-    sides: list[tuple[int, int | None]] = [
+    arms = list(enumerate(matrix.arms))
+    contrasts: list[tuple[int, int | None]] = [
         (arm, baseline)
         for arm, arm_name in arms
-        for baseline, name in arms
+        for baseline, baseline_name in arms
         if arm != baseline
-        and (name == question.baseline or (arm_name, name) in question.further_contrasts)
+        if baseline_name == question.baseline
+        or (arm_name, baseline_name) in question.further_contrasts
     ]
-    for arm, baseline in [*sides, *((arm, None) for arm, _ in arms)]:
-        yield from (Sample(sheet, arm, baseline, part) for part in (None, *sheet.slices))
+    return [
+        Comparison(matrix, arm, baseline, part)
+        for arm, baseline in [*contrasts, *((arm, None) for arm, _ in arms)]
+        for part in (None, *matrix.slices)
+    ]
 
 
 def part_name(group: str, slice_name: str | None) -> str | None:
@@ -62,107 +87,91 @@ def part_name(group: str, slice_name: str | None) -> str | None:
     return ", ".join(filter(None, [None if group == UNGROUPED else group, slice_name])) or None
 
 
-def _lacks(sample: Sample, role: str, side: int) -> str | None:
-    summary, scale = sample.summary, sample.sheet.scale
-    unresolved, planned = summary[f"{role}_unresolved"], summary[f"{role}_planned"]
-    if not unresolved:
-        return None
-    absent, errors = summary[f"{role}_absent"], summary[f"{role}_errors"]
-    name = arm_name(sample.sheet.arms[side])
-    if scale.k > 1 and (short := summary[f"{role}_empty_tasks"]):
-        return f"{name} has fewer than {scale.k} resolved episodes on {count(short, 'task')}"
-    if unresolved == absent + errors and absent and errors:
-        causes = f"{absent:,} absent, {count(errors, 'error')}"
-        return f"{name} lacks {unresolved:,} of {planned:,} planned episodes ({causes})"
-    if unresolved == absent:
-        verb = "is" if absent == 1 else "are"
-        return f"{absent:,} of the {planned:,} planned episodes of {name} {verb} absent"
-    return f"{unresolved:,} of the {planned:,} episodes of {name} gave no outcome"
-
-
-def what_is_missing(sample: Sample) -> str | None:
-    """Sentences on the episodes and tasks that the claim leaves out, with the worst case."""
-    sides = zip(("arm", "baseline"), sample.sides, strict=False)
-    if not (lacks := [text for role, side in sides if (text := _lacks(sample, role, side))]):
-        return None
-    summary, scale, contrast = sample.summary, sample.sheet.scale, sample.baseline is not None
-    text = f"Incomplete: {', and '.join(lacks)}"
-    if left_out := summary["tasks"] - summary["shared_tasks"]:
-        text += f", which leaves out {count(left_out, 'task')}"
-        rows = np.setdiff1d(sample.rows, sample.shared)
-        if len(rows) == left_out:
-            names = [quote(name, 60) for name in sample.sheet.tasks.gather(rows[:4])]
-            if left_out > len(names):
-                names.append(f"{left_out - len(names):,} more")
-            text += f" ({listing(names)})"
-    low, high = (
-        plain(summary[f"worst_case_{end}"], scale, contrast=contrast) for end in ("low", "high")
-    )
-    subject, high = ("difference", with_unit(high, scale)) if contrast else (scale.noun, high)
-    return (
-        f"{text}. The answer holds if those are like the rest; in the worst case the {subject} "
-        f"over all {count(summary['tasks'], 'task')} is anywhere from {low} to {high}."
-    )
-
-
-def _coverage(sample: Sample, question: Question, scope: Scope) -> Assumption:
+def _coverage(
+    comparison: Comparison, question: Question, scope: Scope, method: str | None
+) -> Assumption:
+    basis = comparison.basis
+    clusters = basis.clusters if scope == NEW_TASKS else None
     if not _LEAST_LEVEL <= question.level <= _GREATEST_LEVEL:
         return Assumption(COVERS, None, "Its coverage was simulated only at levels of 80% to 99%.")
-    if scope == NEW_TASKS:
-        if len(sample.shared) < _LEAST_TASKS:
+    if method != WITHIN_UNITS:
+        if basis.shared_tasks < _LEAST_TASKS:
             reason = f"Its coverage was not simulated on fewer than {_LEAST_TASKS} tasks."
             return Assumption(COVERS, None, reason)
-        if sample.clusters is not None and len(sample.clusters) < _LEAST_CLUSTERS:
+        if clusters is not None and clusters < _LEAST_CLUSTERS:
             reason = f"Its coverage was not simulated on fewer than {_LEAST_CLUSTERS} clusters."
             return Assumption(COVERS, None, reason)
-        own = question.simulated.get(tuple(sample.key.values()))
-        if own and sample.clusters is None and sample.slice is None:
-            return own
+        simulated = question.simulated.get(tuple(basis.key.values()))
+        if simulated and clusters is None and basis.slice is None:
+            return simulated
     return Assumption(COVERS, True, "Its method covers in simulation.")
 
 
-def method_assumptions(sample: Sample, question: Question, scope: Scope) -> Iterator[Assumption]:
-    yield _coverage(sample, question, scope)
+def method_assumptions(
+    comparison: Comparison, question: Question, scope: Scope, method: str | None
+) -> Iterator[Assumption]:
+    yield _coverage(comparison, question, scope, method)
     if scope == THESE_TASKS:
-        yield Assumption(COVERS, None, "It assumes that a task's episodes are independent.")
-    elif question.independence in ("unknown", "dependence-remains") and sample.clusters is None:
-        declared = f"the study declares {quote(question.independence)}"
+        what = "a task's episodes" if method == WITHIN_UNITS else "reruns of different tasks"
+        yield Assumption(COVERS, None, f"It assumes that {what} are independent.")
+    elif comparison.basis.clusters is not None:
+        yield Assumption(COVERS, None, "It assumes that no cluster is wholly unlike those seen.")
+    elif question.population.doubts_independence:
+        declared = f"the study declares {quote(question.population.task_independence)}"
         yield Assumption(COVERS, None, f"It assumes independent tasks, and {declared}.")
 
 
-def family_level(sample: Sample, question: Question, contrasts: int) -> float:
-    """Slices hold together: Bonferroni's level over them all, in all of a sheet's contrasts."""
-    if sample.slice is None:
+def why_no_interval(comparison: Comparison, scope: Scope, obstacle: Obstacle) -> str:
+    if obstacle is Obstacle.NO_UNITS:
+        return why_no_shared_task(comparison)
+    if obstacle is Obstacle.ONE_CLUSTER:
+        return "Its tasks are all in one cluster, which gives no interval for new tasks."
+    if scope == NEW_TASKS:
+        return "One task gives no interval for new tasks."
+    return f"One task needs {comparison.matrix.scale.k + 1} resolved episodes for an interval."
+
+
+def family_level(comparison: Comparison, question: Question, contrasts: int) -> float:
+    """Slices hold together: Bonferroni's level over them all, in all of a matrix's contrasts."""
+    if comparison.slice is None:
         return question.level
-    family = len(sample.sheet.slices) * (1 if sample.baseline is None else contrasts)
+    family = len(comparison.matrix.slices) * (1 if comparison.baseline is None else contrasts)
     return 1 - (1 - question.level) / family
 
 
-def answer(sample: Sample, question: Question, scope: Scope, contrasts: int = 1) -> Answer:
-    obstacle, low, high, method = sample.obstacle(scope), None, None, None
-    if obstacle is None:
-        low, high = map(
-            float, sample.spread(scope).bounds(family_level(sample, question, contrasts))
-        )
-        method = sample.task_spread.method if scope == NEW_TASKS else EPISODES_METHOD
-        if sample.slice:
-            method += "-bonferroni"
-    missing = what_is_missing(sample) if len(sample.shared) else None
-    rests_on = [Assumption(COMPLETE, None, missing)] if missing else []
-    return decide(
-        Claim(
-            subject=sample.names[0],
-            versus=None if sample.baseline is None else sample.names[1],
-            measure=sample.sheet.measure,
-            part=part_name(sample.sheet.group, sample.slice),
-            quantity=sample.sheet.scale.quantity,
-            scope=scope,
-            estimate=sample.estimate,
-            low=low,
-            high=high,
-            method=method,
-            level=question.level,
-            rests_on=() if obstacle else [*rests_on, *method_assumptions(sample, question, scope)],
-            why_undefined=" ".join(filter(None, [obstacle, missing])),
-        )
+def _claim(comparison: Comparison, question: Question, scope: Scope, estimate: Estimate) -> Claim:
+    basis = comparison.basis
+    missing = what_is_missing(comparison)
+    rests_on: list[Assumption] = []
+    why_undefined = ""
+    if estimate.obstacle:
+        why = why_no_interval(comparison, scope, estimate.obstacle)
+        why_undefined = " ".join(filter(None, [why, missing]))
+    else:
+        rests_on += [Assumption(COMPLETE, None, missing)] if missing else []
+        rests_on += method_assumptions(comparison, question, scope, estimate.method)
+    return Claim.of(
+        estimate,
+        subject=basis.names[0],
+        versus=basis.baseline,
+        measure=basis.measure,
+        part=part_name(basis.group, basis.slice),
+        quantity=comparison.matrix.scale.quantity,
+        scope=scope,
+        method=estimate.method and estimate.method + ("-bonferroni" if basis.slice else ""),
+        level=question.level,
+        rests_on=rests_on,
+        why_undefined=why_undefined,
     )
+
+
+def answer_all(matrix: TaskMatrix, question: Question) -> Iterator[Answered]:
+    comparisons = _comparisons(matrix, question)
+    contrasts = sum(each.baseline is not None and each.slice is None for each in comparisons)
+    for comparison in comparisons:
+        level = family_level(comparison, question, contrasts)
+        answers = {
+            scope: decide(_claim(comparison, question, scope, estimator(comparison.units, level)))
+            for scope, estimator in ESTIMATORS.items()
+        }
+        yield Answered(comparison, answers, level)

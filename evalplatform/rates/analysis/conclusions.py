@@ -1,19 +1,20 @@
-"""All that is concluded from a study's sheets, as its tables."""
+"""All that is concluded from a study's task matrices, as its tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
 import polars as pl
 
-from evalplatform.claims.answers import ANSWERS, Answer, answers_frame
+from evalplatform.claims.answers import ANSWERS, answers_frame
 from evalplatform.pipeline.schema import Table
-from evalplatform.rates.analysis import claims, leaderboard
+from evalplatform.rates.analysis import leaderboard
 from evalplatform.rates.analysis.changes import task_changes
-from evalplatform.rates.analysis.claims import SCOPES, Question
-from evalplatform.rates.analysis.planning import planning_row
-from evalplatform.rates.analysis.samples import Sample
-from evalplatform.rates.analysis.sheets import Sheet
+from evalplatform.rates.analysis.claims import Answered, Question, answer_all
+from evalplatform.rates.analysis.comparisons import Comparison
+from evalplatform.rates.analysis.missing import what_is_missing
+from evalplatform.rates.analysis.planning import planning_rows
+from evalplatform.rates.analysis.task_matrix import TaskMatrix
 from evalplatform.rates.answer_tables import (
     RATE_COMPARISONS,
     RATE_PAIRS,
@@ -21,63 +22,66 @@ from evalplatform.rates.answer_tables import (
     RATE_RANKS,
     RATE_TASK_CHANGES,
 )
-from evalplatform.rates.settings import Scope
 
 TABLES = (ANSWERS, RATE_COMPARISONS, RATE_TASK_CHANGES, RATE_PAIRS, RATE_RANKS, RATE_PLANNING)
+LEFT_OUT = "left_out"
 
 
 @dataclass(frozen=True)
-class Stated:
-    """A sample's answers, and the level at which their intervals were computed."""
+class LeftOut:
+    """A sentence on what a leading answer leaves out. It is kept as a fact, for the headline."""
 
-    sample: Sample
-    answers: dict[Scope, Answer]
-    interval_level: float
+    group: str
+    measure: str
+    arms: list[str]
+    """The arm and its baseline; none for a leaderboard."""
+    sentence: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Conclusions:
-    stated: list[Stated] = field(default_factory=list)
-    tables: dict[Table, pl.DataFrame] = field(default_factory=dict)
+    answered: list[Answered]
+    tables: dict[Table, pl.DataFrame]
+    left_out: list[LeftOut]
 
 
-def state(sheet: Sheet, question: Question) -> Iterator[Stated]:
-    samples = list(claims.samples(sheet, question))
-    contrasts = sum(sample.baseline is not None and sample.slice is None for sample in samples)
-    for sample in samples:
-        answers = {scope: claims.answer(sample, question, scope, contrasts) for scope in SCOPES}
-        yield Stated(sample, answers, claims.family_level(sample, question, contrasts))
+def _leading(wholes: Sequence[Comparison], *, is_ranked: bool) -> list[Comparison]:
+    """The contrasts; without any or a leaderboard, each arm."""
+    contrasts = [comparison for comparison in wholes if comparison.baseline is not None]
+    return contrasts if contrasts or is_ranked else list(wholes)
 
 
-def _planned_for(sheet: Sheet, wholes: Sequence[Sample], question: Question) -> list[Sample]:
-    """The contrasts; without any, a leaderboard's neighbours in rank, or else each arm."""
-    if contrasts := [sample for sample in wholes if sample.baseline is not None]:
-        return contrasts
-    if not leaderboard.is_wanted(sheet, question):
-        return list(wholes)
-    neighbours = pairwise(leaderboard.ranked_arms(sheet))
-    return [Sample(sheet, above.arm, below.arm, within=above.shared) for above, below in neighbours]
+def _neighbours_in_rank(matrix: TaskMatrix) -> Iterator[Comparison]:
+    for above, below in pairwise(leaderboard.ranked_arms(matrix)):
+        yield Comparison(matrix, above.arm, below.arm, within=above.shared_rows)
 
 
-def conclude(sheets: Iterable[Sheet], question: Question) -> Conclusions:
-    stated: list[Stated] = []
+def conclude(matrices: Iterable[TaskMatrix], question: Question) -> Conclusions:
+    answered: list[Answered] = []
+    left_out: list[LeftOut] = []
     parts = {table: [table.frame([])] for table in TABLES}
-    for sheet in sheets:
-        own = list(state(sheet, question))
-        stated += own
-        wholes = [each.sample for each in own if each.sample.slice is None]
-        parts[RATE_TASK_CHANGES] += [task_changes(s) for s in wholes if s.baseline is not None]
-        if leaderboard.is_wanted(sheet, question):
-            ranks, pairs = leaderboard.leaderboard(sheet, question)
-            parts[RATE_RANKS].append(ranks)
-            parts[RATE_PAIRS].append(pairs)
-        plans = [
-            planning_row(sample, scope, question.level)
-            for sample in _planned_for(sheet, wholes, question)
-            for scope in SCOPES
-            if not sample.obstacle(scope)
+    for matrix in matrices:
+        of_matrix = list(answer_all(matrix, question))
+        answered += of_matrix
+        wholes = [each.comparison for each in of_matrix if each.comparison.slice is None]
+        is_ranked = leaderboard.is_wanted(matrix, question)
+        leading = _leading(wholes, is_ranked=is_ranked)
+        if is_ranked:
+            ranking = leaderboard.leaderboard(matrix, question)
+            parts[RATE_RANKS].append(ranking.ranks)
+            parts[RATE_PAIRS].append(ranking.pairs)
+            if ranking.missing:
+                left_out.append(LeftOut(matrix.group, matrix.measure, [], ranking.missing))
+        left_out += [
+            LeftOut(matrix.group, matrix.measure, comparison.basis.names, sentence)
+            for comparison in leading
+            if (sentence := what_is_missing(comparison))
         ]
-        parts[RATE_PLANNING].append(RATE_PLANNING.frame(plans))
-    parts[ANSWERS] = [answers_frame(a for each in stated for a in each.answers.values())]
-    parts[RATE_COMPARISONS] = [RATE_COMPARISONS.frame([each.sample.summary for each in stated])]
-    return Conclusions(stated, {table: pl.concat(own) for table, own in parts.items()})
+        parts[RATE_TASK_CHANGES] += [task_changes(c) for c in leading if c.baseline is not None]
+        for comparison in leading or _neighbours_in_rank(matrix):
+            parts[RATE_PLANNING].append(RATE_PLANNING.frame(planning_rows(comparison, question)))
+    parts[ANSWERS] = [answers_frame(a for each in answered for a in each.answers.values())]
+    bases = [each.comparison.basis.row() for each in answered]
+    parts[RATE_COMPARISONS] = [RATE_COMPARISONS.frame(bases)]
+    tables = {table: pl.concat(frames) for table, frames in parts.items()}
+    return Conclusions(answered, tables, left_out)

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from evalplatform.rates.analysis.counts import Integers
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.stats.bootstrap import quantile_rank
 from evalplatform.stats.means import Floats
 
@@ -40,7 +40,7 @@ class DrawnDistribution(Distribution):
     """From weighted draws: sorted in floats, with close neighbours settled in rationals."""
 
     def __init__(
-        self, matrix: TaskMatrix, statistic: Statistic, sums: Floats, weights: Integers
+        self, matrix: ResamplingMatrix, statistic: Statistic, sums: Floats, weights: Integers
     ) -> None:
         self._matrix, self._statistic = matrix, statistic
         self._sums, self._weights = sums, weights

@@ -31,7 +31,7 @@ class Statistic:
         return [(1, self.arm)] + ([] if self.baseline is None else [(-1, self.baseline)])
 
 
-class TaskMatrix:
+class ResamplingMatrix:
     """Per task and arm: failures, resolved episodes, whether it has none, and its scaled rate.
 
     The scaled rate is the task's rate times a common denominator. That integer can have hundreds

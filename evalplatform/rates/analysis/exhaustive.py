@@ -14,7 +14,7 @@ from evalplatform.rates.analysis.distributions import (
     DrawnDistribution,
     LatticeDistribution,
 )
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 
 MOST_MULTISET_TASKS = 12
 MOST_LATTICE_TASKS = 500
@@ -51,7 +51,9 @@ def polynomial_power(terms: dict[int, int], power: int) -> list[int]:
     return result
 
 
-def _lattice_terms(matrix: TaskMatrix, statistic: Statistic) -> tuple[int, int, dict[int, int]]:
+def _lattice_terms(
+    matrix: ResamplingMatrix, statistic: Statistic
+) -> tuple[int, int, dict[int, int]]:
     """Each task's scaled value as least + exponent * step, and the tasks per exponent."""
     scaled = sum(sign * matrix.scaled_rates[:, arm] for sign, arm in statistic.signed_arms)
     counts = Counter(np.asarray(scaled).tolist())
@@ -60,7 +62,7 @@ def _lattice_terms(matrix: TaskMatrix, statistic: Statistic) -> tuple[int, int, 
     return least, step, {(value - least) // step: tasks for value, tasks in counts.items()}
 
 
-def _fits_lattice(matrix: TaskMatrix, statistics: Sequence[Statistic]) -> bool:
+def _fits_lattice(matrix: ResamplingMatrix, statistics: Sequence[Statistic]) -> bool:
     """With equal episodes per task both estimands are one sum of integers over one denominator."""
     equal_sizes = (matrix.resolved == matrix.resolved[0]).all()
     if matrix.tasks > MOST_LATTICE_TASKS or not matrix.resolved.all():
@@ -71,12 +73,12 @@ def _fits_lattice(matrix: TaskMatrix, statistics: Sequence[Statistic]) -> bool:
     return all(matrix.tasks * max(t) * len(t) <= _MOST_LATTICE_PRODUCTS for t in terms)
 
 
-def is_feasible(matrix: TaskMatrix, statistics: Sequence[Statistic]) -> bool:
+def is_feasible(matrix: ResamplingMatrix, statistics: Sequence[Statistic]) -> bool:
     return matrix.tasks <= MOST_MULTISET_TASKS or _fits_lattice(matrix, statistics)
 
 
 def exhaustive_distributions(
-    matrix: TaskMatrix, statistics: Sequence[Statistic]
+    matrix: ResamplingMatrix, statistics: Sequence[Statistic]
 ) -> Iterator[Distribution]:
     tasks = matrix.tasks
     # Up to 8 tasks there are so few multisets that they are the faster way.

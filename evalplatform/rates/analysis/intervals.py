@@ -9,11 +9,12 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError
 from evalplatform.rates.analysis import exhaustive, sampling
 from evalplatform.rates.analysis.counts import Panel, panels
 from evalplatform.rates.analysis.distributions import Distribution, DrawnDistribution
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.rates.analysis.methods import all_intervals
 from evalplatform.rates.analysis.spooled import SpooledDistribution, SpooledSums
 from evalplatform.rates.settings import (
@@ -85,7 +86,7 @@ def task_sets(tasks: pl.DataFrame, plan: Plan) -> Iterator[TaskSet]:
 
 
 def _spooled(
-    matrix: TaskMatrix, statistics: Sequence[Statistic], plan: Plan, map_blocks: BlockMap
+    matrix: ResamplingMatrix, statistics: Sequence[Statistic], plan: Plan, map_blocks: BlockMap
 ) -> Iterator[Distribution]:
     with tempfile.TemporaryFile() as file:
         blocks = sampling.packed_sums(matrix.columns, plan.seed, plan.replicates, map_blocks)
@@ -95,18 +96,18 @@ def _spooled(
 
 
 def resample(
-    matrix: TaskMatrix, statistics: Sequence[Statistic], plan: Plan, map_blocks: BlockMap
+    matrix: ResamplingMatrix, statistics: Sequence[Statistic], plan: Plan, map_blocks: BlockMap
 ) -> tuple[str, Iterator[Distribution]]:
     """The mode that was used, and each statistic's distribution under the same draws."""
     if plan.mode != "monte-carlo" and exhaustive.is_feasible(matrix, statistics):
         return "exhaustive", exhaustive.exhaustive_distributions(matrix, statistics)
     if plan.mode == "exhaustive":
         raise InputError(
-            "key resampling.mode",
+            Setting("resampling.mode"),
             f"the exhaustive distribution of these {matrix.tasks:,} tasks is out of reach: it "
             f"needs at most {exhaustive.MOST_MULTISET_TASKS} tasks, or at most "
             f"{exhaustive.MOST_LATTICE_TASKS} with equal and few resolved episodes",
-            'Use mode = "auto".',
+            Advice("Use ", Setting("resampling.mode", "auto"), "."),
         )
     if plan.contract_generator:
         draws = sampling.contract_draws(matrix.tasks, plan.seed, plan.replicates)
@@ -139,7 +140,11 @@ def _number(name: str, value: Fraction | float | None) -> dict[str, object]:
 
 
 def _interval_rows(
-    matrix: TaskMatrix, statistic: Statistic, distribution: Distribution, mode: str, plan: Plan
+    matrix: ResamplingMatrix,
+    statistic: Statistic,
+    distribution: Distribution,
+    mode: str,
+    plan: Plan,
 ) -> Iterator[dict[str, object]]:
     sampled = mode == "monte-carlo"
     for found in all_intervals(matrix, statistic, distribution, plan.level, sampled=sampled):
@@ -169,7 +174,7 @@ def analyse_in_parts(
     rows: list[dict[str, object]] = []
     waiting = RATE_DISTRIBUTIONS.frame([])
     for task_set in task_sets(tasks, plan):
-        matrix = TaskMatrix(task_set.panel.failures, task_set.panel.resolved)
+        matrix = ResamplingMatrix(task_set.panel.failures, task_set.panel.resolved)
         mode, drawn = resample(matrix, task_set.statistics, plan, map_blocks)
         for statistic in task_set.statistics:
             key, distribution = task_set.key(statistic), next(drawn)

@@ -5,189 +5,284 @@ that is shown to be better, and above every one that is shown to be worse.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
-from evalplatform.rates.analysis.claims import COMPLETE, COVERS, Question, method_assumptions
-from evalplatform.rates.analysis.samples import Sample
-from evalplatform.rates.analysis.sheets import Rows, Sheet
-from evalplatform.rates.analysis.spreads import ClusterSpread, Student, TaskSpread, difference
+from evalplatform.pipeline.schema import Table
+from evalplatform.rates.analysis.claims import (
+    COMPLETE,
+    COVERS,
+    Question,
+    method_assumptions,
+    why_no_interval,
+)
+from evalplatform.rates.analysis.comparisons import Comparison
+from evalplatform.rates.analysis.task_matrix import TaskMatrix
 from evalplatform.rates.answer_tables import RATE_PAIRS, RATE_RANKS
-from evalplatform.rates.settings import NEW_TASKS, Leaderboard
+from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS, Leaderboard, Scope
 from evalplatform.reports.wording import count
+from evalplatform.stats.between_units import BetweenUnits, Guards
+from evalplatform.stats.estimators import (
+    BETWEEN_UNITS,
+    WITHIN_UNITS,
+    Obstacle,
+    obstacle_to_new_units,
+    within_arms,
+)
 from evalplatform.stats.means import Floats
 from evalplatform.stats.multiplicity import adjust_p
+from evalplatform.stats.pairs import between_pairs, pair_indices
+from evalplatform.stats.student import Student
+from evalplatform.stats.units import Units
+from evalplatform.stats.within_units import WithinUnits, these_units_student
 
 LEAST_ARMS = 3
+Flags = NDArray[np.bool_]
 
 
-def is_wanted(sheet: Sheet, question: Question) -> bool:
+@dataclass(frozen=True)
+class Ranking:
+    """A matrix's rows of `rate_ranks` and `rate_pairs`, and a sentence on what they leave out."""
+
+    ranks: pl.DataFrame
+    pairs: pl.DataFrame
+    missing: str | None = None
+
+
+def is_wanted(matrix: TaskMatrix, question: Question) -> bool:
     if question.leaderboard is None:
-        return len(sheet.arms) >= LEAST_ARMS
-    return question.leaderboard.enabled and len(sheet.arms) > 1
+        return len(matrix.arms) >= LEAST_ARMS
+    return question.leaderboard.enabled and len(matrix.arms) > 1
 
 
-def _is_guarded(question: Question) -> bool:
-    return (question.leaderboard or Leaderboard()).method == "guarded"
+def _mean(arm: Comparison) -> float:
+    # Rounded, so that equal arms tie.
+    return round(float(arm.matrix.value[:, arm.arm].take(arm.shared_rows).mean()), 14)
 
 
-def _pair_squares(rows: Floats, first: Rows, second: Rows) -> Floats:
-    """The sum of squares of each pair of rows' difference, from one product. `rows` is used up."""
-    rows -= rows.mean(axis=0)  # what all arms share cancels, and would only cost digits
-    products = rows @ rows.T
-    squares = products[first, first] + products[second, second] - 2 * products[first, second]
-    return np.asarray(np.maximum(squares, 0))
-
-
-def _pair_spread(
-    arms: Sequence[Sample], first: Rows, second: Rows, question: Question
-) -> TaskSpread | Student:
-    if question.scope != NEW_TASKS:
-        limits = arms[0].sheet.scale.limits(contrast=False)
-        own = [None if arm.obstacle(question.scope) else arm.rerun_spread() for arm in arms]
-        parts = np.array([(s.centre, s.error, s.freedom) if s else (np.nan,) * 3 for s in own]).T
-        return difference(
-            *(Student(parts[0, i], parts[1, i], parts[2, i], limits) for i in (first, second))
-        )
-    values = np.array([arm.values for arm in arms])
-    means, spread = values.mean(axis=1), None
-    if (clusters := arms[0].clusters) is not None:
-        error = np.sqrt(_pair_squares(clusters.influences(values), first, second))
-        spread = ClusterSpread(error, clusters.degrees_of_freedom, len(clusters))
-    values -= means[:, None]
-    squares = _pair_squares(values, first, second)
-    limits = arms[0].sheet.scale.limits(contrast=True)
-    estimates = means[first] - means[second]
-    return TaskSpread(estimates, squares, values.shape[1], limits, spread, _is_guarded(question))
-
-
-def _pairs(arms: Sequence[Sample], question: Question) -> pl.DataFrame:
-    """`arms` is in order of rank. Values are as in the sheet: failure rates, or scores."""
-    first, second = np.triu_indices(len(arms), 1)
-    low = high = p = np.full(len(first), np.nan)
-    if question.scope != NEW_TASKS or not arms[0].obstacle(NEW_TASKS):
-        spread = _pair_spread(arms, first, second, question)
-        (low, high), p = spread.bounds(question.level), spread.p_value()
-    names = pl.Series([arm.names[0] for arm in arms])
-    estimates = np.array([arm.estimate for arm in arms])
-    columns = {"estimate": estimates[first] - estimates[second], "low": low, "high": high, "p": p}
-    pairs = pl.DataFrame({"arm": names.gather(first), "baseline": names.gather(second), **columns})
-    pairs = pairs.fill_nan(None)
-    adjusted = pl.Series(adjust_p(pairs["p"].to_list(), "holm"), dtype=pl.Float64)
-    differs = (adjusted <= 1 - question.level).fill_null(False) & (pairs["estimate"] != 0)
-    return pairs.with_columns(p_adjusted=adjusted, differs=differs)
-
-
-def _own_answer(arm: Sample, question: Question, shared: Sequence[Assumption]) -> Answer:
-    obstacle, low, high = arm.obstacle(question.scope), None, None
-    if not obstacle:
-        spread = arm.spread(question.scope)
-        if isinstance(spread, TaskSpread):
-            spread = replace(spread, guarded=_is_guarded(question))
-        low, high = (None if np.isnan(b) else float(b) for b in spread.bounds(question.level))
-    own = method_assumptions(arm, question, question.scope)
-    return decide(
-        Claim(
-            subject=arm.names[0],
-            quantity=arm.sheet.scale.quantity,
-            estimate=arm.estimate,
-            low=low,
-            high=high,
-            method=None,
-            level=question.level,
-            rests_on=() if obstacle else [*shared, *own],
-            why_undefined=obstacle or "Its tasks don't vary, which gives no t interval.",
-        )
-    )
-
-
-def _shared_assumptions(arms: Sequence[Sample], question: Question) -> list[Assumption]:
-    sheet, common, found = arms[0].sheet, arms[0].shared, []
-    ranked, in_common = [arm.arm for arm in arms], np.isin(np.arange(len(sheet.tasks)), common)
-    lacking = int(
-        (sheet.planned - sheet.resolved).sum(axis=0, where=in_common[:, None])[ranked].sum()
-    )
-    left_out = len(sheet.tasks) + sheet.unlisted_tasks - len(common)
-    gaps = []
-    if left_out:
-        empty = np.isnan(sheet.value[:, ranked]).sum(axis=0)
-        most = f" ({arms[empty.argmax()].names[0]} lacks {empty.max():,})" if empty.any() else ""
-        gaps.append(f"{count(left_out, 'task')} that not every arm resolved{most}")
-    if lacking:
-        gaps.append(f"{count(lacking, 'episode')} without an outcome")
-    if gaps:
-        reason = (
-            f"Left out: {', and '.join(gaps)}. The ranks hold if those are like the rest. To count "
-            'them as failures, set errors and absent to "failure" under [missing].'
-        )
-        found.append(Assumption(COMPLETE, None, reason))
-    if question.scope == NEW_TASKS and not _is_guarded(question):
-        reason = "The t interval falls short of its level where a few tasks differ from the rest."
-        found.append(Assumption(COVERS, None, reason))
-    return found
-
-
-def _as_shown(frame: pl.DataFrame, sheet: Sheet, whole: float) -> pl.DataFrame:
-    """Failure rates as success rates, which is what a leaderboard's readers expect."""
-    if sheet.scale.is_score:
-        return frame.with_columns(quantity=pl.lit("score"))
-    return frame.with_columns(
-        estimate=(whole - pl.col("estimate")).round(14),
-        low=whole - pl.col("high"),
-        high=whole - pl.col("low"),
-        quantity=pl.lit("success_rate"),
-    )
-
-
-def ranked_arms(sheet: Sheet) -> list[Sample]:
+def ranked_arms(matrix: TaskMatrix) -> list[Comparison]:
     """The arms that resolved any task, best first, on the tasks that all of them resolved."""
-    known = ~np.isnan(sheet.value)
-    ranked = np.flatnonzero(known.any(axis=0))
-    common = np.flatnonzero(known[:, ranked].all(axis=1))
-    arms = [Sample(sheet, arm, within=common) for arm in ranked.tolist()] if len(common) else []
-    sign = -1 if sheet.scale.higher_is_better else 1
-    return sorted(arms, key=lambda arm: sign * (arm.estimate or 0))
+    is_known = ~np.isnan(matrix.value)
+    ranked = np.flatnonzero(is_known.any(axis=0))
+    common = np.flatnonzero(is_known[:, ranked].all(axis=1))
+    if not len(common):
+        return []
+    arms = [Comparison(matrix, arm, within=common) for arm in ranked.tolist()]
+    return sorted(arms, key=_mean, reverse=matrix.scale.higher_is_better)
 
 
-def leaderboard(sheet: Sheet, question: Question) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The sheet's rows of `rate_ranks` and `rate_pairs`."""
-    arms, rows, pairs = ranked_arms(sheet), [], RATE_PAIRS.frame([])
-    if arms:
-        pairs, shared = _pairs(arms, question), _shared_assumptions(arms, question)
-        answers = [_own_answer(arm, question, shared) for arm in arms]
-        barred = [each.subject for each in answers if each.standing == "contradicted"]
-        usable = ~(pl.col("arm").is_in(barred) | pl.col("baseline").is_in(barred))
-        pairs = pairs.with_columns(pl.col("differs") & usable)
-        beats, beaten = (
-            dict(pairs.filter("differs")[side].value_counts().rows())
-            for side in ("arm", "baseline")
-        )
-        estimates = [each.estimate for each in answers]
-        rows = [
-            {
-                name: getattr(each, name)
-                for name in ("estimate", "low", "high", "standing", "reason")
-            }
-            | {
-                "arm": each.subject,
-                "rank": 1 + estimates.index(each.estimate),
-                "rank_low": 1 + beaten.get(each.subject, 0),
-                "rank_high": len(arms) - beats.get(each.subject, 0),
-            }
-            for each in answers
-        ]
-    why = "It has no resolved task." if arms else "No task is resolved in every arm."
-    unranked = sorted(set(sheet.arms) - {arm.names[0] for arm in arms})
-    rows += [{"arm": arm, "standing": "undefined", "reason": why} for arm in unranked]
-    common = sheet.key | {"scope": question.scope, "tasks": len(arms[0].shared) if arms else 0}
-    ranks, pairs = (
-        _as_shown(frame, sheet, whole)
-        .with_columns(pl.lit(value).alias(name) for name, value in common.items())
-        .select(*table.polars_schema)
-        .cast(table.polars_schema)
-        for table, frame, whole in ((RATE_RANKS, RATE_RANKS.frame(rows), 1), (RATE_PAIRS, pairs, 0))
+@dataclass(frozen=True)
+class _Tests:
+    """Of every pair. NaN where there is no interval."""
+
+    low: Floats
+    high: Floats
+    p: Floats
+
+    @cached_property
+    def p_adjusted(self) -> Floats:
+        p_values = [None if np.isnan(p) else p for p in self.p.tolist()]
+        return np.array(adjust_p(p_values, "holm"), dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class _Board:
+    """The ranked arms, best first, with all their values at once."""
+
+    arms: Sequence[Comparison]
+    question: Question
+
+    @property
+    def guards(self) -> Guards:
+        method = (self.question.leaderboard or Leaderboard()).method
+        return Guards.SEEN if method == "guarded" else Guards.NONE
+
+    @cached_property
+    def units(self) -> Units:
+        matrix = self.arms[0].matrix
+        rows = self.arms[0].shared_rows
+        values = matrix.arm(np.array([arm.arm for arm in self.arms]), rows)
+        return Units(matrix.scale, values, clusters=matrix.clustering(rows))
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.array([_mean(arm) for arm in self.arms])
+
+    @cached_property
+    def repeats(self) -> WithinUnits:
+        return within_arms(self.units)[0]
+
+    @cached_property
+    def _between_pairs(self) -> BetweenUnits:
+        return replace(between_pairs(self.units), guards=self.guards)
+
+    def _spread(
+        self, scope: Scope, between: BetweenUnits, within: Sequence[WithinUnits]
+    ) -> BetweenUnits | Student:
+        if scope == THESE_TASKS:
+            return these_units_student(between, within)
+        if obstacle_to_new_units(self.units) is None:
+            return between
+        nothing = np.full_like(between.mean, np.nan)
+        return Student(nothing, nothing, nothing, between.groups[0].possible)
+
+    def own_bounds(self, scope: Scope) -> tuple[Floats, Floats]:
+        is_clustered = scope == NEW_TASKS and obstacle_to_new_units(self.units) is None
+        units = self.units if is_clustered else replace(self.units, clusters=None)
+        between = BetweenUnits.of(units, self.guards)
+        return self._spread(scope, between, [self.repeats]).bounds(self.question.level)
+
+    def tests(self, scope: Scope) -> _Tests:
+        within = [self.repeats.take(indices) for indices in pair_indices(len(self.arms))]
+        spread = self._spread(scope, self._between_pairs, within)
+        return _Tests(*spread.bounds(self.question.level), spread.p_value())
+
+
+def _what_is_missing(arms: Sequence[Comparison], question: Question) -> str | None:
+    matrix = arms[0].matrix
+    common = arms[0].shared_rows
+    columns = [arm.arm for arm in arms]
+    gaps = []
+    if left_out := len(matrix.tasks) + matrix.unlisted_tasks - len(common):
+        empty = np.isnan(matrix.value[:, columns]).sum(axis=0)
+        emptiest = matrix.arms[columns[empty.argmax()]]
+        most = f" ({emptiest} lacks {empty.max():,})" if empty.any() else ""
+        gaps.append(f"{count(left_out, 'task')} that not every arm resolved{most}")
+    if lacking := int((matrix.planned - matrix.resolved)[common].sum(axis=0)[columns].sum()):
+        gaps.append(f"{count(lacking, 'episode')} without an outcome")
+    if not gaps:
+        return None
+    advice = Advice(
+        "To count them as failures, use ",
+        Setting("missing.errors", "failure"),
+        Setting("missing.absent", "failure"),
+        ".",
     )
-    return ranks, pairs
+    return (
+        f"Left out: {', and '.join(gaps)}. The ranks hold if those are like the rest. "
+        + advice.worded(question.spelling)
+    )
+
+
+def _own_answers(board: _Board, missing: str | None) -> list[Answer]:
+    question = board.question
+    scope = question.scope
+    shared = [Assumption(COMPLETE, None, missing)] if missing else []
+    if board.guards is Guards.NONE:
+        reason = "The t interval falls short of its level where a few tasks differ from the rest."
+        shared.append(Assumption(COVERS, None, reason))
+    obstacle = obstacle_to_new_units(board.units)
+    if scope == THESE_TASKS and obstacle is not Obstacle.ONE_UNIT:
+        obstacle = None
+    why_undefined = "Its tasks don't vary, which gives no t interval."
+    if obstacle:
+        why_undefined = why_no_interval(board.arms[0], scope, obstacle)
+    lows, highs = board.own_bounds(scope)
+    answers = []
+    for index, arm in enumerate(board.arms):
+        is_from_repeats = scope == THESE_TASKS and board.repeats.shows_reruns[index]
+        method = WITHIN_UNITS if is_from_repeats else BETWEEN_UNITS
+        claim = Claim(
+            subject=arm.matrix.arms[arm.arm],
+            quantity=arm.matrix.scale.quantity,
+            estimate=float(board.means[index]),
+            low=float(lows[index]),
+            high=float(highs[index]),
+            method=method,
+            level=question.level,
+            rests_on=[*shared, *method_assumptions(arm, question, scope, method)],
+            why_undefined=why_undefined,
+        )
+        answers.append(decide(claim))
+    return answers
+
+
+def _rank_range(differs: Flags, arms: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    better, worse = pair_indices(arms)
+    beaten_by = np.bincount(worse[differs], minlength=arms)
+    beats = np.bincount(better[differs], minlength=arms)
+    return 1 + beaten_by, arms - beats
+
+
+def _rank(board: _Board, missing: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Values are as in the matrix: failure rates, or scores."""
+    answers = _own_answers(board, missing)
+    scope = board.question.scope
+    names = pl.Series([answer.subject for answer in answers])
+    better, worse = pair_indices(len(answers))
+    differences = board.means[better] - board.means[worse]
+    is_barred = np.array([answer.standing == "contradicted" for answer in answers])
+    may_differ = (differences != 0) & ~is_barred[better] & ~is_barred[worse]
+    tests = {each: board.tests(each) for each in dict.fromkeys((scope, THESE_TASKS))}
+    alpha = 1 - board.question.level
+    differs = {each: may_differ & (test.p_adjusted <= alpha) for each, test in tests.items()}
+    pairs = {
+        "arm": names.gather(better),
+        "baseline": names.gather(worse),
+        "estimate": differences,
+        "low": tests[scope].low,
+        "high": tests[scope].high,
+        "p": tests[scope].p,
+        "p_adjusted": tests[scope].p_adjusted,
+        "differs": differs[scope],
+        "differs_these_tasks": differs[THESE_TASKS],
+    }
+    means = board.means.tolist()
+    ranks = {
+        "arm": names,
+        "estimate": means,
+        "low": [answer.low for answer in answers],
+        "high": [answer.high for answer in answers],
+        "rank": [1 + means.index(mean) for mean in means],
+        "standing": [answer.standing for answer in answers],
+        "reason": [answer.reason for answer in answers],
+    }
+    for suffix, each in (("", scope), ("_these_tasks", THESE_TASKS)):
+        lowest, highest = _rank_range(differs[each], len(answers))
+        ranks |= {f"rank_low{suffix}": lowest, f"rank_high{suffix}": highest}
+    return pl.DataFrame(ranks).fill_nan(None), pl.DataFrame(pairs).fill_nan(None)
+
+
+def _as_table(
+    table: Table, rows: pl.DataFrame, matrix: TaskMatrix, scope: Scope, tasks: int
+) -> pl.DataFrame:
+    """Failure rates become success rates, which is what a leaderboard's readers expect."""
+    rows = pl.concat([table.frame([]), rows], how="diagonal_relaxed").cast(table.polars_schema)
+    quantity = "score" if matrix.scale.is_score else "success_rate"
+    constants = matrix.key | {"scope": scope, "tasks": tasks, "quantity": quantity}
+    rows = rows.with_columns(pl.lit(value).alias(name) for name, value in constants.items())
+    if not matrix.scale.is_score:
+        whole = 1 if table is RATE_RANKS else 0
+        rows = rows.with_columns(
+            estimate=(whole - pl.col("estimate")).round(14),
+            low=whole - pl.col("high"),
+            high=whole - pl.col("low"),
+        )
+    return rows.cast(table.polars_schema)
+
+
+def leaderboard(matrix: TaskMatrix, question: Question) -> Ranking:
+    arms = ranked_arms(matrix)
+    ranks = RATE_RANKS.frame([])
+    pairs = RATE_PAIRS.frame([])
+    missing = _what_is_missing(arms, question) if arms else None
+    if arms:
+        ranks, pairs = _rank(_Board(arms, question), missing)
+    why = "It has no resolved task." if arms else "No task is resolved in every arm."
+    unranked = sorted(set(matrix.arms) - set(ranks["arm"]))
+    rest: list[dict[str, object]] = [
+        {"arm": arm, "standing": "undefined", "reason": why} for arm in unranked
+    ]
+    ranks = pl.concat([ranks, RATE_RANKS.frame(rest)], how="diagonal_relaxed")
+    tasks = len(arms[0].shared_rows) if arms else 0
+    return Ranking(
+        _as_table(RATE_RANKS, ranks, matrix, question.scope, tasks),
+        _as_table(RATE_PAIRS, pairs, matrix, question.scope, tasks),
+        missing,
+    )

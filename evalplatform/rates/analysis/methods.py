@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from evalplatform.rates.analysis.distributions import Distribution
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.stats.between_units import guarded_interval
 from evalplatform.stats.bootstrap import acceleration, bca_probabilities
 from evalplatform.stats.means import t_interval
@@ -23,7 +23,7 @@ NO_BCA = "not-computed-bca-undefined"
 
 
 @dataclass(frozen=True)
-class Interval:
+class MethodInterval:
     method: str
     status: str
     low: Fraction | float | None = None
@@ -31,8 +31,8 @@ class Interval:
     mc_errors: tuple[float, float] | tuple[None, None] = (None, None)
 
 
-def _between(method: str, low: Fraction | float, high: Fraction | float) -> Interval:
-    return Interval(method, DEGENERATE if low == high else COMPUTED, low, high)
+def _between(method: str, low: Fraction | float, high: Fraction | float) -> MethodInterval:
+    return MethodInterval(method, DEGENERATE if low == high else COMPUTED, low, high)
 
 
 def _mc_error(distribution: Distribution, probability: Fraction, bias_corrected: bool) -> float:
@@ -49,19 +49,21 @@ def _mc_error(distribution: Distribution, probability: Fraction, bias_corrected:
 
 def _read_off(
     method: str, distribution: Distribution, levels: tuple[Fraction, Fraction], sampled: bool
-) -> Interval:
+) -> MethodInterval:
     interval = _between(method, *map(distribution.quantile, levels))
     if not sampled:
         return interval
     low_error, high_error = (_mc_error(distribution, level, method == "bca") for level in levels)
-    return Interval(method, interval.status, interval.low, interval.high, (low_error, high_error))
+    return MethodInterval(
+        method, interval.status, interval.low, interval.high, (low_error, high_error)
+    )
 
 
 def percentile_interval(
     distribution: Distribution, level: Fraction, *, sampled: bool = False
-) -> Interval:
+) -> MethodInterval:
     if distribution.undefined:
-        return Interval("percentile", MISSING_DRAWS)
+        return MethodInterval("percentile", MISSING_DRAWS)
     return _read_off("percentile", distribution, ((1 - level) / 2, (1 + level) / 2), sampled)
 
 
@@ -71,15 +73,15 @@ def _bca_interval(
     left_out: np.ndarray,
     level: Fraction,
     sampled: bool,
-) -> Interval:
+) -> MethodInterval:
     if distribution.undefined:
-        return Interval("bca", MISSING_DRAWS)
+        return MethodInterval("bca", MISSING_DRAWS)
     if np.isnan(left_out).any():
-        return Interval("bca", NO_BCA)
+        return MethodInterval("bca", NO_BCA)
     share = distribution.share_below(estimate)
     low, high = map(float, bca_probabilities(share, acceleration(left_out), float(level)))
     if math.isnan(low) or math.isnan(high):
-        return Interval("bca", NO_BCA)
+        return MethodInterval("bca", NO_BCA)
     # Rounded, so that a last-digit difference between processors can't pick another draw.
     return _read_off(
         "bca", distribution, (Fraction(f"{low:.12g}"), Fraction(f"{high:.12g}")), sampled
@@ -97,22 +99,22 @@ def possible_range(statistic: Statistic) -> tuple[float, float]:
 
 
 def all_intervals(
-    matrix: TaskMatrix,
+    matrix: ResamplingMatrix,
     statistic: Statistic,
     distribution: Distribution,
     level: Fraction,
     *,
     sampled: bool,
-) -> Iterator[Interval]:
+) -> Iterator[MethodInterval]:
     estimate = matrix.estimate(statistic)
     if estimate is None:
         for method in method_names(statistic):
-            yield Interval(
+            yield MethodInterval(
                 method, MISSING_DRAWS if method in ("percentile", "bca") else NO_ESTIMATE
             )
         return
     if matrix.tasks == 1:
-        yield from (Interval(method, ONE_TASK) for method in method_names(statistic))
+        yield from (MethodInterval(method, ONE_TASK) for method in method_names(statistic))
         return
     yield percentile_interval(distribution, level, sampled=sampled)
     yield _bca_interval(distribution, estimate, matrix.leave_one_out(statistic), level, sampled)

@@ -2,74 +2,144 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from evalplatform.rates.analysis.samples import Sample
-from evalplatform.rates.analysis.spreads import Student, TaskSpread
-from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS, Scope
+from evalplatform.claims.gates import Limit
+from evalplatform.rates.analysis.claims import ESTIMATORS, Question
+from evalplatform.rates.analysis.comparisons import Comparison
+from evalplatform.rates.settings import NEW_TASKS, Scope
 from evalplatform.reports.wording import count
+from evalplatform.stats.between_units import BetweenUnits, ClusterSpread, GroupSpread, Guards
+from evalplatform.stats.estimators import within_arms
 from evalplatform.stats.means import Floats
+from evalplatform.stats.student import Student
+from evalplatform.stats.within_units import WithinUnits, rerun_student, rests_on_repeats
 
 POWER = 0.8
 _MOST_GROWTH = 1000.0
+Spread = BetweenUnits | Student
 
 
-def _half_width(spread: TaskSpread | Student, level: float) -> float:
+@dataclass(frozen=True)
+class _Projection:
+    """A comparison's interval in one scope, as it is and as it would be with more data."""
+
+    comparison: Comparison
+    scope: Scope
+    guards: Guards
+
+    @cached_property
+    def between(self) -> BetweenUnits:
+        units = self.comparison.units
+        if self.scope != NEW_TASKS:
+            units = replace(units, clusters=None)
+        return BetweenUnits.of(units, self.guards)
+
+    @property
+    def tasks(self) -> GroupSpread:
+        return self.between.groups[0]
+
+    @cached_property
+    def within(self) -> list[WithinUnits]:
+        return within_arms(self.comparison.units)
+
+    @cached_property
+    def is_from_repeats(self) -> bool:
+        if self.scope == NEW_TASKS:
+            return False
+        return self.tasks.count == 1 or bool(rests_on_repeats(self.between, self.within))
+
+    @cached_property
+    def episode_variance(self) -> float | None:
+        """The part of the estimate's variance that more episodes would take away, if known."""
+        if not all(arm.is_repeated for arm in self.within):
+            return None
+        variance = float(sum(arm.variance(self.guards) for arm in self.within))
+        return variance if self.is_from_repeats else min(variance, float(self.tasks.variance))
+
+    @property
+    def variance(self) -> float:
+        """The estimate's own scatter. The guards widen the interval, but add nothing to this."""
+        if self.is_from_repeats:
+            return self.episode_variance or 0.0
+        clusters = self.between.clusters
+        return float(clusters.error**2 if clusters else self.tasks.variance)
+
+    def now(self) -> Spread:
+        return self.with_more_episodes(1) if self.is_from_repeats else self.between
+
+    def with_more_tasks(self, factor: float) -> BetweenUnits:
+        """More tasks like these, in as many more clusters."""
+        tasks = self.tasks
+        squares = tasks.squares * (tasks.count * factor - 1) / (tasks.count - 1)
+        grown = replace(tasks, squares=squares, count=tasks.count * factor)
+        clusters = self.between.clusters
+        if clusters:
+            freedom = (clusters.freedom + 1) * factor - 1
+            error = clusters.error / np.sqrt(factor)
+            clusters = ClusterSpread(error, freedom, clusters.count * factor)
+        return replace(self.between, groups=(grown,), clusters=clusters)
+
+    def with_more_episodes(self, factor: float) -> Spread:
+        if self.is_from_repeats:
+            return rerun_student([_repeated(arm, factor) for arm in self.within], self.guards)
+        tasks = self.tasks
+        removed = (self.episode_variance or 0) * (1 - 1 / factor)
+        squares = np.maximum(tasks.squares - removed * tasks.count * (tasks.count - 1), 0)
+        clusters = self.between.clusters
+        if clusters:
+            clusters = replace(clusters, error=np.sqrt(np.maximum(clusters.error**2 - removed, 0)))
+        return replace(self.between, groups=(replace(tasks, squares=squares),), clusters=clusters)
+
+    def least_variance(self, shifts: Floats) -> Floats:
+        """Of a contrast's estimate. Outcomes can't shift without some episodes flipping."""
+        repeats = self.comparison.units.arm.repeats
+        if repeats is None or not self.comparison.matrix.scale.in_points:
+            return np.zeros_like(shifts)
+        flipped = shifts.clip(0, 1)
+        return np.asarray(flipped * (1 - flipped) * (1 / repeats.draws).mean() / self.tasks.count)
+
+    def at(self, estimates: Floats) -> Spread:
+        """As it would be for a contrast like this one with each of these estimates."""
+        least_variance = self.least_variance(estimates)
+        spread = self.now()
+        if isinstance(spread, Student):
+            shrinkage = min(float(arm.draws / (arm.draws + 2)) for arm in self.within)
+            error = np.sqrt(spread.error**2 + np.maximum(least_variance - self.variance, 0))
+            return replace(spread, centre=shrinkage * estimates, error=error)
+        tasks = self.tasks
+        squares = np.maximum(tasks.squares, least_variance * tasks.count * (tasks.count - 1))
+        return replace(spread, groups=(replace(tasks, mean=estimates, squares=squares),))
+
+
+def _repeated(arm: WithinUnits, factor: float) -> WithinUnits:
+    return replace(
+        arm,
+        shown_variance=arm.shown_variance / factor,
+        unshown_weight=arm.unshown_weight / factor,
+        draws=arm.draws * factor,
+        freedom=arm.freedom + arm.draws * (factor - 1),
+    )
+
+
+def _half_width(spread: Spread, level: float) -> float:
     low, high = spread.bounds(level)
     return float(high - low) / 2
 
 
-def _episode_variance(sample: Sample) -> float | None:
-    """The part of the estimate's variance that more episodes would take away, if it is known."""
-    if sample.obstacle(THESE_TASKS):
-        variances = sample.sheet.variance[sample.shared[:, None], sample.sides]
-        if np.isnan(variances).mean(axis=0).max() > 0.5:
-            return None
-    return float(sum(spread.variance for spread in sample.episode_spreads))
-
-
-def _least_variance(sample: Sample, shifts: Floats) -> Floats:
-    """Of a contrast's estimate. Outcomes can't shift without some episodes flipping by chance."""
-    scale = sample.sheet.scale
-    if not scale.in_points:
-        return np.zeros_like(shifts)
-    flipped, draws = shifts.clip(0, 1), sample.sheet.resolved[sample.shared, sample.arm] / scale.k
-    return np.asarray(flipped * (1 - flipped) * (1 / draws).mean() / len(draws))
-
-
-def _lows_at(sample: Sample, scope: Scope, estimates: Floats, level: float) -> Floats:
-    """The lower bound that a contrast like this one would have at each estimate."""
-    spread, least = sample.spread(scope), _least_variance(sample, estimates)
-    if isinstance(spread, TaskSpread):
-        squares = np.maximum(spread.squares, least * spread.tasks * (spread.tasks - 1))
-        return replace(spread, estimate=estimates, squares=squares).bounds(level)[0]
-    kept = min(float(own.episodes / (own.episodes + 2)) for own in sample.episode_spreads)
-    added = np.maximum(least - (_episode_variance(sample) or 0), 0)
-    error = np.sqrt(spread.error**2 + added)
-    return replace(spread, centre=kept * estimates, error=error).bounds(level)[0]
-
-
-def _detectable(sample: Sample, scope: Scope, level: float) -> float | None:
-    """The shift at which the interval clears its null in 80% of studies with this spread.
-
-    The guards widen the interval, but not the estimate's own scatter, so the two are kept apart.
-    """
-    spread, margin = sample.spread(scope), float(special.ndtri(POWER))
-    if isinstance(spread, Student):
-        variance = _episode_variance(sample) or 0
-    elif spread.clusters:
-        variance = float(spread.clusters.error) ** 2
-    else:
-        variance = float(spread.squares) / (spread.tasks * (spread.tasks - 1))
-    if sample.baseline is None:
-        return _half_width(spread, level) + margin * math.sqrt(variance)
-    shifts = np.linspace(0, sample.sheet.scale.width, 201)
+def _detectable(projection: _Projection, level: float) -> float | None:
+    """The shift at which the interval clears its null in 80% of studies with this spread."""
+    margin = float(special.ndtri(POWER))
+    if projection.comparison.baseline is None:
+        return _half_width(projection.now(), level) + margin * math.sqrt(projection.variance)
+    shifts = np.linspace(0, projection.comparison.matrix.scale.width, 201)
     for _ in range(3):  # each grid spans one step of the last
-        unlucky = shifts - margin * np.sqrt(np.maximum(variance, _least_variance(sample, shifts)))
-        lows = _lows_at(sample, scope, unlucky, level)
+        variances = np.maximum(projection.variance, projection.least_variance(shifts))
+        lows, _ = projection.at(shifts - margin * np.sqrt(variances)).bounds(level)
         if lows.max() <= 0:
             return None
         first = int(np.argmax(lows > 0))
@@ -78,45 +148,50 @@ def _detectable(sample: Sample, scope: Scope, level: float) -> float | None:
     return needed
 
 
-def planning_row(sample: Sample, scope: Scope, level: float) -> dict[str, object]:
-    """A row of `rate_planning`, for a sample that has an interval in this scope."""
-    noise, twice_tasks, twice_episodes, share = _episode_variance(sample), None, None, None
-    if scope == THESE_TASKS:
-        twice_episodes, share = _half_width(sample.rerun_spread(2), level), 1.0
-    else:
-        spread = sample.task_spread
-        twice_tasks = _half_width(spread.with_more_tasks(2), level)
-        total = float(spread.squares) / (spread.tasks * (spread.tasks - 1))
-        if noise is not None and total:
-            noise = min(noise, total)
-            twice_episodes = _half_width(spread.with_less_noise(noise / 2), level)
-            share = noise / total
-    return sample.key | {
-        "scope": scope,
-        "tasks": len(sample.shared),
-        "detectable": _detectable(sample, scope, level),
-        "half_width": _half_width(sample.spread(scope), level),
-        "half_width_twice_tasks": twice_tasks,
-        "half_width_twice_episodes": twice_episodes,
-        "episode_share": share,
+def _planning_row(projection: _Projection, level: float) -> dict[str, object]:
+    row: dict[str, object] = {
+        **projection.comparison.basis.key,
+        "scope": projection.scope,
+        "tasks": projection.comparison.basis.shared_tasks,
+        "detectable": _detectable(projection, level),
+        "half_width": _half_width(projection.now(), level),
     }
+    if projection.scope == NEW_TASKS:
+        row["half_width_twice_tasks"] = _half_width(projection.with_more_tasks(2), level)
+    noise = projection.episode_variance
+    if projection.is_from_repeats or (noise is not None and projection.tasks.variance):
+        row["half_width_twice_episodes"] = _half_width(projection.with_more_episodes(2), level)
+        is_all = projection.is_from_repeats
+        row["episode_share"] = 1.0 if is_all else (noise or 0) / float(projection.tasks.variance)
+    return row
 
 
-def _least_growth(
-    grown: Callable[[float], TaskSpread | Student], limit: float, level: float
-) -> float | None:
+def planning_rows(comparison: Comparison, question: Question) -> list[dict[str, object]]:
+    """A row of `rate_planning` for each scope that has an interval."""
+    return [
+        _planning_row(_Projection(comparison, scope, Guards.SEEN), question.level)
+        for scope, estimator in ESTIMATORS.items()
+        if estimator(comparison.units, question.level).interval
+    ]
+
+
+def _least_growth(grown: Callable[[float], Spread], limit: float, level: float) -> float | None:
     """The least factor at which the interval lies on one side of the limit."""
 
     def settles(factor: float) -> bool:
         low, high = grown(factor).bounds(level)
         return bool(high <= limit or low >= limit)
 
-    lower, upper = 1.0, _MOST_GROWTH
+    lower = 1.0
+    upper = _MOST_GROWTH
     if not settles(upper):
         return None
     while upper > 1.001 * lower:
         middle = math.sqrt(lower * upper)
-        lower, upper = (lower, middle) if settles(middle) else (middle, upper)
+        if settles(middle):
+            upper = middle
+        else:
+            lower = middle
     return upper
 
 
@@ -126,27 +201,25 @@ def _rounded_up(amount: float) -> int:
     return math.ceil(amount / step) * step
 
 
-def what_would_settle(
-    sample: Sample, scope: Scope, limit: float, level: float, is_within: bool
-) -> str:
-    """A sentence on the tasks or episodes at which the interval would clear `limit`.
-
-    `is_within` says whether the estimate is on the side that passes.
-    """
-    tasks, ways = len(sample.shared), []
-    each = float(sample.sheet.resolved[sample.shared[:, None], sample.sides].mean())
-    growths: list[Callable[[float], TaskSpread | Student]] = [sample.rerun_spread]
-    if scope == NEW_TASKS:
-        spread, noise = sample.task_spread, _episode_variance(sample)
-        if factor := _least_growth(spread.with_more_tasks, limit, level):
-            more = ", in as many more clusters" if spread.clusters else ""
-            ways.append(f"about {count(_rounded_up(tasks * factor), 'task')} (now {tasks:,}{more})")
-        growths = [lambda f: spread.with_less_noise(noise * (1 - 1 / f))] if noise else []
-    for grown in growths:
-        if factor := _least_growth(grown, limit, level):
-            episodes = count(_rounded_up(each * factor), "episode")
-            ways.append(f"about {episodes} a task (now {round(each, 1):g})")
+def what_would_settle(comparison: Comparison, scope: Scope, limit: Limit, level: float) -> str:
+    """A sentence on the tasks or episodes at which a gate would be decided."""
+    would_pass = limit.allows(float(comparison.units.mean))
+    projection = _Projection(comparison, scope, Guards.ENDS if would_pass else Guards.SEEN)
+    basis = comparison.basis
+    ways = []
+    if not projection.is_from_repeats and (
+        factor := _least_growth(projection.with_more_tasks, limit.value, level)
+    ):
+        tasks = count(_rounded_up(basis.shared_tasks * factor), "task")
+        clusters = ", in as many more clusters" if projection.between.clusters else ""
+        ways.append(f"about {tasks} (now {basis.shared_tasks:,}{clusters})")
+    if (projection.is_from_repeats or projection.episode_variance) and (
+        factor := _least_growth(projection.with_more_episodes, limit.value, level)
+    ):
+        each = sum(arm.resolved for arm in basis.arms) / len(basis.arms) / basis.shared_tasks
+        episodes = count(_rounded_up(each * factor), "episode")
+        ways.append(f"about {episodes} a task (now {round(each, 1):g})")
     if not ways:
         return "The estimate is too near the limit for any likely amount of data to settle it"
-    outcome = "pass" if is_within else "failure"
+    outcome = "pass" if would_pass else "failure"
     return f"If the estimate stays, {' or '.join(ways)} would settle it as a {outcome}"

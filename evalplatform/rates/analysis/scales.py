@@ -3,32 +3,21 @@
 from dataclasses import dataclass
 
 from evalplatform.rates.settings import Reduce
+from evalplatform.stats.student import Interval
+from evalplatform.stats.units import Scale
 
 
-@dataclass(frozen=True)
-class Scale:
+@dataclass(frozen=True, kw_only=True)
+class MeasureScale(Scale):
     is_score: bool = False
-    least: float = 0.0
-    greatest: float = 1.0
-    higher_is_better: bool = False
     reduce: Reduce | None = None
     k: int = 1
+    true_is_failure: bool = False
+    """As in a column `attack_success`, of which a success rate would say the opposite."""
 
     @property
     def quantity(self) -> str:
         return "score" if self.is_score else "failure_rate"
-
-    @property
-    def width(self) -> float:
-        return self.greatest - self.least
-
-    @property
-    def worst(self) -> float:
-        return self.least if self.higher_is_better else self.greatest
-
-    @property
-    def best(self) -> float:
-        return self.greatest if self.higher_is_better else self.least
 
     @property
     def in_points(self) -> bool:
@@ -41,5 +30,20 @@ class Scale:
             return f"{self.reduce[:-1]}{self.k}"
         return "score" if self.is_score else "failure rate"
 
-    def limits(self, *, contrast: bool) -> tuple[float, float]:
-        return (-self.width, self.width) if contrast else (self.least, self.greatest)
+    @property
+    def is_told_as_success(self) -> bool:
+        """People read success rates. The tables and gates keep their failure rates."""
+        return not self.is_score and not self.true_is_failure
+
+    @property
+    def told_noun(self) -> str:
+        return "success rate" if self.is_told_as_success else self.noun
+
+    def told(self, value: float, *, contrast: bool) -> float:
+        """A table's value as a sentence gives it."""
+        if not self.is_told_as_success:
+            return value
+        return round((0 if contrast else 1) - value, 14) + 0.0
+
+    def told_interval(self, interval: Interval, *, contrast: bool) -> Interval:
+        return Interval(*sorted(self.told(end, contrast=contrast) for end in interval))

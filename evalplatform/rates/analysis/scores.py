@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from evalplatform.rates.analysis.counts import CELL_KEY, task_grid
-from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.settings import CountedAs, Reduce
 from evalplatform.rates.tables import RATE_TASK_SCORES
 from evalplatform.stats.means import Floats
@@ -37,20 +37,23 @@ def _sums(episodes: pl.DataFrame) -> pl.DataFrame:
     """In NumPy on sorted rows, so that neither their order nor Polars' threads move a digit."""
     rows = episodes.sort(*CELL_KEY, "score")
     cells = rows.group_by(CELL_KEY, maintain_order=True).agg(
-        total=pl.len(), unresolved=pl.col("score").null_count(), first=pl.col("score").min()
+        total=pl.len(),
+        unresolved=pl.col("score").null_count(),
+        lowest=pl.col("score").min(),
+        highest=pl.col("score").max(),
     )
     index = np.repeat(np.arange(cells.height), cells["total"].to_numpy())
     resolved = (cells["total"] - cells["unresolved"]).to_numpy().clip(min=1)
     scores = rows["score"].to_numpy()
     sums = np.bincount(index, np.nan_to_num(scores), cells.height)
     # Measured from the task's least score, equal scores have a spread of exactly zero.
-    above = scores - cells["first"].to_numpy()[index]
+    above = scores - cells["lowest"].to_numpy()[index]
     centres = np.bincount(index, np.nan_to_num(above), cells.height) / resolved
     squares = np.bincount(index, np.nan_to_num(above - centres[index]) ** 2, cells.height)
-    return cells.drop("first").with_columns(sum=sums.astype(float), squares=squares.astype(float))
+    return cells.with_columns(sum=sums.astype(float), squares=squares.astype(float))
 
 
-def _scored(cells: pl.DataFrame, scale: Scale, absent: CountedAs) -> pl.DataFrame:
+def _scored(cells: pl.DataFrame, scale: MeasureScale, absent: CountedAs) -> pl.DataFrame:
     total, planned, unresolved, sums, squares = (
         cells[name].fill_null(0).to_numpy().astype(float)
         for name in ("total", "planned", "unresolved", "sum", "squares")
@@ -62,6 +65,11 @@ def _scored(cells: pl.DataFrame, scale: Scale, absent: CountedAs) -> pl.DataFram
             apart = np.nan_to_num(sums / resolved - scale.worst)
             squares += np.nan_to_num(apart**2 * resolved * added / (resolved + added))
             sums, resolved = sums + added * scale.worst, resolved + added
+            failed = pl.when(pl.Series(added > 0)).then(scale.worst)
+            cells = cells.with_columns(
+                lowest=pl.min_horizontal("lowest", failed),
+                highest=pl.max_horizontal("highest", failed),
+            )
         lacking = planned - resolved
         if scale.reduce:
             score = pass_estimate(scale.reduce, scale.k, sums, resolved)
@@ -81,7 +89,7 @@ def _scored(cells: pl.DataFrame, scale: Scale, absent: CountedAs) -> pl.DataFram
 
 def score_by_task(
     episodes: pl.LazyFrame,
-    scales: Mapping[str, Scale],
+    scales: Mapping[str, MeasureScale],
     declared: Sequence[Mapping[str, str]] = (),
     missing: pl.LazyFrame | None = None,
     absent: CountedAs = "unresolved",

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalplatform.rates.analysis.counts import Integers
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.rates.analysis.intervals import Plan, TaskSet, task_sets
 from evalplatform.rates.analysis.methods import method_names, possible_range
 from evalplatform.rates.analysis.population import Population
@@ -109,7 +109,7 @@ def _designs(
 ) -> Iterator[tuple[Population, Integers, tuple[Statistic, ...]]]:
     """Each rate or contrast that has an estimate, with its population and its task sizes."""
     panel = task_set.panel
-    matrix = TaskMatrix(panel.failures, panel.resolved)
+    matrix = ResamplingMatrix(panel.failures, panel.resolved)
     simulated = np.arange(panel.tasks)
     if panel.tasks > MOST_TASKS:
         simulated = block_rng(seed, _TASK_STREAM).choice(panel.tasks, MOST_TASKS, replace=False)

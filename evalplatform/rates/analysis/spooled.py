@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalplatform.rates.analysis.distributions import ROUNDING
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.stats.bootstrap import quantile_rank
 from evalplatform.stats.means import Floats
 
@@ -44,7 +44,7 @@ class SpooledSums:
 class SpooledDistribution:
     """As `DrawnDistribution`, but it keeps only the sorted values, and rereads their sums."""
 
-    def __init__(self, matrix: TaskMatrix, statistic: Statistic, sums: SpooledSums) -> None:
+    def __init__(self, matrix: ResamplingMatrix, statistic: Statistic, sums: SpooledSums) -> None:
         self._matrix, self._statistic, self._sums = matrix, statistic, sums
         self._settled: dict[tuple[float, float], list[tuple[Fraction, int]]] = {}
         values, filled = np.empty(sums.draws), 0

@@ -13,7 +13,7 @@ import numpy as np
 from evalplatform.errors import InputError
 from evalplatform.rates.analysis import methods, sampling
 from evalplatform.rates.analysis.distributions import DrawnDistribution
-from evalplatform.rates.analysis.estimands import Statistic, TaskMatrix
+from evalplatform.rates.analysis.estimands import ResamplingMatrix, Statistic
 from evalplatform.rates.contract import document as contract
 from evalplatform.rates.contract.document import ARMS, Counts, Document
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED
@@ -79,7 +79,7 @@ def _interval(
     }
 
 
-def _bootstrap(document: Document, matrix: TaskMatrix, task_ids: list[str]) -> Json:
+def _bootstrap(document: Document, matrix: ResamplingMatrix, task_ids: list[str]) -> Json:
     resampling, tasks = document.resampling, matrix.tasks
     if exhaustive := resampling.mode == "exhaustive":
         draws = np.array(list(product(range(tasks), repeat=tasks)))
@@ -121,7 +121,7 @@ def _result(document: Document) -> Json:
     counts = [[arm.counts for arm in task.arms.values()] for task in tasks]
     failures = np.array([[arm.failure for arm in task] for task in counts])
     resolved = failures + [[arm.success for arm in task] for task in counts]
-    matrix = TaskMatrix(failures, resolved)
+    matrix = ResamplingMatrix(failures, resolved)
     totals = {
         arm: Counts(**{n: sum(getattr(task[i], n) for task in counts) for n in Counts.model_fields})
         for i, arm in enumerate(ARMS)

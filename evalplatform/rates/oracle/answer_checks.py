@@ -1,13 +1,14 @@
 """The answers, scores, ranks, slices, clusters and planning, against `plain_answers`."""
 
 import random
+import warnings
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 from typing import Any
 
 import polars as pl
 
-from evalplatform import rates
+from evalplatform import StudyWarning, rates
 from evalplatform.pipeline.comparison import ORACLE_SEED, OracleCheck, compare_documents
 from evalplatform.pipeline.schema import UNIT_SCALE
 from evalplatform.rates.oracle import plain_answers as plain
@@ -59,7 +60,9 @@ def _stated(episodes: pl.DataFrame, versus: str | None, **options: Any) -> list[
     rows = rates.answers(episodes, baseline="old", level=LEVEL, **options).filter(
         pl.col("versus").eq_missing(versus), subject="new"
     )
-    return [list(row) for row in rows.select("estimate", "low", "high").rows()]
+    return [
+        list(row) for row in rows.select("estimate", "low", "high", "safe_low", "safe_high").rows()
+    ]
 
 
 def _failure_rate(episodes: Any) -> float:
@@ -80,7 +83,7 @@ def _interval_cases(outcomes: Study, scores: Study) -> Iterator[Case]:
             (None, [*map(reduce, study["new"])], [study["new"]]),
         ):
             expected = [
-                [fmean(values), *plain.guarded(values, 1 - len(arms), 1, LEVEL)],
+                [fmean(values), *plain.guarded(values, 1 - len(arms), LEVEL)],
                 [fmean(values), *plain.these_tasks(arms, reduce, options.get("k", 1), LEVEL)],
             ]
             what = f"{name}'s contrast" if versus else name
@@ -93,11 +96,15 @@ def _grouping_cases(study: Study) -> Iterator[Case]:
     found = _stated(two, "old", cluster="repo")[0][1:]
     yield "clusters", plain.clustered(values, _REPOS, LEVEL), found
     slices = [values[first::3] for first in range(3)]
-    expected = [[fmean(own), *plain.guarded(own, -1, 1, 1 - (1 - LEVEL) / 3)] for own in slices]
+    expected = [[fmean(own), *plain.guarded(own, -1, 1 - (1 - LEVEL) / 3)] for own in slices]
     yield "slices", expected, _stated(two, "old", slices=["suite"])[1:4]
     lacking = two.remove(pl.col("task") >= "task 40", arm="new")
-    shared = [fmean(values[:40]), *plain.guarded(values[:40], -1, 1, LEVEL)]
+    shared = [fmean(values[:40]), *plain.guarded(values[:40], -1, LEVEL)]
     yield "shared tasks", shared, _stated(lacking, "old")[0]
+    once = {arm: [task[:1] for task in tasks] for arm, tasks in study.items()}
+    flips = _differences(once, _failure_rate)
+    on_these = _stated(_frame(once, "outcome"), "old", cluster="repo")[1][1:]
+    yield "one episode a task", plain.guarded(flips, -1, LEVEL), on_these
     moved = rates.task_changes(two, baseline="old")["p_adjusted"].to_list()
     yield "tasks that moved", plain.task_p_values(study["new"], study["old"]), moved
     plan = plain.planning(values, [study["new"], study["old"]], LEVEL)
@@ -119,11 +126,13 @@ def _leaderboard_case(study: Study) -> Case:
 
 def answer_checks() -> Iterator[OracleCheck]:
     outcomes, scores = _study(partial_credit=False), _study(partial_credit=True)
-    cases = [
-        *_interval_cases(outcomes, scores),
-        *_grouping_cases(outcomes),
-        _leaderboard_case(outcomes),
-    ]
+    # The made-up study is incomplete and clustered on purpose.
+    with warnings.catch_warnings(action="ignore", category=StudyWarning):
+        cases = [
+            *_interval_cases(outcomes, scores),
+            *_grouping_cases(outcomes),
+            _leaderboard_case(outcomes),
+        ]
     for name, expected, found in cases:
         yield from compare_documents(
             f"{name}: production against oracle", expected, found, [("", UNIT_SCALE)]

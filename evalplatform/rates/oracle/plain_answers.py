@@ -10,12 +10,27 @@ from scipy import optimize, stats
 
 Arm = Sequence[Sequence[float]]
 """Each task's episodes."""
+Bounds = list[float]
 Reducer = Callable[[Sequence[float]], float]
 
 
-def guarded(values: Sequence[float], least: float, greatest: float, level: float) -> list[float]:
-    bounds = stats.ttest_1samp([*values, least, greatest], 0).confidence_interval(level)
-    return [max(float(bounds.low), least), min(float(bounds.high), greatest)]
+def _padded(values: Sequence[float], guards: Sequence[float], least: float, level: float) -> Bounds:
+    bounds = stats.ttest_1samp([*values, *guards], 0).confidence_interval(level)
+    return [max(float(bounds.low), least), min(float(bounds.high), 1.0)]
+
+
+def _seen(values: Sequence[float], least: float) -> list[float]:
+    """The guards of the leading interval. Differences are those with a `least` of -1."""
+    if len(values) < 20:
+        return [least, 1]
+    largest = max(map(abs, values))
+    return [-largest, largest] if least < 0 else [min(values), max(values)]
+
+
+def guarded(values: Sequence[float], least: float, level: float) -> Bounds:
+    """The leading interval and then the safe bound, of values from `least` to 1."""
+    leading = _padded(values, _seen(values, least), least, level)
+    return [*leading, *_padded(values, [least, 1], least, level)]
 
 
 def over_sets_of(k: int, passes: Callable[[Sequence[float]], bool]) -> Reducer:
@@ -29,20 +44,36 @@ def _jackknife_variance(episodes: Sequence[float], reduce: Reducer) -> float:
     return (size - 1) ** 2 / size * variance(left_out)
 
 
-def these_tasks(arms: Sequence[Arm], reduce: Reducer, k: int, level: float) -> list[float]:
-    """Of an arm, or an arm minus a baseline. Values lie in [0, 1], in tasks of one size."""
-    centre, parts = 0.0, []
+def _seen_in_episodes(arm: Arm, mean: float) -> list[float]:
+    widest = max(max(task) - min(task) for task in arm)
+    return [max(min(map(min, arm)), mean - widest), min(max(map(max, arm)), mean + widest)]
+
+
+def _over_reruns(
+    arms: Sequence[Arm], reduce: Reducer, k: int, level: float, *, is_safe: bool
+) -> Bounds:
+    centre = 0.0
+    variances = []
+    freedoms = []
     for sign, arm in zip((1, -1), arms, strict=False):
-        tasks, each = len(arm), len(arm[0]) / k
-        mean, draws = fmean(map(reduce, arm)), tasks * each
+        each = len(arm[0]) / k
+        mean = fmean(map(reduce, arm))
+        draws = len(arm) * each
+        guards = [0, 1] if is_safe else _seen_in_episodes(arm, mean)
         within = each**2 * sum(_jackknife_variance(task, reduce) for task in arm)
-        centre += sign * (draws * mean + 1) / (draws + 2)
-        own = (within + mean**2 + (1 - mean) ** 2) / (draws + 2) ** 2
-        parts.append((own, tasks * max(each - 1, 1)))
-    total = sum(own for own, _ in parts)
-    freedom = total**2 / sum(own**2 / own_freedom for own, own_freedom in parts)
+        centre += sign * (draws * mean + sum(guards)) / (draws + 2)
+        variances.append((within + sum((guard - mean) ** 2 for guard in guards)) / (draws + 2) ** 2)
+        freedoms.append(len(arm) * max(each - 1, 1))
+    total = sum(variances)
+    freedom = total**2 / sum(v**2 / f for v, f in zip(variances, freedoms, strict=True))
     low, high = stats.t.interval(level, freedom, centre, math.sqrt(total))
     return [max(float(low), 1.0 - len(arms)), min(float(high), 1.0)]
+
+
+def these_tasks(arms: Sequence[Arm], reduce: Reducer, k: int, level: float) -> Bounds:
+    """Of an arm, or an arm minus a baseline. Values lie in [0, 1], in many tasks of one size."""
+    leading = _over_reruns(arms, reduce, k, level, is_safe=False)
+    return [*leading, *_over_reruns(arms, reduce, k, level, is_safe=True)]
 
 
 def _satterthwaite(labels: Sequence[str]) -> float:
@@ -63,10 +94,12 @@ def clustered(differences: Sequence[float], labels: Sequence[str], level: float)
     ]
     seen = stats.t.ppf((1 + level) / 2, _satterthwaite(labels)) * math.hypot(*shifts)
     unseen = 1.25 * stats.norm.ppf((1 + level) / 2) / len(names)
-    low, high = guarded(differences, -1, 1, level)
+    low, high, safe_low, safe_high = guarded(differences, -1, level)
     return [
-        max(min(mean - math.hypot(seen, unseen * (1 + mean)), low), -1.0),
-        min(max(mean + math.hypot(seen, unseen * (1 - mean)), high), 1.0),
+        max(min(mean - seen, low), -1.0),
+        min(max(mean + seen, high), 1.0),
+        max(min(mean - math.hypot(seen, unseen * (1 + mean)), safe_low), -1.0),
+        min(max(mean + math.hypot(seen, unseen * (1 - mean)), safe_high), 1.0),
     ]
 
 
@@ -88,7 +121,8 @@ def leaderboard(
 ) -> tuple[dict[str, float], dict[str, list[int]]]:
     """Each pair's adjusted p, and each arm's ranks. Higher is better."""
     pairs = list(combinations(sorted(means, key=lambda arm: -fmean(means[arm])), 2))
-    padded = ([*np.subtract(means[better], means[worse]), -1, 1] for better, worse in pairs)
+    differences = ([*np.subtract(means[better], means[worse])] for better, worse in pairs)
+    padded = ([*values, *_seen(values, -1)] for values in differences)
     adjusted = holm([float(stats.ttest_1samp(values, 0).pvalue) for values in padded])
     shown = [pair for pair, p in zip(pairs, adjusted, strict=True) if p <= 1 - level]
     ranks = {
@@ -103,7 +137,8 @@ def planning(differences: Sequence[float], arms: Sequence[Arm], level: float) ->
     mean, spread, tasks = fmean(differences), stdev(differences), len(differences)
 
     def bounds(centre: float, deviation: float, size: int) -> list[float]:
-        return guarded([*(centre + deviation * stats.zscore(range(size), ddof=1))], -1, 1, level)
+        made_up = [*(centre + deviation * stats.zscore(range(size), ddof=1))]
+        return _padded(made_up, _seen(differences, -1), -1, level)
 
     def half_width(deviation: float, size: int) -> float:
         low, high = bounds(mean, deviation, size)

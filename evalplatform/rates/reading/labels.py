@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.inputs.rows import Field, refuse_rows
 from evalplatform.rates.settings import RatesColumns
@@ -33,7 +33,12 @@ def _per_task(rows: pl.DataFrame, column: str, what: str) -> pl.DataFrame:
         raise InputError(
             f"task {quote(task)}",
             f"it has more than one {what}: {quote_list(found)}",
-            "A task lies in one. If these are different tasks, add that column to columns.task.",
+            Advice(
+                "A task lies in one. If these are different tasks, add that column to ",
+                Setting("columns.task"),
+                ".",
+                otherwise="A task lies in one. If these are different tasks, give them other ids.",
+            ),
         )
     return values.with_columns(pl.col("label").list.first())
 

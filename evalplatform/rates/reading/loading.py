@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Setting, Spelling
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.harnesses.log import NOT_MEASURED, Log
 from evalplatform.inputs.exclusions import Exclusion
@@ -17,6 +17,7 @@ from evalplatform.inputs.sources import no_data_error, require_files, source_fil
 from evalplatform.inputs.text import read_text
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import tables
+from evalplatform.rates.reading.guesses import cluster_column
 from evalplatform.rates.reading.labels import task_labels
 from evalplatform.rates.reading.logs import open_episodes
 from evalplatform.rates.reading.measures import Reading
@@ -32,7 +33,19 @@ TABLES = (
     tables.RATE_TASK_LABELS,
     tables.RATE_RECONCILIATION,
 )
+LIKELY_CLUSTERS = "likely_clusters"
 _NUMBER = "the episode's number"
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A study's files, or what `compare` or a Python function gives in their place."""
+
+    logs: Sequence[Log]
+    notes: Sequence[str] = ()
+    task_ids: Collection[str] = ()
+    """The planned tasks, where a file lists them."""
+    relabel: Relabel | None = None
 
 
 @dataclass
@@ -120,16 +133,17 @@ def _declared_tasks(
     ]
 
 
-def load_logs(
-    logs: Sequence[Log],
-    settings: RatesSettings,
-    task_ids: Collection[str] = (),
-    relabel: Relabel | None = None,
-) -> Loaded:
-    found = [name for log in logs for name in log.measures or [DEFAULT_MEASURE]]
-    measures = settings.measures or dict.fromkeys(found, Measure())
-    readings = [Reading.of(name, measure, settings, logs) for name, measure in measures.items()]
-    rows, exclusions, id_notes = valid_rows(logs, readings, settings, relabel)
+def readings_of(logs: Sequence[Log], settings: RatesSettings) -> list[Reading]:
+    """The declared measures, or else all that the logs have."""
+    in_logs = [name for log in logs for name in log.measures or [DEFAULT_MEASURE]]
+    measures = settings.measures or dict.fromkeys(in_logs, Measure())
+    return [Reading.of(name, measure, settings, logs) for name, measure in measures.items()]
+
+
+def load_episodes(opened: Opened, settings: RatesSettings, spelling: Spelling) -> Loaded:
+    logs = opened.logs
+    readings = readings_of(logs, settings)
+    rows, exclusions, id_notes = valid_rows(logs, readings, settings, opened.relabel)
     facts: dict[str, Any] = {key: value for log in logs for key, value in log.facts.items()}
     if rows.is_empty() and "declared" not in facts:
         raise InputError("study.toml", "no episode is left after exclusion", "Exclude fewer.")
@@ -138,6 +152,8 @@ def load_logs(
         "scales": {r.name: asdict(r.scale) for r in readings},
         "planned_tasks": {},
     }
+    if not settings.columns.has_clusters:
+        facts[LIKELY_CLUSTERS] = cluster_column(logs, settings.columns.task or ["task"])
     parts: dict[Table, list[pl.LazyFrame]] = {table: [] for table in TABLES}
     meanings, least_tasks = [], settings.tasks if isinstance(settings.tasks, int) else 0
     for reading in readings:
@@ -152,7 +168,7 @@ def load_logs(
             for outcome, end in ends.items()
         }
         facts["planned_tasks"][reading.name] = _planned_tasks(own, logs, least_tasks)
-        if declared := _declared_tasks(own, reading.name, task_ids):
+        if declared := _declared_tasks(own, reading.name, opened.task_ids):
             facts["declared"] = [*facts.get("declared", ()), *declared]
     if least_tasks and (most := _most_tasks(rows)) > least_tasks:
         id_notes.append(
@@ -171,6 +187,7 @@ def load_logs(
             meanings,
             rows.filter(source_file=log.table.file.name)["source_row"],
             settings.missing,
+            spelling,
         )
     ]
     parts[tables.RATE_RECONCILIATION].append(tables.RATE_RECONCILIATION.frame(reconciled).lazy())
@@ -182,7 +199,7 @@ def load_logs(
         {table: pl.concat(own or [table.frame([]).lazy()]) for table, own in parts.items()},
         rows.height + sum(exclusion.rows for exclusion in exclusions),
         exclusions,
-        [*(note for log in logs for note in log.table.notes), *id_notes],
+        [*opened.notes, *(note for log in logs for note in log.table.notes), *id_notes],
         facts,
     )
 
@@ -193,7 +210,7 @@ def _task_ids(folder: Path, settings: RatesSettings) -> list[str]:
     return [line.strip() for line in lines if line.strip()]
 
 
-def load_episodes(folder: Path, settings: RatesSettings) -> Loaded:
+def open_study(folder: Path, settings: RatesSettings) -> Opened:
     files = source_files(folder, settings)
     if not files:
         raise no_data_error(folder)
@@ -202,6 +219,4 @@ def load_episodes(folder: Path, settings: RatesSettings) -> Loaded:
     expected += [Reading.of(name, own, settings, ()).header for name, own in declared.items()]
     task_ids = _task_ids(folder, settings)
     logs, notes = open_episodes(files, expected, settings, task_ids)
-    loaded = load_logs(logs, settings, task_ids)
-    loaded.notes[:0] = notes
-    return loaded
+    return Opened(logs, notes, task_ids)

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.log import Log
 from evalplatform.harnesses.measures import OutcomeValues
-from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.reading.outcomes import canonical, classify, known_meanings
 from evalplatform.rates.settings import DEFAULT_MEASURE, Measure, RatesSettings
 
@@ -51,17 +52,19 @@ class Reading:
         return f"value of {self.name}"
 
     @property
-    def scale(self) -> Scale:
+    def scale(self) -> MeasureScale:
         own = self.settings
         if own.reduce:
-            return Scale(True, higher_is_better=True, reduce=own.reduce, k=own.k or 1)
+            return MeasureScale(
+                is_score=True, higher_is_better=True, reduce=own.reduce, k=own.k or 1
+            )
         if not own.is_score:
-            return Scale()
+            return MeasureScale(true_is_failure=calls_one_a_failure(self.name, own, self.defaults))
         least, greatest = own.range or (0.0, 1.0)
         usual = (
             "lower" if calls_one_a_failure(self.name, OutcomeValues(), self.defaults) else "higher"
         )
-        return Scale(True, least, greatest, (own.better or usual) == "higher")
+        return MeasureScale(least, greatest, (own.better or usual) == "higher", is_score=True)
 
     @property
     def has_outcomes(self) -> bool:
@@ -105,7 +108,10 @@ class Reading:
                 place_of(unknown[0]),
                 f"the score {quote(self.name)} has values that are no number from {scale.least:g} "
                 f"to {scale.greatest:g}: {quote_list(unknown)}",
-                "In study.toml, give the measure the range that it can take, as in range = "
-                "[0, 10], or list such values under its failure, success or unresolved.",
+                Advice(
+                    "Give the range that it can take, as in ",
+                    Setting(f"measures.{self.name}.range", [0, 10]),
+                    ". A study can also list such values as failure, success or unresolved.",
+                ),
             )
         return found

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.measures import USUAL_VALUES, OutcomeValues
 from evalplatform.inputs.numbers import MISSING_SPELLINGS
@@ -89,6 +89,10 @@ def classify(
             place_of(unknown[0]),
             f"the measure {quote(name)} has values that are neither failure nor success: "
             + quote_list(unknown),
-            "\n    ".join([remedy, *lines]),
+            Advice(
+                "\n    ".join([remedy, *lines]),
+                about=Setting(f"measures.{name}.failure"),
+                otherwise="Correct them, or map them in a study: make one with `evalplatform add`.",
+            ),
         )
     return {value: meanings[canonical(value)] for value in found}

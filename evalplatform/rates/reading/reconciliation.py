@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from evalplatform.advice import Advice, Setting, Spelling
 from evalplatform.errors import quote
 from evalplatform.harnesses.aggregates import (
     POOLED,
@@ -24,8 +25,8 @@ from evalplatform.rates.settings import Measure, Missing
 from evalplatform.reports.wording import count, listing, number
 from evalplatform.stats.means import Floats
 
-Setting = str | None
-"""What to write in study.toml to get the log's figure; None where nothing does."""
+Remedy = Advice | None
+"""The settings that give the log's figure; None where none does."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,11 @@ def _episodes(
     )
 
 
-def _reducer_setting(aggregate: Aggregate, episodes: _Episodes) -> Setting:
+def _remedy(*parts: str | Setting, about: Setting | None = None) -> Advice:
+    return Advice(*parts, about=about, otherwise="")
+
+
+def _reducer_setting(aggregate: Aggregate, episodes: _Episodes) -> Remedy:
     name, k = split_reducer(aggregate.reducer)
     if name in ("max", "min") or (name, k) == ("at_least", 1):
         name, k = (
@@ -141,12 +146,13 @@ def _reducer_setting(aggregate: Aggregate, episodes: _Episodes) -> Setting:
     ):
         return None
     reduce = "pass@k" if name == "pass_at" else "pass^k"
-    return f'reduce = "{reduce}" and k = {k} in the measure {quote(aggregate.measure)}'
+    measure = f"measures.{aggregate.measure}"
+    return _remedy(Setting(f"{measure}.reduce", reduce), Setting(f"{measure}.k", k))
 
 
 def _departures(
     aggregate: Aggregate, episodes: _Episodes, own: _Rules
-) -> Iterator[tuple[dict[str, Any], str, Setting]]:
+) -> Iterator[tuple[dict[str, Any], str, Remedy]]:
     """Each way in which the log might count otherwise: the change, its words, and its setting."""
     if aggregate.reducer != own.reducer:
         words = f"takes each task's episodes together by its reducer {quote(aggregate.reducer)}"
@@ -158,17 +164,26 @@ def _departures(
         if amount:
             these = count(amount, noun, noun.replace("episode", "episodes"))
             words = f"leaves out {these}" if fails else f"counts {these} as failed"
-            setting = f'{key} = "{"unresolved" if fails else "failure"}" under [missing]'
+            setting = _remedy(Setting(f"missing.{key}", "unresolved" if fails else "failure"))
             yield {f"{key}_fail": not fails}, words, setting
     if scored := int((episodes.flagged & ~np.isnan(episodes.logged)).sum()):
         words = f"counts the scores of {count(scored, 'episode')} that errored or were invalidated"
         yield {"trusts_flagged": True}, words, None
     if not np.array_equal(episodes.logged, episodes.counted, equal_nan=True):
         words = "reads some values otherwise than the measure's lists do"
-        yield {"logs_values": True}, words, 'type = "score", without those lists'
+        lists = Setting(f"measures.{aggregate.measure}.failure")
+        yield (
+            {"logs_values": True},
+            words,
+            _remedy('type = "score", without those lists', about=lists),
+        )
     if excluded := int(episodes.excluded.sum()):
         words = f"includes {count(excluded, 'episode')} that the study leaves out"
-        yield {"ignores_exclusions": True}, words, "no [[exclude]]"
+        yield (
+            {"ignores_exclusions": True},
+            words,
+            _remedy("no [[exclude]]", about=Setting("exclude")),
+        )
 
 
 def _figure(aggregate: Aggregate, episodes: _Episodes, rules: _Rules) -> float | None:
@@ -180,7 +195,9 @@ def _agrees(aggregate: Aggregate, figure: float | None) -> bool:
     return figure is not None and abs(figure - aggregate.value) <= reach
 
 
-def _why(aggregate: Aggregate, log: Log, episodes: _Episodes, own: _Rules) -> str:
+def _why(
+    aggregate: Aggregate, log: Log, episodes: _Episodes, own: _Rules, spelling: Spelling
+) -> str:
     """The fewest departures from the study's rules that give the log's figure.
 
     They must give its other figures of the same values too, as one alone may fit by chance.
@@ -198,9 +215,9 @@ def _why(aggregate: Aggregate, log: Log, episodes: _Episodes, own: _Rules) -> st
             changes = {key: value for change, _, _ in chosen for key, value in change.items()}
             rules = replace(own, **changes)
             if all(_agrees(other, _figure(other, episodes, rules)) for other in alike):
-                settings = [setting for _, _, setting in chosen if setting]
+                settings = [advice.worded(spelling) if advice else "" for _, _, advice in chosen]
                 remedy = "No setting gives that figure"
-                if len(settings) == size:
+                if all(settings):
                     remedy = f"For that figure, use {listing(settings)}"
                 return f"it {listing([words for _, words, _ in chosen])}. {remedy}."
     if aggregate.quirk:
@@ -216,7 +233,12 @@ def _why(aggregate: Aggregate, log: Log, episodes: _Episodes, own: _Rules) -> st
 
 
 def _row(
-    aggregate: Aggregate, log: Log, episodes: _Episodes, reading: Reading, missing: Missing
+    aggregate: Aggregate,
+    log: Log,
+    episodes: _Episodes,
+    reading: Reading,
+    missing: Missing,
+    spelling: Spelling,
 ) -> dict[str, object]:
     row: dict[str, object] = {
         "measure": reading.name,
@@ -235,7 +257,7 @@ def _row(
     computed = _figure(aggregate, episodes, own)
     if _agrees(aggregate, computed):
         return row | {"computed": computed, "agrees": True}
-    why = _why(aggregate, log, episodes, own)
+    why = _why(aggregate, log, episodes, own, spelling)
     reason = (
         f"The log reports {aggregate.name} {number(aggregate.value)} where the study has "
         f"{'none' if computed is None else number(computed)}: {why}"
@@ -248,6 +270,7 @@ def reconcile(
     readings: Sequence[tuple[Reading, Mapping[str, float | None]]],
     kept: pl.Series,
     missing: Missing,
+    spelling: Spelling,
 ) -> Iterator[dict[str, object]]:
     """The log's rows of `rate_reconciliation`.
 
@@ -256,7 +279,14 @@ def reconcile(
     """
     for aggregate in log.aggregates:
         rows = [
-            _row(aggregate, log, _episodes(log, aggregate, reading, meant, kept), reading, missing)
+            _row(
+                aggregate,
+                log,
+                _episodes(log, aggregate, reading, meant, kept),
+                reading,
+                missing,
+                spelling,
+            )
             for reading, meant in readings
             if log.measure_in(reading.header) == aggregate.measure
         ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import quote_list
 from evalplatform.harnesses.log import NOT_MEASURED, NOT_RUN, Log
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
@@ -77,13 +78,21 @@ def valid_rows(
     labels = [field.name for field in label_fields(settings.columns)]
     rows, notes = settle_ids(rows, [*IDS, *labels], settings.ids)
     for name in IDS[:3]:
-        fix = "Fill it in, or leave the row out with an [[exclude]] table."
+        fix = Advice(
+            "Fill it in, or leave the row out with an [[exclude]] table.",
+            about=Setting("exclude"),
+            otherwise="Fill it in, or remove the row.",
+        )
         refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
     refuse_repeats(
         rows.filter(pl.col("episode").is_not_null()),
         IDS,
         "episode",
-        "Remove one of them. If they differ, name what tells them apart under [columns], or "
-        'label each source, as in labels = { arm = "new" }.',
+        Advice(
+            "Remove one of them. If they differ, name what tells them apart under [columns], or "
+            'label each source, as in labels = { arm = "new" }.',
+            about=Setting("sources.labels"),
+            otherwise="Remove one of them, or give only the files of one run.",
+        ),
     )
     return rows.with_columns(error=has_error(rows["error"])), exclusions, notes

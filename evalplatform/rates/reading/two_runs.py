@@ -192,14 +192,3 @@ def measures_of(
             cause = f"it isn't known what these values mean: {quote_list(odd or values, 6)}"
             raise InputError(f"the measure {quote(name)}", cause, _FLAGS[key] + others)
     return measures, lone
-
-
-def cluster_notes(logs: Sequence[Log], columns: Mapping[str, Any]) -> list[str]:
-    task = columns.get("task", "task")
-    found = guesses.cluster_column(logs, [task] if isinstance(task, str) else task)
-    if found is None:
-        return []
-    return [
-        f"The tasks come from {found[1]:,} values of {quote(found[0])}. If tasks that share one "
-        f"are alike, the interval for new tasks is too narrow: add --cluster {found[0]}."
-    ]

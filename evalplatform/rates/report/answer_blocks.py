@@ -6,14 +6,13 @@ from typing import Any
 import polars as pl
 
 from evalplatform.claims.answers import Answer
-from evalplatform.rates.analysis.claims import SCOPES
-from evalplatform.rates.analysis.numerals import plain, shown_factor, size
+from evalplatform.rates.analysis.formatting import alike, plain, shown_factor, size
 from evalplatform.rates.analysis.planning import POWER
-from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.answer_tables import RATE_PLANNING
-from evalplatform.rates.report.sentences import QUESTIONS, numerals, successes
-from evalplatform.rates.report.summary import Comparison, Panel
-from evalplatform.rates.settings import NEW_TASKS, UNGROUPED, Scope
+from evalplatform.rates.report.panels import Panel, Result
+from evalplatform.rates.report.sentences import successes
+from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS, UNGROUPED, Scope
 from evalplatform.reports.blocks import Badge, Block, Cell, Grid, Paragraph, Plot, Tone
 from evalplatform.reports.figures import BLUE, ORANGE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
@@ -21,34 +20,46 @@ from evalplatform.reports.labels import short_names
 from evalplatform.reports.wording import number, p_value, percent, shorten
 
 _MOST_FOREST_ROWS, _MOST_FOREST_PANELS, _MOST_ROWS = 30, 4, 120
-_COLOURS: dict[Scope, str] = dict(zip(SCOPES, (BLUE, ORANGE), strict=True))
+_COLOURS: dict[Scope, str] = {THESE_TASKS: BLUE, NEW_TASKS: ORANGE}
+QUESTIONS: dict[Scope, str] = {THESE_TASKS: "these tasks", NEW_TASKS: "similar tasks"}
 _TONES: dict[str, Tone] = {"supported": "good", "conditional": "neutral", "contradicted": "bad"}
 
 
-def _with_slices(panel: Panel, wholes: Sequence[Comparison]) -> list[Comparison]:
+def _with_slices(panel: Panel, wholes: Sequence[Result]) -> list[Result]:
     return [each for whole in wholes for each in (whole, *panel.slices_of(whole))]
 
 
-def _mark(answer: Answer, scale: Scale, colour: str) -> Mark:
+def _told(answer: Answer, scale: MeasureScale, *, safe: bool = False) -> list[float | None]:
+    """The estimate and its bounds as the headline gives them: as a success rate, or a score."""
+    bounds = [answer.safe_low, answer.safe_high] if safe else [answer.low, answer.high]
+    values = [answer.estimate, *(bounds[::-1] if scale.is_told_as_success else bounds)]
+    contrast = answer.versus is not None
+    return [None if value is None else scale.told(value, contrast=contrast) for value in values]
+
+
+def _mark(answer: Answer, scale: MeasureScale, colour: str) -> Mark:
     factor = shown_factor(scale)
-    estimate, low, high = (v and v * factor for v in (answer.estimate, answer.low, answer.high))
+    estimate, low, high = (value and value * factor for value in _told(answer, scale))
     return Mark(estimate, low, high, colour, dotted=not answer.is_usable)
 
 
 def _forest_panel(panel: Panel, scopes: Sequence[Scope]) -> ForestPanel:
     shown, rows = _with_slices(panel, panel.leading)[:_MOST_FOREST_ROWS], []
-    names = short_names((arm for each in shown for arm in each.arms), 26)
-    slices = short_names(filter(None, (each.basis["slice"] for each in shown)), 40)
+    names = short_names((arm for each in shown for arm in each.basis.names), 26)
+    slices = short_names(filter(None, (each.basis.slice for each in shown)), 40)
     for each in shown:
-        label = " − ".join(names[arm] for arm in each.arms if arm != UNGROUPED) or "all tasks"
+        label = (
+            " − ".join(names[arm] for arm in each.basis.names if arm != UNGROUPED) or "all tasks"
+        )
         marks = [_mark(each.answers[scope], panel.scale, _COLOURS[scope]) for scope in scopes]
-        rows.append(ForestRow(slices.get(each.basis["slice"], label), marks))
-    scale, contrast = panel.scale, shown[0].is_contrast
-    axis = f"difference in {scale.noun}" if contrast else scale.noun
+        rows.append(ForestRow(slices.get(each.basis.slice or "", label), marks))
+    scale, contrast = panel.scale, shown[0].basis.is_contrast
+    axis = f"difference in {scale.told_noun}" if contrast else scale.told_noun
     if scale.in_points:
         axis += " (points)" if contrast else " (%)"
     if contrast:
-        axis += f"; {'right' if scale.higher_is_better else 'left'} is better"
+        is_right_better = scale.higher_is_better or scale.is_told_as_success
+        axis += f"; {'right' if is_right_better else 'left'} is better"
     axis = f"{shorten(panel.label, 30)}: {axis}" if panel.label else axis[0].upper() + axis[1:]
     return ForestPanel(axis, rows, 0.0 if contrast else None)
 
@@ -58,51 +69,63 @@ def answers_plot(name: str, panels: Sequence[Panel]) -> Plot:
     answered = {
         s for p in shown for c in p.leading for s, a in c.answers.items() if a.low is not None
     }
-    scopes = [scope for scope in SCOPES if scope in answered or scope == shown[0].scope]
+    scopes = [scope for scope in QUESTIONS if scope in answered or scope == THESE_TASKS]
     caption = "Estimates with their intervals; a hollow point has none."
-    if any(each.basis["slice"] for panel in shown for each in panel.comparisons):
+    if any(each.basis.slice for panel in shown for each in panel.results):
         caption += " The slices' intervals are widened so that they all hold together."
     if len(panels) > len(shown) or any(
         len(_with_slices(p, p.leading)) > _MOST_FOREST_ROWS for p in shown
     ):
         caption += " More are in the tables."
-    legend = {f"for {QUESTIONS[scope]}": _COLOURS[scope] for scope in scopes}
+    legend = {f"on {QUESTIONS[scope]}": _COLOURS[scope] for scope in scopes}
     return forest(name, caption, [_forest_panel(panel, scopes) for panel in shown], legend)
 
 
-def answer_grid(panel: Panel, wholes: Sequence[Comparison], caption: str, *, folded: bool) -> Grid:
-    comparisons, rows = _with_slices(panel, wholes), list[list[Cell]]()
-    for each in comparisons[:_MOST_ROWS]:
-        basis = each.basis
-        worst = (
-            plain(basis[f"worst_case_{end}"], panel.scale, contrast=each.is_contrast)
-            for end in ("low", "high")
-        )
-        is_whole = not basis["arm_unresolved"] and not basis["baseline_unresolved"]
-        own = each.answers[panel.scope]
-        rows.append(
-            [
-                f"… in {basis['slice']}" if basis["slice"] else each.name,
-                f"{basis['shared_tasks']:,} of {basis['tasks']:,}",
-                numerals(own, panel.scale)[0],
-                *(
-                    None if a.low is None else "{1} to {2}".format(*numerals(a, panel.scale))
-                    for a in each.answers.values()
-                ),
-                None if is_whole else " to ".join(worst),
-                Badge(own.standing, _TONES.get(own.standing, "warning")),
-            ]
-        )
-    header = ["", "Tasks", "Estimate", "For new tasks", "For these tasks", "Worst case", "Standing"]
-    return Grid(header, rows, caption, _MOST_ROWS, "answers", len(comparisons), folded)
+def _answer_row(result: Result, panel: Panel) -> list[Cell]:
+    basis = result.basis
+    scale = panel.scale
+
+    def numerals(scope: Scope, *, safe: bool = False) -> list[str]:
+        estimate, low, high = _told(result.answers[scope], scale, safe=safe)
+        return alike(estimate, low, high, scale, contrast=basis.is_contrast)
+
+    def interval(scope: Scope, *, safe: bool = False) -> str | None:
+        is_given = result.answers[scope].low is not None
+        return " to ".join(numerals(scope, safe=safe)[1:]) if is_given else None
+
+    worst_case = scale.told_interval(basis.worst_case, contrast=basis.is_contrast)
+    ends = (plain(end, scale, contrast=basis.is_contrast) for end in worst_case)
+    standing = result.answers[panel.scope].standing
+    return [
+        f"… in {basis.slice}" if basis.slice else result.name,
+        f"{basis.shared_tasks:,} of {basis.tasks:,}",
+        numerals(THESE_TASKS)[0],
+        interval(THESE_TASKS),
+        interval(NEW_TASKS),
+        interval(panel.scope, safe=True),
+        None if basis.is_complete else " to ".join(ends),
+        Badge(standing, _TONES.get(standing, "warning")),
+    ]
 
 
-def change_grid(panel: Panel, contrast: Comparison) -> list[Block]:
+def answer_grid(panel: Panel, wholes: Sequence[Result], caption: str, *, folded: bool) -> Grid:
+    results = _with_slices(panel, wholes)
+    rows = [_answer_row(result, panel) for result in results[:_MOST_ROWS]]
+    intervals = ["On these tasks", "On similar tasks", "Safe bound", "Worst case"]
+    header = ["", "Tasks", "Estimate", *intervals, "Standing"]
+    return Grid(header, rows, caption, _MOST_ROWS, "answers", len(results), folded)
+
+
+def change_grid(panel: Panel, contrast: Result) -> list[Block]:
     changes = panel.changes(contrast)
     shown = changes.head(60)
-    header = ["Task", "Change", f"Difference in {panel.scale.noun}"]
+    header = ["Task", "Change", f"Difference in {panel.scale.told_noun}"]
     rows: list[list[Cell]] = [
-        [task, "worse" if worse else "better", plain(difference, panel.scale, contrast=True)]
+        [
+            task,
+            "worse" if worse else "better",
+            plain(panel.scale.told(difference, contrast=True), panel.scale, contrast=True),
+        ]
         for task, worse, difference in shown.select("task", "worse", "difference").rows()
     ]
     if not panel.scale.is_score:
@@ -110,13 +133,13 @@ def change_grid(panel: Panel, contrast: Comparison) -> list[Block]:
         header += ["Successes", "Holm's p"]
         for row, (task, p) in zip(rows, shown.select("task", "p_adjusted").rows(), strict=True):
             row += [shares[task], p_value(p)]
-    caption = f"Tasks that differ, from {contrast.arms[1]} to {contrast.arms[0]}"
+    caption = f"Tasks that differ, from {contrast.basis.names[1]} to {contrast.basis.names[0]}"
     return (
         [Grid(header, rows, caption, 60, "rate_task_changes", changes.height, True)] if rows else []
     )
 
 
-def _advice(row: dict[str, Any], scale: Scale) -> str:
+def _advice(row: dict[str, Any], scale: MeasureScale) -> str:
     now, tasks, episodes = (row[f"half_width{n}"] for n in ("", "_twice_tasks", "_twice_episodes"))
     text = f"The interval reaches {size(now, scale)} either way. "
     if row["scope"] != NEW_TASKS:
@@ -142,7 +165,7 @@ def planning_blocks(panel: Panel) -> list[Block]:
     text = f"With this few tasks or episodes, no {what} would usually be shown. "
     if typical["detectable"] is not None:
         text = (
-            f"The smallest {what} that this benchmark shows {percent(POWER, 0)} of the time, for "
+            f"The smallest {what} that this benchmark shows {percent(POWER, 0)} of the time, on "
             f"{QUESTIONS[panel.scope]}, is {size(typical['detectable'], panel.scale)}. "
         )
     if own.height > 1:

@@ -6,29 +6,27 @@ from typing import Any
 import polars as pl
 
 from evalplatform.rates import tables
-from evalplatform.rates.analysis.findings import Finding
-from evalplatform.rates.report import grids, plots
-from evalplatform.rates.report.summary import Comparison, Panel
+from evalplatform.rates.analysis.bootstrap_results import BootstrapResult
+from evalplatform.rates.report import html_tables, plots
+from evalplatform.rates.report.panels import Panel, Result
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
 from evalplatform.reports.blocks import Block, Callout
 from evalplatform.reports.wording import count, listing
 
-Findings = Mapping[tuple[Any, ...], Finding]
+BootstrapResults = Mapping[tuple[Any, ...], BootstrapResult]
 _MOST_FOREST_ROWS = 24
 _MOST_DETAILED_COMPARISONS = 2
 _MOST_DRAWN_VALUES = 200_000
 
 
-def _findings_of(findings: Findings, comparisons: Sequence[Comparison]) -> list[Finding]:
+def _bootstraps_of(
+    bootstraps: BootstrapResults, comparisons: Sequence[Result]
+) -> list[BootstrapResult]:
     return [
-        finding
+        bootstrap
         for comparison in comparisons
         for estimand in (TASK_WEIGHTED, EPISODE_WEIGHTED, TASK_WEIGHTED_COMPLETE)
-        if (
-            finding := findings.get(
-                (*(comparison.basis[n] for n in tables.STATISTIC_KEY[:-1]), estimand)
-            )
-        )
+        if (bootstrap := bootstraps.get((*comparison.basis.key.values(), estimand)))
     ]
 
 
@@ -47,11 +45,11 @@ def _unmatched(tasks: pl.DataFrame) -> list[Block]:
         "episodes compare different sets of tasks; task_weighted_complete uses those resolved in "
         "every arm."
     )
-    return [Callout(text), grids.task_grid(empty, "Tasks without a rate", folded=True)]
+    return [Callout(text), html_tables.task_grid(empty, "Tasks without a rate", folded=True)]
 
 
-def _distribution(panel: Panel, finding: Finding) -> pl.DataFrame:
-    same = (pl.col(key).eq_missing(finding.lead[key]) for key in tables.STATISTIC_KEY)
+def _distribution(panel: Panel, bootstrap: BootstrapResult) -> pl.DataFrame:
+    same = (pl.col(key).eq_missing(bootstrap.lead[key]) for key in tables.STATISTIC_KEY)
     rows = panel.scan(tables.RATE_DISTRIBUTIONS).filter(*same).select("value", "probability")
     if rows.select(pl.len()).collect().item() > _MOST_DRAWN_VALUES:
         rows = rows.group_by(pl.col("value").round(5)).agg(pl.col("probability").sum())
@@ -59,38 +57,43 @@ def _distribution(panel: Panel, finding: Finding) -> pl.DataFrame:
     return rows.collect(engine="streaming")
 
 
-def _figures(panel: Panel, findings: Findings, tasks: pl.DataFrame) -> list[Block]:
+def _figures(panel: Panel, bootstraps: BootstrapResults, tasks: pl.DataFrame) -> list[Block]:
     found: list[Block] = []
     for comparison in panel.leading[:_MOST_DETAILED_COMPARISONS]:
         name = f"{panel.label} {comparison.name}"
-        found.append(plots.task_plot(f"tasks {name}", tasks, comparison.arms))
-        by_task, *others = _findings_of(findings, [comparison])
-        finding = by_task if by_task.lead["estimate"] is not None else others[-1]
-        rows = _distribution(panel, finding)
-        if finding.lead["estimate"] is not None and rows["value"].count() > 1:
-            found.append(plots.distribution_plot(f"distribution {name}", rows, finding))
+        found.append(plots.task_plot(f"tasks {name}", tasks, comparison.basis.names))
+        by_task, *others = _bootstraps_of(bootstraps, [comparison])
+        bootstrap = by_task if by_task.lead["estimate"] is not None else others[-1]
+        rows = _distribution(panel, bootstrap)
+        if bootstrap.lead["estimate"] is not None and rows["value"].count() > 1:
+            found.append(plots.distribution_plot(f"distribution {name}", rows, bootstrap))
     return found
 
 
-def blocks(panel: Panel, findings: Findings, *, figures: bool) -> list[Block]:
-    tasks, leading = panel.rows(tables.RATE_TASKS).collect(), _findings_of(findings, panel.leading)
+def blocks(panel: Panel, bootstraps: BootstrapResults, *, figures: bool) -> list[Block]:
+    tasks, leading = (
+        panel.rows(tables.RATE_TASKS).collect(),
+        _bootstraps_of(bootstraps, panel.leading),
+    )
     found: list[Block] = [
-        grids.arm_grid(panel.rows(tables.RATE_ARMS).collect()),
+        html_tables.arm_grid(panel.rows(tables.RATE_ARMS).collect()),
         *_unmatched(tasks),
     ]
     if figures:
         shown = leading[:_MOST_FOREST_ROWS]
-        found += _figures(panel, findings, tasks)
+        found += _figures(panel, bootstraps, tasks)
         found.append(plots.forest_plot(f"forest {panel.label}", shown, len(leading) - len(shown)))
-    unit = "Differences in points" if panel.leading[0].is_contrast else "Rates"
+    unit = "Differences in points" if panel.contrasts else "Rates"
     caption = f"{unit} by each method, with the lower coverage of two simulated scenarios"
-    found.append(grids.interval_grid(leading, caption, folded=True))
-    if panel.leading[0].is_contrast:
-        own = _findings_of(findings, [each for each in panel.wholes if not each.is_contrast])
-        found.append(grids.interval_grid(own, "Each arm's own rate by each method", folded=True))
+    found.append(html_tables.interval_grid(leading, caption, folded=True))
+    if panel.contrasts:
+        own = _bootstraps_of(bootstraps, panel.own_values)
+        found.append(
+            html_tables.interval_grid(own, "Each arm's own rate by each method", folded=True)
+        )
     return [
         *found,
-        grids.exact_grid(_findings_of(findings, panel.wholes)),
-        grids.coverage_grid(panel.rows(tables.RATE_COVERAGE).collect()),
-        grids.task_grid(tasks, "Counts per task", folded=True),
+        html_tables.exact_grid(_bootstraps_of(bootstraps, panel.wholes)),
+        html_tables.coverage_grid(panel.rows(tables.RATE_COVERAGE).collect()),
+        html_tables.task_grid(tasks, "Counts per task", folded=True),
     ]

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evalplatform.pipeline.steps import Results
+from evalplatform.rates.analysis.basis import Basis
 from evalplatform.rates.analysis.simulation import MOST_TASKS, RESAMPLES
-from evalplatform.rates.report.summary import Panel
-from evalplatform.rates.settings import NEW_TASKS, Matching, Population, RatesSettings
+from evalplatform.rates.report.panels import Panel
+from evalplatform.rates.settings import Matching, Population, RatesSettings
 from evalplatform.reports.blocks import Bullets, Grid, Section
 from evalplatform.reports.wording import percent
 from evalplatform.stats.proportions import least_coverage
@@ -38,8 +39,8 @@ def _bootstrap_method(intervals: pl.DataFrame, coverage: pl.DataFrame) -> Iterat
     )
 
 
-def _has(panels: Sequence[Panel], column: str) -> bool:
-    return any(each.basis[column] for panel in panels for each in panel.comparisons)
+def _bases(panels: Sequence[Panel]) -> list[Basis]:
+    return [result.basis for panel in panels for result in panel.results]
 
 
 def method_section(
@@ -48,16 +49,20 @@ def method_section(
     items = [
         "Every task counts once, and a contrast is taken over the tasks that both arms resolved. "
         "The worst case puts every missing episode at one end of the range, then at the other.",
-        "For new tasks, the interval is guarded: Student's over tasks, after adding a pseudo-task "
-        "at each end of the possible range. For these tasks, it rests on how episodes vary within "
-        "each task, with a pseudo-episode at each end.",
+        "On these tasks, the interval rests on how episodes vary within each task. With one "
+        "episode a task it rests on how tasks vary, which is at least as much. On similar tasks it "
+        "is Student's over tasks.",
+        "Each interval first adds two extreme tasks or episodes: at the extremes that were seen, "
+        "or with fewer than 20, at the ends of the possible range. The safe bound always puts them "
+        "at the ends, and only it can pass a gate.",
     ]
-    if _has(panels, "clusters"):
+    if any(basis.clusters for basis in _bases(panels)):
         items.append(
-            "With clusters, the interval for new tasks rests on the cluster jackknife with "
-            "Satterthwaite's degrees of freedom, and allows for unseen, extreme clusters."
+            "With clusters, the interval on similar tasks rests on the cluster jackknife with "
+            "Satterthwaite's degrees of freedom. The safe bound also allows for unseen, extreme "
+            "clusters."
         )
-    if _has(panels, "slice"):
+    if any(basis.slice for basis in _bases(panels)):
         items.append(
             "Slices are exploratory. Their intervals hold together, by Bonferroni's method."
         )
@@ -73,9 +78,9 @@ def method_section(
 
 
 def declarations(results: Results[RatesSettings]) -> tuple[Population, Matching | None]:
-    if contract := results.facts.get("contract"):
-        return Population(**contract["population"]), Matching(**contract["matching"])
-    return results.settings.population or Population(), results.settings.matching
+    contract = results.facts.get("contract")
+    matching = Matching(**contract["matching"]) if contract else results.settings.matching
+    return results.settings.population_in(results.facts), matching
 
 
 def declaration_section(population: Population, matching: Matching | None) -> Section:
@@ -93,14 +98,13 @@ def declaration_section(population: Population, matching: Matching | None) -> Se
 
 def limits(population: Population, panels: Sequence[Panel]) -> list[str]:
     declared = population.task_independence
-    units = "clusters" if _has(panels, "clusters") else "tasks"
-    contrasts = sum(each.is_contrast for panel in panels for each in panel.leading)
+    units = "clusters" if any(basis.clusters for basis in _bases(panels)) else "tasks"
+    contrasts = sum(len(panel.contrasts) for panel in panels)
     found = [
-        f"That the {units} are independent. Intervals for new tasks assume it, and the study has "
+        f"That the {units} are independent. What carries over rests on it, and the study has "
         + (f"declared it as {declared}." if declared else "left independence undeclared."),
-        "How the system does on tasks unlike these."
-        if panels[0].scope == NEW_TASKS
-        else "How the system does on any other task: the answer is about these alone.",
+        "How the system does on tasks unlike these.",
+        "A rare collapse that none of these episodes had. Only the safe bound allows for one.",
         "That the intervals hold the truth at their level in reality: coverage was only simulated.",
     ]
     if contrasts or any(panel.ranks.height for panel in panels):
@@ -109,7 +113,7 @@ def limits(population: Population, panels: Sequence[Panel]) -> list[str]:
         found.append(
             f"A joint statement of the {contrasts:,} contrasts: each has its own interval."
         )
-    if _has(panels, "arm_unresolved"):
+    if not all(basis.is_complete for basis in _bases(panels)):
         found.append(
             "What happened in the unresolved and absent episodes. If they differ from the rest, "
             "only the worst-case bounds hold."

@@ -5,15 +5,22 @@ from collections.abc import Sequence
 from evalplatform.errors import quote_list
 from evalplatform.pipeline.steps import Results
 from evalplatform.rates import tables
-from evalplatform.rates.analysis.findings import gather_findings
-from evalplatform.rates.report import answer_blocks, bootstrap_blocks, grids, leaderboard, method
-from evalplatform.rates.report.answer import headline
-from evalplatform.rates.report.summary import Panel, panels
-from evalplatform.rates.settings import RatesSettings
+from evalplatform.rates.analysis.bootstrap_results import gather_bootstrap_results
+from evalplatform.rates.report import (
+    answer_blocks,
+    bootstrap_blocks,
+    html_tables,
+    leaderboard,
+    method,
+)
+from evalplatform.rates.report.answer import headline, terminal_table
+from evalplatform.rates.report.panels import Panel, panels
+from evalplatform.rates.settings import THESE_TASKS, RatesSettings
 from evalplatform.reports.blocks import Block, Callout, Paragraph, Plot, Report, Section
 
 _MOST_PANELS_WITH_FIGURES = 8
 _MOST_CHANGE_GRIDS = 4
+_MOST_CONDITIONS = 3
 
 
 def _meaning(results: Results[RatesSettings], panel: Panel) -> Paragraph:
@@ -36,8 +43,12 @@ def _meaning(results: Results[RatesSettings], panel: Panel) -> Paragraph:
     )
 
 
-def _is_ranked(panel: Panel) -> bool:
-    return bool(panel.ranks["rank"].count())
+def _conditions(panel: Panel) -> list[Block]:
+    """What the leading answers rest on, beyond what the headline says."""
+    answers = (result.answers[panel.scope] for result in panel.leading)
+    reasons = dict.fromkeys(a.reason for a in answers if a.standing != "supported")
+    shown = list(reasons)[:_MOST_CONDITIONS]
+    return [Paragraph(f"Why an answer is not supported outright: {text}") for text in shown]
 
 
 def _titled(title: str, panel: Panel, blocks: Sequence[Block], *, folded: bool = False) -> Section:
@@ -48,39 +59,43 @@ def _answer_section(
     results: Results[RatesSettings], panel: Panel, *, figures: bool, in_lead: bool
 ) -> Section:
     blocks: list[Block] = []
-    ranked, leading = _is_ranked(panel), panel.leading
-    contrasts = [each for each in leading if each.is_contrast]
+    ranked = panel.is_ranked
+    contrasts = panel.contrasts
     if ranked:
         if figures and not in_lead:
             blocks.append(leaderboard.leaderboard_plot(panel))
         ranks, pairs = leaderboard.leaderboard_grids(panel)
         blocks += [ranks, leaderboard.matrix_plot(panel), pairs] if figures else [ranks, pairs]
     unit = " in points" if panel.scale.in_points else ""
-    own = f"Each arm's {panel.scale.noun}, on all its tasks"
+    own = f"Each arm's {panel.scale.told_noun}, on all its tasks"
     if contrasts:
-        caption = f"Differences in {panel.scale.noun}{unit}, each with its own interval"
+        caption = f"Differences in {panel.scale.told_noun}{unit}, each with its own interval"
         blocks.append(answer_blocks.answer_grid(panel, contrasts, caption, folded=ranked))
-    arms = [each for each in panel.wholes if not each.is_contrast]
-    blocks.append(answer_blocks.answer_grid(panel, arms, own, folded=ranked))
-    blocks += [_meaning(results, panel), *answer_blocks.planning_blocks(panel)]
+    blocks.append(answer_blocks.answer_grid(panel, panel.own_values, own, folded=ranked))
+    blocks += [*_conditions(panel), _meaning(results, panel), *answer_blocks.planning_blocks(panel)]
     for contrast in contrasts[:_MOST_CHANGE_GRIDS]:
         blocks += answer_blocks.change_grid(panel, contrast)
     if panel.scale.is_score:
-        blocks.append(grids.score_grid(panel.rows(tables.RATE_TASK_SCORES).collect()))
+        blocks.append(html_tables.score_grid(panel.rows(tables.RATE_TASK_SCORES).collect()))
     return _titled("Leaderboard" if ranked else "Results", panel, blocks)
 
 
 def _lead_picture(every: Sequence[Panel]) -> Plot:
-    if _is_ranked(every[0]):
+    if every[0].is_ranked:
         return leaderboard.leaderboard_plot(every[0])
-    return answer_blocks.answers_plot("answers", [p for p in every if not _is_ranked(p)])
+    return answer_blocks.answers_plot("answers", [p for p in every if not p.is_ranked])
 
 
 def _standings(panel: Panel) -> list[str]:
     """Those of the claims that lead: the ranks and the contrasts, or else each arm's value."""
     ranks = panel.ranks["standing"].to_list()
-    leading = [each for each in panel.leading if each.is_contrast or not ranks]
-    return [*dict.fromkeys(ranks), *(each.answers[panel.scope].standing for each in leading)]
+    standings = [*dict.fromkeys(ranks)]
+    for result in panel.contrasts if ranks else panel.leading:
+        answer = result.answers[panel.scope]
+        # One task says nothing of others, but the headline still has an answer about it.
+        is_undefined = answer.standing == "undefined"
+        standings.append((result.answers[THESE_TASKS] if is_undefined else answer).standing)
+    return standings
 
 
 def build_report(results: Results[RatesSettings]) -> Report:
@@ -88,14 +103,14 @@ def build_report(results: Results[RatesSettings]) -> Report:
         results.read(table)
         for table in (tables.RATE_INTERVALS, tables.RATE_COVERAGE, tables.RATE_RECONCILIATION)
     )
-    every = list(panels(results.scan, results.facts, results.settings.scope))
-    findings, sections = gather_findings(intervals, coverage), []
+    every = list(panels(results.scan, results.facts, results.settings))
+    bootstraps, sections = gather_bootstrap_results(intervals, coverage), []
     for index, panel in enumerate(every):
         figures = index < _MOST_PANELS_WITH_FIGURES
         sections.append(_answer_section(results, panel, figures=figures, in_lead=index == 0))
         if not panel.scale.is_score:
             blocks = bootstrap_blocks.blocks(
-                panel, findings, figures=figures and not _is_ranked(panel)
+                panel, bootstraps, figures=figures and not panel.is_ranked
             )
             sections.append(_titled("Counts and bootstraps", panel, blocks, folded=True))
     population, matching = method.declarations(results)
@@ -115,4 +130,5 @@ def build_report(results: Results[RatesSettings]) -> Report:
         method.limits(population, every),
         lead=[*failed, _lead_picture(every)],
         standings=[standing for panel in every for standing in _standings(panel)],
+        table=terminal_table(every),
     )

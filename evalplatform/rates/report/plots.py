@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from evalplatform.rates.analysis.findings import Finding
+from evalplatform.rates.analysis.bootstrap_results import BootstrapResult
 from evalplatform.rates.analysis.methods import COMPUTED
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, PALETTE
@@ -28,31 +28,31 @@ def _axis_label(contrast: bool) -> str:
     return "Difference in failure rate (points)" if contrast else "Failure rate (%)"
 
 
-def _method_mark(finding: Finding, method: str) -> Mark:
-    row, colour = finding.methods[method], PALETTE[_METHODS.index(method)]
+def _method_mark(bootstrap: BootstrapResult, method: str) -> Mark:
+    row, colour = bootstrap.methods[method], PALETTE[_METHODS.index(method)]
     estimate = None if row["estimate"] is None else 100 * row["estimate"]
     if row["status"] != COMPUTED:
         return Mark(estimate, colour=colour)
     return Mark(
-        estimate, 100 * row["low"], 100 * row["high"], colour, not finding.is_trusted(method)
+        estimate, 100 * row["low"], 100 * row["high"], colour, not bootstrap.is_trusted(method)
     )
 
 
-def forest_plot(name: str, findings: Sequence[Finding], left_out: int) -> Plot:
+def forest_plot(name: str, bootstraps: Sequence[BootstrapResult], left_out: int) -> Plot:
     caption = (
         "Estimates and intervals by each method. A dotted interval did not reach its coverage in "
         "simulation; a hollow point has no interval, or a degenerate one."
     )
     if left_out:
         caption += f" {left_out:,} more are in the table."
-    rows, names = [], short_names((finding.name for finding in findings), 36)
-    for finding in findings:
-        estimand = finding.lead["estimand"].replace("_resolved", "").replace("_", " ")
-        if finding.lead["estimate"] is None:
+    rows, names = [], short_names((bootstrap.name for bootstrap in bootstraps), 36)
+    for bootstrap in bootstraps:
+        estimand = bootstrap.lead["estimand"].replace("_resolved", "").replace("_", " ")
+        if bootstrap.lead["estimate"] is None:
             estimand += " (undefined)"
-        marks = [_method_mark(finding, method) for method in finding.methods]
-        rows.append(ForestRow(f"{names[finding.name]}\n{estimand}", marks))
-    contrast = findings[0].lead["baseline"] is not None
+        marks = [_method_mark(bootstrap, method) for method in bootstrap.methods]
+        rows.append(ForestRow(f"{names[bootstrap.name]}\n{estimand}", marks))
+    contrast = bootstraps[0].lead["baseline"] is not None
     panel = ForestPanel(_axis_label(contrast), rows, reference=0.0 if contrast else None)
     return forest(name, caption, [panel], dict(zip(_METHODS, PALETTE, strict=False)))
 
@@ -112,8 +112,8 @@ def task_plot(name: str, tasks: pl.DataFrame, arms: Sequence[str]) -> Plot:
     return Plot(name, caption, partial(_draw_tasks, rates, arms), *size)
 
 
-def _draw_distribution(rows: pl.DataFrame, finding: Finding, figure: "Figure") -> None:
-    axes, lead = figure.subplots(), finding.lead
+def _draw_distribution(rows: pl.DataFrame, bootstrap: BootstrapResult, figure: "Figure") -> None:
+    axes, lead = figure.subplots(), bootstrap.lead
     values, shares = 100 * rows["value"].to_numpy(), rows["probability"].to_numpy()
     # The far tails of an exact distribution would squeeze all that can be seen into a sliver.
     seen = (shares.cumsum() > 1e-5) & (shares[::-1].cumsum()[::-1] > 1e-5)
@@ -135,14 +135,16 @@ def _draw_distribution(rows: pl.DataFrame, finding: Finding, figure: "Figure") -
     axes.set_ylim(bottom=0)
 
 
-def distribution_plot(name: str, rows: pl.DataFrame, finding: Finding) -> Plot:
-    lead = finding.lead
+def distribution_plot(name: str, rows: pl.DataFrame, bootstrap: BootstrapResult) -> Plot:
+    lead = bootstrap.lead
     draws = (
         f"all {lead['tasks']}^{lead['tasks']} ordered resamples of the tasks"
         if lead["mode"] == "exhaustive"
         else f"{lead['replicates']:,} seeded resamples of the tasks"
     )
-    caption = f"The bootstrap distribution of {finding.name}, over {draws}."
+    caption = f"The bootstrap distribution of {bootstrap.name}, over {draws}."
     if undefined := rows.filter(pl.col("value").is_null())["probability"].sum():
         caption += f" A share of {undefined:.3g} is undefined, which blocks the interval."
-    return Plot(name, caption, partial(_draw_distribution, rows.drop_nulls("value"), finding), 2.7)
+    return Plot(
+        name, caption, partial(_draw_distribution, rows.drop_nulls("value"), bootstrap), 2.7
+    )

@@ -1,171 +1,266 @@
-"""One rate, score or contrast in plain sentences, which claim what its answers allow."""
+"""One rate, score or contrast in a manager's words, which claim what its answers allow."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import polars as pl
 
 from evalplatform.claims.answers import Answer
-from evalplatform.rates.analysis.numerals import alike, plain, size, with_unit
-from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.analysis.basis import ArmBasis, arm_name
+from evalplatform.rates.analysis.formatting import Numerals, plain, size, with_unit
+from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.answer_tables import RATE_PLANNING
-from evalplatform.rates.report.summary import Comparison, Panel
-from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS, UNGROUPED, Scope
+from evalplatform.rates.report.panels import Panel, Result
+from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS
 from evalplatform.rates.tables import RATE_TASKS
-from evalplatform.reports.wording import count, listing, points
+from evalplatform.reports.wording import capitalised, count, level_percent, listing
+from evalplatform.stats.estimators import WITHIN_UNITS
+from evalplatform.stats.student import Interval
 
-QUESTIONS = {NEW_TASKS: "new tasks like these", THESE_TASKS: "more episodes of these tasks"}
 _MOST_NAMED = 5
+_UNCLEAR_SIZE = 3
+"""A size is unclear if its interval's far end is this many times its near one."""
 
 
-def numerals(answer: Answer, scale: Scale) -> list[str]:
-    return alike(answer.estimate, answer.low, answer.high, scale, contrast=bool(answer.versus))
+def these_tasks(shared: int, planned: int, which: str = "shared") -> str:
+    if shared < planned:
+        return f"the {count(shared, f'{which} task')} of {planned:,}"
+    return "this task" if planned == 1 else f"these {planned:,} tasks"
 
 
-def _difference(answer: Answer, scale: Scale) -> str:
-    amount = with_unit(numerals(answer, scale)[0].lstrip("+−"), scale)
-    is_above = (answer.estimate or 0) > 0
-    if not scale.is_score:
-        return f"fails {amount} {'more' if is_above else 'less'} often than {answer.versus}"
-    side = "higher" if is_above else "lower"
-    verb = f"has a {scale.noun}" if scale.reduce else "scores"
-    judged = "better" if is_above == scale.higher_is_better else "worse"
-    return f"{verb} {amount} {side} than {answer.versus}, which is {judged}"
+def has_level(level: str, scale: MeasureScale) -> str:
+    """What follows a subject: `succeeds 55% of the time`."""
+    if scale.reduce:
+        return f"has a {scale.noun} of {level}"
+    if scale.is_score:
+        return f"scores {level}"
+    return f"{'succeeds' if scale.is_told_as_success else 'fails'} {level} of the time"
 
 
-def _tasks(comparison: Comparison) -> str:
-    tasks, shared = comparison.basis["tasks"], comparison.basis["shared_tasks"]
-    text = count(tasks, "task")
-    if shared < tasks:
-        which = "shared task" if comparison.is_contrast else "resolved task"
-        text = f"the {count(shared, which)} of {tasks:,}"
-    if clusters := comparison.basis["clusters"]:
-        text += f" in {count(clusters, 'cluster')}"
-    return f"Over {text}"
+@dataclass(frozen=True)
+class _Told:
+    """An answer with an estimate, in the terms of its reader: a success rate, or a score."""
+
+    answer: Answer
+    scale: MeasureScale
+
+    @property
+    def is_contrast(self) -> bool:
+        return self.answer.versus is not None
+
+    @property
+    def estimate(self) -> float:
+        return self.scale.told(self.answer.estimate or 0.0, contrast=self.is_contrast)
+
+    @property
+    def interval(self) -> Interval | None:
+        interval = self.answer.interval
+        return interval and self.scale.told_interval(interval, contrast=self.is_contrast)
+
+    @property
+    def numerals(self) -> Numerals:
+        return Numerals.fitting(self.interval, self.scale)
+
+    @property
+    def verdict(self) -> str:
+        is_higher = (self.answer.estimate or 0) > 0
+        return "better" if is_higher == self.scale.higher_is_better else "worse"
+
+    @property
+    def gap(self) -> str:
+        """`24 points less`"""
+        lower, higher = ("lower", "higher") if self.scale.is_score else ("less", "more")
+        amount = with_unit(self.numerals.size(self.estimate), self.scale)
+        return f"{amount} {higher if self.estimate > 0 else lower}"
+
+    @property
+    def sizes(self) -> str:
+        """Of an interval that leaves out zero: `14 to 33`."""
+        return " to ".join(map(self.numerals.size, sorted(map(abs, self.interval or ()))))
+
+    @property
+    def span(self) -> str:
+        """`−3 to +42`, or `31% to 53%`."""
+        write = self.numerals.difference if self.is_contrast else self.numerals.level
+        return " to ".join(map(write, self.interval or ()))
 
 
-def claim(comparison: Comparison, panel: Panel, survives_pairs: bool = True) -> str:
-    answer, scale = comparison.answers[panel.scope], panel.scale
-    estimate, low, high = numerals(answer, scale)
-    subject = f"the {scale.noun}"
-    if comparison.is_contrast:
-        subject, estimate = comparison.name, with_unit(estimate, scale)
-    elif answer.subject != UNGROUPED:
-        subject += f" of {answer.subject}"
+def _level(arm: ArmBasis, told: _Told) -> str:
+    return told.numerals.level(told.scale.told(arm.value or 0.0, contrast=False))
+
+
+def _episode_counts(result: Result, scale: MeasureScale) -> str:
+    """`15/50 against 42/50; `, for one task or one arm, if they give the rates that are told."""
+    basis = result.basis
+    if scale.is_score or (basis.is_contrast and basis.shared_tasks > 1):
+        return ""
+    shares = []
+    for arm in basis.arms:
+        failures = arm.failures or 0
+        if not math.isclose(failures / arm.resolved, arm.value or 0, abs_tol=1e-9):
+            return ""  # tasks have unequal episodes, and count once each
+        counted = arm.resolved - failures if scale.is_told_as_success else failures
+        shares.append(f"{counted}/{arm.resolved}")
+    return f"{' against '.join(shares)}; "
+
+
+def verdict(result: Result, panel: Panel) -> str:
+    """The first sentence, which is about these tasks."""
+    basis = result.basis
+    answer = result.answers[THESE_TASKS]
+    name = arm_name(answer.subject)
     if answer.estimate is None:
-        return f"There is no answer for {subject}: {answer.reason[0].lower()}{answer.reason[1:]}"
-    if answer.standing == "contradicted":
-        return f"{answer.reason} {_tasks(comparison)}, {subject} is {estimate}; no more is claimed."
+        subject = f"{name} against {answer.versus}" if basis.is_contrast else name
+        return f"There is no answer for {subject}. {answer.reason}"
+    told = _Told(answer, panel.scale)
+    which = "shared" if basis.is_contrast else "resolved"
+    tasks = these_tasks(basis.shared_tasks, basis.tasks, which)
+    levels = has_level(_level(basis.arms[0], told), panel.scale)
+    if basis.is_contrast:
+        levels += f" against {_level(basis.arms[1], told)}"
     if not answer.is_usable:
-        return f"{_tasks(comparison)}, {subject} is {estimate}, with no interval. {answer.reason}"
-    interval = f"({answer.level_words} interval {low} to {high}, for {QUESTIONS[panel.scope]})"
-    if not comparison.is_contrast:
-        return f"{_tasks(comparison)}, {subject} is {estimate} {interval}."
-    if answer.excludes(0) and survives_pairs:
-        return f"{_tasks(comparison)}, {answer.subject} {_difference(answer, scale)} {interval}."
-    allowing = " once all pairs are allowed for" if answer.excludes(0) else ""
+        return f"On {tasks}, {name} {levels}; no more is claimed. {answer.reason}"
+    interval = f"{_episode_counts(result, panel.scale)}{level_percent(answer.level)} interval"
+    if not basis.is_contrast:
+        return f"On {tasks}, {name} {levels} ({interval} {told.span})."
+    if panel.shows_difference(result):
+        return (
+            f"{name} is {told.verdict} than {answer.versus} on {tasks}: it {levels}, {told.gap} "
+            f"({interval} {told.sizes})."
+        )
+    allowing = ", once all pairs are allowed for" if answer.excludes(0) else ""
+    difference = with_unit(told.numerals.difference(told.estimate), panel.scale)
     return (
-        f"{_tasks(comparison)}, the data doesn't establish that {answer.subject} and "
-        f"{answer.versus} differ{allowing}: the difference in {scale.noun} is {estimate} "
-        f"{interval}."
+        f"No difference is shown between {name} and {answer.versus} on {tasks}{allowing}: {name} "
+        f"{levels}, a difference of {difference} ({interval} {told.span})."
     )
 
 
-def counts(comparison: Comparison, scale: Scale) -> str:
-    basis = comparison.basis
-    roles = ("arm", "baseline")[: len(comparison.arms)]
-    text = ""
-    if not scale.is_score:
-        failed = [(basis[f"{role}_failures"], basis[f"{role}_resolved"]) for role in roles]
-        text = f"Failed episodes: {' against '.join(f'{x}/{n}' for x, n in failed)}"
-        pooled = sum(sign * x / n for sign, (x, n) in zip((1, -1), failed, strict=False))
-        if abs(pooled - (comparison.answers[NEW_TASKS].estimate or 0)) > 5e-4:
-            shown = (
-                f"{points(pooled)} points"
-                if comparison.is_contrast
-                else plain(pooled, scale, contrast=False)
-            )
-            text += f", or {shown} if episodes are pooled and not weighted by task"
-        text += "."
-    elif comparison.is_contrast:
-        values = (plain(basis[f"{role}_value"], scale, contrast=False) for role in roles)
-        text = f"That is {' against '.join(values)}."
-    lacking = sum(
-        basis[f"{r}_errors"] + basis[f"{r}_absent"] - basis[f"{r}_unresolved"] for r in roles
-    )
-    if lacking > 0:
-        text += (
-            f" Counted as failed, by the settings: {count(lacking, 'episode')} without an outcome."
-        )
-    return text.strip()
+def condition_on_similar_tasks(clusters: int | None, panel: Panel) -> str:
+    if clusters:
+        return f", if no cluster of tasks is wholly unlike these {clusters:,}"
+    return "" if panel.has_independent_tasks else ", if tasks are independent"
 
 
-def other_question(comparison: Comparison, panel: Panel) -> str | None:
-    scope: Scope = THESE_TASKS if panel.scope == NEW_TASKS else NEW_TASKS
-    answer = comparison.answers[scope]
+def _on_similar_tasks(result: Result, panel: Panel) -> str:
+    told = _Told(result.answers[NEW_TASKS], panel.scale)
+    is_shown = panel.shows_difference(result)
+    if told.answer.interval == result.answers[THESE_TASKS].interval:
+        return f"The same {'should hold' if is_shown else 'interval holds'} on similar tasks"
+    if not told.is_contrast:
+        return f"On similar tasks, expect {told.span}"
+    if is_shown and panel.shows_difference(result, NEW_TASKS):
+        near, far = sorted(map(abs, told.interval or ()))
+        change = "a rise" if told.estimate > 0 else "a drop"
+        if far > _UNCLEAR_SIZE * near:
+            return f"Similar tasks should show {change} too, but of an unclear size ({told.sizes})"
+        return f"Similar tasks should show {change} too, of {with_unit(told.sizes, panel.scale)}"
+    span = with_unit(told.span, panel.scale)
+    if is_shown:
+        return f"That is not shown to carry over to similar tasks, where it could be {span}"
+    return f"On similar tasks the difference could be {span}"
+
+
+def carry_over(result: Result, panel: Panel) -> str | None:
+    """The second sentence, which is about new tasks."""
+    answer = result.answers[NEW_TASKS]
+    if not result.answers[THESE_TASKS].is_usable:
+        return None
+    if answer.standing == "contradicted":
+        return f"Nothing is claimed of similar tasks. {answer.reason}"
     if not answer.is_usable:
+        few = "One task" if result.basis.shared_tasks == 1 else "One cluster of tasks"
+        return f"{few} can't show whether that carries over to others."
+    condition = condition_on_similar_tasks(result.basis.clusters, panel)
+    return f"{_on_similar_tasks(result, panel)}{condition}."
+
+
+def counted_as_failed(arms: Iterable[ArmBasis]) -> str | None:
+    if not (episodes := sum(arm.counted_as_failed for arm in arms)):
         return None
-    _, low, high = numerals(answer, panel.scale)
-    text = f"For {QUESTIONS[scope]}, the {answer.level_words} interval is {low} to {high}"
-    if comparison.is_contrast and answer.excludes(0) != comparison.answers[panel.scope].excludes(0):
-        text += f", which shows {'a' if answer.excludes(0) else 'no'} difference"
-    return text + (", if episodes are independent." if scope == THESE_TASKS else ".")
+    return f"Counted as failed, by the settings: {count(episodes, 'episode')} without an outcome."
 
 
-def slices(whole: Comparison, panel: Panel) -> str | None:
-    parts = [(part.basis["slice"], part.answers[panel.scope]) for part in panel.slices_of(whole)]
-    known = sorted(
-        (p for p in parts if p[1].estimate is not None), key=lambda p: p[1].estimate or 0
+def detectable(result: Result, panel: Panel) -> str | None:
+    """Where no difference is shown: how large one could have gone unseen."""
+    answer = result.answers[THESE_TASKS]
+    if not result.basis.is_contrast or not answer.is_usable or answer.excludes(0):
+        return None
+    plans = panel.rows(RATE_PLANNING).filter(*result.same, scope=THESE_TASKS).collect()
+    if plans.is_empty() or plans["detectable"][0] is None:
+        return None
+    least = size(plans["detectable"][0], panel.scale)
+    return f"A difference of about {least} would usually have shown."
+
+
+def _range_over_slices(parts: dict[str, _Told], scale: MeasureScale) -> str | None:
+    if len(parts) < 2:
+        return None
+    ordered = sorted(parts, key=lambda name: parts[name].estimate)
+    least, greatest = (
+        f"{plain(parts[name].estimate, scale, contrast=False)} in {name}"
+        for name in (ordered[0], ordered[-1])
     )
-    if len(known) < (1 if whole.is_contrast else 2):
-        return None
-    if not whole.is_contrast:
-        ends = [f"{plain(a.estimate, panel.scale, contrast=False)} in {name}" for name, a in known]
-        return f"Over {count(len(parts), 'slice')}, it runs from {ends[0]} to {ends[-1]}."
+    return f"over {count(len(parts), 'slice')}, it runs from {least} to {greatest}"
+
+
+def _differences_in_slices(parts: dict[str, _Told], slices: int) -> str | None:
+    if not (judged := sum(told.answer.is_usable for told in parts.values())):
+        return "no slice can be judged"
+    largest_first = sorted(parts.items(), key=lambda part: -abs(part[1].estimate))
     moved = [
-        "in {} it {} ({} to {})".format(
-            name, _difference(a, panel.scale), *numerals(a, panel.scale)[1:]
-        )
-        for name, a in sorted(known, key=lambda part: -abs(part[1].estimate or 0))
-        if a.excludes(0)
+        f"in {name} it is {told.verdict}, by "
+        f"{with_unit(told.numerals.size(told.estimate), told.scale)} ({told.sizes})"
+        for name, told in largest_first
+        if told.answer.excludes(0)
     ]
-    found = listing(moved, 3) if moved else "none shows a difference"
-    if (blind := sum(not answer.is_usable for _, answer in parts)) == len(parts):
-        return "No slice can be judged."
-    if blind:
-        found += f"; {blind:,} can't be judged"
-    return f"Of {count(len(parts), 'slice')}, adjusted as a family, {found}."
+    text = listing(moved, 3) if moved else "none shows a difference"
+    if judged < slices:
+        text += f"; {slices - judged:,} can't be judged"
+    return f"of {count(slices, 'slice')}, adjusted as a family, {text}"
 
 
-def successes(panel: Panel, contrast: Comparison, tasks: list[str]) -> dict[str, str]:
+def slices(whole: Result, panel: Panel) -> str | None:
+    answers = {str(part.basis.slice): part.answers[THESE_TASKS] for part in panel.slices_of(whole)}
+    parts = {name: _Told(a, panel.scale) for name, a in answers.items() if a.estimate is not None}
+    if not parts:
+        return None
+    if whole.basis.is_contrast:
+        text = _differences_in_slices(parts, len(answers))
+    else:
+        text = _range_over_slices(parts, panel.scale)
+    return text and f"{capitalised(text)}."
+
+
+def successes(panel: Panel, contrast: Result, tasks: list[str]) -> dict[str, str]:
     """`19/20 to 4/20`, from the baseline to the arm."""
-    wanted = pl.col("task").is_in(tasks) & pl.col("arm").is_in(contrast.arms)
+    arm, baseline = contrast.basis.names
+    wanted = pl.col("task").is_in(tasks) & pl.col("arm").is_in([arm, baseline])
     rows = panel.rows(RATE_TASKS).filter(wanted).select("task", "arm", "success", "failure")
-    shares = {(task, arm): f"{won}/{won + lost}" for task, arm, won, lost in rows.collect().rows()}
-    return {task: " to ".join(shares[task, arm] for arm in contrast.arms[::-1]) for task in tasks}
+    shares = {
+        (task, name): f"{won}/{won + lost}" for task, name, won, lost in rows.collect().rows()
+    }
+    return {task: f"{shares[task, baseline]} to {shares[task, arm]}" for task in tasks}
 
 
-def moved_tasks(contrast: Comparison, panel: Panel, *, every: bool) -> Iterator[str]:
+def moved_tasks(contrast: Result, panel: Panel, *, every: bool) -> Iterator[str]:
     """Those that moved by more than their episodes vary; and if `every`, the rest."""
-    changes, answer = panel.changes(contrast), contrast.answers[THESE_TASKS]
+    if not contrast.basis.is_contrast or contrast.basis.shared_tasks < 2:
+        return
+    changes = panel.changes(contrast)
+    answer = contrast.answers[THESE_TASKS]
     certain = changes.filter(pl.col("p_adjusted") <= 1 - answer.level)["task"].to_list()
     if certain:
         shares = successes(panel, contrast, certain[:_MOST_NAMED])
         named = [f"{task} ({shares.get(task)} successes)" for task in certain]
-        caveat = "" if answer.is_usable else ", if their episodes are independent"
+        caveat = "" if answer.method == WITHIN_UNITS else ", if their episodes are independent"
         yield f"Moved by more than chance{caveat}: {listing(named, _MOST_NAMED)}."
     if every and changes.height > len(certain):
         rest = changes.filter(~pl.col("task").is_in(certain))
-        worse, better = (rest.filter(worse=side)["task"].to_list() for side in (True, False))
+        worse = rest.filter(worse=True)["task"].to_list()
         names = f" ({listing(worse, _MOST_NAMED)})" if worse else ""
         yield (
             f"{count(len(worse), 'other task' if certain else 'task')} did worse{names} and "
-            f"{len(better):,} better, which for any one of them may be chance."
+            f"{rest.height - len(worse):,} better, which for any one of them may be chance."
         )
-
-
-def detectable(contrast: Comparison, panel: Panel) -> str | None:
-    rows = panel.rows(RATE_PLANNING).filter(*contrast.same, scope=panel.scope).collect()
-    if rows.is_empty() or rows["detectable"][0] is None:
-        return None
-    least = size(rows["detectable"][0], panel.scale)
-    return f"A difference of about {least} would usually have shown."

@@ -1,4 +1,4 @@
-"""From the loaded tables to each task's counts and scores, and on to the sheets."""
+"""From the loaded tables to each task's counts and scores, and on to the task matrices."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -10,9 +10,9 @@ from evalplatform.errors import InputError, quote, suggest
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import tables
 from evalplatform.rates.analysis.counts import CELL_KEY, PANEL_KEY, count_by_arm, count_by_task
-from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.analysis.scores import score_by_task
-from evalplatform.rates.analysis.sheets import Sheet, sheets
+from evalplatform.rates.analysis.task_matrix import TaskMatrix, task_matrices
 from evalplatform.rates.settings import RatesSettings
 
 Scan = Callable[[Table], pl.LazyFrame]
@@ -20,8 +20,8 @@ Facts = Mapping[str, Any]
 TABLES = (tables.RATE_TASKS, tables.RATE_ARMS, tables.RATE_TASK_SCORES)
 
 
-def scales_of(facts: Facts) -> dict[str, Scale]:
-    return {measure: Scale(**scale) for measure, scale in facts["scales"].items()}
+def scales_of(facts: Facts) -> dict[str, MeasureScale]:
+    return {measure: MeasureScale(**scale) for measure, scale in facts["scales"].items()}
 
 
 def _planned_tasks(facts: Facts) -> dict[tuple[str, str], int]:
@@ -63,9 +63,9 @@ def tally(scan: Scan, facts: Facts, settings: RatesSettings) -> dict[Table, pl.D
     return dict(zip(TABLES, (tasks, count_by_arm(tasks), scores), strict=True))
 
 
-def sheets_of(scan: Scan, facts: Facts) -> Iterator[Sheet]:
+def matrices_of(scan: Scan, facts: Facts) -> Iterator[TaskMatrix]:
     tasks, scores, labels = (
         scan(table).collect()
         for table in (tables.RATE_TASKS, tables.RATE_TASK_SCORES, tables.RATE_TASK_LABELS)
     )
-    return sheets(tasks, scores, scales_of(facts), labels, _planned_tasks(facts))
+    return task_matrices(tasks, scores, scales_of(facts), labels, _planned_tasks(facts))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalplatform.rates.analysis import methods
-from evalplatform.rates.analysis.findings import Finding, Row
+from evalplatform.rates.analysis.bootstrap_results import BootstrapResult, Row
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.wording import number, percent, points, shorten, span
@@ -57,32 +57,34 @@ def score_grid(scores: pl.DataFrame) -> Grid:
     return Grid(header, rows, caption, 200, "rate_task_scores", scores.height, True)
 
 
-def _reading(finding: Finding, row: Row) -> Badge:
+def _reading(bootstrap: BootstrapResult, row: Row) -> Badge:
     if row["status"] != methods.COMPUTED:
         return Badge(_STATUSES[row["status"]], "warning")
-    if finding.is_trusted(row["method"]):
+    if bootstrap.is_trusted(row["method"]):
         return Badge("covered", "good")
     return Badge("not simulated" if row["worst_coverage"] is None else "fell short", "neutral")
 
 
-def interval_grid(findings: Sequence[Finding], caption: str, *, folded: bool = False) -> Grid:
-    sampled = any(finding.lead["mode"] == "monte-carlo" for finding in findings)
+def interval_grid(
+    bootstraps: Sequence[BootstrapResult], caption: str, *, folded: bool = False
+) -> Grid:
+    sampled = any(bootstrap.lead["mode"] == "monte-carlo" for bootstrap in bootstraps)
     rows: list[list[Cell]] = []
-    for finding in findings:
-        for method, row in finding.methods.items():
-            first, write = row is finding.lead, percent if row["baseline"] is None else points
+    for bootstrap in bootstraps:
+        for method, row in bootstrap.methods.items():
+            first, write = row is bootstrap.lead, percent if row["baseline"] is None else points
             errors = [row["low_mc_error"], row["high_mc_error"]]
             error = None if None in errors else number(100 * max(errors), 2)
             rows.append(
                 [
-                    finding.name if first else "",
+                    bootstrap.name if first else "",
                     _ESTIMANDS[row["estimand"]] if first else "",
                     write(row["estimate"]),
                     method,
                     span(row["low"], row["high"], write),
                     *([error] if sampled else []),
                     percent(row["worst_coverage"]),
-                    _reading(finding, row),
+                    _reading(bootstrap, row),
                 ]
             )
     header = ["", "Weighted", "Estimate", "Method", "Interval"]
@@ -90,7 +92,7 @@ def interval_grid(findings: Sequence[Finding], caption: str, *, folded: bool = F
     return Grid(header, rows, caption, 120, "rate_intervals", folded=folded)
 
 
-def exact_grid(findings: Sequence[Finding]) -> Grid:
+def exact_grid(bootstraps: Sequence[BootstrapResult]) -> Grid:
     def exact(row: Row, name: str) -> str | None:
         return shorten(row[f"{name}_exact"], 40) if row[f"{name}_exact"] else None
 
@@ -99,13 +101,13 @@ def exact_grid(findings: Sequence[Finding]) -> Grid:
 
     rows = [
         [
-            finding.name,
-            _ESTIMANDS[finding.lead["estimand"]],
-            decimal(finding.lead["estimate"]),
-            span(finding.lead["low"], finding.lead["high"], decimal),
-            *(exact(finding.lead, name) for name in ("estimate", "low", "high")),
+            bootstrap.name,
+            _ESTIMANDS[bootstrap.lead["estimand"]],
+            decimal(bootstrap.lead["estimate"]),
+            span(bootstrap.lead["low"], bootstrap.lead["high"], decimal),
+            *(exact(bootstrap.lead, name) for name in ("estimate", "low", "high")),
         ]
-        for finding in findings
+        for bootstrap in bootstraps
     ]
     header = ["", "Weighted", "Estimate", "Interval", "Exact estimate", "Exact low", "Exact high"]
     caption = "Estimates and percentile intervals as shares and exact fractions"

@@ -2,32 +2,42 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from evalplatform.rates.analysis.counts import Integers, by_panel
-from evalplatform.rates.analysis.scales import Scale
+from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.tables import RATE_TASK_LABELS
 from evalplatform.reports.wording import natural_order
+from evalplatform.stats.clusters import Clustering
 from evalplatform.stats.means import Floats
+from evalplatform.stats.units import Arm, Repeats
 
 Rows = NDArray[np.intp]
+_CELLS = (
+    *("value", "variance", "lowest", "highest", "worst_case_low", "worst_case_high"),
+    *("resolved", "planned", "errors", "absent"),
+)
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TaskMatrix:
     """One group's values for one measure: a row per task, sorted by id, and a column per arm."""
 
     group: str
     measure: str
-    scale: Scale
+    scale: MeasureScale
     tasks: pl.Series
     arms: tuple[str, ...]
     value: Floats
     """NaN where the arm has none for the task."""
     variance: Floats
+    lowest: Floats
+    """Of any of the task's episodes."""
+    highest: Floats
     worst_case_low: Floats
     worst_case_high: Floats
     resolved: Integers
@@ -43,6 +53,24 @@ class Sheet:
     def key(self) -> dict[str, object]:
         return {"group_name": self.group, "measure": self.measure}
 
+    def arm(self, columns: int | Rows, rows: Rows) -> Arm:
+        """One arm's values on some tasks; or several arms', a row each."""
+
+        def taken(cells: NDArray[Any]) -> Floats:
+            chosen = cells.T[columns]
+            return chosen if len(rows) == len(self.tasks) else chosen.take(rows, axis=-1)
+
+        repeats = Repeats(
+            draws=taken(self.resolved) / self.scale.k,
+            variances=taken(self.variance),
+            lowest=taken(self.lowest),
+            highest=taken(self.highest),
+        )
+        return Arm(taken(self.value), repeats)
+
+    def clustering(self, rows: Rows) -> Clustering | None:
+        return None if self.clusters is None else Clustering.of(self.clusters[rows])
+
 
 def _rate_cells(tasks: pl.DataFrame) -> pl.DataFrame:
     rate, failure, planned = pl.col("rate"), pl.col("failure"), pl.col("planned")
@@ -50,6 +78,8 @@ def _rate_cells(tasks: pl.DataFrame) -> pl.DataFrame:
     return tasks.with_columns(
         value=rate,
         variance=pl.when(resolved > 1).then(rate * (1 - rate) / (resolved - 1)),
+        lowest=rate.floor(),
+        highest=rate.ceil(),
         resolved=resolved,
         worst_case_low=failure / planned,
         worst_case_high=1 - pl.col("success") / planned,
@@ -69,13 +99,13 @@ def _labelled(tasks: pl.Series, labels: pl.DataFrame) -> tuple[Integers | None, 
     return clusters, {label: found[label] for label in sorted(sorted(found), key=natural_order)}
 
 
-def sheets(
+def task_matrices(
     tasks: pl.DataFrame,
     task_scores: pl.DataFrame,
-    scales: Mapping[str, Scale],
+    scales: Mapping[str, MeasureScale],
     labels: pl.DataFrame | None = None,
     planned_tasks: Mapping[tuple[str, str], int] | None = None,
-) -> Iterator[Sheet]:
+) -> Iterator[TaskMatrix]:
     """From `rate_tasks`, `rate_task_scores` and `rate_task_labels`; by group, then as `scales`."""
     labels = RATE_TASK_LABELS.frame([]) if labels is None else labels
     parts = by_panel(_rate_cells(tasks)) | by_panel(task_scores.rename({"score": "value"}))
@@ -83,12 +113,13 @@ def sheets(
         cells = parts[group, measure]
         arms = tuple(cells["arm"].filter(cells["task"] == cells["task"][0]))
         names = cells["task"].gather_every(len(arms))
-        floats = ("value", "variance", "worst_case_low", "worst_case_high")
-        counts = ("resolved", "planned", "errors", "absent")
-        columns = {n: cells[n].to_numpy().reshape(-1, len(arms)) for n in (*floats, *counts)}
-        columns["value"] = np.asfortranarray(columns["value"])  # it is read arm by arm
+        # Column by column in memory, since they are read arm by arm.
+        columns = {
+            name: np.asfortranarray(cells[name].to_numpy().reshape(-1, len(arms)))
+            for name in _CELLS
+        }
         clusters, slices = _labelled(names, labels.filter(group_name=group))
-        yield Sheet(
+        yield TaskMatrix(
             group,
             measure,
             scales[measure],
