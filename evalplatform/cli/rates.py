@@ -26,7 +26,7 @@ def _require_equal(report: dict[str, object], path: Path) -> None:
     place, raw = str(path), _read_at_most(path, document.MAX_REPORT_BYTES)
     if len(raw) > document.MAX_REPORT_BYTES:
         raise document.over_cap(place, "more bytes", document.MAX_REPORT_BYTES)
-    expected = parse_json(decode(raw, place), place, most_levels=document.MAX_NESTING)
+    expected = parse_json(decode(raw, place).text, place, most_levels=document.MAX_NESTING)
     (check,) = compare_documents(place, comparable(expected), comparable(report))
     if not check.passed:
         raise InputError(

@@ -37,7 +37,8 @@ def _read_archive(file: SourceFile, columns: Collection[str]) -> Json:
 
     def member(name: str) -> Any:
         place = f"{file.name}, {name}"
-        return parse_json(decode(archive.read(name), place), place)
+        # Inspect writes UTF-8, whatever encoding the study declares for its other files.
+        return parse_json(decode(archive.read(name), place).text, place)
 
     def whole_sample(name: str) -> Json:
         sample, metadata = _kept(member(name)), name.removesuffix("sample.json") + "metadata.json"

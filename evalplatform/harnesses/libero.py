@@ -10,7 +10,6 @@ from evalplatform.harnesses.aggregates import POOLED, Aggregate
 from evalplatform.harnesses.log import Log, episode_table
 from evalplatform.harnesses.measures import USUAL_VALUES
 from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.text import detect_encoding, read_bytes
 
 _TERMINAL_CODE = re.compile(r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-9;?]*[ -/]*[@-~]")
 _SOURCE_LINE = re.compile(r" \S+\.py:\d+$")
@@ -44,16 +43,12 @@ def _events(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 def read_libero(file: SourceFile) -> Log:
-    raw = read_bytes(file.path, file.name)
-    # A console capture can cut a progress bar in the middle of a character.
-    encoding = file.source.encoding or detect_encoding(raw).replace("cp1252", "utf-8")
-    file.encodings_used.add(encoding)
     rows: list[dict[str, Any]] = []
     seen: Counter[tuple[str, str]] = Counter()
     aggregates: list[Aggregate] = []
     task: str | None = None
     current: dict[str, Any] | None = None
-    for number, kind, value in _events(raw.decode(encoding, "replace").removeprefix("\ufeff")):
+    for number, kind, value in _events(file.read_text()):
         if kind == "task":
             task = value
         elif kind == "total":

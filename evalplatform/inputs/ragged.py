@@ -1,71 +1,56 @@
-"""The rows of a CSV that have more or fewer cells than its header, as DuckDB finds them.
+"""The rows of a CSV that have more or fewer cells than its header.
 
 Polars pads a short row without a word, and doesn't say which row was too long.
 """
 
-import csv
-import glob
-import io
-import shutil
-import tempfile
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import IO
 
-from evalplatform.inputs.limits import MIB
+import numpy as np
+from numpy.typing import NDArray
 
-_LONGEST_ROW_BYTES = 256 * MIB
-_READ = """
-    SELECT count(*) FROM read_csv(
-        $path, columns = $columns, delim = $delimiter, quote = '"', escape = '"', header = false,
-        auto_detect = false, compression = 'none', max_line_size = $longest, buffer_size = $longest,
-        store_rejects = true
-    )
-"""
-_SHORT = """
-    SELECT DISTINCT line FROM reject_errors
-    WHERE error_type = 'MISSING COLUMNS' AND column_idx < $least AND trim(csv_line, $blanks) != ''
-    ORDER BY line
-"""
-_LONG = """
-    SELECT DISTINCT line, csv_line FROM reject_errors
-    WHERE error_type = 'TOO MANY COLUMNS' ORDER BY line
-"""
+from evalplatform.inputs.csv_syntax import QUOTE, row_blocks, split_rows
+
+_LINE_END = ord("\n")
 
 
 @dataclass(frozen=True)
 class RaggedRows:
     """Rows count from 1. One that holds nothing but blanks and delimiters is never short."""
 
-    short: list[int] = field(default_factory=list)
-    first_overfull: int | None = None
+    short: list[int]
+    first_overfull: int | None
     """The first row with something in a cell beyond the header's."""
 
 
-def _is_overfull(line: str, delimiter: str, most: int) -> bool:
-    cells = next(csv.reader(io.StringIO(line.lstrip("\n")), delimiter=delimiter), [])
-    # DuckDB keeps only the start of a very long line.
-    return len(cells) <= most or bool("".join(cells[most:]).strip(f' \t\r\n"{delimiter}'))
+def _measure_rows(block: bytes, delimiter: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each row's number of cells, and the offset after its line end."""
+    content = np.frombuffer(block, np.uint8)
+    ends_cell = (content == ord(delimiter)) | (content == _LINE_END)
+    if QUOTE in block:
+        is_quoted = np.logical_xor.accumulate(content == QUOTE)
+        ends_cell &= ~is_quoted
+    cell_ends = np.flatnonzero(ends_cell)
+    last_cells = np.flatnonzero(content[cell_ends] == _LINE_END)
+    return np.diff(last_cells, prepend=-1), cell_ends[last_cells] + 1
 
 
 def find_ragged_rows(body: IO[bytes], delimiter: str, least: int, most: int) -> RaggedRows:
-    """Read the rows from the stream's position on. Each should have `least` to `most` cells."""
-    import duckdb
-
-    # DuckDB reads only files, and only those with one sort of line end.
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
-        path = Path(folder, "body.csv")
-        with path.open("w", encoding="utf-8", newline="\n") as copy:
-            shutil.copyfileobj(io.TextIOWrapper(body, "utf-8", errors="replace"), copy)
-        options = {
-            "path": glob.escape(str(path)),
-            "columns": {f"c{index}": "VARCHAR" for index in range(most)},
-            "delimiter": delimiter,
-            "longest": min(path.stat().st_size + MIB, _LONGEST_ROW_BYTES),
-        }
-        database.execute(_READ, options).fetchall()
-        short = database.execute(_SHORT, {"least": least, "blanks": f' \t\n"{delimiter}'})
-        short_rows = [row for (row,) in short.fetchall()]
-        long = database.execute(_LONG).fetchall()
-    overfull = (row for row, line in long if _is_overfull(line, delimiter, most))
-    return RaggedRows(short_rows, next(overfull, None))
+    """Read UTF-8 rows without stray quotes. Each should have `least` to `most` cells."""
+    blanks = f' \t\n"{delimiter}'
+    short: list[int] = []
+    first_row = 1
+    for block in row_blocks(body):
+        # Counting is far quicker than splitting, so only rows with a wrong count are split.
+        widths, ends = _measure_rows(block, delimiter)
+        uneven = np.flatnonzero((widths < least) | (widths > most))
+        starts = np.append(0, ends)
+        spans = zip(starts[uneven].tolist(), ends[uneven].tolist(), strict=True)
+        rows = split_rows(b"".join(block[start:end] for start, end in spans).decode(), delimiter)
+        for row, (cells, _) in zip((first_row + uneven).tolist(), rows, strict=True):
+            if "".join(cells[most:]).strip(blanks):
+                return RaggedRows(short, first_overfull=row)
+            if len(cells) < least and "".join(cells).strip(blanks):
+                short.append(row)
+        first_row += len(widths)
+    return RaggedRows(short, first_overfull=None)

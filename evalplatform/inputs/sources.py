@@ -1,6 +1,5 @@
 """The files that a study's sources name, each with its constant columns."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass, field
@@ -10,6 +9,15 @@ from evalplatform.errors import InputError, quote
 from evalplatform.inputs import text
 from evalplatform.inputs.settings import Source, StudySettings
 from evalplatform.inputs.studies import display_path, match_files, settings_place
+
+_FAMILIAR_NAMES = {
+    "cp1252": "Windows-1252",
+    "iso8859-1": "Latin-1",
+    "utf-16-le": "UTF-16",
+    "utf-16-be": "UTF-16",
+    "utf-32-le": "UTF-32",
+    "utf-32-be": "UTF-32",
+}
 
 
 @dataclass(frozen=True)
@@ -23,14 +31,10 @@ class SourceFile:
     encodings_used: set[str] = field(default_factory=set, compare=False)
     """Filled as it is read, for `encoding_notes`."""
 
-    def encoding_of(self, data: bytes) -> str:
-        """The encoding that the source declares, else the one that these bytes of it have."""
-        name = codecs.lookup(self.source.encoding or text.detect_encoding(data)).name
-        self.encodings_used.add(name)
-        return name
-
     def decode(self, data: bytes, place: str | None = None) -> str:
-        return text.decode(data, place or self.name, self.encoding_of(data))
+        decoded = text.decode(data, place or self.name, self.source.encoding)
+        self.encodings_used.add(decoded.encoding)
+        return decoded.text
 
     def read_text(self) -> str:
         return self.decode(text.read_bytes(self.path, self.name))
@@ -41,7 +45,7 @@ class SourceFile:
     @property
     def encoding_notes(self) -> list[str]:
         others = sorted(self.encodings_used - {"utf-8", "utf-8-sig"})
-        names = ["Windows-1252" if name == "cp1252" else name.upper() for name in others]
+        names = [_FAMILIAR_NAMES.get(name, name.upper()) for name in others]
         return [f"it was read as {name}, not UTF-8" for name in names]
 
     def beside(self, path: Path) -> "SourceFile":

@@ -59,7 +59,7 @@ def read_settings_document(folder: Path) -> dict[str, Any]:
     place, path = settings_place(folder), folder / SETTINGS_FILE
     with reading(place):
         limits.check_size(place, path.stat().st_size, limits.MAX_SETTINGS_BYTES)
-        text = decode(path.read_bytes(), place)
+        text = decode(path.read_bytes(), place).text
     try:
         return tomllib.loads(text)
     except RecursionError as error:

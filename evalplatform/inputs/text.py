@@ -2,10 +2,10 @@
 
 import codecs
 import gzip
-import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -14,8 +14,18 @@ from evalplatform.inputs import limits
 
 HEAD_BYTES = 2**18
 _GZIP_MAGIC = b"\x1f\x8b"
-_NARROW = ["ascii", "utf_8", "cp1252"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# Latin-1 fits any bytes. So Beautiful Soup never gets to its later guesses, which depend on
+# an XML declaration in the data and on which detectors are installed.
+_USUAL_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+UTF16_FIX = 'set encoding = "utf-16-le" or "utf-16-be" in study.toml'
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    """Without a byte order mark."""
+    encoding: str
+    """As `codecs` names it."""
 
 
 @contextmanager
@@ -66,51 +76,70 @@ def read_bytes(path: Path, place: str) -> bytes:
             return read_expanding(stream, place, size_bytes)
 
 
-def detect_encoding(data: bytes) -> str:
-    """The codec's name, among UTF-8, UTF-16, UTF-32 and Windows-1252; the last if none fits."""
-    from charset_normalizer import from_bytes
+def _decode_undeclared(data: bytes) -> Decoded:
+    """By the byte order mark, or else in the first of the usual encodings that fits."""
+    # ASCII needs no 0.1 s import. And of an empty text, the library logs a false warning.
+    if data.removeprefix(codecs.BOM_UTF8).isascii():
+        return Decoded(data.decode("utf-8-sig"), "utf-8")
+    from bs4 import UnicodeDammit
 
-    # Nearly any bytes are valid UTF-16, but text in it has zero bytes and no zero character.
-    wide = _WIDE if b"\0" in data[:HEAD_BYTES] else []
-    found = from_bytes(
-        data, cp_isolation=_NARROW + wide, threshold=math.inf, preemptive_behaviour=False
-    )
-    # In a fixed order: by the library's own ranking, the UTF-8 of "µMé" is Windows-1252.
-    names = [fit.encoding for fit in found if fit.encoding in wide and "\0" not in str(fit)]
-    names += ["utf_8" for fit in found if fit.encoding in ("ascii", "utf_8")]
-    return codecs.lookup([*names, "cp1252"][0]).name
+    found = UnicodeDammit(data, user_encodings=_USUAL_ENCODINGS)
+    assert found.unicode_markup is not None and found.original_encoding is not None
+    return Decoded(found.unicode_markup, codecs.lookup(found.original_encoding).name)
 
 
-def decode(data: bytes, place: str, encoding: str | None = None) -> str:
-    """Text without a byte order mark, in the declared encoding or else the one that is found."""
-    # Every command reads study.toml, and an idle one shouldn't load a library for that.
-    is_plain = data.isascii() and b"\0" not in data
-    name = encoding or ("utf-8" if is_plain else detect_encoding(data))
+def _decode_declared(data: bytes, place: str, encoding: str) -> Decoded:
     try:
-        return data.decode(name).removeprefix("\ufeff")
+        content = data.decode(encoding)
     except UnicodeError as error:
-        line = data[: getattr(error, "start", 0)].count(b"\n") + 1
+        readable = data[: getattr(error, "start", 0)].decode(encoding, errors="replace")
+        line = readable.count("\n") + 1
         raise InputError(
             f"{place}, line {line}",
-            f"it is not text in {name}",
+            f"it is not text in {encoding}",
             'Save it as UTF-8, or name its encoding in study.toml, as in encoding = "shift_jis".',
         ) from error
+    return Decoded(content.removeprefix("\ufeff"), codecs.lookup(encoding).name)
+
+
+def refuse_unmarked_utf16(content: str, place: str) -> None:
+    """Such a file decodes without a fault, but with a zero beside each letter."""
+    if content[:2].count("\0") == 1:
+        raise InputError(
+            place,
+            "it starts like UTF-16 without a byte order mark",
+            f"Save it as UTF-8 or, if it is a table or a log, {UTF16_FIX}.",
+        )
+
+
+def decode(data: bytes, place: str, encoding: str | None = None) -> Decoded:
+    """The text, strictly in the declared encoding if there is one."""
+    if encoding:
+        return _decode_declared(data, place, encoding)
+    decoded = _decode_undeclared(data)
+    refuse_unmarked_utf16(decoded.text, place)
+    return decoded
 
 
 def read_text(path: Path, place: str, encoding: str | None = None) -> str:
-    return decode(read_bytes(path, place), place, encoding)
+    return decode(read_bytes(path, place), place, encoding).text
 
 
-def whole_head(path: Path, place: str, size_bytes: int = HEAD_BYTES) -> bytes:
-    """The first bytes of a file, less a character that may be cut off."""
-    head = read_head(path, place, size_bytes)
-    is_cut_utf8 = len(head) == size_bytes and b"\0" not in head
-    return head.rstrip(bytes(range(0x80, 0x100))) if is_cut_utf8 else head
+def _without_cut_character(head: bytes) -> bytes:
+    """Half a character would make the whole head pass for another encoding."""
+    end = len(head)
+    while end > 0 and head[end - 1] >= 0x80:
+        end -= 4  # whole units of UTF-16 and UTF-32 too
+    return head[:end]
 
 
 def head_text(
     path: Path, place: str, size_bytes: int = HEAD_BYTES, encoding: str | None = None
 ) -> str:
     """The start of a file as text, for recognising formats; binary files give nonsense."""
-    head = whole_head(path, place, size_bytes)
-    return head.decode(encoding or detect_encoding(head), errors="replace").removeprefix("\ufeff")
+    head = read_head(path, place, size_bytes)
+    if encoding:
+        return head.decode(encoding, errors="replace").removeprefix("\ufeff")
+    if len(head) == size_bytes:
+        head = _without_cut_character(head)
+    return _decode_undeclared(head).text

@@ -102,6 +102,10 @@ def test_eyelink_as_saved(read, save):
     assert read(save(ASC)).equals(read(ASC))
 
 
+def test_eyelink_in_a_declared_encoding(read):
+    assert read(ASC.encode("utf-16-be"), encoding="utf-16-be").equals(read(ASC))
+
+
 def test_eyelink_trials(read):
     assert read(ASC.replace("TRIALID", "NOTE"))["trial"].to_list() == ["1", "1", "1", "2"]
     own = read(ASC.replace("TRIALID a b", "go (now)"), trial_message="go (now)")

@@ -87,11 +87,49 @@ def test_every_kind_skips_totals_strips_ids_and_doubts_a_slip(lab, kind):
 
 @given(
     st.lists(st.sampled_from(WORDS), min_size=1, max_size=4),
-    st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"]),
 )
 def test_short_tables_are_decoded_as_they_were_written(words, encoding):
     written = f"id,dose\n{''.join(words)},1\n".encode(encoding, "replace")
-    assert text.decode(written, "f") == written.decode(encoding)
+    assert text.decode(written, "f").text == written.decode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("written", "expected", "name"),
+    [
+        (b"\x93a\x94 \x80", "“a” €", "Windows-1252"),
+        (b"gr\xfcn\x81", "grün\x81", "Latin-1"),
+        (b'<?xml encoding="koi8-r"?>\xfc\x81', '<?xml encoding="koi8-r"?>ü\x81', "Latin-1"),
+        ("\ufeffµM".encode("utf-16-be"), "µM", "UTF-16"),
+    ],
+)
+def test_the_encoding_follows_from_the_bytes_alone_and_is_noted(written, expected, name):
+    file = SourceFile.at("f")
+    assert file.decode(written) == expected
+    assert file.encoding_notes == [f"it was read as {name}, not UTF-8"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_mark_needs_its_name(tmp_path, encoding):
+    written = "id,dose\nµM,1\n".encode(encoding)
+    with pytest.raises(InputError, match=f'without a byte order mark.* "{encoding}"'):
+        text.decode(written, "f")
+    assert opened(tmp_path, written, encoding=encoding).read(text={"id": "id"})["id"].item() == "µM"
+
+
+def test_a_byte_order_mark_alone_is_an_empty_text(caplog):
+    assert text.decode(b"\xef\xbb\xbf", "f").text == ""
+    assert not caplog.records
+
+
+def test_a_declared_encoding_is_strict(tmp_path):
+    with pytest.raises(InputError, match="f, line 3: it is not text in utf-8"):
+        opened(tmp_path, b"id,dose\na,1\ncaf\xe9,2\n", encoding="utf-8")
+
+
+def test_a_head_that_ends_within_a_surrogate_pair_is_still_utf16(tmp_path):
+    (tmp_path / "f").write_text("id" + "😀ab" * 100, encoding="utf-16")
+    assert text.head_text(tmp_path / "f", "f", 64).startswith("id😀ab")
 
 
 def test_a_head_that_ends_within_a_character_is_still_utf8(tmp_path):
@@ -122,7 +160,7 @@ def test_reading_plain_settings_loads_no_heavy_library(tmp_path):
     script = (
         "import sys, pathlib; from evalplatform.inputs.studies import read_settings_document\n"
         "read_settings_document(pathlib.Path(sys.argv[1]))\n"
-        "assert not {'charset_normalizer', 'duckdb', 'polars'} & set(sys.modules)"
+        "assert not {'bs4', 'duckdb', 'polars'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalplatform import InputError
-from evalplatform.inputs import limits
+from evalplatform.inputs import csv_syntax, limits
 from evalplatform.inputs.ragged import find_ragged_rows
 from evalplatform.inputs.settings import Source
 from evalplatform.inputs.sources import SourceFile
@@ -74,6 +74,12 @@ def test_numbers_as_people_type_them(tmp_path, cells, options, expected):
         ('id,dose\n5" or 6",1\nb,1,,5\n', "row 3: it has more cells"),
         ("id,dose,z\na,1,2\nb,1", "last line: it is truncated"),
         ('id,dose\na,1\n"b,2\nc,3\n', "row 3: a quotation mark"),
+        ('id,dose\na,1\nb,"2\n', "row 3: a quotation mark"),
+        ('id,dose\na,1\nb,"2', "row 3: a quotation mark"),
+        ('id,dose\n"a","1"\n"b,"2"\n', "row 3: a quotation mark"),
+        ('id,dose,z\na,1,"x\nb,2,"y"\n', "row 2: a quotation mark"),
+        ("id,dose\na,1,2\nb\nc,3\n", "row 2: it has more cells"),
+        (CLEAN.encode("utf-16-le"), 'UTF-16 without a byte order mark.* encoding = "utf-16-le"'),
         ("", "empty"),
         ("id,dose\n", "no rows"),
         (b"\x00\x01\x02\x00\x00\x00\x09" * 9, "not a table"),
@@ -100,6 +106,45 @@ def test_faults_far_down_are_found_like_those_at_the_top(tmp_path):
 
 def test_a_stray_quotation_mark_is_text(tmp_path):
     assert read(tmp_path, 'id,dose\n5" disk,1\nb,2\n')["id"].to_list() == ['5" disk', "b"]
+
+
+def test_two_stray_quotation_marks_do_not_join_their_rows(tmp_path):
+    rows = read(tmp_path, 'A 3" title\nid,dose\n5",1\n\n6",2\n"c\nd",3\n').rows()
+    assert rows == [(3, '5"', 1), (5, '6"', 2), (6, "c\nd", 3)]
+
+
+def test_text_after_a_closing_quotation_mark_belongs_to_the_cell(tmp_path):
+    assert read(tmp_path, 'id,dose\n"a" b,1\nc,2\n')["id"].to_list() == ["a b", "c"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_long_file_with_a_byte_order_mark(tmp_path, encoding):
+    content = "id,dose\n" + "a,1\n" * 99_998 + "b,2\n"
+    assert read(tmp_path, content.encode(encoding)).row(-1) == (100_000, "b", 2)
+
+
+def test_line_ends_may_change_far_down(tmp_path):
+    rows = read(tmp_path, "id,dose\n" + "a,1\r\n" * 99_998 + "b,2\rc,3\rd,4\n")
+    assert rows.tail(3).rows() == [(100_000, "b", 2), (100_001, "c", 3), (100_002, "d", 4)]
+
+
+@given(
+    st.lists(st.lists(st.text('aé ,"\n', max_size=3), min_size=1, max_size=2), max_size=8),
+    st.sampled_from(["\n", "\r\n"]),
+    st.integers(1, 40),
+)
+def test_cells_and_rows_are_read_as_written_wherever_a_block_ends(
+    tmp_path_factory, tails, ending, block_bytes
+):
+    written = [["x", *tail] for tail in [["1", "2"], *tails]]
+    out = io.StringIO()
+    csv.writer(out, lineterminator=ending).writerows([["id", "dose", "z"], *written])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(csv_syntax, "_BLOCK_BYTES", block_bytes)
+        table = opened(tmp_path_factory.mktemp("blocks"), out.getvalue())
+        rows = table.read(text={name: name for name in table.header}).rows()
+    padded = [[cell or None for cell in [*cells, ""][:3]] for cells in written]
+    assert rows == [(number, *cells) for number, cells in enumerate(padded, 2)]
 
 
 @pytest.mark.parametrize(

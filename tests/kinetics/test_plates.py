@@ -189,6 +189,7 @@ def test_a_second_wavelength_must_be_chosen(lab):
         (down().replace("\n90,", "\n50,"), MAP, "", "50 s follows 60 s"),
         (down(), MAP, "window = [200, 300]", "fewer than two readings"),
         (MAP, MAP, "", "no block of times and wells"),
+        (down().encode("utf-16-le"), MAP, "", "UTF-16 without a byte order mark.* encoding"),
     ],
 )
 def test_a_fault_is_named(lab, export, plate_map, more, said):

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from evalplatform.gaze.analysis.grouping import Indices
-from evalplatform.inputs import text
 from evalplatform.inputs.numbers import ROW
 from evalplatform.inputs.sources import SourceFile
 
@@ -43,11 +42,7 @@ class Lines:
 
 
 def _as_utf8(file: SourceFile) -> bytes:
-    raw = text.read_bytes(file.path, file.name)
-    if file.source.encoding or not raw.isascii() or b"\0" in raw[:400]:
-        # Latin-1 has a character for every byte, so no message can stop the samples being read.
-        encoding = file.source.encoding or text.detect_encoding(raw).replace("cp1252", "latin-1")
-        raw = text.decode(raw, file.name, encoding).encode()
+    raw = file.read_text().encode()
     return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
 
 

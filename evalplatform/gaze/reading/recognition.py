@@ -8,7 +8,6 @@ from evalplatform.gaze.reading.plain import plain_headers, read_plain
 from evalplatform.gaze.reading.recording import PLAIN, Recording
 from evalplatform.gaze.reading.tabular import read_tabular
 from evalplatform.gaze.settings import GazeSettings
-from evalplatform.inputs import text
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import TableFile, open_table
@@ -53,7 +52,7 @@ def _declared_format(file: SourceFile) -> str | None:
 
 def read_recording(file: SourceFile, settings: GazeSettings) -> Recording:
     declared = _declared_format(file)
-    head = text.head_text(file.path, file.name, 2**14)
+    head = file.head_text(2**14)
     if head.startswith("SR_RESEARCH"):
         fix = "Convert it with SR Research's edf2asc, and name the ASC file."
         raise InputError(file.name, "it is a binary EyeLink EDF file", fix)

@@ -1,7 +1,5 @@
 """A file as plain cells, for layouts that are not one table under one header."""
 
-import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -10,6 +8,7 @@ import polars as pl
 
 from evalplatform.errors import InputError
 from evalplatform.inputs import text
+from evalplatform.inputs.csv_syntax import split_rows
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import ROW
 from evalplatform.inputs.sources import SourceFile
@@ -34,10 +33,8 @@ def _split(content: str, file: SourceFile) -> list[list[str]]:
     lines = content.splitlines()
     uses = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
     usual = next(mark for mark, times in uses.items() if 2 * times >= max(uses.values()))
-    reader = csv.reader(
-        io.StringIO(content, newline=None), delimiter=file.source.delimiter or usual
-    )
-    rows = [[cell.strip() for cell in row] for row in reader]
+    delimiter = file.source.delimiter or usual
+    rows = [[cell.strip() for cell in cells] for cells, _ in split_rows(content, delimiter)]
     width = max(map(len, rows), default=0)
     if width * len(rows) > _MOST_CELLS:
         raise InputError(file.name, f"it has over {_MOST_CELLS:,} cells", "Split it by plate.")
@@ -54,6 +51,8 @@ def read_grids(file: SourceFile, *, head_only: bool = False) -> list[CellGrid]:
             if wanted is None or fold(wanted) == fold(name)
         ]
     if "\0" in (head := file.head_text()):
+        if not head_only:
+            text.refuse_unmarked_utf16(head, file.name)
         return []
     return [CellGrid(None, _split(head if head_only else file.read_text(), file))]
 
