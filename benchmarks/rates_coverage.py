@@ -181,7 +181,9 @@ def report(intervals, level):
     safe = 100 * intervals["safe"].min()
     print_ratio("least coverage of the safe bound", safe, detail, at_least=least)
     false_passes = 100 * intervals["false_passes"].max()
-    print_ratio("passes of a broken limit", false_passes, detail, at_most=100 * (1 - level))
+    print_ratio(
+        "passes of a broken limit", false_passes, detail, at_most=round(100 * (1 - level), 2)
+    )
 
 
 if __name__ == "__main__":
@@ -199,9 +201,9 @@ if __name__ == "__main__":
     columns = pl.exclude("^.*width$")
     worst = pl.concat(
         [
-            intervals.filter(~HAS_COLLAPSE).sort("leading").head(30),
+            intervals.filter(~HAS_COLLAPSE).sort("leading").head(12),
             intervals.sort("safe").head(5),
-            intervals.sort("false_passes").tail(8),
+            intervals.sort("false_passes").tail(5),
         ]
     )
     with pl.Config(

@@ -19,10 +19,12 @@ from evalplatform.stats.units import Units
 
 LEAST_TO_SHOW_A_RANGE = 20
 """Fewer observations say too little about how far out the next one may lie."""
+_PILED_WITHIN_DEVIATIONS = 1.25
 _ROUNDING_NOISE = 1e-12
 _UNSEEN_CLUSTERS_PER_Z = 1.25
 """About two and a half clusters at 95%. With fewer, benchmarks/rates_coverage.py falls short."""
 Ends = tuple[Floats, Floats]
+Flags = NDArray[np.bool_]
 
 
 class Guards(Enum):
@@ -35,7 +37,7 @@ class Guards(Enum):
     NONE = auto()
 
 
-def varies(spread: ArrayLike, possible: Interval) -> NDArray[np.bool_]:
+def varies(spread: ArrayLike, possible: Interval) -> Flags:
     """Whether a range of values is wider than floating point alone could make it."""
     return np.asarray(spread) > _ROUNDING_NOISE * (possible.high - possible.low)
 
@@ -43,6 +45,24 @@ def varies(spread: ArrayLike, possible: Interval) -> NDArray[np.bool_]:
 def seen_or_possible(seen: Ends, is_telling: ArrayLike, possible: Interval) -> Ends:
     low = np.where(is_telling, seen[0], possible.low)
     high = np.where(is_telling, seen[1], possible.high)
+    return low, high
+
+
+def long_tails(mean: Floats, deviation: Floats, possible: Interval) -> tuple[Flags, Flags]:
+    """Whether there is one below the mean, and above it.
+
+    Values that pile up against one end of their range have a long tail towards the other, whose far
+    part a sample seldom holds. So on that side, what was seen is no guide.
+    """
+    is_piled_high = possible.high - mean < _PILED_WITHIN_DEVIATIONS * deviation
+    is_piled_low = mean - possible.low < _PILED_WITHIN_DEVIATIONS * deviation
+    return is_piled_high, is_piled_low
+
+
+def with_long_tails(seen: Ends, mean: Floats, deviation: Floats, possible: Interval) -> Ends:
+    has_low_tail, has_high_tail = long_tails(mean, deviation, possible)
+    low = np.where(has_low_tail, possible.low, seen[0])
+    high = np.where(has_high_tail, possible.high, seen[1])
     return low, high
 
 
@@ -69,6 +89,11 @@ class GroupSpread:
         largest = np.maximum(np.abs(self.seen[0]), np.abs(self.seen[1]))
         largest = np.where(arms_vary, largest, 0.0)
         return replace(self, seen=(-largest, largest))
+
+    def with_long_tails(self) -> Self:
+        """For an arm's own values."""
+        deviation = np.sqrt(self.squares / self.count)
+        return replace(self, seen=with_long_tails(self.seen, self.mean, deviation, self.possible))
 
     @property
     def variance(self) -> Floats:
@@ -102,6 +127,8 @@ class ClusterSpread:
     error: Floats
     freedom: float
     count: float
+    long_tails: tuple[ArrayLike, ArrayLike] = (False, False)
+    """Of the clusters' means: below, and above."""
 
 
 @dataclass(frozen=True)
@@ -120,11 +147,19 @@ class BetweenUnits:
             differences = GroupSpread.of(units.groups[0], scale.possible_differences)
             groups = [differences.around_zero(varies(widest, scale.possible_values))]
         else:
-            groups = [GroupSpread.of(values, scale.possible_values) for values in units.groups]
+            groups = [
+                GroupSpread.of(values, scale.possible_values).with_long_tails()
+                for values in units.groups
+            ]
         if units.clusters is None:
             return cls(tuple(groups), None, guards)
         error, freedom = units.clusters.error(units.groups)
-        return cls(tuple(groups), ClusterSpread(error, freedom, units.clusters.fewest), guards)
+        clusters = ClusterSpread(error, freedom, units.clusters.fewest)
+        if units.baseline is None:
+            deviation = error * np.sqrt(clusters.count)
+            tails = long_tails(units.mean, deviation, scale.possible_values)
+            clusters = replace(clusters, long_tails=tails)
+        return cls(tuple(groups), clusters, guards)
 
     @property
     def mean(self) -> Floats:
@@ -135,15 +170,17 @@ class BetweenUnits:
         first, *second = (group.student(self.guards) for group in self.groups)
         return first.minus(second[0]) if second else first
 
-    def _cluster_reach(self, clusters: ClusterSpread, end: float, level: float) -> Floats:
+    def _cluster_reach(
+        self, clusters: ClusterSpread, end: float, has_long_tail: ArrayLike, level: float
+    ) -> Floats:
         """How far the bound on the side of the range's `end` lies from the mean."""
         reach = t_quantile(level, clusters.freedom) * clusters.error
-        if self.guards is not Guards.ENDS:
-            return np.asarray(reach)
         # A few clusters easily miss a rare one at the end of the range, and no error that is
         # estimated from them shows that. So an allowance for unseen ones is added in quadrature.
+        is_allowed_for = has_long_tail if self.guards is Guards.SEEN else self.guards is Guards.ENDS
         unseen_clusters = _UNSEEN_CLUSTERS_PER_Z * special.ndtri(0.5 + level / 2)
-        return np.asarray(np.hypot(reach, unseen_clusters * (end - self.mean) / clusters.count))
+        allowance = unseen_clusters * (end - self.mean) / clusters.count
+        return np.asarray(np.hypot(reach, np.where(is_allowed_for, allowance, 0)))
 
     def bounds(self, level: float) -> Ends:
         """With clusters it is never narrower than without."""
@@ -152,9 +189,12 @@ class BetweenUnits:
         if self.clusters is None:
             return low, high
         least, greatest = unclustered.possible
-        low = np.minimum(low, self.mean - self._cluster_reach(self.clusters, least, level))
-        high = np.maximum(high, self.mean + self._cluster_reach(self.clusters, greatest, level))
-        return np.maximum(low, least), np.minimum(high, greatest)
+        has_low_tail, has_high_tail = self.clusters.long_tails
+        below = self._cluster_reach(self.clusters, least, has_low_tail, level)
+        above = self._cluster_reach(self.clusters, greatest, has_high_tail, level)
+        low = np.maximum(np.minimum(low, self.mean - below), least)
+        high = np.minimum(np.maximum(high, self.mean + above), greatest)
+        return low, high
 
     def p_value(self) -> Floats:
         """The least 1 - level at which `bounds` leave out zero, but for unseen clusters."""

@@ -12,6 +12,7 @@ from evalplatform.stats.between_units import (
     LEAST_TO_SHOW_A_RANGE,
     BetweenUnits,
     Ends,
+    Flags,
     Guards,
     seen_or_possible,
     varies,
@@ -20,7 +21,6 @@ from evalplatform.stats.means import Floats
 from evalplatform.stats.student import Interval, Student
 from evalplatform.stats.units import Repeats
 
-Flags = NDArray[np.bool_]
 _RARELY = 0.001
 
 

@@ -101,6 +101,12 @@ def test_guards_lie_at_what_was_seen_from_twenty_tasks_on(tasks):
     assert (own["low"], own["high"]) == pytest.approx(students([*new, *guards]))
 
 
+def test_values_piled_against_one_end_are_guarded_at_the_other():
+    scores = np.random.default_rng(0).beta(0.4, 6, 40)
+    row = rates.answers(scored(new=scores)).row(0, named=True)
+    assert row["high"] == pytest.approx(students([*scores, scores.min(), 1])[1])
+
+
 @pytest.mark.parametrize("new", [[0.5] * 30, [0.4] * 30], ids=["equal", "constant"])
 def test_where_nothing_varies_the_guards_lie_at_the_ends(new):
     row = contrast(scored(old=[0.5] * 30, new=new))

@@ -13,7 +13,7 @@ from evalplatform.rates.analysis.claims import ESTIMATORS, Question
 from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.rates.settings import NEW_TASKS, Scope
 from evalplatform.reports.wording import count
-from evalplatform.stats.between_units import BetweenUnits, ClusterSpread, GroupSpread, Guards
+from evalplatform.stats.between_units import BetweenUnits, GroupSpread, Guards
 from evalplatform.stats.estimators import within_arms
 from evalplatform.stats.means import Floats
 from evalplatform.stats.student import Student
@@ -81,7 +81,9 @@ class _Projection:
         if clusters:
             freedom = (clusters.freedom + 1) * factor - 1
             error = clusters.error / np.sqrt(factor)
-            clusters = ClusterSpread(error, freedom, clusters.count * factor)
+            clusters = replace(
+                clusters, error=error, freedom=freedom, count=clusters.count * factor
+            )
         return replace(self.between, groups=(grown,), clusters=clusters)
 
     def with_more_episodes(self, factor: float) -> Spread:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
-from statistics import fmean, stdev, variance
+from statistics import fmean, pstdev, stdev, variance
 
 import numpy as np
 from scipy import optimize, stats
@@ -23,8 +23,13 @@ def _seen(values: Sequence[float], least: float) -> list[float]:
     """The guards of the leading interval. Differences are those with a `least` of -1."""
     if len(values) < 20:
         return [least, 1]
-    largest = max(map(abs, values))
-    return [-largest, largest] if least < 0 else [min(values), max(values)]
+    if least < 0:
+        largest = max(map(abs, values))
+        return [-largest, largest]
+    near = 1.25 * pstdev(values)
+    low = 0 if 1 - fmean(values) < near else min(values)
+    high = 1 if fmean(values) < near else max(values)
+    return [low, high]
 
 
 def guarded(values: Sequence[float], least: float, level: float) -> Bounds:

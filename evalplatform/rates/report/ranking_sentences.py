@@ -6,11 +6,19 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.rates.analysis.formatting import plain
 from evalplatform.rates.report import sentences
 from evalplatform.rates.report.panels import Panel
 from evalplatform.rates.settings import NEW_TASKS
-from evalplatform.reports.wording import capitalised, count, level_percent, listing, shorten
+from evalplatform.reports.wording import (
+    capitalised,
+    count,
+    decimals_for,
+    level_percent,
+    listing,
+    percent,
+    shorten,
+    to_decimals,
+)
 
 _MOST_NAMED_CHARACTERS = 200
 _MOST_TABLE_ROWS = 15
@@ -27,7 +35,11 @@ def rank_range(row: dict[str, Any], suffix: str = "") -> str:
 def _level(row: dict[str, Any], panel: Panel) -> str:
     """`rate_ranks` has success rates, even where failures are what a reader counts."""
     estimate = 1 - row["estimate"] if panel.scale.true_is_failure else row["estimate"]
-    return plain(estimate, panel.scale, contrast=False)
+    if panel.scale.in_points:
+        return percent(estimate)
+    # A column that is read down keeps one precision: four digits of its largest score.
+    largest = max(abs(score) for score in panel.ranks["estimate"].drop_nulls())
+    return to_decimals(estimate, decimals_for(0, largest) + 2 if largest else 0)
 
 
 def _lead(ranked: pl.DataFrame, panel: Panel) -> str:
@@ -121,7 +133,9 @@ def leaderboard_table(panel: Panel) -> list[list[str]]:
     if _speaks_of_new_tasks(panel):
         ranges["On similar tasks"] = ""
     level = capitalised(panel.scale.told_noun)
-    header = ["Arm", f"{level} ({panel.label})" if panel.label else level, *ranges]
+    if panel.label not in ("", panel.scale.told_noun):
+        level += f" ({panel.label})"
+    header = ["Arm", level, *ranges]
     rows = [
         [
             shorten(row["arm"], 48),
