@@ -57,7 +57,7 @@ class AsArguments(Spelling):
         return next(fitting, None)
 
     def _with_value(self, name: str, value: object) -> str:
-        return f"{name}={_literal(value)}"
+        return f"{name}={value if isinstance(value, bool) else _literal(value)}"
 
     def place(self, setting: Setting) -> str:
         return self._name(setting) or setting.key
