@@ -20,10 +20,10 @@ from threadpoolctl import threadpool_limits
 from evalplatform.engine.compute import available_cores
 from evalplatform.experiments.analysis import coefficients
 from evalplatform.experiments.analysis.inference import COMPUTED, t_test
+from evalplatform.experiments.analysis.reduction import reduce_runs
 from evalplatform.experiments.analysis.resampling import all_intervals
 from evalplatform.experiments.analysis.runs import Runs
-from evalplatform.experiments.analysis.samples import reduce_runs
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.stats.coverage import Tally
 from evalplatform.stats.means import pseudo_values
 
@@ -111,7 +111,7 @@ def true_effect(scenario):
 
 
 def covered_by(intervals, truth):
-    bounds = [(own.low, own.high) if own.status == COMPUTED else (np.nan,) * 2 for own in intervals]
+    bounds = [test.interval if test.status == COMPUTED else (np.nan,) * 2 for test in intervals]
     return Tally.of(*np.transpose(bounds), truth).covered
 
 

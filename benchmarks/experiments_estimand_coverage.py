@@ -11,13 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalplatform.experiments.analysis.clustering import Clustering
+from evalplatform.experiments.analysis.effect_scales import ROBUST, EffectScale
 from evalplatform.experiments.analysis.inference import COMPUTED, t_test
-from evalplatform.experiments.analysis.robust import robust_estimate
+from evalplatform.experiments.analysis.reduction import reduce_runs
+from evalplatform.experiments.analysis.robust import robust_statistic, robust_test
 from evalplatform.experiments.analysis.runs import Runs
-from evalplatform.experiments.analysis.samples import reduce_runs
-from evalplatform.experiments.analysis.scales import ROBUST, Scale
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.plan_sections import Outcome
+from evalplatform.stats.clusters import Clustering
 
 OUTCOME = Outcome(name="y", type="continuous")
 ESTIMANDS = ("difference", "ratio", *ROBUST)
@@ -51,20 +51,20 @@ def sample_of(rng, shape, sizes, paired, estimand):
 def interval_of(sample, estimand):
     if estimand not in ROBUST:
         return t_test(sample.estimate, sample.groups, sample.noise, 0.95, sample.clusters)
-    found = robust_estimate(sample, Scale(OUTCOME, estimand))
-    widening = sample.clusters.inflation(found.influences) if sample.clusters else (1.0, None)
-    return found.interval(0.95, *widening)
+    statistic = robust_statistic(sample, EffectScale(OUTCOME, estimand))
+    return robust_test(statistic, sample.clusters, 0.95)
 
 
 def row(paired, shape, estimand, replicates):
     rng = np.random.default_rng(1)
     large = sample_of(rng, shape, [1] * 400_000, paired, estimand)
-    scale = Scale(OUTCOME, estimand)
-    truth = (robust_estimate(large, scale) if estimand in ROBUST else large).estimate
+    scale = EffectScale(OUTCOME, estimand)
+    truth = (robust_statistic(large, scale) if estimand in ROBUST else large).estimate
     for sizes in LAYOUTS.values():
         samples = (sample_of(rng, shape, sizes, paired, estimand) for _ in range(replicates))
-        intervals = (interval_of(sample, estimand) for sample in samples)
-        held = [i.low - 1e-9 <= truth <= i.high + 1e-9 for i in intervals if i.status == COMPUTED]
+        tests = (interval_of(sample, estimand) for sample in samples)
+        intervals = [test.interval for test in tests if test.status == COMPUTED]
+        held = [low - 1e-9 <= truth <= high + 1e-9 for low, high in intervals]
         given = len(held) / replicates
         yield f"{100 * np.mean(held):.1f}" + (f" ({given:.0%})" if given < 0.95 else "")
 

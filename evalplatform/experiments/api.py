@@ -1,21 +1,54 @@
-"""The analysis as functions from frames to frames."""
+"""The steps of a study as functions from frames to frames."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import polars as pl
 
+from evalplatform.advice import AsArguments
 from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.contrasts import analyse
-from evalplatform.experiments.analysis.observations import observe
-from evalplatform.experiments.analysis.planning import assumptions, planning_table
-from evalplatform.experiments.analysis.reliability import rater_agreement
-from evalplatform.experiments.reading.loading import Loaded, load_tables
+from evalplatform.experiments.plan_sections import Design, Outcome, Planning, Ratings
 from evalplatform.experiments.settings import ExperimentSettings
-from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.tables import frame_table
+from evalplatform.experiments.steps import STEPS
 from evalplatform.inputs.validation import validate
+from evalplatform.pipeline.runner import errors_worded, run_for_python
 from evalplatform.pipeline.schema import Table
+
+# The first pattern that fits a setting's key names its argument.
+_OF_CONTRASTS = AsArguments(
+    {
+        **{f"design.{key}": f'design["{key}"]' for key in Design.model_fields},
+        **{f"*ratings.{key}": f'outcome["ratings"]["{key}"]' for key in Ratings.model_fields},
+        **{f"outcomes*.{key}": f'outcome["{key}"]' for key in Outcome.model_fields},
+        **{f"contrasts*.{key}": key for key in ("a", "b", "role", "method", "estimand", "margin")},
+        "design": "design",
+        "contrasts*.outcome": 'outcome["name"]',
+        "outcomes[[]1]": "outcome",
+        "contrasts[[]1]": "the contrast",
+        "level": "level",
+        "seed": "seed",
+    }
+)
+_OF_AGREEMENT = AsArguments(
+    {
+        "design.unit*": "unit",
+        "*ratings.item*": "item",
+        "*ratings.rater": "rater",
+        "outcomes*.name": "rating",
+        "outcomes*.column": "rating",
+        "outcomes*.type": "type",
+        "outcomes*.scale*": "scale",
+        "outcomes[[]1]": "the ratings",
+        "level": "level",
+    }
+)
+_OF_POWER = AsArguments(
+    {
+        **{f"planning.{key}": key for key in Planning.model_fields},
+        "planning": "the plan",
+        "level": "level",
+    }
+)
 
 
 def _as_document(value: Any) -> Any:
@@ -27,30 +60,13 @@ def _as_document(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _settings(**document: Any) -> ExperimentSettings:
-    return validate(ExperimentSettings, _as_document(document) | {"kind": "experiments"}, "plan")
-
-
-def _load(rows: pl.DataFrame, settings: ExperimentSettings) -> Loaded:
-    """The frame holds the runs, or the ratings if the outcome is rated."""
-    table = frame_table(SourceFile.at("the frame"), rows.lazy())
-    if settings.outcomes[0].ratings:
-        return load_tables([], {1: [table]}, settings)
-    return load_tables([table], {}, settings)
-
-
-def compare(
-    runs: pl.DataFrame,
-    design: Mapping[str, Any],
-    outcome: Mapping[str, Any],
-    contrast: Mapping[str, Any],
-    **others: Any,
-) -> dict[Table, pl.DataFrame]:
-    """Every table of `contrasts`, for the oracle and tests."""
-    planned = {"outcome": outcome.get("name"), **contrast}
-    settings = _settings(design=design, outcomes=[outcome], contrasts=[planned], **others)
-    loaded, own = _load(runs, settings), settings.outcomes[0]
-    return analyse({own.name: observe(own, loaded.tables)}, loaded.contrasts, settings)
+def _computed(
+    table: Table, plan: Mapping[str, Any], spelling: AsArguments, rows: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    with errors_worded(spelling):
+        document = _as_document(plan) | {"kind": "experiments"}
+        settings = validate(ExperimentSettings, document, "the plan")
+    return run_for_python(STEPS, settings, [table], spelling, given=rows).tables[table]
 
 
 def contrasts(
@@ -68,6 +84,8 @@ def contrasts(
     margin: float | None = None,
 ) -> pl.DataFrame:
     """The table `experiment_contrasts` for one outcome, as one family.
+
+    What could change a verdict is a `StudyWarning`, in the words that a study would print.
 
     Args:
         runs: A row per run, or a row per rating if the outcome has `ratings`.
@@ -91,13 +109,14 @@ def contrasts(
     Example:
         >>> runs = pl.DataFrame({"task": [1, 2, 3] * 2, "build": ["new"] * 3 + ["old"] * 3,
         ...                      "seconds": [2.0, 30.0, 800.0, 1.0, 10.0, 600.0]})
-        >>> found = contrasts(runs, design={"unit": "task", "condition": "build", "paired": True},
+        >>> table = contrasts(runs, design={"unit": "task", "condition": "build", "paired": True},
         ...                   outcome={"name": "seconds", "type": "continuous", "better": "lower"},
         ...                   a="new", estimand="ratio")
-        >>> round(found["estimate"].item(), 6), found["verdict"].item()
+        >>> round(table["estimate"].item(), 6), table["verdict"].item()
         (2.0, 'inconclusive')
     """
     contrast = {
+        "outcome": outcome.get("name"),
         "a": a,
         "b": b,
         "role": role,
@@ -105,7 +124,14 @@ def contrasts(
         "estimand": estimand,
         "margin": margin,
     }
-    return compare(runs, design, outcome, contrast, level=level, seed=seed)[tables.CONTRASTS]
+    plan = {
+        "design": design,
+        "outcomes": [outcome],
+        "contrasts": [contrast],
+        "level": level,
+        "seed": seed,
+    }
+    return _computed(tables.CONTRASTS, plan, _OF_CONTRASTS, runs)
 
 
 def agreement(
@@ -145,9 +171,8 @@ def agreement(
     """
     rated = {"rater": rater, "item": item}
     outcome = {"name": rating, "type": type, "scale": scale, "ratings": rated}
-    settings = _settings(design={"unit": unit or item}, outcomes=[outcome], level=level)
-    rows = _load(ratings, settings).tables[tables.RATINGS]
-    return rater_agreement(rows, settings.outcomes, level)[tables.AGREEMENT]
+    plan = {"design": {"unit": unit or item}, "outcomes": [outcome], "level": level}
+    return _computed(tables.AGREEMENT, plan, _OF_AGREEMENT, ratings)
 
 
 def power(
@@ -172,8 +197,5 @@ def power(
         >>> power(effect=0.5, sd=1, paired=True, units=20, sd_factors=1)["units_needed"].item()
         34
     """
-    settings = _settings(
-        planning={"effect": effect, "sd": sd, "paired": paired, **others}, level=level
-    )
-    assert settings.planning
-    return planning_table(assumptions(settings), settings.planning, settings)
+    planning = {"effect": effect, "sd": sd, "paired": paired, **others}
+    return _computed(tables.PLANNING, {"planning": planning, "level": level}, _OF_POWER)

@@ -1,6 +1,10 @@
 """The tables of an experiment."""
 
+from typing import Any
+
 from evalplatform.pipeline.schema import RELATIVE, UNIT_SCALE, Column, Table, Tolerance
+
+Row = dict[str, Any]
 
 
 def _text(name: str, description: str) -> Column:
@@ -114,7 +118,8 @@ CONTRASTS = Table(
         _text(
             "method",
             "The interval that decides: `t`, `percentile`, `bca` or `guarded`; or the estimand's "
-            "own: `wilcoxon`, `sign`, `brunner_munzel` or `yuen`.",
+            "own: `wilcoxon`, `sign`, `brunner_munzel` or `yuen`. It is `guarded` too where the "
+            "plan's interval has no width and there is a safe bound.",
         ),
         _text(
             "estimand",

@@ -3,7 +3,12 @@
 import polars as pl
 import tomlkit
 
-from evalplatform.experiments import api, tables
+from evalplatform.advice import IN_STUDY
+from evalplatform.experiments import tables
+from evalplatform.experiments.settings import ExperimentSettings
+from evalplatform.experiments.steps import STEPS
+from evalplatform.inputs.validation import validate
+from evalplatform.pipeline.runner import run_in_memory
 
 DESIGN = {"unit": "unit", "condition": "side", "repetition": "rep", "paired": True}
 CONTRAST = {"outcome": "y", "a": "a", "b": "b", "role": "confirmatory"}
@@ -21,11 +26,17 @@ def runs(paired=True, **sides):
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
+def computed(settings, frame, *wanted):
+    """The steps that the tables need, run in memory. `settings` is a `plan`."""
+    validated = validate(ExperimentSettings, tomlkit.parse(settings).unwrap(), "study.toml")
+    return run_in_memory(STEPS, validated, wanted, IN_STUDY, given=frame)
+
+
 def compare(frame, paired=True, contrast=(), table=tables.CONTRASTS, **outcome):
-    design = DESIGN | {"paired": paired}
-    outcome = {"name": "y", "type": "continuous"} | outcome
-    found = api.compare(frame, design, outcome, CONTRAST | dict(contrast))[table]
-    return found.row(0, named=True) if table is tables.CONTRASTS else found
+    planned = {key: v for key, v in (CONTRAST | dict(contrast)).items() if v is not None}
+    settings = plan({"paired": paired}, outcome, contrasts=[planned])
+    rows = computed(settings, frame, table).tables[table]
+    return rows.row(0, named=True) if table is tables.CONTRASTS else rows
 
 
 def plan(design=(), outcome=(), **others):

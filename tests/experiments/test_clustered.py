@@ -9,6 +9,8 @@ from evalplatform.errors import InputError
 from evalplatform.experiments import tables
 from tests.experiments.studies import DESIGN, files, plan, runs
 
+# These designs are tiny on purpose, and only their numbers are at issue.
+pytestmark = pytest.mark.filterwarnings("ignore::evalplatform.errors.StudyWarning")
 SIZES = [14, 6, 5, 3, 3, 2, 2, 1]
 
 
@@ -22,7 +24,7 @@ def clustered(sizes=SIZES, paired=True, seed=1):
 
 def contrast(frame, paired=True, cluster="repo", **others):
     design = DESIGN | {"paired": paired, "cluster": cluster}
-    outcome = {"name": "y", "type": "continuous"}
+    outcome = {"name": "y", "type": "continuous", "better": "higher"}
     found = experiments.contrasts(frame, design=design, outcome=outcome, a="a", **others)
     return found.row(0, named=True)
 

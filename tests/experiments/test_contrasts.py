@@ -5,10 +5,9 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from evalplatform import experiments
 from evalplatform.errors import InputError
 from evalplatform.experiments import tables
-from tests.experiments.studies import CLEAR, CONTRAST, DESIGN, compare, files, plan, runs
+from tests.experiments.studies import CLEAR, CONTRAST, compare, files, plan, runs
 
 TIME = {"type": "time", "event": "ended", "horizon": 10, "better": "lower"}
 
@@ -50,12 +49,26 @@ def test_differences_that_vary_only_by_rounding_are_constant():
     assert (row["status"], row["effect_size"]) == ("degenerate", None)
 
 
-def test_the_guarded_interval_can_decide_where_t_is_degenerate():
-    frame = runs(a=[1] * 20, b=[0] * 20)
-    assert compare(frame, type="binary")["verdict"] == "inconclusive"
-    row = compare(frame, contrast={"method": "guarded"}, type="binary")
-    low = stats.ttest_1samp([1] * 21 + [-1], 0).confidence_interval().low
-    assert (row["low"], row["high"], row["verdict"]) == (pytest.approx(low), 1, "better")
+@pytest.mark.parametrize("method", ["t", "percentile", "bca", "guarded"])
+def test_the_guarded_interval_decides_where_the_plans_has_no_width(method):
+    row = compare(runs(a=[1] * 20, b=[0] * 20), contrast={"method": method}, type="binary")
+    guarded = stats.ttest_1samp([1] * 21 + [-1], 0)
+    expected = (guarded.confidence_interval().low, 1, guarded.pvalue)
+    assert (row["low"], row["high"], row["p"]) == pytest.approx(expected)
+    assert (row["status"], row["method"], row["verdict"]) == ("computed", "guarded", "better")
+
+
+@pytest.mark.parametrize(("units", "verdict"), [(20, "inconclusive"), (300, "equivalent")])
+def test_identical_conditions_are_equivalent_given_enough_units(units, verdict):
+    same = [0, 1] * (units // 2)
+    assert compare(runs(a=same, b=same), type="binary", smallest_effect=0.05)["verdict"] == verdict
+
+
+def test_only_the_safe_bound_shows_equivalence():
+    unbounded = compare(runs(**CLEAR), smallest_effect=5)
+    bounded = compare(runs(**CLEAR), smallest_effect=5, range=[0, 100])
+    assert (bounded["low"], bounded["high"]) == (unbounded["low"], unbounded["high"])
+    assert (unbounded["verdict"], bounded["verdict"]) == ("equivalent", "better")
 
 
 def test_repetitions_add_no_degrees_of_freedom():
@@ -189,11 +202,3 @@ def test_families_are_adjusted_apart_and_keep_their_undefined_tests(lab):
     assert table["p_adjusted"][:3].to_list() == pytest.approx([3 * p[0], 2 * p[1], None])
     assert p[1] < 0.05 < table["p_adjusted"][10]
     assert (table["low"][10] > 0, table["verdict"][10]) == (True, "inconclusive")
-
-
-def test_the_notebook_function_matches_a_study(lab):
-    outcome = {"name": "y", "type": "continuous"}
-    table = experiments.contrasts(
-        runs(**CLEAR), design=DESIGN, outcome=outcome, a="a", role="confirmatory"
-    )
-    assert table.equals(lab.results(plan(), files(runs(**CLEAR))).read(tables.CONTRASTS))

@@ -175,7 +175,7 @@ def test_a_mean_that_one_game_dominates_says_so_and_names_the_way_out(lab):
 def test_superiority_answers_across_games_of_different_scales(lab):
     lab.write("study", plan(contrasts=[CONTRAST | {"estimand": "superiority"}]), files(games()))
     lab.compute("study")
-    assert "a is better than b: a wins 93.3% of units" in lab.page("study")
+    assert "a is better than b on y: a wins 93.3% of units" in lab.page("study")
     figures = {path.stem for path in (lab.root / "reports/study/figures").iterdir()}
     assert {"profile-y", "units"} <= figures
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from evalplatform.experiments.analysis import inference
 from evalplatform.experiments.oracle.checks import FIXTURES, run_oracle
+from evalplatform.stats import student
 
 
 def test_the_oracle_agrees():
@@ -23,7 +23,7 @@ def test_an_altered_fixture_is_caught_and_located(tmp_path, nudge, locations):
 
 
 def test_a_fault_in_production_is_caught(monkeypatch):
-    monkeypatch.setattr(inference, "t_quantile", lambda level, df: 1.96)
+    monkeypatch.setattr(student, "t_quantile", lambda level, df: 1.96)
     failed = {check.name for check in run_oracle().checks if not check.passed}
     assert {
         "paired ordinal: production against oracle",

@@ -56,7 +56,11 @@ def test_darwins_maize_has_fishers_results(lab):
         (True, {"a": [5], "b": [1]}, "too few units, so this is descriptive only"),
         (False, {"a": [5, 6], "b": [1]}, "too few units, so this is descriptive only"),
         (True, {"a": [5, 6, 8, 7], "b": [1, 1, 2, 2]}, "needs six non-zero differences"),
-        (False, {"a": [0.3] * 9, "b": [0.6] * 9}, "degenerate, so this is no finding"),
+        (
+            False,
+            {"a": [0.3] * 9, "b": [0.6] * 9},
+            "vary too little to give an interval, so this is no finding",
+        ),
         (True, CLEAR, "Higher is taken as better for y"),
         (True, {"a": [1, 2], "b": [None, None]}, "was not measured"),
     ],

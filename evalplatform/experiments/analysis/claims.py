@@ -6,18 +6,22 @@ from dataclasses import replace
 import polars as pl
 
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
-from evalplatform.errors import quote
-from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
-from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments.analysis.caveats import shape_reason
+from evalplatform.experiments.analysis.design_checks import (
+    CONTROLS_BALANCED,
+    PAIRING_FITS,
+    imbalance,
+)
+from evalplatform.experiments.analysis.effect_scales import SHIFT, TRIMMED
+from evalplatform.experiments.analysis.effects import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.inference import (
     COMPUTED,
     DEGENERATE,
     DESCRIPTIVE,
     NOT_MEASURED,
 )
+from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.analysis.reliability import ALPHA
-from evalplatform.experiments.analysis.scales import RATIO, SHIFT, TRIMMED
-from evalplatform.experiments.analysis.shapes import DOMINATED
 
 _INDEPENDENT = Assumption(
     "design_assumptions",
@@ -30,79 +34,61 @@ _INDEPENDENT_CLUSTERS = replace(
 _WHY_UNDEFINED = {
     NOT_MEASURED: "It was not measured.",
     DESCRIPTIVE: "There are too few units, so this is descriptive only.",
-    DEGENERATE: "The interval is degenerate, so this is no finding.",
+    DEGENERATE: "The units vary too little to give an interval, so this is no finding.",
 }
 
 
 def _design(
-    finding: Finding, controls: pl.DataFrame, shared_units: str | None
+    reading: ContrastReading, controls: pl.DataFrame, shared_units: str | None
 ) -> Iterator[Assumption]:
-    if finding.row["status"] == NOT_MEASURED:
+    if reading.row["status"] == NOT_MEASURED:
         return
     if shared_units:
-        yield Assumption("pairing_fits", False, shared_units)
-    for control, a, b, _, status in controls.iter_rows():
-        if status != "balanced" and {a, b} == {finding.row["a"], finding.row["b"]}:
-            reason = (
-                f"The control {quote(control)} is {status} between {quote(a)} and {quote(b)}, so "
-                "it could be the cause. Run both conditions under the same values of it."
-            )
-            yield Assumption("controls_balanced", False, reason)
+        yield Assumption(PAIRING_FITS.name, False, shared_units)
+    pair = [reading.row["a"], reading.row["b"]]
+    fault = imbalance(controls.filter(pl.col("a").is_in(pair), pl.col("b").is_in(pair)))
+    if fault:
+        yield Assumption(CONTROLS_BALANCED.name, False, fault)
 
 
-def shape_reason(finding: Finding) -> str | None:
-    """Why the mean may not speak for the units, and the estimands that don't have that problem."""
-    row = finding.row
-    if row["shape"] is None or finding.is_contradicted:
-        return None
-    said = "the units are too skewed for so few, so the interval may cover less than its level"
-    if row["shape"] == DOMINATED:
-        said = f"one unit, {quote(row['influential_unit'])}, outweighs all others in the average"
-    others = "the estimands superiority, shift and trimmed resist this"
-    if row["estimand"] == "kaplan_meier":
-        others = "no other estimand allows for the censoring"
-    elif finding.outcome.type == "ordinal":
-        others = "no other estimand applies to an ordinal outcome"
-    elif finding.outcome.type != "binary" and row["estimand"] != RATIO:
-        others += ", as does ratio if every value is positive"
-    return f"On {row['outcome']}, {said}; {others}."
-
-
-def _conditions(finding: Finding) -> Iterator[Assumption]:
-    if reason := shape_reason(finding):
+def _conditions(reading: ContrastReading) -> Iterator[Assumption]:
+    if reason := shape_reason(reading):
         yield Assumption("mean_speaks_for_units", None, reason)
-    yield _INDEPENDENT_CLUSTERS if finding.row["clusters"] else _INDEPENDENT
-    if not finding.randomisation_can_reject:
+    yield _INDEPENDENT_CLUSTERS if reading.row["clusters"] else _INDEPENDENT
+    if not reading.randomisation_can_reject:
         reason = "Too few units differ for a randomisation test, so it rests on the model alone."
         yield Assumption("unit_uncertainty", None, reason)
-    if finding.dissenters:
+    if reading.dissenters:
         yield Assumption("methods_agree", None, "Whether it shows an effect depends on the method.")
-    if finding.dissents(LEAVE_ONE_OUT):
+    if reading.dissents(LEAVE_ONE_OUT):
         yield Assumption("no_decisive_unit", None, "Whether it shows an effect rests on one unit.")
-    if finding.missing_could_reverse:
+    if reading.missing_could_reverse:
         yield Assumption("runs_complete", None, "The missing runs could reverse its sign.")
 
 
-def _why_undefined(finding: Finding) -> str:
-    status = finding.row["status"]
-    if status == DEGENERATE and finding.row["estimand"] in (SHIFT, TRIMMED):
+def _why_undefined(reading: ContrastReading) -> str:
+    status = reading.row["status"]
+    if status == DEGENERATE and reading.row["estimand"] in (SHIFT, TRIMMED):
         return f"{_WHY_UNDEFINED[status]} So many values are tied that superiority would say more."
-    if status == DESCRIPTIVE and finding.row["clusters"]:
+    if status == DESCRIPTIVE and reading.row["clusters"]:
         return _WHY_UNDEFINED[status].replace("units", "clusters")
     return _WHY_UNDEFINED.get(status, "The interval is undefined, so this is descriptive only.")
 
 
 def contrast_answers(
-    findings: Sequence[Finding], controls: pl.DataFrame, shared_units: str | None, level: float
+    readings: Sequence[ContrastReading],
+    controls: pl.DataFrame,
+    shared_units: str | None,
+    level: float,
 ) -> list[Answer]:
-    """One for each finding, in order. `shared_units` says why an unpaired design isn't one."""
-    answers, stated = [], set()
-    for finding in findings:
-        row = finding.row
-        key, computed = (
-            (row["a"], row["b"], row["outcome"], row["estimand"]),
-            row["status"] == COMPUTED,
-        )
+    """One for each reading, in order. `shared_units` says why an unpaired design isn't one."""
+    answers = []
+    stated = set()
+    for reading in readings:
+        row = reading.row
+        key = (row["a"], row["b"], row["outcome"], row["estimand"])
+        computed = row["status"] == COMPUTED
+        safe_low, safe_high = reading.safe_bound or (None, None)
         claim = Claim(
             subject=row["a"],
             versus=row["b"],
@@ -112,10 +98,12 @@ def contrast_answers(
             estimate=row["estimate"],
             low=row["low"] if computed else None,
             high=row["high"] if computed else None,
+            safe_low=safe_low,
+            safe_high=safe_high,
             method=row["method"],
             level=level,
-            rests_on=[*_design(finding, controls, shared_units), *_conditions(finding)],
-            why_undefined=_why_undefined(finding),
+            rests_on=[*_design(reading, controls, shared_units), *_conditions(reading)],
+            why_undefined=_why_undefined(reading),
         )
         stated.add(key)
         answers.append(decide(claim))

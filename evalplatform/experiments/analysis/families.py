@@ -1,24 +1,14 @@
-"""The plan's contrasts one by one, their adjustment within families, and their verdicts."""
+"""The plan's contrasts one by one, and the adjustment of their tests within families."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
-from evalplatform.experiments.analysis.inference import COMPUTED, NOT_MEASURED
-from evalplatform.experiments.analysis.scales import Scale
-from evalplatform.experiments.settings import (
-    DIFFERENCE,
-    EVERY_OTHER,
-    ExperimentSettings,
-    Method,
-    Role,
-)
-from evalplatform.stats.multiplicity import adjust_p
-
-Row = dict[str, Any]
+from evalplatform.experiments.plan_sections import DIFFERENCE, EVERY_OTHER, Method, Role
+from evalplatform.experiments.settings import ExperimentSettings
+from evalplatform.stats.multiplicity import Adjustment, adjust_p
 
 
 @dataclass(frozen=True)
@@ -65,55 +55,47 @@ def expand_contrasts(
     settings: ExperimentSettings, conditions: Sequence[str] | None
 ) -> list[PlannedContrast]:
     """With `*` spelled out. `conditions` is None before there is data."""
-    found: dict[tuple[str, str, str, str, Role, Method, str], float | None] = {}
+    expanded: dict[PlannedContrast, PlannedContrast] = {}
     for number, contrast in enumerate(settings.contrasts, start=1):
-        key, ends = f"contrasts[{number}]", (contrast.a, contrast.b)
-        for a, b in [ends] if conditions is None else _pairs(*ends, conditions, key):
-            family = contrast.family or contrast.role
-            entry = (
-                contrast.outcome,
-                a,
-                b,
-                family,
-                contrast.role,
-                contrast.method,
-                contrast.estimand,
+        key = f"contrasts[{number}]"
+        written = (contrast.a, contrast.b)
+        for a, b in [written] if conditions is None else _pairs(*written, conditions, key):
+            unnumbered = PlannedContrast(
+                contrast=0,
+                outcome=contrast.outcome,
+                a=a,
+                b=b,
+                family=contrast.family or contrast.role,
+                role=contrast.role,
+                method=contrast.method,
+                estimand=contrast.estimand,
             )
-            if entry in found:
+            if unnumbered in expanded:
                 cause = f"it repeats the contrast of {quote(a)} with {quote(b)} in its family"
                 raise InputError(Setting(key), cause, "Remove one of them.")
-            found[entry] = contrast.margin
-    return [
-        PlannedContrast(number, *entry, found[entry]) for number, entry in enumerate(found, start=1)
-    ]
+            place = len(expanded) + 1
+            expanded[unnumbered] = replace(unnumbered, contrast=place, margin=contrast.margin)
+    return list(expanded.values())
 
 
-def verdict(row: Row, scale: Scale, alpha: float) -> str:
-    if row["status"] == NOT_MEASURED:
-        return "not_measured"
-    if row["status"] != COMPUTED:
-        return "inconclusive"
-    low, high = row["low"], row["high"]
-    if row["margin_low"] is not None and row["margin_low"] <= low and high <= row["margin_high"]:
-        return "equivalent"
-    if (
-        (side := scale.side(low, high))
-        and row["p_adjusted"] is not None
-        and row["p_adjusted"] <= alpha
-    ):
-        return "better" if side == scale.good_sign else "worse"
-    return "inconclusive"
+@dataclass(frozen=True)
+class AdjustedTest:
+    p: float | None
+    adjustment: Adjustment
+    family_size: int
 
 
-def decide(rows: Sequence[Row], settings: ExperimentSettings) -> None:
-    """Add each contrast's adjusted p and verdict. Roles never share a family."""
-    families: dict[tuple[str, str], list[Row]] = {}
-    for row in rows:
-        families.setdefault((row["family"], row["role"]), []).append(row)
-    for key, members in families.items():
-        adjustment = settings.adjustment(*key)
-        adjusted = adjust_p([row.get("p") for row in members], adjustment)
-        for row, p in zip(members, adjusted, strict=True):
-            row.update(p_adjusted=p, adjustment=adjustment, family_size=len(members))
-            scale = Scale(settings.outcome(row["outcome"]), row["estimand"])
-            row["verdict"] = verdict(row, scale, settings.alpha)
+def adjust_families(
+    p_values: Mapping[PlannedContrast, float | None], settings: ExperimentSettings
+) -> dict[PlannedContrast, AdjustedTest]:
+    """Roles never share a family."""
+    families: dict[tuple[str, str], list[PlannedContrast]] = {}
+    for contrast in p_values:
+        families.setdefault((contrast.family, contrast.role), []).append(contrast)
+    tests = {}
+    for (family, role), members in families.items():
+        adjustment = settings.adjustment(family, role)
+        adjusted = adjust_p([p_values[member] for member in members], adjustment)
+        for member, p in zip(members, adjusted, strict=True):
+            tests[member] = AdjustedTest(p, adjustment, len(members))
+    return tests

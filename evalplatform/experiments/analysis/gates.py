@@ -1,226 +1,164 @@
-"""The eleven quality gates. What takes judgement is at best attested, and never passes."""
+"""The user's gates: which contrasts each is on, and the evidence that the judge gets for them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-import polars as pl
+from evalplatform.advice import Setting
+from evalplatform.claims import gates
+from evalplatform.claims.gates import Finding, Limit, Reason, Ruling, requirement
+from evalplatform.errors import InputError, quote, quote_list
+from evalplatform.experiments import phrases
+from evalplatform.experiments.analysis.effect_scales import RATIO, SUPERIORITY, EffectScale
+from evalplatform.experiments.analysis.families import PlannedContrast
+from evalplatform.experiments.analysis.inference import NOT_MEASURED, UNBOUNDED
+from evalplatform.experiments.analysis.readings import ContrastReading
+from evalplatform.experiments.plan_sections import EVERY_OTHER, Gate
+from evalplatform.pipeline.steps import AssetCheck, Check
+from evalplatform.reports.wording import count, level_percent, rounded_alike
+from evalplatform.stats.student import Interval
+from evalplatform.stats.units import NO_GAPS, Gaps
 
-from evalplatform.claims.answers import Answer
-from evalplatform.errors import quote_list
-from evalplatform.experiments.analysis.families import Row
-from evalplatform.experiments.analysis.inference import NOT_MEASURED
-from evalplatform.experiments.analysis.planning import Assumptions
-from evalplatform.experiments.analysis.scales import RATIO, ROBUST
-from evalplatform.experiments.settings import ExperimentSettings
-from evalplatform.pipeline.steps import AssetCheck
-from evalplatform.reports.wording import count, listing, percent
-
-PASS, FAIL, ATTESTED, NOT_APPLICABLE = "pass", "fail", "attested", "not_applicable"
-Finding = tuple[str, str]
-_NO_CONTRAST: Finding = (NOT_APPLICABLE, "No contrast has been run.")
-
-
-@dataclass(frozen=True)
-class Evidence:
-    settings: ExperimentSettings
-    contrasts: Sequence[Row]
-    """Empty before there is data."""
-    summaries: pl.DataFrame
-    agreement: pl.DataFrame
-    facts: Mapping[str, Any]
-    design_faults: Sequence[str]
-    answers: Sequence[Answer]
-    """One for each contrast, in order."""
-
-
-def contrast_numbers(rows: Sequence[Row]) -> str:
-    numbers = listing([str(row["contrast"]) for row in rows])
-    return f"contrast {numbers}" if len(rows) == 1 else f"contrasts {numbers}"
-
-
-def _lacking(values: Mapping[str, object]) -> str:
-    return listing([key for key, value in values.items() if not value])
-
-
-def _unit_uncertainty(evidence: Evidence) -> Finding:
-    if not evidence.facts["has_data"]:
-        return NOT_APPLICABLE, "There is no data yet."
-    least, alpha = evidence.settings.analysis.least_units, evidence.settings.alpha
-    few = [
-        row
-        for row in evidence.contrasts
-        if row["status"] != NOT_MEASURED
-        and min(row["units_a"], row["units_b"], row["clusters"] or least) < least
-    ]
-    if few or (evidence.summaries["units"] < least).all():
-        where = f" in {contrast_numbers(few)}" if few else ""
-        return FAIL, f"Too few units{where} for a credible interval: the result is descriptive."
-    paired = evidence.settings.design.paired
-    if thin := [
-        row
-        for row in evidence.contrasts
-        if row["status"] != NOT_MEASURED
-        and (
-            2.0 ** (1 - (row["clusters"] or row["units"]))
-            if paired
-            else row["p_randomisation_floor"]
-        )
-        > alpha
-    ]:
-        return FAIL, (
-            f"Too few units in {contrast_numbers(thin)} for any randomisation test to reach "
-            f"{alpha:g}: the interval rests on normality alone, so read it as descriptive."
-        )
-    return PASS, "Every interval is over units; repetitions and raters add no degrees of freedom."
-
-
-def _effect_measure(evidence: Evidence) -> Finding:
-    if not evidence.contrasts:
-        return _NO_CONTRAST
-    if lacking := [row for row in evidence.contrasts if row["estimate"] is None]:
-        return FAIL, f"There is no estimate for {contrast_numbers(lacking)}: values are missing."
-    return PASS, "Every contrast has an estimate that fits its outcome's type."
-
-
-def _effect_uncertainty(evidence: Evidence) -> Finding:
-    if not evidence.contrasts:
-        return _NO_CONTRAST
-    pairs = zip(evidence.contrasts, evidence.answers, strict=True)
-    if lacking := [(row, answer) for row, answer in pairs if not answer.is_usable]:
-        where = contrast_numbers([row for row, _ in lacking])
-        reasons = list(dict.fromkeys(answer.reason for _, answer in lacking))
-        return FAIL, " ".join([f"There is no usable interval for {where}.", *reasons[:3]])
-    return PASS, "Every estimate has an interval."
-
-
-def _planned_contrasts(evidence: Evidence) -> Finding:
-    record = evidence.facts["plan"]
-    if record["unamended"]:
-        return FAIL, unamended_message(record["unamended"])
-    if not evidence.contrasts:
-        return _NO_CONTRAST
-    reported = f"All planned contrasts ({len(evidence.contrasts):,}) are reported and adjusted."
-    if record["changed"] or evidence.settings.amendments:
-        return ATTESTED, f"{reported} The author's amendments account for the plan's changes."
-    return PASS, f"{reported} The plan is as it was at its first run with data."
-
-
-def unamended_message(parts: Sequence[str]) -> str:
-    return (
-        f"The plan changed after its first run with data, without an amendment, in: "
-        f"{listing(parts, 9)}. Add an [[amendments]] table with its date, change and reason."
-    )
-
-
-def _rater_protocol(evidence: Evidence) -> Finding:
-    if not any(outcome.ratings for outcome in evidence.settings.outcomes):
-        return NOT_APPLICABLE, "No outcome is rated."
-    if lacking := _lacking(evidence.settings.raters.model_dump(exclude={"rubric"})):
-        return FAIL, f"Under [raters], describe {lacking}."
-    if alone := evidence.agreement.filter(items=0)["outcome"].to_list():
-        return FAIL, f"No item of {quote_list(alone)} has two ratings, so agreement is unknown."
-    return ATTESTED, "The author describes the raters, their blinding and adjudication."
-
-
-def _sample_size(evidence: Evidence) -> Finding:
-    settings, shortfall = evidence.settings, ""
-    plan = settings.planning
-    if plan and not plan.pilot:
-        own = [row for row in evidence.contrasts if plan.outcome in (None, row["outcome"])]
-        units = min((min(row["units_a"], row["units_b"]) for row in own), default=None)
-        units = settings.design.units if units is None else units
-        if units is None:
-            return PASS, "A power analysis states its assumptions."
-        assumed = Assumptions(**evidence.facts["assumptions"])
-        power = assumed.power(units, settings.design.repetitions or 1) or 0.0
-        reached = f"With {count(units, 'unit')}, the stated assumptions give {percent(power)} power"
-        if power < plan.power:
-            shortfall = f"{reached}, below the target of {percent(plan.power, 0)}. "
-        elif own and all(row["estimand"] in (RATIO, *ROBUST) for row in own):
-            return ATTESTED, f"{reached} for a t test, which stands in for the plan's estimand."
-        else:
-            return PASS, f"{reached}."
-    elif plan:
-        shortfall = "Variances from these same runs can size the next study, not justify this one. "
-    if settings.protocol.sample_size:
-        return ATTESTED, f"{shortfall}The author gives a reason for the sample size."
-    fix = "Give" if plan else "Add a [planning] table, or give"
-    return FAIL, f"{shortfall}{fix} the reason for the sample size in protocol.sample_size."
-
-
-def _baselines(evidence: Evidence) -> Finding:
-    if not evidence.contrasts:
-        return _NO_CONTRAST
-    described = {name.strip().casefold() for name in evidence.settings.baselines}
-    lacking = sorted(
-        {row["b"] for row in evidence.contrasts if row["b"].casefold() not in described}
-    )
-    if lacking:
-        return (
-            FAIL,
-            f"Under [baselines], say what makes a credible comparison of {quote_list(lacking)}.",
-        )
-    if not evidence.settings.protocol.budget:
-        return FAIL, "In protocol.budget, state the resources that each condition had."
-    return ATTESTED, "The author explains each baseline and the budget."
-
-
-def _assumptions(evidence: Evidence) -> Finding:
-    if not evidence.facts["has_data"]:
-        return NOT_APPLICABLE, "There is no data yet."
-    if evidence.design_faults:
-        return FAIL, " ".join(evidence.design_faults)
-    if not evidence.settings.protocol.independence:
-        return FAIL, "In protocol.independence, say why the units are independent of each other."
-    return ATTESTED, "The data fits the design. That units are independent is the author's word."
-
-
-def _threats(evidence: Evidence) -> Finding:
-    if lacking := _lacking(evidence.settings.threats.model_dump(by_alias=True)):
-        return FAIL, f"Under [threats], address {lacking} validity."
-    return ATTESTED, "The author addresses all four kinds of threat."
-
-
-def _data_available(evidence: Evidence) -> Finding:
-    if not evidence.facts["has_data"]:
-        return NOT_APPLICABLE, "There is no data yet."
-    measured = evidence.summaries.filter(pl.col("units") > 0)["outcome"].to_list()
-    if empty := [o.name for o in evidence.settings.outcomes if o.name not in measured]:
-        return FAIL, f"No run has a value of {quote_list(empty)}."
-    return PASS, "The report has the summaries and the files' hashes; the warehouse has every run."
-
-
-def _analysis_described(evidence: Evidence) -> Finding:
-    settings = evidence.settings
-    if not (settings.contrasts or settings.planning or evidence.agreement.height):
-        return FAIL, "The plan describes no analysis. Declare comparisons as [[contrasts]]."
-    return PASS, "The plan is saved beside the report, which names the methods and versions."
-
-
-_GATES: dict[str, tuple[str, Callable[[Evidence], Finding]]] = {
-    "unit_uncertainty": (
-        "Uncertainty is at the level of the unit, and credible.",
-        _unit_uncertainty,
-    ),
-    "effect_measure": ("Every comparison has an effect measure.", _effect_measure),
-    "effect_uncertainty": ("Every effect has an interval.", _effect_uncertainty),
-    "planned_contrasts": ("Contrasts and multiplicity follow the plan.", _planned_contrasts),
-    "rater_protocol": ("Ratings come with their protocol and agreement.", _rater_protocol),
-    "sample_size": ("The sample size is justified.", _sample_size),
-    "credible_baselines": ("Baselines are credible for the task and budget.", _baselines),
-    "design_assumptions": ("The design's assumptions and dependence are checked.", _assumptions),
-    "threats_to_validity": ("All four kinds of threat are addressed.", _threats),
-    "data_available": ("Data or summaries are there for reproduction.", _data_available),
-    "analysis_described": ("The analysis is described precisely.", _analysis_described),
+USER_GATES = AssetCheck("experiment_limits", "Each contrast is within the limits of your gates.")
+_MOST_FINDINGS = 4
+_VERDICT_REASONS = {
+    "worse": Reason.WORSE,
+    "inconclusive": Reason.UNDECIDED,
+    NOT_MEASURED: Reason.INCOMPLETE,
 }
-GATE_CHECKS = {name: AssetCheck(name, description) for name, (description, _) in _GATES.items()}
 
 
-def judge(evidence: Evidence) -> list[Row]:
-    """The rows of `experiment_gates`."""
-    rows: list[Row] = []
-    for number, (name, (_, gate)) in enumerate(_GATES.items(), start=1):
-        status, reason = gate(evidence)
-        rows.append({"number": number, "gate": name, "status": status, "reason": reason})
-    return rows
+def _fits(gate: Gate, contrast: PlannedContrast) -> bool:
+    pairs = (
+        (gate.outcome, contrast.outcome),
+        (gate.a, contrast.a),
+        (gate.b, contrast.b),
+        (gate.estimand, contrast.estimand),
+    )
+    return all(
+        wanted is None or wanted == EVERY_OTHER or wanted.strip().casefold() == name.casefold()
+        for wanted, name in pairs
+    )
+
+
+def _chosen(gate: Gate, place: Setting, planned: Sequence[PlannedContrast]) -> list[int]:
+    chosen = [contrast for contrast in planned if _fits(gate, contrast)]
+    if not chosen:
+        known = quote_list(dict.fromkeys(f"{c.outcome}: {c.a} against {c.b}" for c in planned))
+        fix = f"Add it under [[contrasts]]. The plan has {known}."
+        raise InputError(place, f"no contrast fits the gate {quote(gate.name)}", fix)
+    if gate.limits and len({(contrast.outcome, contrast.estimand) for contrast in chosen}) > 1:
+        cause = "it fits contrasts in different units, which one limit can't serve"
+        raise InputError(place, cause, "Give it an outcome and an estimand.")
+    return [contrast.contrast for contrast in chosen]
+
+
+def _require_possible_limits(gate: Gate, place: Setting, scale: EffectScale) -> None:
+    """A limit written in points or per cent would pass whatever the data."""
+    if scale.estimand == RATIO:
+        possible = Interval(0, math.inf)
+        fix = "A ratio's limit is a factor: 5% less is 0.95."
+    elif scale.estimand == SUPERIORITY:
+        possible = Interval(0, 1)
+        fix = "Write a share: 60% is 0.6, and no effect is 0.5."
+    elif scale.outcome.type in ("binary", "ordinal"):
+        possible = Interval(-1, 1)
+        fix = "Write a share: 5 points is 0.05."
+    else:
+        return
+    for limit in gate.limits:
+        if not possible.low < limit < possible.high:
+            raise InputError(place, f"no estimate can cross its limit, {limit:.15g}", fix)
+
+
+def _interval_words(scale: EffectScale, interval: Interval, limit: Limit) -> str:
+    """With enough digits to show which side of the limit each end is on."""
+    factor = phrases.factor(scale)
+    _, low, high = rounded_alike(*(factor * value for value in (limit.value, *interval)))
+    return phrases.with_unit(f"{low} to {high}", scale)
+
+
+def _limit_words(scale: EffectScale, limit: float) -> str:
+    return phrases.with_unit(f"{phrases.factor(scale) * limit:,.12g}".replace("-", "−"), scale)
+
+
+def _gaps(reading: ContrastReading) -> Gaps:
+    """Only those that the plan has no rule for. Without one, they could hold anything."""
+    row = reading.row
+    if not row["missing_runs"] or reading.outcome.missing:
+        return NO_GAPS
+    left_out = row["units_left_out"]
+    return Gaps(row["units"] + left_out, left_out, worst_case=UNBOUNDED)
+
+
+def _evidence(reading: ContrastReading) -> gates.Evidence:
+    answer = reading.answer
+    assert answer
+    scale = reading.scale
+    wording = gates.Wording(
+        interval=partial(_interval_words, scale),
+        limit=partial(_limit_words, scale),
+        how_to_allow_gaps='To judge the others, set missing = "exclude" in the outcome',
+        how_to_settle=lambda _: "More units would narrow it" if answer.is_usable else "",
+    )
+    name = f"{phrases.quantity(scale)} in {reading.outcome.name}"
+    name += f" for {reading.row['a']} against {reading.row['b']}"
+    if answer.is_usable:
+        name = f"{level_percent(answer.level)} interval of the {name}"
+    return gates.Evidence(
+        answer=answer,
+        name=f"the {name}",
+        wording=wording,
+        higher_is_better=scale.good_sign > 0,
+        gaps=_gaps(reading),
+    )
+
+
+def _on_verdict(allowed: Sequence[str], reading: ContrastReading) -> Iterator[Finding]:
+    answer = reading.answer
+    assert answer
+    verdict = reading.row["verdict"]
+    if not answer.is_usable:
+        reason = Reason.INCOMPLETE if answer.estimate is None else Reason.UNDECIDED
+        why = answer.reason.removesuffix(".")
+        yield requirement(False, f"there is no usable interval for {reading.name}. {why}", reason)
+        return
+    text = f"the verdict for {reading.name} is {verdict}"
+    if verdict not in allowed:
+        text += f", not {' or '.join(allowed)}"
+    yield requirement(verdict in allowed, text, _VERDICT_REASONS.get(verdict, Reason.MISSED))
+
+
+def _findings(gate: Gate, reading: ContrastReading) -> Iterator[Finding]:
+    evidence = _evidence(reading)
+    limits = gates.Gate(max_high=gate.max_high, min_low=gate.min_low)
+    yield from gates.judge(limits, evidence)
+    is_said = gate.limits and not evidence.answer.is_usable
+    if gate.verdict and not is_said:
+        yield from _on_verdict(gate.verdict, reading)
+    missing = count(reading.row["missing_runs"], "missing run")
+    if reading.row["missing_runs"] and reading.outcome.missing:
+        yield requirement(True, f"that rests on the plan's rule for {missing}")
+    elif reading.row["missing_runs"] and not gate.limits and not evidence.gaps.units_left_out:
+        # The judge weighs single missing runs against limits, and a verdict has none.
+        text = f"the plan has no rule for {missing}. {evidence.wording.how_to_allow_gaps}"
+        yield requirement(False, text, Reason.INCOMPLETE)
+
+
+def gate_checks(
+    user_gates: Sequence[Gate],
+    planned: Sequence[PlannedContrast],
+    readings: Sequence[ContrastReading],
+) -> list[Check]:
+    """`readings` have their answers. Before there is data there are none, and no gate can pass."""
+    by_number = {reading.row["contrast"]: reading for reading in readings}
+    checks = []
+    for number, gate in enumerate(user_gates, start=1):
+        place = Setting(f"gates[{number}]")
+        chosen = [by_number[each] for each in _chosen(gate, place, planned)] if readings else []
+        if chosen:
+            _require_possible_limits(gate, place, chosen[0].scale)
+        findings = (finding for reading in chosen for finding in _findings(gate, reading))
+        ruling = Ruling.of(dict.fromkeys(findings))
+        checks.append(ruling.as_check(USER_GATES, gate.name, _MOST_FINDINGS))
+    return checks

@@ -1,53 +1,65 @@
-"""The one inference step: tests and intervals from a number per unit."""
+"""Tests and intervals from a number per unit."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from evalplatform.experiments.analysis.clustering import Clustering
-from evalplatform.experiments.analysis.samples import difference_of_means
-from evalplatform.stats.clusters import guarded_reach
-from evalplatform.stats.means import Floats, t_quantile, welch_error, with_pseudo_units
+from evalplatform.stats.between_units import BetweenUnits, Guards
+from evalplatform.stats.clusters import Clustering
+from evalplatform.stats.means import Floats, welch_error
+from evalplatform.stats.student import Interval, Student
+from evalplatform.stats.units import Units
 
 COMPUTED = "computed"
 DEGENERATE = "degenerate"
 UNDEFINED = "undefined"
 DESCRIPTIVE = "descriptive"
 NOT_MEASURED = "not_measured"
+UNBOUNDED = Interval(-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
-class Interval:
+class TestResult:
+    """An interval with its test. A bootstrap has the interval alone."""
+
     status: str
-    low: float | None = None
-    high: float | None = None
+    interval: Interval | None = None
     standard_error: float | None = None
     df: float | None = None
     statistic: float | None = None
     p: float | None = None
 
     @classmethod
-    def students(cls, estimate: float, error: float, df: float, level: float) -> "Interval":
-        half, statistic = float(t_quantile(level, df)) * error, estimate / error
-        p = float(2 * special.stdtr(df, -abs(statistic)))
-        return cls(COMPUTED, estimate - half, estimate + half, error, df, statistic, p)
+    def students(cls, estimate: float, error: float, df: float, level: float) -> "TestResult":
+        student = Student(np.asarray(estimate), np.asarray(error), df, UNBOUNDED)
+        interval = Interval(*map(float, student.bounds(level)))
+        return cls(COMPUTED, interval, error, df, estimate / error, float(student.p_value()))
 
-    def widened(self, inflation: float, freedom: float | None, level: float) -> "Interval":
+    @classmethod
+    def without_variation(cls, estimate: float) -> "TestResult":
+        return cls(DEGENERATE, Interval(estimate, estimate), standard_error=0.0)
+
+    def widened(self, inflation: float, freedom: float | None, level: float) -> "TestResult":
         """A t interval whose variance clusters multiply by `inflation`."""
         if freedom is None or not self.standard_error or self.statistic is None or not self.df:
             return self
-        estimate, error = self.statistic * self.standard_error, self.standard_error
-        return self.students(estimate, error * math.sqrt(inflation), min(freedom, self.df), level)
+        estimate = self.statistic * self.standard_error
+        error = self.standard_error * math.sqrt(inflation)
+        return self.students(estimate, error, min(freedom, self.df), level)
 
     @property
     def side(self) -> int | None:
         """1 above zero, -1 below it, 0 across it; None unless it was computed."""
-        if self.status != COMPUTED or self.low is None or self.high is None:
+        if self.status != COMPUTED or self.interval is None:
             return None
-        return (self.low > 0) - (self.high < 0)
+        return (self.interval.low > 0) - (self.interval.high < 0)
+
+
+def fewest_independent(groups: Sequence[Floats], clusters: Clustering | None) -> int:
+    """The clusters, or else the units, of the group that has fewer."""
+    return clusters.fewest if clusters else min(map(len, groups))
 
 
 def t_test(
@@ -56,47 +68,49 @@ def t_test(
     noise: float,
     level: float,
     clusters: Clustering | None = None,
-) -> Interval:
+) -> TestResult:
     """Student's for one group, Welch's for two. Without variation there is no test."""
-    if clusters and clusters.fewest < 2:
-        return Interval(UNDEFINED)
-    if any(len(group) < 2 or np.isnan(group).any() for group in groups):
-        return Interval(UNDEFINED)
+    if fewest_independent(groups, clusters) < 2 or any(np.isnan(group).any() for group in groups):
+        return TestResult(UNDEFINED)
     varying = [group for group in groups if np.ptp(group) > 2 * noise]
     if not varying:
-        return Interval(DEGENERATE, estimate, estimate, 0.0)
+        return TestResult.without_variation(estimate)
     # Rescaled, since the squares of very large or very small values don't fit a float.
     size = max(float(np.ptp(group)) for group in varying)
-    error, df = welch_error(*(group / size for group in varying))
-    if clusters:
-        error, df = clusters.error([group / size for group in groups])
-        if error * size <= noise:
-            return Interval(DEGENERATE, estimate, estimate, 0.0)
-    return Interval.students(estimate, error * size, df, level)
+    if clusters is None:
+        error, df = welch_error(*(group / size for group in varying))
+        return TestResult.students(estimate, error * size, df, level)
+    cluster_error, df = clusters.error([group / size for group in groups])
+    if cluster_error * size <= noise:
+        return TestResult.without_variation(estimate)
+    return TestResult.students(estimate, float(cluster_error) * size, df, level)
 
 
 def guarded_test(
-    groups: Sequence[Floats],
-    ends: tuple[float, float],
-    limits: tuple[float, float],
-    level: float,
-    clusters: Clustering | None = None,
-) -> Interval:
-    """t after adding a pseudo-unit at both `ends` of each group, clipped to `limits`.
+    units: Units, level: float, spread: type[BetweenUnits] = BetweenUnits
+) -> TestResult:
+    """The core's interval with its guards at the range's ends, and the t test behind it."""
+    if fewest_independent(units.groups, units.clusters) < 2:
+        return TestResult(UNDEFINED)
+    between = spread.of(units, Guards.ENDS)
+    student = between.unclustered()
+    return TestResult(
+        COMPUTED,
+        Interval(*map(float, between.bounds(level))),
+        standard_error=float(student.error),
+        df=float(student.freedom),
+        statistic=float(student.centre / student.error),
+        p=float(between.p_value()),
+    )
 
-    With clusters it is at least as wide as their own interval with an allowance for unseen ones.
+
+def variance_inflation(clusters: Clustering, groups: Sequence[Floats]) -> tuple[float, float]:
+    """How many times the variance is that of independent units, at least 1; and its freedom.
+
+    Values that don't vary can't tell, so each cluster then counts as one unit.
     """
-    if (clusters.fewest if clusters else min(map(len, groups))) < 2:
-        return Interval(UNDEFINED)
-    padded = [with_pseudo_units(group, *ends) for group in groups]
-    test = t_test(difference_of_means(padded), padded, 0.0, level)
-    if test.low is None or test.high is None:
-        return test
-    bounds = [test.low, test.high]
-    if clusters:
-        estimate, (error, freedom) = difference_of_means(groups), clusters.error(groups)
-        rooms = np.array(limits) - estimate
-        reaches = guarded_reach(error, freedom, clusters.fewest, rooms, level)
-        bounds = [min(test.low, estimate - reaches[0]), max(test.high, estimate + reaches[1])]
-    low, high = (float(min(max(end, limits[0]), limits[1])) for end in bounds)
-    return replace(test, low=low, high=high)
+    error, freedom = clusters.error(groups)
+    if not any(np.ptp(group) for group in groups):
+        return sum(map(len, groups)) / clusters.count, freedom
+    independent_error, _ = welch_error(*groups)
+    return max(1.0, (float(error) / independent_error) ** 2), freedom

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis.runs import Ints, Runs
 from evalplatform.experiments.analysis.survival import follow_up_end
-from evalplatform.experiments.settings import DIFFERENCE, Outcome
+from evalplatform.experiments.plan_sections import DIFFERENCE, Outcome
 from evalplatform.pipeline.schema import Table
 
 SOURCES = (tables.RUNS, tables.RATINGS, tables.LEDGER)
@@ -142,10 +143,10 @@ def ends_early(runs: Runs, outcome: Outcome) -> float | None:
 def require_follow_up(runs: Runs, outcome: Outcome, condition: str) -> None:
     if (end := ends_early(runs, outcome)) is not None:
         raise InputError(
-            f"study.toml, outcome {quote(outcome.name)}",
-            f"its horizon, {outcome.horizon:.15g}, is beyond follow-up: under {quote(condition)}, "
-            f"the longest run that counts was censored at {end:.15g}",
-            f'Set horizon to at most {end:.15g}, or non_event = "never" if such runs gave up.',
+            Setting("outcomes.horizon"),
+            f"on {quote(outcome.name)}, the horizon, {outcome.horizon:.15g}, is beyond follow-up: "
+            f"under {quote(condition)}, the longest run that counts was censored at {end:.15g}",
+            f'Set horizon to at most {end:.15g}, or non_event to "never" if such runs gave up.',
         )
 
 
@@ -154,8 +155,8 @@ def require_whole_times(runs: Runs, outcome: Outcome, condition: str, estimand: 
     needs_them = estimand != DIFFERENCE or outcome.quantile is not None
     if needs_them and (early := int(runs.until(outcome.horizon).censored.sum())):
         raise InputError(
-            f"study.toml, outcome {quote(outcome.name)}",
-            f"runs under {quote(condition)} were censored before the horizon ({early:,}), which "
-            "only the difference of means allows for",
+            Setting("outcomes.horizon"),
+            f"on {quote(outcome.name)}, runs under {quote(condition)} were censored before the "
+            f"horizon ({early:,}), which only the difference of means allows for",
             "Remove estimand and summary, or lower the horizon to the first censoring.",
         )

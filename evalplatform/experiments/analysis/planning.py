@@ -7,18 +7,18 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis import noncentral
-from evalplatform.experiments.analysis.clustering import Clustering
-from evalplatform.experiments.analysis.contrasts import clustering_of
-from evalplatform.experiments.analysis.families import PlannedContrast, Row
-from evalplatform.experiments.analysis.inference import COMPUTED, t_test
+from evalplatform.experiments.analysis.effect_scales import RATIO
+from evalplatform.experiments.analysis.families import PlannedContrast
+from evalplatform.experiments.analysis.inference import COMPUTED, t_test, variance_inflation
 from evalplatform.experiments.analysis.observations import Observations
-from evalplatform.experiments.analysis.samples import Sample, reduce_runs
-from evalplatform.experiments.analysis.scales import RATIO
-from evalplatform.experiments.settings import ExperimentSettings, Planning
+from evalplatform.experiments.analysis.reduction import DOMINANCE, ReducedRuns, reduce_runs
+from evalplatform.experiments.plan_sections import Planning
+from evalplatform.experiments.settings import ExperimentSettings
+from evalplatform.experiments.tables import Row
 
 _USUAL_UNITS = (5, 10, 20, 50, 100)
 
@@ -56,78 +56,91 @@ class Assumptions:
         return noncentral.t_power(effect, clusters, self.alpha, paired=self.paired)
 
 
-@dataclass(frozen=True)
-class Pilot:
-    sd: float
-    run_sd: float
-    units: int | None
-    cluster_size: float = 1.0
-    icc: float = 0.0
-    as_logs: bool = False
-
-
-def _with_clusters(pilot: Pilot, sample: Sample, clusters: Clustering | None) -> Pilot:
-    """The correlation that makes equal clusters as much less precise as the pilot's are."""
-    if clusters is None or clusters.fewest < 2:
-        return pilot
-    size = sum(map(len, sample.groups)) / sum(len(np.unique(own)) for own in clusters.labels)
-    variance = float(np.mean([group.var(ddof=1) for group in sample.groups]))
-    excess, room = (clusters.inflation(sample.groups)[0] - 1) * variance, (size - 1) * pilot.sd**2
-    return replace(pilot, cluster_size=size, icc=min(1.0, excess / room) if room else 0.0)
-
-
-def pilot_sds(observed: Observations, contrast: PlannedContrast, paired: bool) -> Pilot:
-    """`sd` and `run_sd` by the method of moments, and the units that they rest on.
-
-    Ratings, censored times, logarithms and quantiles have no variance of a single run: all of
-    theirs counts as `sd`.
-    """
-    outcome = observed.outcome
-    a, b = (observed.conditions[name] for name in (contrast.a, contrast.b))
-    as_logs = contrast.estimand == RATIO
-    sample = reduce_runs(
-        a.analysed(outcome), b.analysed(outcome), outcome, paired=paired, as_logs=as_logs
-    )
-    if sample is None or t_test(0, sample.groups, sample.noise, 0.95).status != COMPUTED:
-        raise InputError(
-            Setting("planning.pilot"),
-            f"the first contrast on {quote(outcome.name)} has no variation between units",
-            "State sd instead, or add units.",
-        )
-    units = sum(map(len, sample.groups))
-    squares = sum(float(group.var()) * len(group) for group in sample.groups)
-    between, sides = squares / (units - len(sample.groups)), (sample.a, sample.b)
-    df = sum(len(runs.value) - len(runs.units) for runs in sides)
-    clusters = clustering_of(sample, a.clusters, b.clusters)
-    is_mean = sample.estimand not in ("dominance", "kaplan_meier") and outcome.quantile is None
-    if not df or outcome.ratings or as_logs or not is_mean:
-        pilot = Pilot(math.sqrt(between), 0.0, units, as_logs=as_logs)
-        return _with_clusters(pilot, sample, clusters)
-    within = sum(float(((r.value - r.unit_means()[r.index]) ** 2).sum()) for r in sides) / df
-    share = float(np.concatenate([1 / runs.sizes for runs in sides]).mean()) * (1 + paired)
-    pilot = Pilot(math.sqrt(max(0.0, between - share * within)), math.sqrt(within), units)
-    return _with_clusters(pilot, sample, clusters)
-
-
-def assumptions(settings: ExperimentSettings, pilot: Pilot | None = None) -> Assumptions:
+def stated_assumptions(settings: ExperimentSettings) -> Assumptions:
     """The effect is the plan's, never the one observed: power at that says nothing new."""
     plan = settings.planning
     assert plan
     effect = plan.effect or settings.outcome(plan.outcome or "").smallest_effect
     assert effect
-    own = pilot or Pilot(plan.sd or 0.0, plan.run_sd, None, plan.cluster_size or 1, plan.icc or 0)
-    paired = bool(settings.design.paired) if plan.paired is None else plan.paired
-    alpha = settings.alpha / plan.comparisons
-    effect = math.log(effect) if own.as_logs else effect
     return Assumptions(
-        effect, own.sd, own.run_sd, paired, alpha, own.units, own.cluster_size, own.icc, own.as_logs
+        effect=effect,
+        sd=plan.sd or 0.0,
+        run_sd=plan.run_sd,
+        paired=bool(settings.design.paired) if plan.paired is None else plan.paired,
+        alpha=settings.alpha / plan.comparisons,
+        cluster_size=plan.cluster_size or 1,
+        icc=plan.icc or 0,
     )
+
+
+def _with_clusters(assumed: Assumptions, pilot: ReducedRuns) -> Assumptions:
+    """The correlation that makes equal clusters as much less precise as the pilot's are."""
+    clusters = pilot.clusters
+    if clusters is None or clusters.fewest < 2:
+        return assumed
+    size = sum(map(len, pilot.groups)) / sum(map(len, clusters.groups))
+    variance = float(np.mean([group.var(ddof=1) for group in pilot.groups]))
+    inflation, _ = variance_inflation(clusters, pilot.groups)
+    excess = (inflation - 1) * variance
+    greatest_excess = (size - 1) * assumed.sd**2
+    icc = min(1.0, excess / greatest_excess) if greatest_excess else 0.0
+    return replace(assumed, cluster_size=size, icc=icc)
+
+
+def _run_variance(pilot: ReducedRuns) -> float:
+    """Between the runs of one unit; 0 if no unit ran twice."""
+    sides = (pilot.a, pilot.b)
+    freedom = sum(len(runs.value) - len(runs.units) for runs in sides)
+    residuals = [runs.value - runs.unit_means()[runs.index] for runs in sides]
+    return sum(float((side**2).sum()) for side in residuals) / freedom if freedom else 0.0
+
+
+def piloted_assumptions(
+    stated: Assumptions, observed: Observations, contrast: PlannedContrast
+) -> Assumptions:
+    """With `sd` and `run_sd` from the contrast's own runs, by the method of moments.
+
+    Ratings, censored times, logarithms and quantiles have no variance of a single run: all of
+    theirs counts as `sd`.
+    """
+    outcome = observed.outcome
+    a = observed.conditions[contrast.a]
+    b = observed.conditions[contrast.b]
+    as_logs = contrast.estimand == RATIO
+    pilot = reduce_runs(
+        a.analysed(outcome), b.analysed(outcome), outcome, paired=stated.paired, as_logs=as_logs
+    )
+    if pilot is None or t_test(0, pilot.groups, pilot.noise, 0.95).status != COMPUTED:
+        raise InputError(
+            Setting("planning.pilot"),
+            f"the first contrast on {quote(outcome.name)} has no variation between units",
+            Advice("State ", Setting("planning.sd"), " instead, or add units."),
+        )
+    units = sum(map(len, pilot.groups))
+    squares = sum(float(group.var()) * len(group) for group in pilot.groups)
+    unit_variance = squares / (units - len(pilot.groups))
+    is_mean = pilot.estimand not in (DOMINANCE, "kaplan_meier") and outcome.quantile is None
+    has_run_variance = is_mean and not outcome.ratings and not as_logs
+    run_variance = _run_variance(pilot) if has_run_variance else 0.0
+    run_weights = np.concatenate([1 / pilot.a.sizes, 1 / pilot.b.sizes])
+    from_runs = float(run_weights.mean()) * (1 + stated.paired) * run_variance
+    assumed = replace(
+        stated,
+        effect=math.log(stated.effect) if as_logs else stated.effect,
+        sd=math.sqrt(max(0.0, unit_variance - from_runs)),
+        run_sd=math.sqrt(run_variance),
+        pilot_units=units,
+        as_logs=as_logs,
+    )
+    return _with_clusters(assumed, pilot.in_clusters(a.clusters, b.clusters))
 
 
 def planning_table(
     assumed: Assumptions, plan: Planning, settings: ExperimentSettings
 ) -> pl.DataFrame:
-    design, alpha, paired = settings.design, assumed.alpha, assumed.paired
+    design = settings.design
+    alpha = assumed.alpha
+    paired = assumed.paired
     usual = [math.ceil(clusters * assumed.cluster_size) for clusters in _USUAL_UNITS]
     sizes = sorted({*(plan.units or (*usual, max(2, design.units or usual[0])))})
     if assumed.clusters(sizes[0]) < 2:

@@ -8,9 +8,9 @@ import polars as pl
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis import coefficients
 from evalplatform.experiments.analysis.coefficients import Items, agreement_weights
-from evalplatform.experiments.analysis.families import Row
 from evalplatform.experiments.analysis.inference import UNDEFINED, t_test
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.plan_sections import Outcome
+from evalplatform.experiments.tables import Row
 from evalplatform.pipeline.schema import Table
 from evalplatform.stats.means import Floats, pseudo_values
 
@@ -54,10 +54,11 @@ def _coefficients(items: Items, outcome: Outcome) -> Iterator[tuple[str, str, Fl
 def _with_interval(values: Floats, level: float) -> Row:
     estimate, left_out = float(values[0]), values[1:]
     test = t_test(estimate, [pseudo_values(estimate, left_out)], 1e-13 * len(left_out), level)
+    low, high = test.interval or (None, None)
     return {
         "estimate": estimate,
-        "low": test.low,
-        "high": None if test.high is None else min(test.high, 1.0),
+        "low": low,
+        "high": None if high is None else min(high, 1.0),
         "status": NO_INTERVAL if test.status == UNDEFINED else test.status,
     }
 

@@ -9,9 +9,10 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from evalplatform.experiments.analysis.inference import COMPUTED, DEGENERATE, UNDEFINED, Interval
+from evalplatform.experiments.analysis.inference import COMPUTED, DEGENERATE, UNDEFINED, TestResult
 from evalplatform.experiments.analysis.runs import Ints, midranks
 from evalplatform.stats.means import Floats, t_quantile
+from evalplatform.stats.student import Interval
 
 MOST_EXACT_PAIRED, MOST_EXACT_POOLED = 100, 60
 _MOST_BUILT = 1 << 16
@@ -122,14 +123,14 @@ def _exact_lower_end(groups: Sequence[Floats], tail: float) -> float | None:
 
 def shift_interval(
     groups: Sequence[Floats], level: float, inflation: float = 1.0, freedom: float | None = None
-) -> Interval:
+) -> TestResult:
     """With the normal approximation's p. Clusters give an `inflation` and its `freedom`."""
     centred, sd = _centred_sum_and_sd(rank_scores(groups))
     if not sd:
-        return Interval(DEGENERATE, 0.0, 0.0)
+        return TestResult(DEGENERATE, Interval(0.0, 0.0))
     z = max(0.0, abs(centred) - 0.5) / (sd * math.sqrt(inflation))
     p = float(2 * (special.stdtr(freedom, -z) if freedom else special.ndtr(-z)))
-    test = Interval(UNDEFINED, df=freedom, statistic=math.copysign(z, centred), p=p)
+    test = TestResult(UNDEFINED, df=freedom, statistic=math.copysign(z, centred), p=p)
     most_exact = MOST_EXACT_PAIRED if len(groups) == 1 else MOST_EXACT_POOLED
     if freedom is None and sum(map(len, groups)) <= most_exact:
         low = _exact_lower_end(groups, (1 - level) / 2)
@@ -150,7 +151,9 @@ def shift_interval(
         low, high = sums.ranked(rank), sums.ranked(len(sums) - 1 - rank)
     if low is None or high is None:
         return test
-    return replace(test, status=COMPUTED if low < high else DEGENERATE, low=low, high=high)
+    return replace(
+        test, status=COMPUTED if low < high else DEGENERATE, interval=Interval(low, high)
+    )
 
 
 def _tie_sizes(values: Floats) -> Floats:

@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.clustering import Clustering
-from evalplatform.experiments.analysis.families import Row
+from evalplatform.experiments.analysis.effects import GUARDED
 from evalplatform.experiments.analysis.inference import COMPUTED, guarded_test, t_test
 from evalplatform.experiments.analysis.observations import (
     Observations,
@@ -18,20 +17,26 @@ from evalplatform.experiments.analysis.observations import (
 )
 from evalplatform.experiments.analysis.runs import Ints, Runs, rounding_noise
 from evalplatform.experiments.analysis.survival import KaplanMeier
-from evalplatform.experiments.settings import DIFFERENCE, Outcome
+from evalplatform.experiments.plan_sections import DIFFERENCE, Outcome
+from evalplatform.experiments.tables import Row
 from evalplatform.pipeline.schema import Table
+from evalplatform.stats.clusters import Clustering
 from evalplatform.stats.means import pseudo_values
 from evalplatform.stats.proportions import clopper_pearson_interval
+from evalplatform.stats.units import Arm, Scale, Units
 
 _QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 
 
 def _mean(runs: Runs, outcome: Outcome, level: float, by_unit: Ints | None) -> Row:
-    values, method, noise = runs.unit_summaries(outcome.quantile), "t", rounding_noise(runs.value)
+    values = runs.unit_summaries(outcome.quantile)
+    method = "t"
+    noise = rounding_noise(runs.value)
     clusters = None if by_unit is None else Clustering.of(by_unit[runs.units])
     if outcome.horizon and runs.censored.any():
         values = pseudo_values(*KaplanMeier(runs).jackknife(outcome.horizon))
-        method, noise = "jackknife", noise * len(values)
+        method = "jackknife"
+        noise *= len(values)
     mean = float(values[0] + (values - values[0]).mean())
     test = t_test(mean, [values], noise, level)
     row: Row = {"mean": mean}
@@ -43,9 +48,10 @@ def _mean(runs: Runs, outcome: Outcome, level: float, by_unit: Ints | None) -> R
         low, high = clopper_pearson_interval(int(runs.value.sum()), len(values), level)
         return row | {"low": low, "high": high, "method": "clopper_pearson"}
     if outcome.type == "binary":
-        test, method = guarded_test([values], (0, 1), (0, 1), level, clusters), "guarded"
-    if test.status == COMPUTED:
-        row |= {"low": test.low, "high": test.high, "method": method}
+        test = guarded_test(Units(Scale(0.0, 1.0), Arm(values), clusters=clusters), level)
+        method = GUARDED
+    if test.status == COMPUTED and test.interval:
+        row |= {"low": test.interval.low, "high": test.interval.high, "method": method}
     return row
 
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from evalplatform.experiments.analysis.inference import COMPUTED, Interval, t_test
+from evalplatform.experiments.analysis.inference import COMPUTED, TestResult, t_test
 from evalplatform.experiments.analysis.runs import midranks
 from evalplatform.stats.means import Floats, t_quantile
 from evalplatform.stats.proportions import clopper_pearson_interval
+from evalplatform.stats.student import Interval
 
 
 def win_shares(groups: Sequence[Floats]) -> list[Floats]:
@@ -33,7 +34,7 @@ def _worth(level: float, inflation: float, freedom: float | None) -> float:
 
 def sign_interval(
     shares: Floats, level: float, inflation: float, freedom: float | None
-) -> Interval:
+) -> TestResult:
     """The sign test, and Clopper and Pearson's interval for the units that aren't tied.
 
     How many are tied is uncertain too, which widens each side in quadrature. A bound still
@@ -48,7 +49,8 @@ def sign_interval(
     if (shares == 0.5).any():
         untied_ends = clopper_pearson_interval(wins + losses, units, level)
     if not untied:
-        return Interval(COMPUTED, (1 - untied_ends[1]) / 2, (1 + untied_ends[1]) / 2, p=1.0)
+        reach = untied_ends[1] / 2
+        return TestResult(COMPUTED, Interval(0.5 - reach, 0.5 + reach), p=1.0)
     ends = []
     for sign, end in zip(
         (-1, 1), clopper_pearson_interval(wins, wins + losses, level), strict=True
@@ -57,12 +59,12 @@ def sign_interval(
         of_ties = (end - 0.5) * (untied_ends[int(sign * (end - 0.5) > 0)] - untied)
         ends.append(min(1.0, max(0.0, estimate + sign * math.hypot(of_wins, of_ties))))
     tail = special.betainc(max(wins, losses), min(wins, losses) + 1, 0.5)
-    return Interval(COMPUTED, ends[0], ends[1], df=freedom, p=min(1.0, 2 * float(tail)))
+    return TestResult(COMPUTED, Interval(*ends), df=freedom, p=min(1.0, 2 * float(tail)))
 
 
 def brunner_munzel(
     shares: Sequence[Floats], level: float, inflation: float, freedom: float | None
-) -> Interval:
+) -> TestResult:
     """Brunner and Munzel's (2000) test is Welch's on these shares.
 
     Where the groups don't overlap it has no error. The share is then bounded as that of as many
@@ -72,7 +74,8 @@ def brunner_munzel(
     test = t_test(estimate - 0.5, shares, 0.0, level).widened(inflation, freedom, level)
     if test.status != COMPUTED:
         pairs = min(shares, key=len)
-        found = sign_interval(np.full(len(pairs), estimate), level, inflation, freedom)
-        return found if estimate in (0, 0.5, 1) else test
-    assert test.low is not None and test.high is not None
-    return replace(test, low=max(0.0, 0.5 + test.low), high=min(1.0, 0.5 + test.high))
+        as_pairs = sign_interval(np.full(len(pairs), estimate), level, inflation, freedom)
+        return as_pairs if estimate in (0, 0.5, 1) else test
+    assert test.interval
+    low, high = test.interval
+    return replace(test, interval=Interval(max(0.0, 0.5 + low), min(1.0, 0.5 + high)))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evalplatform.experiments.analysis.inference import DEGENERATE, UNDEFINED, Interval
+from evalplatform.experiments.analysis.inference import UNDEFINED, TestResult
 from evalplatform.stats.means import Floats
 
 
@@ -25,13 +25,13 @@ def winsorised(values: Floats) -> Floats:
     return np.asarray((pulled_in - pulled_in.mean()) * scale + middle.mean())
 
 
-def yuen_test(estimate: float, groups: list[Floats], noise: float, level: float) -> Interval:
+def yuen_test(estimate: float, groups: list[Floats], noise: float, level: float) -> TestResult:
     """`groups` are winsorised: one of paired differences, or one for each condition."""
     freedoms = np.array([len(group[_kept(len(group))]) - 1 for group in groups])
     if freedoms.min() < 1:
-        return Interval(UNDEFINED)
+        return TestResult(UNDEFINED)
     if (size := max(float(np.ptp(group)) for group in groups)) <= 8 * noise:
-        return Interval(DEGENERATE, estimate, estimate, 0.0)
+        return TestResult.without_variation(estimate)
     variances = np.array([(group / size).var(ddof=1) / len(group) for group in groups])
     freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()
-    return Interval.students(estimate, size * math.sqrt(variances.sum()), float(freedom), level)
+    return TestResult.students(estimate, size * math.sqrt(variances.sum()), float(freedom), level)

@@ -1,6 +1,7 @@
 """Production against brute force, SciPy and the pinned fixtures."""
 
 import json
+import warnings
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform import experiments
+from evalplatform.errors import StudyWarning
 from evalplatform.experiments.oracle import brute_force, estimands
 from evalplatform.experiments.oracle.brute_force import Unit
 from evalplatform.pipeline.comparison import (
@@ -162,8 +164,14 @@ def _adjustment_checks(p_values: list[float]) -> list[OracleCheck]:
 
 def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
     pinned = json.loads(fixtures.read_bytes())
-    checks = [c for name, case in pinned["contrasts"].items() for c in _contrast_checks(name, case)]
-    checks += [c for named in pinned["estimands"].items() for c in _estimand_checks(*named)]
+    checks: list[OracleCheck] = []
+    with warnings.catch_warnings():
+        # The cases are tiny, so that brute force can do them, and only their numbers count.
+        warnings.simplefilter("ignore", StudyWarning)
+        for name, case in pinned["contrasts"].items():
+            checks += _contrast_checks(name, case)
+        for name, case in pinned["estimands"].items():
+            checks += _estimand_checks(name, case)
     checks += _agreement_checks(pinned["agreement"])
     checks += _power_checks(pinned["power"])
     checks += _adjustment_checks(pinned["p_values"])

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError
+from evalplatform.experiments.plan_sections import Design
 from evalplatform.experiments.reading.rows import CLUSTER, Rows
-from evalplatform.experiments.settings import Design
 from evalplatform.inputs.rows import refuse_rows
 
 CELL = ("unit", "condition")
@@ -70,7 +70,13 @@ def planned_cells(parts: Sequence[Rows], conditions: Sequence[str], design: Desi
         raise InputError(
             Setting("design.paired"),
             "the design is paired, but no unit ran under two conditions",
-            "Set paired = false, or name the column that the conditions share in design.unit.",
+            Advice(
+                "Set ",
+                Setting("design.paired", False),
+                ", or name the column that the conditions share in ",
+                Setting("design.unit"),
+                ".",
+            ),
         )
     units = max(design.units or 0, kept["unit"].n_unique()) if design.paired else design.units or 1
     if units * len(conditions) * (design.repetitions or 1) > _MOST_PLANNED_RUNS:

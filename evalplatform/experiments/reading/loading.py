@@ -6,14 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.experiments import tables
+from evalplatform.experiments.analysis.effect_scales import RATIO
 from evalplatform.experiments.analysis.families import (
     PlannedContrast,
     expand_contrasts,
     find_condition,
 )
-from evalplatform.experiments.analysis.scales import RATIO
+from evalplatform.experiments.plan_sections import Outcome, Ratings
 from evalplatform.experiments.reading.controls import control_balance, failure_counts
 from evalplatform.experiments.reading.ledger import CELL, planned_cells, tally
 from evalplatform.experiments.reading.logs import open_runs
@@ -31,7 +33,7 @@ from evalplatform.experiments.reading.rows import (
     unmatched_ratings_note,
 )
 from evalplatform.experiments.reading.values import with_values
-from evalplatform.experiments.settings import ExperimentSettings, Outcome, Ratings
+from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.inputs.exclusions import Exclusion
 from evalplatform.inputs.rows import (
     concat_rows,
@@ -43,15 +45,15 @@ from evalplatform.inputs.rows import (
 from evalplatform.inputs.settings import ReadOptions, Source
 from evalplatform.inputs.sources import SourceFile, no_data_error, require_files, source_files
 from evalplatform.inputs.studies import display_path
-from evalplatform.inputs.tables import TableFile, open_table
+from evalplatform.inputs.tables import TableFile, frame_table, open_table
 from evalplatform.pipeline.schema import Table
 from evalplatform.reports.wording import count
 
 LOADED = (tables.RUNS, tables.RATINGS, tables.LEDGER, tables.CONTROLS, tables.FAILURES)
 _MOST_NAMED_ROWS = 5
 _RULES = (
-    'Set missing = "exclude" to leave such runs out, or missing = "failure" to count them as '
-    "the worst value, in that outcome's table."
+    'Set the outcome\'s missing to "exclude" to leave such runs out, or to "failure" to count '
+    "them as the worst value."
 )
 
 
@@ -66,16 +68,29 @@ class Loaded:
 
 def _refuse_empty_ids(rows: pl.DataFrame, names: Sequence[str]) -> None:
     for name in names:
-        fix = "Fill it in, or leave the row out with an [[exclude]] table."
+        fix = Advice(
+            "Fill it in, or leave the row out with an [[exclude]] table.",
+            about=Setting("exclude"),
+            otherwise="Fill it in, or remove the row.",
+        )
         refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
 
 
 def _check_runs(runs: pl.DataFrame, settings: ExperimentSettings) -> None:
     numbered = settings.design.repetition is not None
     _refuse_empty_ids(runs, RUN_KEY if numbered else CELL)
-    fix = "Remove one of them, or leave it out with an [[exclude]] table."
-    if not numbered:
-        fix += " If they are repetitions, name the column that numbers them in design.repetition."
+    if numbered:
+        fix = Advice(
+            "Remove one of them, or leave it out with an [[exclude]] table.",
+            about=Setting("exclude"),
+            otherwise="Remove one of them.",
+        )
+    else:
+        fix = Advice(
+            "Remove one of them. If they are repetitions, name the column that numbers them in ",
+            Setting("design.repetition"),
+            ".",
+        )
     refuse_repeats(runs, RUN_KEY, "run", fix)
 
 
@@ -86,7 +101,14 @@ def _checked_ratings(rows: pl.DataFrame, conditions: Sequence[str]) -> pl.DataFr
     rows = rows.with_columns(item="rated item")
     if "round" not in rows:
         rows = rows.with_columns(round=pl.lit(None, pl.Float64))
-    fix = "Remove one of them, or name what tells them apart in ratings.item or ratings.round."
+    fix = Advice(
+        "Remove one of them, or name what tells them apart in ",
+        Setting("ratings.item"),
+        " or ",
+        Setting("ratings.round"),
+        ".",
+        otherwise="Remove one of them, or name what tells them apart in item.",
+    )
     refuse_repeats(rows, [*CELL, "item", "rater", "round"], "rating", fix)
     return rows
 
@@ -95,16 +117,18 @@ def _require_rule(
     outcome: Outcome, rows: pl.DataFrame, ledger: pl.DataFrame, settings: ExperimentSettings
 ) -> None:
     """Agreement copes with blank ratings, and a subset may be rated; all else needs the rule."""
-    design, name = settings.design, quote(outcome.name)
+    design = settings.design
+    name = quote(outcome.name)
     if outcome.missing or outcome.type == "nominal" or (outcome.ratings and not design.condition):
         return
     cause = f"its {name} is missing, and the plan has no rule for missing values"
-    refuse_rows(rows, pl.col("missing"), cause, _RULES)
+    rule = Setting(f"outcomes[{settings.outcomes.index(outcome) + 1}].missing")
+    refuse_rows(rows, pl.col("missing"), cause, Advice(_RULES, about=rule))
     absent = ledger.filter(pl.col("absent") > 0)
     if not outcome.ratings and (design.repetitions or design.units) and absent.height:
         unit, condition = absent.select(CELL).row(0)
         raise InputError(
-            f"study.toml, outcome {name}",
+            rule,
             f"planned runs are missing ({absent['absent'].sum():,}, the first in {quote(unit)} "
             f"under {quote(condition)}), and the plan has no rule for missing values",
             _RULES,
@@ -150,7 +174,7 @@ def _stack(table: Table, parts: Sequence[pl.DataFrame], keep: Sequence[str] = ()
     return concat_rows(chosen) if chosen else table.frame([])
 
 
-def load_tables(
+def _load_tables(
     run_tables: Sequence[TableFile],
     rating_tables: Mapping[int, Sequence[TableFile]],
     settings: ExperimentSettings,
@@ -169,7 +193,7 @@ def load_tables(
         notes += [n for r in ratings.values() for n in unmatched_ratings_note(runs, r)]
         _check_runs(runs.kept, settings)
     if parts[0].kept.is_empty():
-        raise InputError("study.toml", "no run is left after exclusion", "Exclude fewer.")
+        raise InputError(Setting("exclude"), "no run is left after exclusion", "Exclude fewer.")
     naming = [runs] if runs else parts
     conditions = sorted({c for part in naming for c in part.kept["condition"].unique() if c})
     contrasts = expand_contrasts(settings, conditions)
@@ -210,6 +234,14 @@ def load_tables(
     opened = [*run_tables, *(table for own in rating_tables.values() for table in own)]
     notes += [note for table in opened for note in table.notes]
     return Loaded(loaded, contrasts, rows_read, exclusions, notes)
+
+
+def load_frame(rows: pl.DataFrame, settings: ExperimentSettings) -> Loaded:
+    """For a plan of one outcome. The frame holds its runs, or its ratings if it is rated."""
+    table = frame_table(SourceFile.at("the frame"), rows.lazy())
+    if settings.outcomes[0].ratings:
+        return _load_tables([], {1: [table]}, settings)
+    return _load_tables([table], {}, settings)
 
 
 def _rating_files(
@@ -254,6 +286,6 @@ def load_study(folder: Path, settings: ExperimentSettings) -> Loaded:
         for number, own in rated.items()
     }
     run_tables, skipped = open_runs(run_files, expected)
-    loaded = load_tables(run_tables, rating_tables, settings)
+    loaded = _load_tables(run_tables, rating_tables, settings)
     loaded.notes += skipped
     return loaded

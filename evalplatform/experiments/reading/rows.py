@@ -7,8 +7,9 @@ import polars as pl
 
 from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
+from evalplatform.experiments.plan_sections import ONLY_CONDITION, Design, Ratings
 from evalplatform.experiments.reading.values import value_fields
-from evalplatform.experiments.settings import ONLY_CONDITION, Design, ExperimentSettings, Ratings
+from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.identifiers import settle_ids

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
+from evalplatform.experiments.tables import Row
 from evalplatform.harnesses.log import episode_table, well_formed
 from evalplatform.inputs.documents import parse_json
 from evalplatform.inputs.sources import SourceFile
@@ -16,7 +16,6 @@ _KEYS = (
     (PYTEST_BENCHMARK, {"machine_info"}),
     (PYTEST_BENCHMARK, {"benchmarks", "fullname"}),  # with sorted keys, the machine comes last
 )
-Row = dict[str, Any]
 
 
 def timing_format(file: SourceFile) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from evalplatform.errors import quote, quote_list
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.inputs.numbers import MISSING_SPELLINGS
 from evalplatform.inputs.rows import Field, refuse_rows
 from evalplatform.inputs.truth import FAILURE_WORDS, SUCCESS_WORDS

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from evalplatform.experiments.analysis.findings import CONTRADICTED, Finding
+from evalplatform.experiments import phrases
 from evalplatform.experiments.analysis.inference import COMPUTED, NOT_MEASURED
-from evalplatform.experiments.report import phrases
+from evalplatform.experiments.analysis.readings import CONTRADICTED, ContrastReading
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.escaping import for_latex, for_markdown
 from evalplatform.reports.wording import level_percent
@@ -14,7 +14,7 @@ _ALIGNMENT = "llllrrrrrrl"
 _NAME_COLUMNS = 4
 
 
-def _cells(findings: Sequence[Finding], settings: ExperimentSettings) -> list[list[str]]:
+def _cells(readings: Sequence[ContrastReading], settings: ExperimentSettings) -> list[list[str]]:
     header = ["Role", "Family", "Outcome", "Contrast", "Units", "Estimate"]
     header += [
         f"Nominal {level_percent(settings.level)} interval",
@@ -24,8 +24,8 @@ def _cells(findings: Sequence[Finding], settings: ExperimentSettings) -> list[li
         "Verdict",
     ]
     rows = [header]
-    for finding in findings:
-        row = finding.row
+    for reading in readings:
+        row = reading.row
         status = (
             "" if row["status"] in (COMPUTED, NOT_MEASURED, CONTRADICTED) else f" ({row['status']})"
         )
@@ -34,12 +34,12 @@ def _cells(findings: Sequence[Finding], settings: ExperimentSettings) -> list[li
                 row["role"],
                 row["family"],
                 row["outcome"],
-                phrases.pair(finding),
-                phrases.units(finding, bool(settings.design.paired)),
-                phrases.estimate(finding),
-                phrases.interval(row, finding.scale),
+                phrases.pair(reading),
+                phrases.units(reading, bool(settings.design.paired)),
+                phrases.estimate(reading),
+                phrases.interval(row, reading.scale),
                 *(
-                    phrases.p(row[name], finding.alpha)
+                    phrases.p(row[name], reading.alpha)
                     for name in ("p", "p_adjusted", "p_randomisation")
                 ),
                 phrases.spaced(row["verdict"]) + status,
@@ -48,14 +48,14 @@ def _cells(findings: Sequence[Finding], settings: ExperimentSettings) -> list[li
     return rows
 
 
-def _note(findings: Sequence[Finding], settings: ExperimentSettings) -> str:
+def _note(readings: Sequence[ContrastReading], settings: ExperimentSettings) -> str:
     """The table travels without the report, so it says itself what it is."""
     families = dict.fromkeys(
-        f"{f.row['family']}: {phrases.ADJUSTMENTS[f.row['adjustment']]}" for f in findings
+        f"{f.row['family']}: {phrases.ADJUSTMENTS[f.row['adjustment']]}" for f in readings
     )
-    estimands = dict.fromkeys(f"{f.outcome.name}: {phrases.estimand(f.scale)}" for f in findings)
-    methods = ", ".join(dict.fromkeys(finding.row["method"] for finding in findings))
-    against = dict.fromkeys(f.answer.reason for f in findings if f.answer and f.is_contradicted)
+    estimands = dict.fromkeys(f"{f.outcome.name}: {phrases.estimand(f.scale)}" for f in readings)
+    methods = ", ".join(dict.fromkeys(reading.row["method"] for reading in readings))
+    against = dict.fromkeys(f.answer.reason for f in readings if f.answer and f.is_contradicted)
     note = (
         f"Evidence: {settings.evidence}. Estimates ({'; '.join(estimands)}) have pointwise "
         f"intervals ({methods}). p is adjusted within each family ({'; '.join(families)})."
@@ -63,16 +63,16 @@ def _note(findings: Sequence[Finding], settings: ExperimentSettings) -> str:
     return " ".join([note, *against])
 
 
-def markdown_table(findings: Sequence[Finding], settings: ExperimentSettings) -> str:
-    header, *body = ([for_markdown(cell) for cell in row] for row in _cells(findings, settings))
+def markdown_table(readings: Sequence[ContrastReading], settings: ExperimentSettings) -> str:
+    header, *body = ([for_markdown(cell) for cell in row] for row in _cells(readings, settings))
     rule = ["---:" if side == "r" else ":---" for side in _ALIGNMENT]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
-    return "\n".join([*lines, "", for_markdown(_note(findings, settings)), ""])
+    return "\n".join([*lines, "", for_markdown(_note(readings, settings)), ""])
 
 
-def latex_table(findings: Sequence[Finding], settings: ExperimentSettings) -> str:
+def latex_table(readings: Sequence[ContrastReading], settings: ExperimentSettings) -> str:
     """It needs no package. Names have lines of their own, so that it fits an article's width."""
-    header, *body = ([for_latex(cell) for cell in row] for row in _cells(findings, settings))
+    header, *body = ([for_latex(cell) for cell in row] for row in _cells(readings, settings))
     columns = _ALIGNMENT[_NAME_COLUMNS:]
 
     def across(text: str) -> str:
@@ -89,7 +89,7 @@ def latex_table(findings: Sequence[Finding], settings: ExperimentSettings) -> st
     return "\n".join(
         [
             r"\begin{table}",
-            rf"\caption{{{for_latex(_note(findings, settings))}}}",
+            rf"\caption{{{for_latex(_note(readings, settings))}}}",
             r"\smallskip\scriptsize\setlength{\tabcolsep}{2pt}\renewcommand{\arraystretch}{1.2}",
             rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{columns}@{{}}}}",
             *(r"\hline", *lines, r"\hline"),

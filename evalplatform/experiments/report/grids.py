@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.averages import LEAVE_ONE_OUT
-from evalplatform.experiments.analysis.findings import Finding
-from evalplatform.experiments.analysis.scales import ROBUST
+from evalplatform.experiments import phrases, tables
+from evalplatform.experiments.analysis.effect_scales import ROBUST
+from evalplatform.experiments.analysis.effects import LEAVE_ONE_OUT
+from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.reading.ledger import COUNTS
-from evalplatform.experiments.report import phrases
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Badge, Cell, Grid, Tone
 from evalplatform.reports.wording import level_percent, number, percent, rounded_alike, span
@@ -25,9 +24,9 @@ def _badge(status: str) -> Badge:
     return Badge(phrases.spaced(status), _TONES.get(status, "neutral"))
 
 
-def contrast_grid(findings: Sequence[Finding], settings: ExperimentSettings) -> Grid:
+def contrast_grid(readings: Sequence[ContrastReading], settings: ExperimentSettings) -> Grid:
     """For one family. Every planned contrast is shown, however many there are."""
-    first = findings[0].row
+    first = readings[0].row
     rows: list[list[Cell]] = [
         [
             f.row["contrast"],
@@ -39,7 +38,7 @@ def contrast_grid(findings: Sequence[Finding], settings: ExperimentSettings) -> 
             *(phrases.p(f.row[name], f.alpha) for name in ("p", "p_adjusted", "p_randomisation")),
             _badge(f.row["verdict"]),
         ]
-        for f in findings
+        for f in readings
     ]
     header = ["#", "Outcome", "Contrast", "Units", "Estimate"]
     header += [
@@ -58,10 +57,10 @@ def contrast_grid(findings: Sequence[Finding], settings: ExperimentSettings) -> 
     return Grid(header, rows, caption, most_rows=len(rows))
 
 
-def effect_grid(findings: Sequence[Finding]) -> Grid:
+def effect_grid(readings: Sequence[ContrastReading]) -> Grid:
     rows: list[list[Cell]] = []
-    for finding in findings:
-        row, write = finding.row, phrases.writer(finding.scale)
+    for reading in readings:
+        row, write = reading.row, phrases.writer(reading.scale)
         effect = None
         if row["effect_size"] is not None:
             name = {"hedges_g": "g", "rank_biserial": "r"}.get(row["effect_name"], "d_z")
@@ -95,13 +94,13 @@ def effect_grid(findings: Sequence[Finding]) -> Grid:
     return Grid(header, rows, caption, all_rows_in=tables.CONTRASTS.name)
 
 
-def _alternative(finding: Finding, method: str) -> str | None:
-    if method not in finding.alternatives:
+def _alternative(reading: ContrastReading, method: str) -> str | None:
+    if method not in reading.alternatives:
         return None
-    return phrases.interval(finding.alternatives[method], finding.scale)
+    return phrases.interval(reading.alternatives[method], reading.scale)
 
 
-def sensitivity_grid(findings: Sequence[Finding]) -> Grid:
+def sensitivity_grid(readings: Sequence[ContrastReading]) -> Grid:
     methods = ("t", "percentile", "bca", "guarded")
     rows: list[list[Cell]] = [
         [
@@ -109,7 +108,7 @@ def sensitivity_grid(findings: Sequence[Finding]) -> Grid:
             *(_alternative(f, method) for method in methods),
             Badge("disagree", "warning") if f.dissenters else None,
         ]
-        for f in findings
+        for f in readings
     ]
     caption = (
         "The interval by each method. They disagree if some show an effect and others, or the "
@@ -119,7 +118,7 @@ def sensitivity_grid(findings: Sequence[Finding]) -> Grid:
     return Grid(header, rows, caption, all_rows_in=tables.SENSITIVITY.name)
 
 
-def influence_grid(findings: Sequence[Finding]) -> Grid:
+def influence_grid(readings: Sequence[ContrastReading]) -> Grid:
     rows: list[list[Cell]] = [
         [
             f.row["contrast"],
@@ -128,7 +127,7 @@ def influence_grid(findings: Sequence[Finding]) -> Grid:
             _alternative(f, LEAVE_ONE_OUT),
             Badge("changes the reading", "warning") if f.dissents(LEAVE_ONE_OUT) else None,
         ]
-        for f in findings
+        for f in readings
     ]
     header = ["#", "Most influential unit", "Estimate without it", "t interval without it", "Flag"]
     return Grid(header, rows, "Leaving out one unit.", all_rows_in=tables.SENSITIVITY.name)

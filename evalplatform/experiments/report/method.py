@@ -1,20 +1,25 @@
 """The parts of the report that state the plan: method, threats, reproduction and amendments."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from evalplatform.errors import quote_list
-from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.findings import Finding
-from evalplatform.experiments.analysis.gates import contrast_numbers, unamended_message
+from evalplatform.experiments import phrases, tables
+from evalplatform.experiments.analysis.effect_scales import (
+    RATIO,
+    SHIFT,
+    SUPERIORITY,
+    TRIMMED,
+    EffectScale,
+)
 from evalplatform.experiments.analysis.planning import Assumptions
-from evalplatform.experiments.analysis.scales import RATIO, SHIFT, SUPERIORITY, TRIMMED, Scale
-from evalplatform.experiments.report import answer, grids, phrases, plots
-from evalplatform.experiments.settings import DIFFERENCE, ExperimentSettings, Outcome
-from evalplatform.pipeline.steps import Results
+from evalplatform.experiments.analysis.registration import unamended_message
+from evalplatform.experiments.plan_sections import DIFFERENCE, Outcome
+from evalplatform.experiments.report import grids, plots
+from evalplatform.experiments.report.headline import Study, planning_line
+from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Block, Bullets, Callout, Cell, Grid, Paragraph, Verbatim
-from evalplatform.reports.wording import count, listing, number
+from evalplatform.reports.wording import capitalised, count, listing, number
 
-Study = Results[ExperimentSettings]
 NOT_STATED = "Not stated by the author."
 _MISSING = {None: None, "exclude": "left out", "failure": "count as the worst value"}
 
@@ -95,7 +100,9 @@ def _outcome_row(outcome: Outcome, settings: ExperimentSettings) -> list[Cell]:
     definition = " ".join(filter(None, [outcome.definition, rule.get(outcome.non_event or "")]))
     compared = outcome.type != "nominal"
     used = dict.fromkeys(c.estimand for c in settings.contrasts if c.outcome == outcome.name)
-    estimands = "; ".join(phrases.estimand(Scale(outcome, own)) for own in used or [DIFFERENCE])
+    estimands = "; ".join(
+        phrases.estimand(EffectScale(outcome, own)) for own in used or [DIFFERENCE]
+    )
     return [
         outcome.name,
         kind,
@@ -122,7 +129,7 @@ def _sample_size(results: Study) -> Iterator[Block]:
     if assumed.as_logs:
         origin += ", on the natural logarithms"
     yield Paragraph(
-        f"Sample size. {answer.planning_line(planning, settings)} That assumes an SD of "
+        f"Sample size. {planning_line(planning, settings)} That assumes an SD of "
         f"{number(assumed.sd, 3)} between units{'’ differences' if assumed.paired else ''} and "
         f"{number(assumed.run_sd, 3)} between runs, {origin}, and a two-sided t test at "
         f"{assumed.alpha:.3g}.{clusters}"
@@ -158,32 +165,31 @@ def method(results: Study) -> list[Block]:
     return [*blocks, *_statements(texts), *_sample_size(results)]
 
 
-def _detected_threats(results: Study, findings: Sequence[Finding]) -> dict[str, list[str]]:
-    failed = {check.name: check.message for check in results.checks if not check.passed}
-    checks = {
-        "internal": ("controls_balanced", "pairing_fits", "runs_complete", "plan_unchanged"),
-        "statistical": (
-            "unit_uncertainty",
-            "effect_uncertainty",
-            "methods_agree",
-            "no_decisive_unit",
-            "mean_speaks_for_units",
-        ),
+_CHECKS_BY_THREAT = {
+    "internal": (
+        *("controls_balanced", "pairing_fits", "runs_complete", "missing_runs_harmless"),
+        "plan_unchanged",
+    ),
+    "construct": ("direction_stated",),
+    "statistical": (
+        *("unit_uncertainty", "effect_uncertainty", "enough_units_differ", "methods_agree"),
+        *("no_decisive_unit", "mean_speaks_for_units"),
+    ),
+}
+
+
+def threats(results: Study) -> list[Block]:
+    failed = {
+        check.asset_check: capitalised(check.message)
+        for check in results.checks
+        if not check.passed
     }
-    found = {kind: [failed[n] for n in names if n in failed] for kind, names in checks.items()}
-    if bounded := [
-        f.row
-        for f in findings
-        if f.missing_could_reverse and f.row["verdict"] in ("better", "worse")
-    ]:
-        found["internal"].append(f"Missing runs could reverse {contrast_numbers(bounded)}.")
-    return found
-
-
-def threats(results: Study, findings: Sequence[Finding]) -> list[Block]:
-    found = _detected_threats(results, findings)
+    detected = {
+        kind: " ".join(failed[name] for name in names if name in failed)
+        for kind, names in _CHECKS_BY_THREAT.items()
+    }
     rows: list[list[Cell]] = [
-        [kind.capitalize(), text or NOT_STATED, " ".join(found.get(kind, ())) or None]
+        [kind.capitalize(), text or NOT_STATED, detected.get(kind) or None]
         for kind, text in results.settings.threats.model_dump(by_alias=True).items()
     ]
     return [Grid(["Validity", "The author’s account", "Found by the checks"], rows)]

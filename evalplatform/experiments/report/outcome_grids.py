@@ -2,11 +2,10 @@
 
 import polars as pl
 
-from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.families import Row
+from evalplatform.experiments import phrases, tables
 from evalplatform.experiments.analysis.inference import COMPUTED
-from evalplatform.experiments.report import phrases
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.plan_sections import Outcome
+from evalplatform.experiments.tables import Row
 from evalplatform.reports.blocks import Cell, Grid
 from evalplatform.reports.wording import level_percent, number, percent, span
 

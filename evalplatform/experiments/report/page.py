@@ -8,50 +8,43 @@ from itertools import product
 import polars as pl
 
 from evalplatform.claims.answers import ANSWERS, answers_in
-from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.findings import Finding, as_answered, gather_findings
-from evalplatform.experiments.analysis.gates import FAIL
-from evalplatform.experiments.analysis.limits import OWN_GATES
+from evalplatform.experiments import phrases, tables
+from evalplatform.experiments.analysis.checklist import FAIL
+from evalplatform.experiments.analysis.gates import USER_GATES
 from evalplatform.experiments.analysis.observations import SOURCES, observe
+from evalplatform.experiments.analysis.readings import ContrastReading, as_answered, read_contrasts
 from evalplatform.experiments.analysis.registration import plan_document
-from evalplatform.experiments.report import (
-    answer,
-    exports,
-    grids,
-    method,
-    outcome_grids,
-    phrases,
-    plots,
-    task_plots,
-)
-from evalplatform.experiments.report.method import Study
-from evalplatform.experiments.settings import ExperimentSettings, Outcome
-from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section, Tone
-from evalplatform.reports.wording import count, listing
+from evalplatform.experiments.plan_sections import Outcome
+from evalplatform.experiments.report import exports, grids, method, outcome_grids, plots, task_plots
+from evalplatform.experiments.report.discussion import discussion
+from evalplatform.experiments.report.headline import Study, headline
+from evalplatform.experiments.report.sentences import levels_by_contrast
+from evalplatform.experiments.settings import ExperimentSettings
+from evalplatform.reports.blocks import Block, Callout, Paragraph, Report, Section, Tone
+from evalplatform.reports.wording import capitalised, count, listing
 
 _MOST_UNIT_PANELS = 24
 _MOST_UNIT_POINTS = 400_000
-_MOST_DISCUSSED = 100
 _MOST_COSTS = 3
 _LEAST_PROFILE_UNITS = 20
 
 
-def _contrast_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Block]:
-    families: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
-        families.setdefault((finding.row["role"], finding.row["family"]), []).append(finding)
+def _contrast_blocks(results: Study, readings: Sequence[ContrastReading]) -> Iterator[Block]:
+    families: dict[tuple[str, str], list[ContrastReading]] = {}
+    for reading in readings:
+        families.setdefault((reading.row["role"], reading.row["family"]), []).append(reading)
     yield from (grids.contrast_grid(members, results.settings) for members in families.values())
-    measured = [finding for finding in findings if finding.row["estimate"] is not None]
+    measured = [reading for reading in readings if reading.row["estimate"] is not None]
     if not measured:
         return
-    largest = max(finding.row["units"] for finding in measured)
+    largest = max(reading.row["units"] for reading in measured)
     shown = measured[: min(_MOST_UNIT_PANELS, max(1, _MOST_UNIT_POINTS // largest))]
     units = results.scan(tables.UNITS)
     panels = [(f, units.filter(contrast=f.row["contrast"]).collect()) for f in shown]
     yield plots.units_plot(panels, bool(results.settings.design.paired), len(measured) - len(shown))
-    if standing := [finding for finding in measured if not finding.is_contradicted]:
+    if standing := [reading for reading in measured if not reading.is_contradicted]:
         yield grids.effect_grid(standing)
-    if of_means := [finding for finding in standing if finding.alternatives]:
+    if of_means := [reading for reading in standing if reading.alternatives]:
         yield grids.sensitivity_grid(of_means)
         yield grids.influence_grid(of_means)
 
@@ -92,12 +85,12 @@ def _outcome_blocks(results: Study, outcome: Outcome) -> Iterator[Block]:
         yield outcome_grids.disagreement_grid(disagreement, outcome)
 
 
-def _result_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Block]:
+def _result_blocks(results: Study, readings: Sequence[ContrastReading]) -> Iterator[Block]:
     if not results.facts["has_data"]:
         yield Paragraph("There is no data yet.")
-        yield from _contrast_blocks(results, findings)
+        yield from _contrast_blocks(results, readings)
         return
-    yield from _contrast_blocks(results, findings)
+    yield from _contrast_blocks(results, readings)
     yield from _trade_offs(results)
     for outcome in results.settings.outcomes:
         yield from _outcome_blocks(results, outcome)
@@ -108,38 +101,14 @@ def _result_blocks(results: Study, findings: Sequence[Finding]) -> Iterator[Bloc
         yield grids.controls_grid(controls)
 
 
-def _discussion(findings: Sequence[Finding], settings: ExperimentSettings) -> Iterator[Block]:
-    for role in ("confirmatory", "exploratory"):
-        own = [finding for finding in findings if finding.row["role"] == role]
-        items = [
-            " ".join(
-                [
-                    f"#{finding.row['contrast']}. {answer.sentence(finding, settings)}",
-                    *filter(None, [answer.practical_reading(finding)]),
-                    *answer.cautions(finding, settings),
-                ]
-            )
-            for finding in own[:_MOST_DISCUSSED]
-        ]
-        if len(own) > len(items):
-            items.append(f"{len(own) - len(items):,} more are in the tables above.")
-        if items:
-            caveat = ", which need a fresh study to confirm them" if role == "exploratory" else ""
-            yield from (Paragraph(f"{role.capitalize()} results{caveat}:"), Bullets(items))
-    if settings.discussion:
-        yield Paragraph(f"The author's reading: {settings.discussion}")
-    elif not findings:
-        yield Paragraph("No contrast has been run, and the author adds no reading.")
-
-
-def _limits(results: Study, findings: Sequence[Finding]) -> Iterator[str]:
+def _limits(results: Study, readings: Sequence[ContrastReading]) -> Iterator[str]:
     settings = results.settings
     if results.facts["has_data"]:
         yield (
             "Intervals describe units like these, drawn independently. They don't repair a biased "
             "design, and say nothing of other workloads."
         )
-    if findings:
+    if readings:
         yield "Intervals are pointwise: unlike the adjusted p, they don't allow for the family."
         yield "An inconclusive contrast doesn't show that the conditions are equal."
         yield (
@@ -158,18 +127,22 @@ def _limits(results: Study, findings: Sequence[Finding]) -> Iterator[str]:
         yield "Power assumes normal unit summaries with the given SD, which is itself uncertain."
 
 
-def _lead(results: Study, findings: Sequence[Finding], gates: pl.DataFrame) -> Iterator[Block]:
-    for check in (c for c in results.checks if c.asset_check == OWN_GATES.name):
+def _lead(
+    results: Study, readings: Sequence[ContrastReading], gates: pl.DataFrame
+) -> Iterator[Block]:
+    for check in (c for c in results.checks if c.asset_check == USER_GATES.name):
         outcome: tuple[str, Tone] = ("passed", "good") if check.passed else ("failed", "bad")
-        yield Callout(f"The gate “{check.name}” {outcome[0]}. {check.message}", outcome[1])
+        yield Callout(
+            f"The gate “{check.name}” {outcome[0]}. {capitalised(check.message)}", outcome[1]
+        )
     failed = [phrases.spaced(name) for name in gates.filter(status=FAIL)["gate"]]
     if failed and results.settings.quality_gates == "required":
         yield Callout(
             f"{count(len(failed), 'quality gate')} failed: {listing(failed, 11)}. "
             "The table of gates says what each needs."
         )
-    if any(finding.row["estimate"] is not None for finding in findings):
-        yield plots.forest_plot(findings)
+    if any(reading.row["estimate"] is not None for reading in readings):
+        yield plots.forest_plot(readings)
 
 
 def _shortened(sections: Sequence[Section], settings: ExperimentSettings) -> list[Section]:
@@ -185,33 +158,24 @@ def _shortened(sections: Sequence[Section], settings: ExperimentSettings) -> lis
 
 
 def build_report(results: Study) -> Report:
-    settings, facts, gates = results.settings, results.facts, results.read(tables.GATES)
-    planned = gather_findings(
+    settings = results.settings
+    facts = results.facts
+    gates = results.read(tables.GATES)
+    planned = read_contrasts(
         results.read(tables.CONTRASTS), results.read(tables.SENSITIVITY), settings
     )
     answers = answers_in(results.read(ANSWERS))
     if facts["has_data"]:
         planned = as_answered(planned, answers)
-    planned.sort(key=lambda finding: finding.row["role"] != "confirmatory")
-    findings = planned if facts["has_data"] else []
-    faults = list(facts["design_faults"])
-    if facts["plan"]["unamended"]:
-        faults.append("The plan changed after its first run with data, without an amendment.")
-    headline = answer.headline(
-        findings,
-        [each for each in answers if each.versus is None],
-        results.read(tables.AGREEMENT),
-        results.read(tables.PLANNING),
-        settings,
-        has_data=facts["has_data"],
-        faults=faults,
-    )
+    planned.sort(key=lambda reading: reading.row["role"] != "confirmatory")
+    readings = planned if facts["has_data"] else []
+    levels = levels_by_contrast(results.scan(tables.CONTRASTS), results.scan(tables.UNITS))
     sections = [
         Section("Research question", [Paragraph(settings.question or method.NOT_STATED)]),
         Section("Method", method.method(results), folded=facts["has_data"]),
         Section("Results", list(_result_blocks(results, planned))),
-        Section("Discussion", list(_discussion(findings, settings))),
-        Section("Threats to validity", method.threats(results, findings)),
+        Section("Discussion", list(discussion(readings, levels, settings))),
+        Section("Threats to validity", method.threats(results)),
         Section("Reproduction", method.reproduction(results), folded=True),
         Section("Instrument and protocol amendments", method.amendments(results)),
         Section("Quality gates", [grids.gates_grid(gates)]),
@@ -222,5 +186,6 @@ def build_report(results: Study) -> Report:
     if planned:
         attachments["contrasts.md"] = exports.markdown_table(planned, settings)
         attachments["contrasts.tex"] = exports.latex_table(planned, settings)
-    lead = list(_lead(results, findings, gates))
-    return Report(headline, sections, list(_limits(results, findings)), lead, attachments)
+    lead = list(_lead(results, readings, gates))
+    limits = list(_limits(results, readings))
+    return Report(headline(results, readings, levels), sections, limits, lead, attachments)

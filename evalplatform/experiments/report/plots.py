@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from evalplatform.experiments.analysis.findings import Finding
+from evalplatform.experiments import phrases
+from evalplatform.experiments.analysis.effect_scales import RATIO, SUPERIORITY, EffectScale
 from evalplatform.experiments.analysis.inference import COMPUTED
+from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.analysis.runs import Runs
-from evalplatform.experiments.analysis.scales import RATIO, SUPERIORITY, Scale
 from evalplatform.experiments.analysis.survival import KaplanMeier
-from evalplatform.experiments.report import phrases
+from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.experiments.report.task_plots import plain_ticks, stretch_if_wide
-from evalplatform.experiments.settings import Outcome
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, PALETTE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
@@ -32,17 +32,17 @@ _MOST_NAMED_UNITS = 30
 _MOST_CURVE_STEPS = 1500
 
 
-def _axis_label(scale: Scale) -> str:
+def _axis_label(scale: EffectScale) -> str:
     unit = "%" if scale.estimand == SUPERIORITY else phrases.unit_of(scale)
     label = f"{shorten(scale.outcome.name)}: {phrases.estimand(scale)}"
     return f"{label} ({shorten(unit)})" if unit else label
 
 
-def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
-    own, rows = findings[0].scale, []
+def _forest_panel(readings: Sequence[ContrastReading]) -> ForestPanel:
+    own, rows = readings[0].scale, []
     scale, between = phrases.factor(own), phrases.sign_between(own)
-    short = short_names((finding.row[side] for finding in findings for side in "ab"), 20)
-    for row in (finding.row for finding in findings):
+    short = short_names((reading.row[side] for reading in readings for side in "ab"), 20)
+    for row in (reading.row for reading in readings):
         estimate, low, high = (
             None if row[name] is None else row[name] * scale for name in ("estimate", "low", "high")
         )
@@ -51,7 +51,7 @@ def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
         colour = BLUE if row["role"] == "confirmatory" else ORANGE
         label = f"{short[row['a']]} {between} {short[row['b']]} (#{row['contrast']})"
         rows.append(ForestRow(label, [Mark(estimate, low, high, colour)]))
-    least, greatest = findings[0].row["margin_low"], findings[0].row["margin_high"]
+    least, greatest = readings[0].row["margin_low"], readings[0].row["margin_high"]
     band = None if least is None else (least * scale, greatest * scale)
     side = "right" if own.good_sign > 0 else "left"
     return ForestPanel(
@@ -59,17 +59,17 @@ def _forest_panel(findings: Sequence[Finding]) -> ForestPanel:
     )
 
 
-def forest_plot(findings: Sequence[Finding]) -> Plot:
-    panels: dict[tuple[object, ...], list[Finding]] = {}
-    for finding in findings[:_MOST_FOREST_ROWS]:
-        key = (finding.outcome.name, _axis_label(finding.scale), finding.row["margin_high"])
-        panels.setdefault(key, []).append(finding)
+def forest_plot(readings: Sequence[ContrastReading]) -> Plot:
+    panels: dict[tuple[object, ...], list[ContrastReading]] = {}
+    for reading in readings[:_MOST_FOREST_ROWS]:
+        key = (reading.outcome.name, _axis_label(reading.scale), reading.row["margin_high"])
+        panels.setdefault(key, []).append(reading)
     caption = (
         "Estimates with pointwise intervals: blue if confirmatory, orange if exploratory. "
         "A grey band is the margin of equivalence; a hollow point has no usable interval."
     )
-    if len(findings) > _MOST_FOREST_ROWS:
-        caption += f" {len(findings) - _MOST_FOREST_ROWS:,} more are in the tables."
+    if len(readings) > _MOST_FOREST_ROWS:
+        caption += f" {len(readings) - _MOST_FOREST_ROWS:,} more are in the tables."
     return forest("forest", caption, [_forest_panel(panel) for panel in panels.values()])
 
 
@@ -78,9 +78,9 @@ def _dots(axes: "Axes", x: Floats, y: Floats) -> None:
     axes.plot(x, y, "o", ms=size, color=BLUE, mew=0, rasterized=len(x) > MOST_VECTOR_POINTS)
 
 
-def _draw_differences(axes: "Axes", finding: Finding, units: pl.DataFrame) -> None:
-    row, is_ratio = finding.row, finding.row["estimand"] == RATIO
-    scale = phrases.factor(Scale(finding.outcome, None))
+def _draw_differences(axes: "Axes", reading: ContrastReading, units: pl.DataFrame) -> None:
+    row, is_ratio = reading.row, reading.row["estimand"] == RATIO
+    scale = phrases.factor(EffectScale(reading.outcome, None))
     units = units.sort("difference", maintain_order=True)
     places = np.arange(units.height, dtype=np.float64)
     if row["estimand"] != SUPERIORITY:  # a share is not on this axis
@@ -96,30 +96,30 @@ def _draw_differences(axes: "Axes", finding: Finding, units: pl.DataFrame) -> No
     else:
         ends = " to ".join(shorten(units["unit"][end], 16) for end in (0, -1))
         axes.set(xticks=[], xlabel=f"{units.height:,} units in order, from {ends}")
-    label = "Net preference for a" if finding.outcome.categories else "a − b"
+    label = "Net preference for a" if reading.outcome.categories else "a − b"
     axes.set_ylabel(("a / b" if is_ratio else label) + stretched)
 
 
-def _draw_groups(axes: "Axes", finding: Finding, units: pl.DataFrame) -> None:
+def _draw_groups(axes: "Axes", reading: ContrastReading, units: pl.DataFrame) -> None:
     for place, name in enumerate(("value_a", "value_b")):
         values = np.sort(units[name].drop_nulls().to_numpy()) * phrases.factor(
-            Scale(finding.outcome, None)
+            EffectScale(reading.outcome, None)
         )
         # The golden ratio spreads neighbours evenly, without a random stream.
         _dots(axes, place + 0.36 * ((np.arange(len(values)) * 0.618034) % 1 - 0.5), values)
         axes.hlines(values.mean(), place - 0.28, place + 0.28, color=INK, lw=1.2)
-    axes.set_xticks([0, 1], short_labels((finding.row[side] for side in "ab"), 22))
-    axes.set(xlim=(-0.6, 1.6), ylabel="Mean position" if finding.outcome.categories else "Per unit")
+    axes.set_xticks([0, 1], short_labels((reading.row[side] for side in "ab"), 22))
+    axes.set(xlim=(-0.6, 1.6), ylabel="Mean position" if reading.outcome.categories else "Per unit")
 
 
 def _draw_units(
-    panels: Sequence[tuple[Finding, pl.DataFrame]], paired: bool, figure: "Figure"
+    panels: Sequence[tuple[ContrastReading, pl.DataFrame]], paired: bool, figure: "Figure"
 ) -> None:
     columns = min(2, len(panels))
-    for index, (finding, units) in enumerate(panels, start=1):
+    for index, (reading, units) in enumerate(panels, start=1):
         axes = figure.add_subplot(-(-len(panels) // columns), columns, index)
-        (_draw_differences if paired else _draw_groups)(axes, finding, units)
-        row, unit = finding.row, phrases.unit_of(Scale(finding.outcome, None))
+        (_draw_differences if paired else _draw_groups)(axes, reading, units)
+        row, unit = reading.row, phrases.unit_of(EffectScale(reading.outcome, None))
         unit = f" ({shorten(unit)})" if unit and row["estimand"] != RATIO else ""
         first, second = short_labels((row["a"], row["b"]), 19)
         axes.set_title(
@@ -129,13 +129,15 @@ def _draw_units(
         plain_ticks(axes, "y")
 
 
-def units_plot(panels: Sequence[tuple[Finding, pl.DataFrame]], paired: bool, more: int) -> Plot:
+def units_plot(
+    panels: Sequence[tuple[ContrastReading, pl.DataFrame]], paired: bool, more: int
+) -> Plot:
     caption = "Every unit under each condition, with the mean."
     if paired:
         caption = (
             "Every unit's paired difference or ratio, with the estimate if it is in those units."
         )
-    if any(finding.row["estimand"] == "kaplan_meier" for finding, _ in panels):
+    if any(reading.row["estimand"] == "kaplan_meier" for reading, _ in panels):
         caption += " With early censoring, a unit's number is its jackknife pseudo-value."
     if more:
         caption += f" {more:,} more contrasts are in the table experiment_units."

@@ -10,7 +10,7 @@ import polars as pl
 from scipy import special
 
 from evalplatform.experiments.analysis.runs import Runs
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import PALETTE
 from evalplatform.reports.labels import short_labels

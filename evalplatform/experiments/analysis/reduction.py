@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from evalplatform.experiments.analysis.clustering import Clustering
 from evalplatform.experiments.analysis.randomisation import (
     Randomisation,
     permutation_test,
@@ -15,15 +14,22 @@ from evalplatform.experiments.analysis.randomisation import (
 )
 from evalplatform.experiments.analysis.runs import Ints, Runs, denoised, rounding_noise
 from evalplatform.experiments.analysis.survival import KaplanMeier
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.plan_sections import Outcome
+from evalplatform.stats.clusters import Clustering
 from evalplatform.stats.means import Floats, pseudo_values
+from evalplatform.stats.student import Interval
+from evalplatform.stats.units import Arm, Scale, Units
 
 _ESTIMANDS = {"continuous": "mean", "binary": "rate", "time": "restricted_mean"}
 _DOMINANCE_NOISE = 1e-13
+DOMINANCE = "dominance"
+DOMINANCE_RANGE = Interval(-1.0, 1.0)
 
 
 @dataclass(frozen=True)
-class Sample:
+class ReducedRuns:
+    """Two conditions' runs as one number per unit, and how to recompute the estimate."""
+
     estimand: str
     estimate: float
     groups: tuple[Floats, ...]
@@ -35,8 +41,8 @@ class Sample:
     """The estimate for each row of the units' weights, given a matrix per group."""
     randomise: Callable[[np.random.Generator, int], Randomisation]
     noise: float
-    group_range: tuple[float, float] | None
-    estimate_range: tuple[float, float] | None
+    group_scale: Scale | None
+    """The range of the values in `groups`, if they have one."""
     a: Runs
     b: Runs
     """The runs that count."""
@@ -52,9 +58,23 @@ class Sample:
     def paired(self) -> bool:
         return len(self.groups) == 1
 
+    @property
+    def bounded_units(self) -> Units | None:
+        """For the guarded interval. Paired differences are one arm, on a scale of their own."""
+        if self.group_scale is None:
+            return None
+        baseline = None if self.paired else Arm(self.groups[1])
+        arm = Arm(self.groups[0])
+        return Units(self.group_scale, arm, baseline, is_paired=False, clusters=self.clusters)
 
-def difference_of_means(groups: Sequence[Floats]) -> float:
-    return float(groups[0].mean() - sum(group.mean() for group in groups[1:]))
+    def in_clusters(self, of_a: Ints | None, of_b: Ints | None) -> "ReducedRuns":
+        """Each condition's clusters are given by unit, or are None if the design has none."""
+        if of_a is None or of_b is None:
+            return self
+        labels = [of_a[self.a.units]]
+        if not self.paired:
+            labels.append(of_b[self.b.units])
+        return replace(self, clusters=Clustering.of(*labels))
 
 
 def _of_means(
@@ -63,8 +83,9 @@ def _of_means(
     noise: float,
     bounds: tuple[float, float] | None,
     runs: tuple[Runs, Runs],
-) -> Sample:
-    estimate = float(denoised(np.array(difference_of_means(groups)), noise))
+) -> ReducedRuns:
+    difference = groups[0].mean() - sum(group.mean() for group in groups[1:])
+    estimate = float(denoised(np.array(difference), noise))
     signed = [sign * group for sign, group in zip((1, -1), groups, strict=False)]
     left_out = tuple(
         denoised(estimate + (group.mean() - group) / (len(group) - 1 or np.nan), noise)
@@ -75,27 +96,29 @@ def _of_means(
         means = (w @ (group / len(group)) for w, group in zip(weights, signed, strict=True))
         return np.asarray(sum(means))
 
-    span = (bounds[0] - bounds[1], bounds[1] - bounds[0]) if bounds else None
-    paired = len(groups) == 1
-    return Sample(
+    scale = Scale(*bounds) if bounds else None
+    if len(groups) == 1:
+        scale = Scale(*scale.possible_differences) if scale else None
+        randomise = partial(sign_flip_test, groups[0], noise)
+    else:
+        randomise = partial(permutation_test, groups[0], groups[1], noise)
+    return ReducedRuns(
         estimand,
         estimate,
         groups,
         left_out,
         statistic,
-        partial(sign_flip_test, groups[0], noise)
-        if paired
-        else partial(permutation_test, groups[0], groups[1], noise),
+        randomise,
         noise,
-        span if paired else bounds,
-        span,
+        scale,
         *runs,
         shown=(runs[0].unit_means(), runs[1].unit_means()),
     )
 
 
-def _censored(a: Runs, b: Runs, horizon: float, paired: bool, jackknife: bool) -> Sample:
-    curves, noise = (KaplanMeier(a), KaplanMeier(b)), 10 * rounding_noise(a.value, b.value)
+def _censored(a: Runs, b: Runs, horizon: float, paired: bool, jackknife: bool) -> ReducedRuns:
+    curves = (KaplanMeier(a), KaplanMeier(b))
+    noise = 10 * rounding_noise(a.value, b.value)
 
     def statistic(weights: Sequence[Floats]) -> Floats:
         first = curves[0].restricted_mean(weights[0], horizon)
@@ -146,7 +169,7 @@ def _category_shares(runs: Runs, cell: Ints, cells: int, categories: int) -> Flo
     return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
 
 
-def _paired_dominance(a: Runs, b: Runs, wins: Floats) -> Sample | None:
+def _paired_dominance(a: Runs, b: Runs, wins: Floats) -> ReducedRuns | None:
     raters = int(max(a.rater.max(), b.rater.max())) + 1
     keys = [runs.unit * raters + runs.rater for runs in (a, b)]
     cells = np.intersect1d(keys[0], keys[1])
@@ -161,10 +184,10 @@ def _paired_dominance(a: Runs, b: Runs, wins: Floats) -> Sample | None:
     )
     by_unit = Runs.of(cells // raters, ((first @ wins) * second).sum(axis=1)).unit_means()
     groups = (denoised(by_unit, _DOMINANCE_NOISE),)
-    return _of_means("dominance", groups, _DOMINANCE_NOISE, (0, 1), (a, b))
+    return _of_means(DOMINANCE, groups, _DOMINANCE_NOISE, (0, 1), (a, b))
 
 
-def _unpaired_dominance(a: Runs, b: Runs, wins: Floats) -> Sample | None:
+def _unpaired_dominance(a: Runs, b: Runs, wins: Floats) -> ReducedRuns | None:
     raters = np.intersect1d(a.rater, b.rater)
     if not len(raters):
         return None
@@ -188,25 +211,26 @@ def _unpaired_dominance(a: Runs, b: Runs, wins: Floats) -> Sample | None:
             return denoised(by_rater.sum(axis=-1) / seen.sum(axis=-1), _DOMINANCE_NOISE)
 
     def statistic(weights: Sequence[Floats]) -> Floats:
-        return of_totals(*(np.tensordot(w, own, 1) for w, own in zip(weights, shares, strict=True)))
+        return of_totals(
+            *(np.tensordot(w, side, 1) for w, side in zip(weights, shares, strict=True))
+        )
 
-    total_a, total_b = (own.sum(axis=0) for own in shares)
+    total_a, total_b = (side.sum(axis=0) for side in shares)
     estimate = float(of_totals(total_a, total_b))
     left_out = of_totals(total_a - shares[0], total_b), of_totals(total_a, total_b - shares[1])
     groups = pseudo_values(estimate / 2, left_out[0]), -pseudo_values(estimate / 2, left_out[1])
     # Pairs within a condition cancel, so the estimate is a sum of these scores: midranks.
     pooled = (total_a + total_b) / (total_a + total_b).sum(axis=-1, keepdims=True)
-    first, second = (((own @ wins) * pooled).sum(axis=(1, 2)) for own in shares)
-    return Sample(
-        "dominance",
+    first, second = (((side @ wins) * pooled).sum(axis=(1, 2)) for side in shares)
+    return ReducedRuns(
+        DOMINANCE,
         estimate,
         groups,
         left_out,
         statistic,
         partial(permutation_test, first, second, _DOMINANCE_NOISE),
         _DOMINANCE_NOISE * max(map(len, groups)),
-        (-1.0, 1.0),
-        (-1.0, 1.0),
+        Scale(*DOMINANCE_RANGE),
         a,
         b,
         shown=(a.unit_means(), b.unit_means()),
@@ -215,7 +239,8 @@ def _unpaired_dominance(a: Runs, b: Runs, wins: Floats) -> Sample | None:
 
 
 def _mean_groups(a: Runs, b: Runs, paired: bool, noise: float) -> tuple[Floats, ...]:
-    first, second = a.unit_means(), b.unit_means()
+    first = a.unit_means()
+    second = b.unit_means()
     return (denoised(first - second, noise),) if paired else (first, second)
 
 
@@ -227,24 +252,28 @@ def reduce_runs(
     paired: bool,
     estimate_only: bool = False,
     as_logs: bool = False,
-) -> Sample | None:
+) -> ReducedRuns | None:
     """None if the conditions have nothing to compare. Units are paired by key."""
     if paired:
         shared = np.intersect1d(a.units, b.units, assume_unique=True)
-        a, b = a.within(shared), b.within(shared)
+        a = a.within(shared)
+        b = b.within(shared)
     if not len(a.unit) or not len(b.unit):
         return None
     if outcome.type == "ordinal":
         positions = np.arange(len(outcome.categories), dtype=np.float64)
         wins = np.sign(positions[:, None] - positions) * (1 if outcome.better == "higher" else -1)
         return (_paired_dominance if paired else _unpaired_dominance)(a, b, wins)
-    a, b = a.until(outcome.horizon), b.until(outcome.horizon)
+    a = a.until(outcome.horizon)
+    b = b.until(outcome.horizon)
     if outcome.horizon and (a.censored.any() or b.censored.any()):
         return _censored(a, b, outcome.horizon, paired, not estimate_only)
-    noise, bounds = rounding_noise(a.value, b.value), outcome.bounds
-    first, second = shown = a.unit_summaries(outcome.quantile), b.unit_summaries(outcome.quantile)
+    noise = rounding_noise(a.value, b.value)
+    bounds = outcome.bounds
+    shown = (a.unit_summaries(outcome.quantile), b.unit_summaries(outcome.quantile))
+    first, second = map(np.log, shown) if as_logs else shown
     if as_logs:
-        first, second, bounds = np.log(first), np.log(second), None
+        bounds = None
         noise = rounding_noise(first, second, np.ones(1))
     groups = (denoised(first - second, noise),) if paired else (first, second)
     return replace(_of_means(_ESTIMANDS[outcome.type], groups, noise, bounds, (a, b)), shown=shown)

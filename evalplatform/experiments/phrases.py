@@ -1,18 +1,18 @@
-"""A contrast's numbers and names, as every part of the report writes them."""
+"""A contrast's numbers and names, as the report and the gates write them."""
 
 from collections.abc import Callable
 
-from evalplatform.experiments.analysis.families import Row
-from evalplatform.experiments.analysis.findings import Finding
-from evalplatform.experiments.analysis.scales import (
+from evalplatform.experiments.analysis.effect_scales import (
     NO_EFFECT,
     RATIO,
     SHIFT,
     SUPERIORITY,
     TRIMMED,
-    Scale,
+    EffectScale,
 )
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.analysis.readings import ContrastReading
+from evalplatform.experiments.plan_sections import Outcome
+from evalplatform.experiments.tables import Row
 from evalplatform.reports.wording import UNDEFINED, number, p_value, percent, points, rounded_alike
 
 _ESTIMANDS: dict[str | None, str] = {
@@ -47,33 +47,52 @@ def _ratio(value: float | None) -> str:
     return number(value, 4 if value and 0.9 < value < 1.1 else 3)
 
 
-def factor(scale: Scale) -> float:
+def factor(scale: EffectScale) -> float:
     """From the table's numbers to those that a reader is shown."""
     return 100.0 if scale.estimand == SUPERIORITY or scale.outcome.type == "binary" else 1.0
 
 
-def writer(scale: Scale) -> Writer:
+def writer(scale: EffectScale) -> Writer:
     usual = points if scale.outcome.type == "binary" else _signed
-    own: dict[str | None, Writer] = {RATIO: _ratio, SUPERIORITY: percent}
-    return own.get(scale.estimand, usual)
+    special: dict[str | None, Writer] = {RATIO: _ratio, SUPERIORITY: percent}
+    return special.get(scale.estimand, usual)
 
 
 def value_writer(outcome: Outcome) -> Writer:
     return percent if outcome.type == "binary" else number
 
 
-def unit_of(scale: Scale) -> str:
+def unit_of(scale: EffectScale) -> str:
     if scale.estimand in NO_EFFECT:
         return "times" if scale.estimand == RATIO else ""
     outcome = scale.outcome
     return {"binary": "points", "ordinal": ""}.get(outcome.type, outcome.measured_in or "")
 
 
+def with_unit(text: str, scale: EffectScale) -> str:
+    """For numbers that were multiplied by `factor`."""
+    return f"{text}%" if scale.estimand == SUPERIORITY else f"{text} {unit_of(scale)}".strip()
+
+
+def level(value: float, other: float) -> str:
+    """One condition's value, with the digits that tell it from the other's."""
+    telling = (d for d in range(3, 9) if number(value, d) != number(other, d))
+    return number(value, next(telling, 3))
+
+
+def quantity(scale: EffectScale) -> str:
+    """What a contrast estimates, in a word or two."""
+    if scale.outcome.type == "ordinal":
+        return "net preference"
+    names = {RATIO: "ratio", SHIFT: "shift", SUPERIORITY: "share of wins"}
+    return names.get(scale.estimand or "", "difference")
+
+
 def _of_each_unit(outcome: Outcome) -> str:
     return "" if outcome.quantile is None else f" of each unit's {outcome.summary}"
 
 
-def estimand(scale: Scale) -> str:
+def estimand(scale: EffectScale) -> str:
     """What a contrast estimates."""
     outcome = scale.outcome
     of_units = _of_each_unit(outcome)
@@ -94,15 +113,15 @@ def p(value: float | None, alpha: float) -> str:
     return p_value(value)
 
 
-def sign_between(scale: Scale) -> str:
+def sign_between(scale: EffectScale) -> str:
     return {RATIO: "/", SUPERIORITY: "over"}.get(scale.estimand or "", "−")
 
 
-def pair(finding: Finding) -> str:
-    return f"{finding.row['a']} {sign_between(finding.scale)} {finding.row['b']}"
+def pair(reading: ContrastReading) -> str:
+    return f"{reading.row['a']} {sign_between(reading.scale)} {reading.row['b']}"
 
 
-def _alike(row: Row, scale: Scale) -> list[str]:
+def _alike(row: Row, scale: EffectScale) -> list[str]:
     """The estimate and its bounds, rounded to the interval's precision."""
     values = [
         None if row[n] is None else row[n] * factor(scale) for n in ("estimate", "low", "high")
@@ -115,34 +134,31 @@ def _alike(row: Row, scale: Scale) -> list[str]:
     ]
 
 
-def estimate(finding: Finding) -> str:
-    if finding.row["estimate"] is None:
+def estimate(reading: ContrastReading) -> str:
+    if reading.row["estimate"] is None:
         return UNDEFINED
-    return f"{_alike(finding.row, finding.scale)[0]} {unit_of(finding.scale)}".strip()
+    return f"{_alike(reading.row, reading.scale)[0]} {unit_of(reading.scale)}".strip()
 
 
-def estimate_in_words(finding: Finding, paired: bool) -> str:
-    """With what it estimates, where that is not the plain difference of means."""
-    text, outcome = estimate(finding), finding.outcome
-    of_units = "" if outcome.quantile is None else f" in {outcome.summary}"
-    by_units = "" if outcome.quantile is None else f" by their {outcome.summary}"
-    counted = "units" if paired else "pairs of units"
-    words = {
-        RATIO: f"{text} as high, by geometric mean{_of_each_unit(outcome)}",
-        SHIFT: f"a typical shift of {text}{of_units}",
-        SUPERIORITY: f"{finding.row['a']} wins {text} of {counted}{by_units}, with ties as half",
-        TRIMMED: f"{text} in the interquartile mean{_of_each_unit(outcome)}",
-        "dominance": f"net preference {text}",
-    }
-    return words.get(finding.row["estimand"], text + of_units)
+def estimate_in_words(reading: ContrastReading, paired: bool) -> str:
+    """For the estimands that are no difference or ratio of two levels."""
+    text = estimate(reading)
+    summary = None if reading.outcome.quantile is None else reading.outcome.summary
+    if reading.row["estimand"] == SHIFT:
+        return f"a typical shift of {text}" + (f" in {summary}" if summary else "")
+    if reading.row["estimand"] == SUPERIORITY:
+        counted = "units" if paired else "pairs of units"
+        counted += f" by their {summary}" if summary else ""
+        return f"{reading.row['a']} wins {text} of {counted}, with ties as half"
+    return f"a net preference of {text} on a scale of −1 to +1"
 
 
-def interval(row: Row, scale: Scale) -> str:
+def interval(row: Row, scale: EffectScale) -> str:
     if row["low"] is None or row["high"] is None:
         return UNDEFINED
     return "degenerate" if row["low"] == row["high"] else " to ".join(_alike(row, scale)[1:])
 
 
-def units(finding: Finding, paired: bool) -> str:
-    row = finding.row
+def units(reading: ContrastReading, paired: bool) -> str:
+    row = reading.row
     return f"{row['units']:,}" if paired else f"{row['units_a']:,} + {row['units_b']:,}"

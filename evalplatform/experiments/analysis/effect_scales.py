@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 
-from evalplatform.experiments.settings import Outcome
+from evalplatform.experiments.plan_sections import Outcome
+from evalplatform.stats.student import Interval
 
-RATIO, SHIFT, SUPERIORITY, TRIMMED = "ratio", "shift", "superiority", "trimmed"
+RATIO = "ratio"
+SHIFT = "shift"
+SUPERIORITY = "superiority"
+TRIMMED = "trimmed"
 ROBUST = (SHIFT, SUPERIORITY, TRIMMED)
 """Each has one interval of its own, which no single unit can move far."""
 NO_EFFECT = {RATIO: 1.0, SUPERIORITY: 0.5}
 
 
 @dataclass(frozen=True)
-class Scale:
+class EffectScale:
     outcome: Outcome
     estimand: str | None
 
@@ -24,16 +28,23 @@ class Scale:
         """Of an estimate's distance from `null` that favours `a`."""
         return 1 if self.estimand == SUPERIORITY else self.outcome.good_sign
 
+    @property
+    def has_safe_bound(self) -> bool:
+        """Whether it is a difference of rates, or of means of values that have a range."""
+        is_difference = self.estimand not in (RATIO, *ROBUST)
+        is_number = self.outcome.type in ("binary", "continuous")
+        return is_difference and is_number and self.outcome.bounds is not None
+
     def side(self, low: float, high: float) -> int:
         """1 above `null`, -1 below it, 0 across it."""
         return (low > self.null) - (high < self.null)
 
-    def margins(self, margin: float | None) -> tuple[float, float] | None:
+    def margins(self, margin: float | None) -> Interval | None:
         """The ends of equivalence. `smallest_effect` serves where it is in the estimate's units."""
         if margin is None and self.estimand not in NO_EFFECT:
             margin = self.outcome.smallest_effect
         if margin is None:
             return None
         if self.estimand == RATIO:
-            return 1 / margin, margin
-        return self.null - margin, self.null + margin
+            return Interval(1 / margin, margin)
+        return Interval(self.null - margin, self.null + margin)
