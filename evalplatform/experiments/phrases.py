@@ -1,5 +1,6 @@
 """A contrast's numbers and names, as the report and the gates write them."""
 
+import math
 from collections.abc import Callable
 
 from evalplatform.experiments.analysis.effect_scales import (
@@ -75,9 +76,21 @@ def with_unit(text: str, scale: EffectScale) -> str:
 
 
 def level(value: float, other: float) -> str:
-    """One condition's value, with the digits that tell it from the other's."""
-    telling = (d for d in range(3, 9) if number(value, d) != number(other, d))
-    return number(value, next(telling, 3))
+    """One condition's value: to three digits, or to the second of its distance from the other's."""
+    digits = 3
+    if value and not math.isclose(value, other):
+        digits = max(digits, _magnitude(value) - _magnitude(value - other) + 2)
+    return number(float(f"{value:.{digits}g}"), digits)
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
+
+
+def with_sign(text: str, value: float | None, scale: EffectScale) -> str:
+    """A positive difference is written with its plus, and a ratio or a share is not."""
+    is_positive_difference = scale.estimand not in NO_EFFECT and (value or 0) > 0
+    return f"+{text}" if is_positive_difference else text
 
 
 def quantity(scale: EffectScale) -> str:
@@ -127,11 +140,9 @@ def _alike(row: Row, scale: EffectScale) -> list[str]:
         None if row[n] is None else row[n] * factor(scale) for n in ("estimate", "low", "high")
     ]
     texts = rounded_alike(*values)
-    if scale.estimand in NO_EFFECT:
-        return [f"{text}%" for text in texts] if scale.estimand == SUPERIORITY else texts
-    return [
-        f"+{text}" if (value or 0) > 0 else text for value, text in zip(values, texts, strict=True)
-    ]
+    if scale.estimand == SUPERIORITY:
+        return [f"{text}%" for text in texts]
+    return [with_sign(text, value, scale) for text, value in zip(texts, values, strict=True)]
 
 
 def estimate(reading: ContrastReading) -> str:

@@ -15,6 +15,7 @@ def test_judgement_gates_fail_until_attested_and_never_pass(lab):
     assert bare.read(tables.GATES).height == sum(c.severity == "gate" for c in bare.checks) == 11
     assert {gate(bare, name) for name in JUDGED} == {"fail"}
     assert not any(check(bare, name).passed for name in JUDGED)
+    assert check(bare, "threats_to_validity").message.startswith("incomplete: under [threats]")
     assert gate(bare, "rater_protocol") == "not_applicable"
     stated = plan(
         protocol=dict.fromkeys(("sample_size", "budget", "independence"), "Because."),

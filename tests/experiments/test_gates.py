@@ -105,7 +105,7 @@ def test_a_unit_that_one_condition_lacks_passes_only_by_a_rule(lab, missing, sai
 
 def test_an_end_near_its_limit_is_shown_on_its_true_side(lab):
     # The interval is 2.625 ± 2.3646 × 0.375.
-    assert "1.7383 to 3.5117, reaches beyond the limit of 3.51" in (
+    assert "+1.7383 to +3.5117, reaches beyond the limit of 3.51" in (
         judged(lab, runs(**CLEAR), {"max_high": 3.51}).message
     )
 
@@ -168,7 +168,7 @@ def test_an_experiment_and_a_rates_study_judge_the_same_runs_alike(lab, seed):
 
     settings = plan(outcome={"type": "binary"}, gates=[{"name": "mine", "min_low": -limit}])
     experiment = computed(settings, frame, ANSWERS)
-    episodes = frame.select(task="unit", arm="side", success="y")
+    episodes = frame.select(task="unit", arm="side", outcome="y")
     rates = lab.results(RATES_STUDY.format(limit=limit), files(episodes))
 
     assert check(experiment, "mine").passed == check(rates, "mine").passed

@@ -59,7 +59,7 @@ def test_darwins_maize_has_fishers_results(lab):
         (
             False,
             {"a": [0.3] * 9, "b": [0.6] * 9},
-            "vary too little to give an interval, so this is no finding",
+            "an interval, so this is no finding",
         ),
         (True, CLEAR, "Higher is taken as better for y"),
         (True, {"a": [1, 2], "b": [None, None]}, "was not measured"),

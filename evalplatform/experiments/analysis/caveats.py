@@ -60,7 +60,7 @@ def _rests_on_too_few(reading: ContrastReading) -> bool:
 def _disagreements(readings: Readings) -> str:
     names = contrast_names(readings)
     if all(reading.dissenters == [GUARDED] and reading.claims_difference for reading in readings):
-        return f"For {names}, rare extreme units that these runs missed could undo the difference."
+        return f"For {names}, rare extreme units outside this sample could undo the difference."
     return f"For {names}, statistical methods disagree on whether there is a difference."
 
 

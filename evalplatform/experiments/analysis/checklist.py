@@ -31,6 +31,8 @@ class Entry(NamedTuple):
 
     status: str
     reason: str
+    ruled_as: Reason = Reason.INCOMPLETE
+    """If it fails. Mostly, something is yet to be stated or measured."""
 
 
 _NO_CONTRAST = Entry(NOT_APPLICABLE, "No contrast has been run.")
@@ -78,7 +80,9 @@ def _unit_uncertainty(study: ReviewedStudy) -> Entry:
     few = [contrast for contrast in measured if _independent_units(contrast.row) < least]
     if few or (study.summaries["units"] < least).all():
         where = f" for {contrast_names(few)}" if few else ""
-        return Entry(FAIL, f"There are too few units{where} to give a credible interval.")
+        return Entry(
+            FAIL, f"There are too few units{where} to give a credible interval.", Reason.UNDECIDED
+        )
     paired = bool(study.settings.design.paired)
     thin = [contrast for contrast in measured if _least_possible_p(contrast.row, paired) > alpha]
     if thin:
@@ -86,6 +90,7 @@ def _unit_uncertainty(study: ReviewedStudy) -> Entry:
             FAIL,
             f"For {contrast_names(thin)}, no randomisation test of so few units could reach "
             f"{alpha:g}, so the interval rests on normality alone.",
+            Reason.UNDECIDED,
         )
     return Entry(
         PASS, "Every interval is over units; repetitions and raters add no degrees of freedom."
@@ -107,14 +112,18 @@ def _effect_uncertainty(study: ReviewedStudy) -> Entry:
     pairs = zip(study.contrasts, study.answers, strict=True)
     lacking = [contrast for contrast, answer in pairs if not answer.is_usable]
     if lacking:
-        return Entry(FAIL, f"There is no usable interval for {contrast_names(lacking)}.")
+        return Entry(
+            FAIL, f"There is no usable interval for {contrast_names(lacking)}.", Reason.UNDECIDED
+        )
     return Entry(PASS, "Every estimate has an interval.")
 
 
 def _planned_contrasts(study: ReviewedStudy) -> Entry:
     record = study.facts["plan"]
     if record["unamended"]:
-        return Entry(FAIL, "The analysis must follow the first plan, or an amendment to it.")
+        return Entry(
+            FAIL, "The analysis must follow the first plan, or an amendment to it.", Reason.MISSED
+        )
     if not study.contrasts:
         return _NO_CONTRAST
     reported = f"All planned contrasts ({len(study.contrasts):,}) are reported and adjusted."
@@ -182,7 +191,7 @@ def _assumptions(study: ReviewedStudy) -> Entry:
     if not study.facts["has_data"]:
         return _NO_DATA
     if study.facts["design_faults"]:
-        return Entry(FAIL, "The runs must fit the design's pairing and controls.")
+        return Entry(FAIL, "The runs must fit the design's pairing and controls.", Reason.MISSED)
     if not study.settings.protocol.independence:
         return Entry(
             FAIL, "In protocol.independence, say why the units are independent of each other."
@@ -220,43 +229,24 @@ def _analysis_described(study: ReviewedStudy) -> Entry:
 class _Item:
     description: str
     fill_in: Callable[[ReviewedStudy], Entry]
-    if_failed: Reason
 
 
 _ITEMS = {
     "unit_uncertainty": _Item(
-        "Uncertainty is at the level of the unit, and credible.",
-        _unit_uncertainty,
-        Reason.UNDECIDED,
+        "Uncertainty is at the level of the unit, and credible.", _unit_uncertainty
     ),
-    "effect_measure": _Item(
-        "Every comparison has an effect measure.", _effect_measure, Reason.INCOMPLETE
-    ),
-    "effect_uncertainty": _Item(
-        "Every effect has an interval.", _effect_uncertainty, Reason.UNDECIDED
-    ),
-    "planned_contrasts": _Item(
-        "Contrasts and multiplicity follow the plan.", _planned_contrasts, Reason.MISSED
-    ),
-    "rater_protocol": _Item(
-        "Ratings come with their protocol and agreement.", _rater_protocol, Reason.INCOMPLETE
-    ),
-    "sample_size": _Item("The sample size is justified.", _sample_size, Reason.INCOMPLETE),
-    "credible_baselines": _Item(
-        "Baselines are credible for the task and budget.", _baselines, Reason.INCOMPLETE
-    ),
+    "effect_measure": _Item("Every comparison has an effect measure.", _effect_measure),
+    "effect_uncertainty": _Item("Every effect has an interval.", _effect_uncertainty),
+    "planned_contrasts": _Item("Contrasts and multiplicity follow the plan.", _planned_contrasts),
+    "rater_protocol": _Item("Ratings come with their protocol and agreement.", _rater_protocol),
+    "sample_size": _Item("The sample size is justified.", _sample_size),
+    "credible_baselines": _Item("Baselines are credible for the task and budget.", _baselines),
     "design_assumptions": _Item(
-        "The design's assumptions and dependence are checked.", _assumptions, Reason.MISSED
+        "The design's assumptions and dependence are checked.", _assumptions
     ),
-    "threats_to_validity": _Item(
-        "All four kinds of threat are addressed.", _threats, Reason.INCOMPLETE
-    ),
-    "data_available": _Item(
-        "Data or summaries are there for reproduction.", _data_available, Reason.INCOMPLETE
-    ),
-    "analysis_described": _Item(
-        "The analysis is described precisely.", _analysis_described, Reason.INCOMPLETE
-    ),
+    "threats_to_validity": _Item("All four kinds of threat are addressed.", _threats),
+    "data_available": _Item("Data or summaries are there for reproduction.", _data_available),
+    "analysis_described": _Item("The analysis is described precisely.", _analysis_described),
 }
 # What in them could change a verdict has a warning of its own.
 CHECK_FAMILIES = {
@@ -283,7 +273,7 @@ def _as_check(name: str, entry: Entry, is_required: bool) -> Check:
     if not is_required:
         return CHECK_FAMILIES[name].result(is_met, message)
     clause = message[0].lower() + message[1:].removesuffix(".")
-    ruling = Ruling.of([requirement(is_met, clause, _ITEMS[name].if_failed)])
+    ruling = Ruling.of([requirement(is_met, clause, entry.ruled_as)])
     return ruling.as_check(CHECK_FAMILIES[name])
 
 

@@ -75,6 +75,8 @@ def _interval_words(scale: EffectScale, interval: Interval, limit: Limit) -> str
     """With enough digits to show which side of the limit each end is on."""
     factor = phrases.factor(scale)
     _, low, high = rounded_alike(*(factor * value for value in (limit.value, *interval)))
+    low = phrases.with_sign(low, interval.low, scale)
+    high = phrases.with_sign(high, interval.high, scale)
     return phrases.with_unit(f"{low} to {high}", scale)
 
 
@@ -101,8 +103,7 @@ def _evidence(reading: ContrastReading) -> gates.Evidence:
         how_to_allow_gaps='To judge the others, set missing = "exclude" in the outcome',
         how_to_settle=lambda _: "More units would narrow it" if answer.is_usable else "",
     )
-    name = f"{phrases.quantity(scale)} in {reading.outcome.name}"
-    name += f" for {reading.row['a']} against {reading.row['b']}"
+    name = f"{phrases.quantity(scale)} for {reading.name}"
     if answer.is_usable:
         name = f"{level_percent(answer.level)} interval of the {name}"
     return gates.Evidence(

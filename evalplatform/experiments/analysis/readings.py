@@ -33,8 +33,12 @@ class ContrastReading:
     """Its row of `answers`, once that is decided."""
 
     @property
+    def pair(self) -> str:
+        return f"{self.row['a']} against {self.row['b']}"
+
+    @property
     def name(self) -> str:
-        return f"{self.row['a']} against {self.row['b']} on {self.outcome.name}"
+        return f"{self.pair} on {self.outcome.name}"
 
     @property
     def scale(self) -> EffectScale:
@@ -105,7 +109,14 @@ class ContrastReading:
 
 
 def contrast_names(readings: Sequence[ContrastReading]) -> str:
-    return listing(list(dict.fromkeys(reading.name for reading in readings)), 3)
+    """As in `new against old on speed and cost`."""
+    outcomes_by_pair: dict[str, list[str]] = {}
+    for reading in readings:
+        outcomes = outcomes_by_pair.setdefault(reading.pair, [])
+        if reading.outcome.name not in outcomes:
+            outcomes.append(reading.outcome.name)
+    names = [f"{pair} on {listing(outcomes, 3)}" for pair, outcomes in outcomes_by_pair.items()]
+    return listing(names, 3)
 
 
 def as_answered(

@@ -107,7 +107,7 @@ def _test_and_safe_bound(reading: ContrastReading) -> Iterator[str]:
     safe = reading.safe_bound
     if safe and safe != (row["low"], row["high"]):
         ends = phrases.interval(row | safe._asdict(), reading.scale)
-        yield f"Allowing for rare extreme units, as limits and margins do, gives {ends}."
+        yield f"Limits and margins allow for rare extreme units, which gives {ends}."
 
 
 def _item(reading: ContrastReading, levels: Levels | None, settings: ExperimentSettings) -> str:

@@ -143,5 +143,6 @@ def headline(results: Study, readings: Readings, levels: Mapping[int, Levels]) -
     leading = confirmatory or readings
     lines = _verdict_lines(results, leading, levels)
     gravest_limit = next(_limits(results, leading), None)
-    next_step = _next_step(leading) if leading else None
+    # A gate says itself what would settle it.
+    next_step = _next_step(leading) if leading and not results.settings.gates else None
     return "\n".join([*lines, *filter(None, [gravest_limit, next_step])])
