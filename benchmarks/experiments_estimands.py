@@ -15,8 +15,8 @@ import polars as pl
 from evalplatform import experiments
 
 DRAWS = {"n_resamples": 10_000, "rng": 1, "batch": 100}
-PLAIN = {"name": "y", "type": "continuous"}
-CENSORED = {"name": "y", "type": "time", "horizon": 100, "event": "done", "non_event": "censored"}
+PLAIN = {"name": "y", "type": "continuous", "better": "higher"}
+CENSORED = PLAIN | {"type": "time", "horizon": 100, "event": "done", "non_event": "censored"}
 
 
 def synthetic(units, paired):

@@ -76,10 +76,13 @@ def with_unit(text: str, scale: EffectScale) -> str:
 
 
 def level(value: float, other: float) -> str:
-    """One condition's value: to three digits, or to the second of its distance from the other's."""
-    digits = 3
-    if value and not math.isclose(value, other):
-        digits = max(digits, _magnitude(value) - _magnitude(value - other) + 2)
+    """One condition's value, rounded as the other's is, with the digits that tell them apart."""
+    if not value:
+        return number(value)
+    last_place = _magnitude(max(abs(value), abs(other))) - 2
+    if not math.isclose(value, other):
+        last_place = min(last_place, _magnitude(value - other) - 1)
+    digits = max(2, _magnitude(value) - last_place + 1)
     return number(float(f"{value:.{digits}g}"), digits)
 
 

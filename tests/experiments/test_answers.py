@@ -59,9 +59,9 @@ def test_the_sentence_says_what_is_missing(lab, a, said):
 @pytest.mark.parametrize(
     ("estimand", "said"),
     [
-        ("difference", "6.75 against 42.5 on average"),
-        ("ratio", "4.00 against 16.0 by geometric mean"),
-        ("trimmed", "5.00 against 20.0 by interquartile mean"),
+        ("difference", "6.8 against 42.5 on average"),
+        ("ratio", "4.0 against 16.0 by geometric mean"),
+        ("trimmed", "5.0 against 20.0 by interquartile mean"),
     ],
 )
 def test_the_levels_are_of_the_estimand_and_of_the_units_compared(lab, estimand, said):

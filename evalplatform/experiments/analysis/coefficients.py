@@ -64,7 +64,8 @@ def categorical_alpha(items: Items, *, ordinal: bool) -> Floats:
     totals = items.sums(counts)
     # The ordinal distance is that between midranks, so it changes with the units left out.
     midranks = np.cumsum(totals, axis=1) - totals / 2
-    observed, expected = np.zeros(len(totals)), np.zeros(len(totals))
+    observed = np.zeros(len(totals))
+    expected = np.zeros(len(totals))
     for low in range(items.categories - 1):
         above = slice(low + 1, None)
         distance = (midranks[:, above] - midranks[:, [low]]) ** 2 if ordinal else 1.0
@@ -103,7 +104,8 @@ def _beyond_chance(observed: Floats, chance: Floats) -> Floats:
 
 def gwet_ac(items: Items, weights: Floats) -> Floats:
     """Gwet's (2008) AC1, or AC2 with weights."""
-    shares, size = _prevalence(items), items.categories
+    shares = _prevalence(items)
+    size = items.categories
     chance = weights.sum() / (size * (size - 1)) * (shares * (1 - shares)).sum(axis=1)
     return _beyond_chance(_observed_agreement(items, weights), chance)
 

@@ -64,7 +64,8 @@ def _freedom_and_error(units: int, paired: bool) -> tuple[int, float]:
 def t_power(effect_in_sds: float, units: int, alpha: float, *, paired: bool) -> float:
     """Both tails, as R's `power.t.test(strict = TRUE)`."""
     df, error = _freedom_and_error(units, paired)
-    critical, shift = -float(special.stdtrit(df, alpha / 2)), effect_in_sds / error
+    critical = -float(special.stdtrit(df, alpha / 2))
+    shift = effect_in_sds / error
     return min(1.0, noncentral_cdf(-critical, df, -shift) + noncentral_cdf(-critical, df, shift))
 
 
@@ -80,11 +81,13 @@ def detectable_in_sds(units: int, alpha: float, power: float, *, paired: bool) -
 
 
 def units_needed(effect_in_sds: float, alpha: float, power: float, *, paired: bool) -> int | None:
-    too_few, enough = 1, 2
+    too_few = 1
+    enough = 2
     while t_power(effect_in_sds, enough, alpha, paired=paired) < power:
         if enough > MOST_UNITS:
             return None
-        too_few, enough = enough, 2 * enough
+        too_few = enough
+        enough = 2 * enough
     while enough - too_few > 1:
         middle = (too_few + enough) // 2
         reached = t_power(effect_in_sds, middle, alpha, paired=paired) >= power

@@ -69,9 +69,11 @@ def _values(outcome: Outcome, frames: Mapping[Table, pl.DataFrame]) -> pl.DataFr
         rater = pl.col("rater").rank("dense").cast(pl.Int64) - 1
         return rows.select("unit", "condition", "value", censored=False, rater=rater)
     rows = frames[tables.RUNS].filter(outcome=outcome.name, missing=False)
-    value, censored = pl.col("value"), ~pl.col("event").fill_null(True)
+    value = pl.col("value")
+    censored = ~pl.col("event").fill_null(True)
     if outcome.non_event == "never":
-        value, censored = pl.when(censored).then(np.inf).otherwise(value), pl.lit(False)
+        value = pl.when(censored).then(np.inf).otherwise(value)
+        censored = pl.lit(False)
     return rows.select(
         "unit", "condition", value=value, censored=censored, rater=pl.lit(0, pl.Int64)
     )
@@ -97,10 +99,10 @@ def _clusters(ledger: pl.DataFrame, condition: str, units: int) -> Ints | None:
     """A planned unit that no row names has no known cluster, and counts as one of its own."""
     if ledger["cluster"].is_null().all():
         return None
-    own = ledger.with_columns(pl.col("cluster").rank("dense").cast(pl.Int64))
-    own = own.filter(condition=condition).drop_nulls("cluster")
+    numbered = ledger.with_columns(pl.col("cluster").rank("dense").cast(pl.Int64))
+    known = numbered.filter(condition=condition).drop_nulls("cluster")
     labels = -1 - np.arange(units)
-    labels[own["code"].to_numpy()] = own["cluster"].to_numpy()
+    labels[known["code"].to_numpy()] = known["cluster"].to_numpy()
     return labels
 
 
@@ -117,7 +119,8 @@ def observe(outcome: Outcome, frames: Mapping[Table, pl.DataFrame]) -> Observati
         lacking=pl.col("blank") + pl.col("absent")
     )
     values = _values(outcome, frames).join(codes, "unit")
-    observed, gaps = _by_condition(values), _by_condition(_gaps(ledger, values))
+    observed = _by_condition(values)
+    gaps = _by_condition(_gaps(ledger, values))
     lacking = ledger.group_by("condition").agg(pl.col("lacking").sum()).sort("condition")
     conditions = {
         name: Condition(

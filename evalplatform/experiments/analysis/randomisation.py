@@ -34,7 +34,8 @@ def _tie_tolerance(values: Floats, noise: float) -> float:
 
 def _on_grid(values: Floats, noise: float) -> Ints | None:
     """Non-negative values as whole multiples of one step, if they are such up to rounding."""
-    top, steps = float(values.max()), 1
+    top = float(values.max())
+    steps = 1
     slack = 4 * max(noise / top, 1e-14)
     while steps <= _MOST_GRID_STEPS and slack * steps < 1e-4:
         scaled = values / top * steps
@@ -50,7 +51,8 @@ def _on_grid(values: Floats, noise: float) -> Ints | None:
 
 def _pairs_beyond(left: Floats, right: Floats, reach: float) -> int:
     """How many sums of one value from each side are at least `reach` from zero."""
-    left, right = np.sort(left)[::-1], np.sort(right)
+    left = np.sort(left)[::-1]
+    right = np.sort(right)
     above = len(right) - np.searchsorted(right, reach - left, "left")
     return int(above.sum() + np.searchsorted(right, -reach - left, "right").sum())
 
@@ -115,7 +117,8 @@ def sign_flip_test(
 ) -> Randomisation:
     """Swaps the conditions within each unit. Zero differences can't move the sum."""
     values = differences[np.abs(differences) > noise]
-    units, floor = len(values), _floor(len(values), None)
+    units = len(values)
+    floor = _floor(len(values), None)
     reach = abs(float(values.sum())) - _tie_tolerance(values, noise)
     if reach <= 0:
         return Randomisation(1.0, "enumerated", floor)
@@ -141,7 +144,8 @@ def sign_flip_test(
 
 def _counted_permutations(grid: Ints, chosen: int) -> float:
     """The first `chosen` values are the observed group."""
-    units, total = len(grid), int(grid.sum())
+    units = len(grid)
+    total = int(grid.sum())
     ways = np.zeros((chosen + 1, total + 1))
     ways[0, 0] = 1
     for step in np.sort(grid):
@@ -157,15 +161,18 @@ def permutation_test(
     """Reassigns units to the two conditions, and compares absolute differences of means."""
     smaller, larger = sorted((first, second), key=len)
     pooled = np.concatenate([smaller, larger])
-    units, chosen = len(pooled), len(smaller)
-    values, floor = pooled - pooled.mean(), _floor(units, chosen)
+    units = len(pooled)
+    chosen = len(smaller)
+    values = pooled - pooled.mean()
+    floor = _floor(units, chosen)
     reach = abs(float(values[:chosen].sum())) - _tie_tolerance(values, noise)
     if reach <= 0:
         return Randomisation(1.0, "enumerated", floor)
     half = -(-units // 2)
     few = units <= 1000 and chosen <= 18
     if few and sum(math.comb(half, size) for size in range(chosen + 1)) <= _MOST_HALF_SUMS:
-        left, right = _sums_by_size(values[:half], chosen), _sums_by_size(values[half:], chosen)
+        left = _sums_by_size(values[:half], chosen)
+        right = _sums_by_size(values[half:], chosen)
         beyond = sum(_pairs_beyond(left[n], right[chosen - n], reach) for n in range(chosen + 1))
         return Randomisation(beyond / math.comb(units, chosen), "enumerated", floor)
     # Above 1,000 units, the number of ways could overflow a float.
@@ -190,7 +197,8 @@ def recomputed_test(
 
     With its `slopes` at one half, only for those rows that could lie on either side.
     """
-    reach, floor = abs(observed) - 100 * noise, _floor(units, chosen)
+    reach = abs(observed) - 100 * noise
+    floor = _floor(units, chosen)
     if chosen is None and 2**units <= _MOST_RECOMPUTED:
         every = ((np.arange(2**units)[:, None] >> np.arange(units)) % 2).astype(np.float64)
     elif chosen is not None and units <= 64 and math.comb(units, chosen) <= _MOST_RECOMPUTED:
@@ -220,7 +228,9 @@ def within_blocks_test(
 ) -> Randomisation:
     """Reassigns units to the two conditions within each block."""
     order = np.argsort(block := np.concatenate(blocks), kind="stable")
-    block, values, is_first = block[order], np.concatenate(groups)[order], order < len(groups[0])
+    block = block[order]
+    values = np.concatenate(groups)[order]
+    is_first = order < len(groups[0])
     sizes = np.bincount(block)
     values = values - (np.bincount(block, values) / sizes)[block]
     reach = abs(float(values[is_first].sum())) - _tie_tolerance(values, noise)

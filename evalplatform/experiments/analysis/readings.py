@@ -109,14 +109,12 @@ class ContrastReading:
 
 
 def contrast_names(readings: Sequence[ContrastReading]) -> str:
-    """As in `new against old on speed and cost`."""
-    outcomes_by_pair: dict[str, list[str]] = {}
-    for reading in readings:
-        outcomes = outcomes_by_pair.setdefault(reading.pair, [])
-        if reading.outcome.name not in outcomes:
-            outcomes.append(reading.outcome.name)
-    names = [f"{pair} on {listing(outcomes, 3)}" for pair, outcomes in outcomes_by_pair.items()]
-    return listing(names, 3)
+    """As in `new against old on speed and cost`: what they all share is said once."""
+    pairs = list(dict.fromkeys(reading.pair for reading in readings))
+    outcomes = list(dict.fromkeys(reading.outcome.name for reading in readings))
+    if len(pairs) == 1 or len(outcomes) == 1:
+        return f"{listing(pairs, 2)} on {listing(outcomes, 3)}"
+    return listing(list(dict.fromkeys(reading.name for reading in readings)), 2)
 
 
 def as_answered(

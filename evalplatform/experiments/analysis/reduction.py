@@ -142,7 +142,8 @@ def _censored(a: Runs, b: Runs, horizon: float, paired: bool, jackknife: bool) -
             as_a = np.hstack([chosen, 1 - chosen]) if paired else chosen
             return pooled.restricted_mean(as_a, horizon) - pooled.restricted_mean(1 - as_a, horizon)
 
-        units, members = (sizes[0], None) if paired else (sum(sizes), sizes[0])
+        units = sizes[0] if paired else sum(sizes)
+        members = None if paired else sizes[0]
         slopes = 4 * pooled.slopes(horizon)  # twice at half the weights, and for both conditions
         slopes = slopes[:units] - slopes[units:] if paired else slopes
         return recomputed_test(reassigned, estimate, units, members, noise, rng, draws, slopes)
@@ -175,7 +176,8 @@ def _paired_dominance(a: Runs, b: Runs, wins: Floats) -> ReducedRuns | None:
     cells = np.intersect1d(keys[0], keys[1])
     if not len(cells):
         return None
-    a, b = (runs.take(np.isin(key, cells)) for runs, key in zip((a, b), keys, strict=True))
+    a = a.take(np.isin(keys[0], cells))
+    b = b.take(np.isin(keys[1], cells))
     first, second = (
         _category_shares(
             r, np.searchsorted(cells, r.unit * raters + r.rater), len(cells), len(wins)
@@ -191,7 +193,8 @@ def _unpaired_dominance(a: Runs, b: Runs, wins: Floats) -> ReducedRuns | None:
     raters = np.intersect1d(a.rater, b.rater)
     if not len(raters):
         return None
-    a, b = (runs.take(np.isin(runs.rater, raters)) for runs in (a, b))
+    a = a.take(np.isin(a.rater, raters))
+    b = b.take(np.isin(b.rater, raters))
     shares = [
         _category_shares(
             runs,

@@ -41,18 +41,19 @@ def _coefficients(items: Items, outcome: Outcome) -> Iterator[tuple[str, str, Fl
     yield ALPHA, metric, coefficients.categorical_alpha(items, ordinal=metric == "ordinal")
     graded = ("linear", "quadratic") if metric == "ordinal" else ()
     weights = {name: agreement_weights(items.categories, name) for name in ("nominal", *graded)}
-    for name, own in weights.items():
+    for name, matrix in weights.items():
         statistic = "gwet_ac1" if name == "nominal" else f"gwet_ac2_{name}"
-        yield statistic, name, coefficients.gwet_ac(items, own)
+        yield statistic, name, coefficients.gwet_ac(items, matrix)
     if np.ptp(items.sizes) == 0:
         yield "fleiss_kappa", "nominal", coefficients.fleiss_kappa(items)
-    for name, own in weights.items() if items.rater.max() == 1 else ():
+    for name, matrix in weights.items() if items.rater.max() == 1 else ():
         statistic = "cohen_kappa" if name == "nominal" else f"weighted_kappa_{name}"
-        yield statistic, name, coefficients.cohen_kappa(items, own)
+        yield statistic, name, coefficients.cohen_kappa(items, matrix)
 
 
 def _with_interval(values: Floats, level: float) -> Row:
-    estimate, left_out = float(values[0]), values[1:]
+    estimate = float(values[0])
+    left_out = values[1:]
     test = t_test(estimate, [pseudo_values(estimate, left_out)], 1e-13 * len(left_out), level)
     low, high = test.interval or (None, None)
     return {
@@ -105,22 +106,24 @@ def _agreement(rows: pl.DataFrame, outcome: Outcome, level: float) -> tuple[list
     pattern = list(_pattern(items, outcome)) if outcome.categories else []
     if pairable["value"].n_unique() == 1:
         return [common | {"status": ALL_AGREE}], pattern
-    found = [
+    with_intervals = [
         common | {"statistic": statistic, "metric": metric} | _with_interval(values, level)
         for statistic, metric, values in _coefficients(items, outcome)
     ]
-    return found, pattern
+    return with_intervals, pattern
 
 
 def rater_agreement(
     ratings: pl.DataFrame, outcomes: Sequence[Outcome], level: float
 ) -> dict[Table, pl.DataFrame]:
-    found = [
+    by_outcome = [
         _agreement(_first_ratings(ratings, outcome), outcome, level)
         for outcome in outcomes
         if outcome.ratings and ratings.height
     ]
     return {
-        tables.AGREEMENT: tables.AGREEMENT.frame([row for rows, _ in found for row in rows]),
-        tables.DISAGREEMENT: tables.DISAGREEMENT.frame([row for _, rows in found for row in rows]),
+        tables.AGREEMENT: tables.AGREEMENT.frame([row for rows, _ in by_outcome for row in rows]),
+        tables.DISAGREEMENT: tables.DISAGREEMENT.frame(
+            [row for _, rows in by_outcome for row in rows]
+        ),
     }

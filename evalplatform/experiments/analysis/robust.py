@@ -98,7 +98,8 @@ def _trimmed(reduced: ReducedRuns) -> RobustStatistic:
         return mean(every[is_a].reshape(len(is_a), -1)) - mean(every[~is_a].reshape(len(is_a), -1))
 
     def randomise(rng: np.random.Generator, draws: int) -> Randomisation:
-        units, members = (len(first), None) if reduced.paired else (len(pooled), len(first))
+        units = len(first) if reduced.paired else len(pooled)
+        members = None if reduced.paired else len(first)
         draws = min(draws, max(999, _MOST_SORTED_CELLS // units))
         return recomputed_test(reassigned, estimate, units, members, reduced.noise, rng, draws)
 

@@ -81,10 +81,8 @@ class Runs:
         """Each unit's mean, or else this quantile of its runs, interpolated as R's default is."""
         if quantile is None:
             return self.unit_means()
-        ordered, place = (
-            self.value[np.lexsort((self.value, self.unit))],
-            quantile * (self.sizes - 1),
-        )
+        ordered = self.value[np.lexsort((self.value, self.unit))]
+        place = quantile * (self.sizes - 1)
         below, above = (ordered[self._starts + f(place).astype(int)] for f in (np.floor, np.ceil))
         return np.asarray(below + (place - np.floor(place)) * (above - below))
 

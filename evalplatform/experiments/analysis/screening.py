@@ -38,8 +38,11 @@ class Screened:
             rows = slice(block.start, block.stop)
             for own, slope in zip(weights, slopes, strict=True):
                 approximate[rows] += own[rows].astype(np.float64) @ slope
-        self._statistic, self._weights, self.values = statistic, weights, approximate
-        self._is_exact, self.reach = np.zeros(len(approximate), bool), 0.0
+        self._statistic = statistic
+        self._weights = weights
+        self.values = approximate
+        self._is_exact = np.zeros(len(approximate), bool)
+        self.reach = 0.0
         # The extreme draws are those that a line fits worst.
         by_size = np.argsort(approximate)
         self._compute(np.unique([*by_size[:8], *by_size[-8:], *range(_TRIED_DRAWS)]))

@@ -8,7 +8,8 @@ from scipy import special
 
 from evalplatform.stats.means import Floats
 
-DOMINATED, SKEWED = "dominated", "skewed"
+DOMINATED = "dominated"
+SKEWED = "skewed"
 _OUTLIER_ALPHA = 0.01
 _LEAST_UNITS = 4
 
@@ -18,7 +19,8 @@ def _is_dominated(centred: Floats, others_variance: float, estimate: float) -> b
     by Grubbs' test."""
     if np.abs(centred).max() / (len(centred) - 1) < abs(estimate) / 10:
         return False
-    units, squares = len(centred), centred**2
+    units = len(centred)
+    squares = centred**2
     t = special.stdtrit(units - 2, 1 - _OUTLIER_ALPHA / (2 * units))
     is_outlier = squares.max() / squares.sum() > (units - 1) / units * t**2 / (units - 2 + t**2)
     pairs = units * (units - 1)

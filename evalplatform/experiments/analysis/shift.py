@@ -14,7 +14,8 @@ from evalplatform.experiments.analysis.runs import Ints, midranks
 from evalplatform.stats.means import Floats, t_quantile
 from evalplatform.stats.student import Interval
 
-MOST_EXACT_PAIRED, MOST_EXACT_POOLED = 100, 60
+MOST_EXACT_PAIRED = 100
+MOST_EXACT_POOLED = 60
 _MOST_BUILT = 1 << 16
 
 
@@ -49,7 +50,8 @@ class PairSums:
 
     def ranked(self, rank: int) -> float:
         """The sum of this rank, from 0: Monahan's (1984) selection, by narrowing each row."""
-        left, right = self.starts, np.full(len(self.rows), len(self.columns))
+        left = self.starts
+        right = np.full(len(self.rows), len(self.columns))
         while (right - left).sum() > _MOST_BUILT:
             live = np.flatnonzero(right > left)
             middles = self.rows[live] + self.columns[(left + right)[live] // 2]
@@ -148,7 +150,8 @@ def shift_interval(
         rank = math.floor(len(sums) / 2 - 0.5 - critical * math.sqrt(variance * inflation))
         if rank < 0:
             return test
-        low, high = sums.ranked(rank), sums.ranked(len(sums) - 1 - rank)
+        low = sums.ranked(rank)
+        high = sums.ranked(len(sums) - 1 - rank)
     if low is None or high is None:
         return test
     return replace(

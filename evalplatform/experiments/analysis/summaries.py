@@ -79,10 +79,10 @@ def describe(runs: Runs, outcome: Outcome, level: float, clusters: Ints | None =
         row["events"] = int(runs.value.sum())
     else:
         shares = list(_QUARTILES.values())
-        found = np.quantile(
+        quartiles = np.quantile(
             runs.value, shares, method="inverted_cdf" if outcome.categories else "linear"
         )
-        row |= dict(zip(_QUARTILES, found.tolist(), strict=True))
+        row |= dict(zip(_QUARTILES, quartiles.tolist(), strict=True))
     if outcome.type != "ordinal" and ends_early(runs, outcome) is None:
         row |= _mean(runs.until(outcome.horizon), outcome, level, clusters)
     return row
@@ -91,7 +91,8 @@ def describe(runs: Runs, outcome: Outcome, level: float, clusters: Ints | None =
 def _rows(observed: Observations, level: float) -> Iterator[Row]:
     outcome = observed.outcome
     for name, condition in observed.conditions.items():
-        runs, key = condition.analysed(outcome), {"outcome": outcome.name, "condition": name}
+        runs = condition.analysed(outcome)
+        key = {"outcome": outcome.name, "condition": name}
         require_follow_up(runs, outcome, name)
         require_whole_times(runs, outcome, name, DIFFERENCE)
         yield key | describe(runs, outcome, level, condition.clusters)
@@ -102,7 +103,7 @@ def _rows(observed: Observations, level: float) -> Iterator[Row]:
 
 
 def summarise(observed: Iterable[Observations], level: float) -> pl.DataFrame:
-    return tables.SUMMARIES.frame([row for own in observed for row in _rows(own, level)])
+    return tables.SUMMARIES.frame([row for each in observed for row in _rows(each, level)])
 
 
 def rating_counts(

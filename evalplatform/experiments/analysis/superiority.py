@@ -20,8 +20,8 @@ def win_shares(groups: Sequence[Floats]) -> list[Floats]:
         return [(1 + np.sign(groups[0])) / 2]
     pooled = np.split(midranks(np.concatenate(groups)), [len(groups[0])])
     return [
-        (ranks - midranks(own)) / len(other)
-        for ranks, own, other in zip(pooled, groups, reversed(groups), strict=True)
+        (ranks - midranks(group)) / len(other)
+        for ranks, group, other in zip(pooled, groups, reversed(groups), strict=True)
     ]
 
 
@@ -44,7 +44,8 @@ def sign_interval(
     wins, losses, units = (
         worth * n for n in ((shares == 1).sum(), (shares == 0).sum(), len(shares))
     )
-    untied, estimate = (wins + losses) / units, float(shares.mean())
+    untied = (wins + losses) / units
+    estimate = float(shares.mean())
     untied_ends = (1.0, 1.0)
     if (shares == 0.5).any():
         untied_ends = clopper_pearson_interval(wins + losses, units, level)

@@ -24,7 +24,8 @@ class KaplanMeier:
         order = np.lexsort((runs.censored, runs.value))
         self.units = len(runs.units)
         self.times = runs.value[order]
-        self._unit, self._weight = runs.index[order], runs.weight[order]
+        self._unit = runs.index[order]
+        self._weight = runs.weight[order]
         self._event = ~runs.censored[order] & np.isfinite(self.times)
 
     def survival(self, weights: Floats) -> Floats:
@@ -42,7 +43,8 @@ class KaplanMeier:
         from scipy import sparse
 
         is_cut = ~self._event
-        stretch, count = is_cut.cumsum() - is_cut, int(is_cut.sum()) + 1
+        stretch = is_cut.cumsum() - is_cut
+        count = int(is_cut.sum()) + 1
         rows = np.concatenate([stretch, stretch + count * np.where(is_cut, 1, 2)])
         values = np.append(self._weight, self._weight * np.where(is_cut, 1, self.times))
         return sparse.csr_array((values, (rows, np.tile(self._unit, 2))), (3 * count, self.units))
@@ -89,7 +91,8 @@ class KaplanMeier:
     def quantile(self, probability: float) -> float | None:
         """None if the curve never gets there. On a level stretch, its middle, as in R."""
         excess = self.curve() - (1 - probability)
-        reached, passed = self.times[excess <= 1e-12], self.times[excess < -1e-12]
+        reached = self.times[excess <= 1e-12]
+        passed = self.times[excess < -1e-12]
         if not len(reached):
             return None
         return float((reached[0] + passed[0]) / 2 if len(passed) else reached[0])

@@ -19,7 +19,8 @@ def interquartile_mean(values: Floats) -> Floats:
 
 def winsorised(values: Floats) -> Floats:
     """Scaled, so that the plain error of their mean is Yuen's of the interquartile mean."""
-    units, middle = len(values), np.sort(values)[_kept(len(values))]
+    units = len(values)
+    middle = np.sort(values)[_kept(len(values))]
     scale = math.sqrt(units * (units - 1) / max(1, len(middle) * (len(middle) - 1)))
     pulled_in = values.clip(middle[0], middle[-1])
     return np.asarray((pulled_in - pulled_in.mean()) * scale + middle.mean())

@@ -35,8 +35,10 @@ def control_balance(
         for condition, level, amount in levels.group_by("condition", "level").len().iter_rows():
             counts.setdefault(condition, Counter())[level] = amount
         for a, b in sorted(pairs.values()):
-            first, second = counts.get(a, Counter()), counts.get(b, Counter())
-            total_a, total_b = first.total(), second.total()
+            first = counts.get(a, Counter())
+            second = counts.get(b, Counter())
+            total_a = first.total()
+            total_b = second.total()
             common = sum(min(n * total_b, second[level] * total_a) for level, n in first.items())
             overlap = float(Fraction(common, total_a * total_b or 1))
             status = "balanced" if overlap >= settings.analysis.least_overlap else "unbalanced"

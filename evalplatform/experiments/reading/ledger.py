@@ -30,7 +30,8 @@ def _strata(parts: Sequence[Rows], key: Sequence[str]) -> pl.DataFrame:
 
 
 def _clusters(parts: Sequence[Rows], key: Sequence[str], design: Design) -> pl.DataFrame:
-    rows, cluster = parts[0].kept, pl.col(CLUSTER)
+    rows = parts[0].kept
+    cluster = pl.col(CLUSTER)
     if design.cluster:
         lacks_one = cluster.is_null().all().over(key)
         refuse_rows(rows, lacks_one, "its unit, {unit}, has no cluster", "Give it one.")
@@ -110,7 +111,8 @@ def tally(
         .join(excluded.group_by(CELL).len("excluded"), CELL, "left", maintain_order="left")
         .with_columns(pl.col("observed", "blank", "excluded").cast(pl.Int64).fill_null(0))
     )
-    recorded, gone = pl.col("observed") + pl.col("blank"), pl.col("excluded")
+    recorded = pl.col("observed") + pl.col("blank")
+    gone = pl.col("excluded")
     planned = pl.lit(repetitions, pl.Int64) if repetitions else (recorded + gone).clip(1)
     planned = pl.when("beyond_plan").then(0).otherwise(planned)
     unaccounted = (planned - recorded - gone).clip(0)

@@ -21,7 +21,8 @@ from evalplatform.inputs.tables import TableFile
 RUN_KEY = ("unit", "condition", "repetition")
 CLUSTER = "cluster_of_unit"
 """Not `cluster`, which a user may keep or exclude by."""
-_POSITION, _SHEET = "position read", "sheet read"
+_POSITION = "position read"
+_SHEET = "sheet read"
 
 
 @dataclass
@@ -34,7 +35,8 @@ class Rows:
     def leave_out(self, staying: pl.DataFrame) -> None:
         if staying.height < self.kept.height:
             gone = self.kept.join(staying, _POSITION, "anti", maintain_order="left")
-            self.kept, self.excluded = staying, concat_rows([self.excluded, gone])
+            self.kept = staying
+            self.excluded = concat_rows([self.excluded, gone])
 
 
 def count_file_rows(frames: Iterable[pl.DataFrame]) -> int:
@@ -128,7 +130,8 @@ def read_all(
     settings: ExperimentSettings,
 ) -> tuple[Rows | None, dict[int, Rows]]:
     """The runs, if there are any, and the ratings by their outcome's number."""
-    design, fields = settings.design, run_fields(settings)
+    design = settings.design
+    fields = run_fields(settings)
     placing = [field for field in fields if field.name in RUN_KEY[:2]]
     optional = [field for field in fields if field.name in ("repetition", "stratum", CLUSTER)]
     blinded = [

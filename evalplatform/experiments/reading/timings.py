@@ -10,7 +10,8 @@ from evalplatform.inputs.documents import parse_json
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import TableFile
 
-HYPERFINE, PYTEST_BENCHMARK = "hyperfine", "pytest-benchmark"
+HYPERFINE = "hyperfine"
+PYTEST_BENCHMARK = "pytest-benchmark"
 _KEYS = (
     (HYPERFINE, {"results", "command", "mean"}),
     (PYTEST_BENCHMARK, {"machine_info"}),
@@ -30,7 +31,8 @@ def timing_format(file: SourceFile) -> str | None:
 def _hyperfine(document: Row, notes: list[str]) -> Iterator[Row]:
     seen: Counter[str] = Counter()
     for result in document["results"]:
-        name, times = result["command"], result["times"]
+        name = result["command"]
+        times = result["times"]
         codes = result.get("exit_codes") or [0] * len(times)
         memory = result.get("memory_usage_byte") or [None] * len(times)
         own = {f"parameter_{key}": value for key, value in result.get("parameters", {}).items()}
@@ -58,7 +60,8 @@ def _pytest_benchmark(document: Row, notes: list[str]) -> Iterator[Row]:
 
 def read_timings(file: SourceFile, name: str) -> TableFile:
     """A row per timed run: `file`, `benchmark`, `run`, `seconds`, and each parameter."""
-    document, notes = parse_json(file.read_text(), file.name), list[str]()
+    document = parse_json(file.read_text(), file.name)
+    notes = list[str]()
     with well_formed(file, f"{name}'s JSON"):
         rows = list((_hyperfine if name == HYPERFINE else _pytest_benchmark)(document, notes))
     stem = file.path.name.partition(".json")[0]

@@ -57,8 +57,10 @@ def _truth(rows: pl.DataFrame, column: str, header: str, outcome: Outcome) -> pl
 
 def with_values(rows: pl.DataFrame, outcome: Outcome, number: int) -> pl.DataFrame:
     """The rows with `value`, `event` and `missing`. A value that can't be is refused."""
-    column, name = f"value {number}", quote(outcome.name)
-    value, event = pl.col(column), pl.lit(None, pl.Boolean)
+    column = f"value {number}"
+    name = quote(outcome.name)
+    value = pl.col(column)
+    event = pl.lit(None, pl.Boolean)
     if outcome.categories:
         codes = {canonical(label): i for i, label in enumerate(outcome.categories, start=1)}
         cause = f"is not on the scale of {name}, which is {quote_list(outcome.categories)}"

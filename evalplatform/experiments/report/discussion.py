@@ -9,7 +9,6 @@ from evalplatform.experiments.analysis.caveats import shape_reason
 from evalplatform.experiments.analysis.effects import LEAVE_ONE_OUT
 from evalplatform.experiments.analysis.inference import (
     COMPUTED,
-    DEGENERATE,
     NOT_MEASURED,
 )
 from evalplatform.experiments.analysis.readings import ContrastReading
@@ -53,8 +52,6 @@ def _cautions(reading: ContrastReading, settings: ExperimentSettings) -> Iterato
         )
     if reason := shape_reason(reading):
         yield reason
-    if row["status"] == DEGENERATE:
-        yield "An interval of no width reflects too little variation, not certainty."
     if reading.dissenters:
         others = [
             f"the randomisation test gives p = {phrases.p(row['p_randomisation'], reading.alpha)}"

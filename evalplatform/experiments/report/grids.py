@@ -60,7 +60,8 @@ def contrast_grid(readings: Sequence[ContrastReading], settings: ExperimentSetti
 def effect_grid(readings: Sequence[ContrastReading]) -> Grid:
     rows: list[list[Cell]] = []
     for reading in readings:
-        row, write = reading.row, phrases.writer(reading.scale)
+        row = reading.row
+        write = phrases.writer(reading.scale)
         effect = None
         if row["effect_size"] is not None:
             name = {"hedges_g": "g", "rank_biserial": "r"}.get(row["effect_name"], "d_z")

@@ -35,7 +35,7 @@ def _named(readings: Readings) -> str:
     ]
     shared = f" than {rows[0]['b']}" if shares_baseline else ""
     shared += f" on {rows[0]['outcome']}" if shares_outcome else ""
-    return f"{shared}: {listing(names, 5)}"
+    return f"{shared}: {listing(names, 3)}"
 
 
 def _tally(readings: Readings) -> str:

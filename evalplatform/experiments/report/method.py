@@ -115,7 +115,8 @@ def _outcome_row(outcome: Outcome, settings: ExperimentSettings) -> list[Cell]:
 
 
 def _sample_size(results: Study) -> Iterator[Block]:
-    settings, planning = results.settings, results.read(tables.PLANNING)
+    settings = results.settings
+    planning = results.read(tables.PLANNING)
     if settings.planning is None:
         return
     assumed = Assumptions(**results.facts["assumptions"])
@@ -124,7 +125,8 @@ def _sample_size(results: Study) -> Iterator[Block]:
         origin = f"estimated from {count(assumed.pilot_units, 'unit')} of this study as a pilot"
     clusters = ""
     if assumed.cluster_size > 1:
-        size, icc = number(assumed.cluster_size, 3), number(assumed.icc, 2)
+        size = number(assumed.cluster_size, 3)
+        icc = number(assumed.icc, 2)
         clusters = f" Clusters are taken to have {size} units each, which correlate by {icc}."
     if assumed.as_logs:
         origin += ", on the natural logarithms"
@@ -139,7 +141,8 @@ def _sample_size(results: Study) -> Iterator[Block]:
 
 
 def method(results: Study) -> list[Block]:
-    settings, protocol = results.settings, results.settings.protocol
+    settings = results.settings
+    protocol = results.settings.protocol
     blocks: list[Block] = []
     if settings.outcomes:
         header = ["Outcome", "Type", "Better", "A contrast estimates", "Smallest effect"]
@@ -209,7 +212,9 @@ def reproduction(results: Study) -> list[Block]:
 
 
 def amendments(results: Study) -> list[Block]:
-    settings, protocol, record = results.settings, results.settings.protocol, results.facts["plan"]
+    settings = results.settings
+    protocol = results.settings.protocol
+    record = results.facts["plan"]
     oracle = settings.oracle
     blocks = _statements(
         {

@@ -62,7 +62,8 @@ def _distributions(results: Study, outcome: Outcome) -> Iterator[Block]:
 
 
 def _trade_offs(results: Study) -> Iterator[Block]:
-    outcomes, summaries = results.settings.outcomes, results.read(tables.SUMMARIES)
+    outcomes = results.settings.outcomes
+    summaries = results.read(tables.SUMMARIES)
     qualities = [o for o in outcomes if o.better == "higher" and o.type in ("binary", "continuous")]
     costs = [o for o in outcomes if o.better == "lower" and o.type in ("continuous", "time")]
     pairs = product(qualities[:1], costs[:_MOST_COSTS])
@@ -70,7 +71,8 @@ def _trade_offs(results: Study) -> Iterator[Block]:
 
 
 def _outcome_blocks(results: Study, outcome: Outcome) -> Iterator[Block]:
-    summaries, disagreement = results.read(tables.SUMMARIES), results.read(tables.DISAGREEMENT)
+    summaries = results.read(tables.SUMMARIES)
+    disagreement = results.read(tables.DISAGREEMENT)
     yield from outcome_grids.summary_grid(summaries, outcome, by_stratum=False)
     yield from outcome_grids.summary_grid(summaries, outcome, by_stratum=True)
     if outcome.categories:

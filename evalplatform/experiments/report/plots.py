@@ -39,8 +39,10 @@ def _axis_label(scale: EffectScale) -> str:
 
 
 def _forest_panel(readings: Sequence[ContrastReading]) -> ForestPanel:
-    own, rows = readings[0].scale, []
-    scale, between = phrases.factor(own), phrases.sign_between(own)
+    own = readings[0].scale
+    rows = []
+    scale = phrases.factor(own)
+    between = phrases.sign_between(own)
     short = short_names((reading.row[side] for reading in readings for side in "ab"), 20)
     for row in (reading.row for reading in readings):
         estimate, low, high = (
@@ -51,7 +53,8 @@ def _forest_panel(readings: Sequence[ContrastReading]) -> ForestPanel:
         colour = BLUE if row["role"] == "confirmatory" else ORANGE
         label = f"{short[row['a']]} {between} {short[row['b']]} (#{row['contrast']})"
         rows.append(ForestRow(label, [Mark(estimate, low, high, colour)]))
-    least, greatest = readings[0].row["margin_low"], readings[0].row["margin_high"]
+    least = readings[0].row["margin_low"]
+    greatest = readings[0].row["margin_high"]
     band = None if least is None else (least * scale, greatest * scale)
     side = "right" if own.good_sign > 0 else "left"
     return ForestPanel(
@@ -79,7 +82,8 @@ def _dots(axes: "Axes", x: Floats, y: Floats) -> None:
 
 
 def _draw_differences(axes: "Axes", reading: ContrastReading, units: pl.DataFrame) -> None:
-    row, is_ratio = reading.row, reading.row["estimand"] == RATIO
+    row = reading.row
+    is_ratio = reading.row["estimand"] == RATIO
     scale = phrases.factor(EffectScale(reading.outcome, None))
     units = units.sort("difference", maintain_order=True)
     places = np.arange(units.height, dtype=np.float64)
@@ -119,7 +123,8 @@ def _draw_units(
     for index, (reading, units) in enumerate(panels, start=1):
         axes = figure.add_subplot(-(-len(panels) // columns), columns, index)
         (_draw_differences if paired else _draw_groups)(axes, reading, units)
-        row, unit = reading.row, phrases.unit_of(EffectScale(reading.outcome, None))
+        row = reading.row
+        unit = phrases.unit_of(EffectScale(reading.outcome, None))
         unit = f" ({shorten(unit)})" if unit and row["estimand"] != RATIO else ""
         first, second = short_labels((row["a"], row["b"]), 19)
         axes.set_title(
@@ -146,15 +151,19 @@ def units_plot(
 
 
 def _draw_survival(conditions: Mapping[str, Runs], outcome: Outcome, figure: "Figure") -> None:
-    axes, horizon, lines = figure.subplots(), outcome.horizon or 0.0, []
+    axes = figure.subplots()
+    horizon = outcome.horizon or 0.0
+    lines = []
     styles = cycle((dash, colour) for dash in ("-", "--", ":") for colour in PALETTE)
     for runs, (dash, colour) in zip(conditions.values(), styles, strict=False):
         curve = KaplanMeier(runs)
         # Without an event column, a time at the horizon is the time limit.
         shown = curve.times <= horizon if outcome.event else curve.times < horizon
-        times, shares = np.append(0, curve.times[shown]), 100 * np.append(1, curve.curve()[shown])
+        times = np.append(0, curve.times[shown])
+        shares = 100 * np.append(1, curve.curve()[shown])
         steps = np.unique(np.linspace(0, len(times) - 1, _MOST_CURVE_STEPS).round().astype(int))
-        x, y = np.append(times[steps], horizon), np.append(shares[steps], shares[-1])
+        x = np.append(times[steps], horizon)
+        y = np.append(shares[steps], shares[-1])
         lines += axes.step(x, y, where="post", color=colour, ls=dash, lw=1.5)
         cut = np.unique(runs.value[runs.censored & (runs.value < horizon)])
         marks = shares[np.searchsorted(times, cut, "right") - 1]

@@ -56,7 +56,8 @@ def profile(runs: Runs, thresholds: Floats) -> tuple[Floats, Floats]:
     """The share of runs above each threshold, with units weighing the same, and its error when
     each unit's runs are resampled (Agarwal et al. 2021)."""
     order = np.lexsort((runs.value, runs.unit))
-    value, sizes = runs.value[order], runs.sizes[runs.index]
+    value = runs.value[order]
+    sizes = runs.sizes[runs.index]
     above = (runs.sizes.cumsum()[runs.index] - np.arange(len(value))) / sizes
     # What the unit's variance of its share changes by as the threshold falls past this run.
     change = (above * (1 - above) - (above - 1 / sizes) * (1 - above + 1 / sizes)) / sizes
@@ -71,14 +72,17 @@ def profile(runs: Runs, thresholds: Floats) -> tuple[Floats, Floats]:
 def _draw_profiles(
     conditions: Mapping[str, Runs], outcome: Outcome, level: float, figure: "Figure"
 ) -> None:
-    axes, lines, z = figure.subplots(), [], special.ndtri((1 + level) / 2)
+    axes = figure.subplots()
+    lines = []
+    z = special.ndtri((1 + level) / 2)
     values = np.concatenate([runs.value for runs in conditions.values()])
     thresholds = np.unique(np.quantile(values, np.linspace(0, 1, _THRESHOLDS), method="lower"))
     styles = cycle((dash, colour) for dash in ("-", "--", ":") for colour in PALETTE)
     for runs, (dash, colour) in zip(conditions.values(), styles, strict=False):
         shares, errors = (100 * own for own in profile(runs, thresholds))
         lines += axes.step(thresholds, shares, where="post", color=colour, ls=dash, lw=1.4)
-        low, high = shares - z * errors, shares + z * errors
+        low = shares - z * errors
+        high = shares + z * errors
         axes.fill_between(thresholds, low, high, step="post", color=colour, alpha=0.15, lw=0)
     scale = stretch_if_wide(axes, "x", thresholds)
     plain_ticks(axes, "x")
@@ -100,10 +104,13 @@ def profile_plot(conditions: Mapping[str, Runs], outcome: Outcome, level: float)
 
 
 def _draw_trade_off(rows: pl.DataFrame, quality: Outcome, cost: Outcome, figure: "Figure") -> None:
-    axes, points, scale = figure.subplots(), [], 100 if quality.type == "binary" else 1
+    axes = figure.subplots()
+    points = []
+    scale = 100 if quality.type == "binary" else 1
     styles = cycle((marker, colour) for marker in "os^Dv" for colour in PALETTE)
     for row, (marker, colour) in zip(rows.iter_rows(named=True), styles, strict=False):
-        x, y = row["mean_cost"], scale * row["mean"]
+        x = row["mean_cost"]
+        y = scale * row["mean"]
         if row["low"] is not None:
             axes.vlines(x, scale * row["low"], scale * row["high"], color=colour, lw=1.2)
         if row["low_cost"] is not None:
