@@ -16,6 +16,7 @@ from evalplatform.stats.between_units import (
     Guards,
     seen_or_possible,
     varies,
+    with_long_tails,
 )
 from evalplatform.stats.means import Floats
 from evalplatform.stats.student import Interval, Student
@@ -77,6 +78,11 @@ class WithinUnits:
         }
         return replace(self, **arrays, seen=(self.seen[0][indices], self.seen[1][indices]))
 
+    def with_long_tails(self) -> Self:
+        """For an arm's own value."""
+        deviation = np.sqrt(self.draws * self.shown_variance)
+        return replace(self, seen=with_long_tails(self.seen, self.mean, deviation, self.possible))
+
     @property
     def shows_reruns(self) -> Flags:
         return self.is_repeated & ~self.may_be_copies
@@ -103,8 +109,10 @@ class WithinUnits:
 
 def rerun_student(arms: Sequence[WithinUnits], guards: Guards) -> Student:
     """Of an arm, or of an arm less its baseline, whose repeats are independent."""
-    first, *second = (arm.student(guards) for arm in arms)
-    return first.minus(second[0]) if second else first
+    if len(arms) == 1:
+        return arms[0].with_long_tails().student(guards)
+    arm, baseline = arms
+    return arm.student(guards).minus(baseline.student(guards))
 
 
 def _move_together(between: BetweenUnits, arms: Sequence[WithinUnits]) -> Flags:

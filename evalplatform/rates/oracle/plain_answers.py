@@ -19,6 +19,12 @@ def _padded(values: Sequence[float], guards: Sequence[float], least: float, leve
     return [max(float(bounds.low), least), min(float(bounds.high), 1.0)]
 
 
+def _with_tails(seen: Sequence[float], mean: float, deviation: float) -> list[float]:
+    low = 0 if 1 - mean < 1.25 * deviation else seen[0]
+    high = 1 if mean < 1.25 * deviation else seen[1]
+    return [low, high]
+
+
 def _seen(values: Sequence[float], least: float) -> list[float]:
     """The guards of the leading interval. Differences are those with a `least` of -1."""
     if len(values) < 20:
@@ -26,10 +32,7 @@ def _seen(values: Sequence[float], least: float) -> list[float]:
     if least < 0:
         largest = max(map(abs, values))
         return [-largest, largest]
-    near = 1.25 * pstdev(values)
-    low = 0 if 1 - fmean(values) < near else min(values)
-    high = 1 if fmean(values) < near else max(values)
-    return [low, high]
+    return _with_tails([min(values), max(values)], fmean(values), pstdev(values))
 
 
 def guarded(values: Sequence[float], least: float, level: float) -> Bounds:
@@ -66,6 +69,8 @@ def _over_reruns(
         draws = len(arm) * each
         guards = [0, 1] if is_safe else _seen_in_episodes(arm, mean)
         within = each**2 * sum(_jackknife_variance(task, reduce) for task in arm)
+        if len(arms) == 1:
+            guards = _with_tails(guards, mean, math.sqrt(within / draws))
         centre += sign * (draws * mean + sum(guards)) / (draws + 2)
         variances.append((within + sum((guard - mean) ** 2 for guard in guards)) / (draws + 2) ** 2)
         freedoms.append(len(arm) * max(each - 1, 1))

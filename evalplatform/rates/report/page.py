@@ -21,6 +21,7 @@ from evalplatform.reports.blocks import Block, Callout, Paragraph, Plot, Report,
 _MOST_PANELS_WITH_FIGURES = 8
 _MOST_CHANGE_GRIDS = 4
 _MOST_CONDITIONS = 3
+_SAFE_BOUND = "The safe bound also allows for rare extreme tasks, and alone passes a gate"
 
 
 def _meaning(results: Results[RatesSettings], panel: Panel) -> Paragraph:
@@ -45,10 +46,13 @@ def _meaning(results: Results[RatesSettings], panel: Panel) -> Paragraph:
 
 def _conditions(panel: Panel) -> list[Block]:
     """What the leading answers rest on, beyond what the headline says."""
-    answers = (result.answers[panel.scope] for result in panel.leading)
-    reasons = dict.fromkeys(a.reason for a in answers if a.standing != "supported")
-    shown = list(reasons)[:_MOST_CONDITIONS]
-    return [Paragraph(f"Why an answer is not supported outright: {text}") for text in shown]
+    reasons = (
+        answer.reason.removeprefix(panel.left_out_of(result) or "").strip()
+        for result in panel.leading
+        if (answer := result.answers[panel.scope]).standing == "conditional"
+    )
+    shown = list(dict.fromkeys(filter(None, reasons)))[:_MOST_CONDITIONS]
+    return [Paragraph(f"The answer is conditional. {reason}") for reason in shown]
 
 
 def _titled(title: str, panel: Panel, blocks: Sequence[Block], *, folded: bool = False) -> Section:
@@ -69,7 +73,7 @@ def _answer_section(
     unit = " in points" if panel.scale.in_points else ""
     own = f"Each arm's {panel.scale.told_noun}, on all its tasks"
     if contrasts:
-        caption = f"Differences in {panel.scale.told_noun}{unit}, each with its own interval"
+        caption = f"Differences in {panel.scale.told_noun}{unit}. {_SAFE_BOUND}"
         blocks.append(answer_blocks.answer_grid(panel, contrasts, caption, folded=ranked))
     blocks.append(answer_blocks.answer_grid(panel, panel.own_values, own, folded=ranked))
     blocks += [*_conditions(panel), _meaning(results, panel), *answer_blocks.planning_blocks(panel)]
