@@ -10,7 +10,7 @@ from importlib.resources import files
 
 import jinja2
 
-from evalplatform.reports import grids
+from evalplatform.reports import html_tables
 from evalplatform.reports.blocks import Badge, Block, Plot, Report, Section, Tone
 from evalplatform.reports.escaping import for_file_name
 from evalplatform.reports.figures import render_svg
@@ -68,13 +68,18 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["file_name"] = for_file_name
-    for function in (grids.numeric_columns, grids.cell_class, grids.cell_text, grids.csv_data_uri):
+    for function in (
+        html_tables.numeric_columns,
+        html_tables.cell_class,
+        html_tables.cell_text,
+        html_tables.csv_data_uri,
+    ):
         environment.filters[function.__name__] = function
     # The page's policy lets only this one script run, whatever a user's text holds.
     script = (files("evalplatform.reports") / "templates/page.js").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     shared = {"script": script, "script_hash": f"sha256-{digest}"}
-    environment.globals |= shared | {"most_csv_rows": grids.MOST_CSV_ROWS}
+    environment.globals |= shared | {"most_csv_rows": html_tables.MOST_CSV_ROWS}
     return environment
 
 

@@ -14,7 +14,7 @@ from evalplatform.experiments.analysis.effect_scales import (
 from evalplatform.experiments.analysis.planning import Assumptions
 from evalplatform.experiments.analysis.registration import unamended_message
 from evalplatform.experiments.plan_sections import DIFFERENCE, Outcome
-from evalplatform.experiments.report import grids, plots
+from evalplatform.experiments.report import html_tables, plots
 from evalplatform.experiments.report.headline import Study, planning_line
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Block, Bullets, Callout, Cell, Grid, Paragraph, Verbatim
@@ -137,7 +137,7 @@ def _sample_size(results: Study) -> Iterator[Block]:
         f"{assumed.alpha:.3g}.{clusters}"
     )
     yield plots.power_plot(planning, settings.planning.power)
-    yield grids.planning_grid(planning, folded=results.facts["has_data"])
+    yield html_tables.planning_grid(planning, folded=results.facts["has_data"])
 
 
 def method(results: Study) -> list[Block]:

@@ -15,7 +15,14 @@ from evalplatform.experiments.analysis.observations import SOURCES, observe
 from evalplatform.experiments.analysis.readings import ContrastReading, as_answered, read_contrasts
 from evalplatform.experiments.analysis.registration import plan_document
 from evalplatform.experiments.plan_sections import Outcome
-from evalplatform.experiments.report import exports, grids, method, outcome_grids, plots, task_plots
+from evalplatform.experiments.report import (
+    exports,
+    html_tables,
+    method,
+    outcome_tables,
+    plots,
+    task_plots,
+)
 from evalplatform.experiments.report.discussion import discussion
 from evalplatform.experiments.report.headline import Study, headline
 from evalplatform.experiments.report.sentences import levels_by_contrast
@@ -33,7 +40,9 @@ def _contrast_blocks(results: Study, readings: Sequence[ContrastReading]) -> Ite
     families: dict[tuple[str, str], list[ContrastReading]] = {}
     for reading in readings:
         families.setdefault((reading.row["role"], reading.row["family"]), []).append(reading)
-    yield from (grids.contrast_grid(members, results.settings) for members in families.values())
+    yield from (
+        html_tables.contrast_grid(members, results.settings) for members in families.values()
+    )
     measured = [reading for reading in readings if reading.row["estimate"] is not None]
     if not measured:
         return
@@ -43,10 +52,10 @@ def _contrast_blocks(results: Study, readings: Sequence[ContrastReading]) -> Ite
     panels = [(f, units.filter(contrast=f.row["contrast"]).collect()) for f in shown]
     yield plots.units_plot(panels, bool(results.settings.design.paired), len(measured) - len(shown))
     if standing := [reading for reading in measured if not reading.is_contradicted]:
-        yield grids.effect_grid(standing)
+        yield html_tables.effect_grid(standing)
     if of_means := [reading for reading in standing if reading.alternatives]:
-        yield grids.sensitivity_grid(of_means)
-        yield grids.influence_grid(of_means)
+        yield html_tables.sensitivity_grid(of_means)
+        yield html_tables.influence_grid(of_means)
 
 
 def _distributions(results: Study, outcome: Outcome) -> Iterator[Block]:
@@ -73,18 +82,18 @@ def _trade_offs(results: Study) -> Iterator[Block]:
 def _outcome_blocks(results: Study, outcome: Outcome) -> Iterator[Block]:
     summaries = results.read(tables.SUMMARIES)
     disagreement = results.read(tables.DISAGREEMENT)
-    yield from outcome_grids.summary_grid(summaries, outcome, by_stratum=False)
-    yield from outcome_grids.summary_grid(summaries, outcome, by_stratum=True)
+    yield from outcome_tables.summary_grid(summaries, outcome, by_stratum=False)
+    yield from outcome_tables.summary_grid(summaries, outcome, by_stratum=True)
     if outcome.categories:
-        yield outcome_grids.rating_counts_grid(results.read(tables.RATING_COUNTS), outcome)
+        yield outcome_tables.rating_counts_grid(results.read(tables.RATING_COUNTS), outcome)
     if outcome.type in ("time", "continuous"):
         yield from _distributions(results, outcome)
     if outcome.ratings:
-        yield outcome_grids.agreement_grid(
+        yield outcome_tables.agreement_grid(
             results.read(tables.AGREEMENT), outcome, results.settings.level
         )
     if outcome.name in disagreement["outcome"]:
-        yield outcome_grids.disagreement_grid(disagreement, outcome)
+        yield outcome_tables.disagreement_grid(disagreement, outcome)
 
 
 def _result_blocks(results: Study, readings: Sequence[ContrastReading]) -> Iterator[Block]:
@@ -96,11 +105,11 @@ def _result_blocks(results: Study, readings: Sequence[ContrastReading]) -> Itera
     yield from _trade_offs(results)
     for outcome in results.settings.outcomes:
         yield from _outcome_blocks(results, outcome)
-    yield grids.ledger_grid(results.scan(tables.LEDGER))
+    yield html_tables.ledger_grid(results.scan(tables.LEDGER))
     if (failures := results.read(tables.FAILURES)).height:
-        yield grids.failures_grid(failures)
+        yield html_tables.failures_grid(failures)
     if (controls := results.read(tables.CONTROLS)).height:
-        yield grids.controls_grid(controls)
+        yield html_tables.controls_grid(controls)
 
 
 def _limits(results: Study, readings: Sequence[ContrastReading]) -> Iterator[str]:
@@ -180,7 +189,7 @@ def build_report(results: Study) -> Report:
         Section("Threats to validity", method.threats(results)),
         Section("Reproduction", method.reproduction(results), folded=True),
         Section("Instrument and protocol amendments", method.amendments(results)),
-        Section("Quality gates", [grids.gates_grid(gates)]),
+        Section("Quality gates", [html_tables.gates_grid(gates)]),
     ]
     if settings.quality_gates == "advisory":
         sections = _shortened(sections, settings)
