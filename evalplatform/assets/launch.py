@@ -15,12 +15,12 @@ import dagster as dg
 import polars as pl
 
 from evalplatform.assets import location
-from evalplatform.assets.followers import followers_in, have_all_run
+from evalplatform.assets.downstream_assets import downstream_in, have_all_run
 from evalplatform.assets.metadata import Reports
 from evalplatform.assets.naming import LABEL_TAG, REUSE_TAG, SHOW_TAG, UNREADABLE, job_name
 from evalplatform.assets.overview import show_overview
 from evalplatform.assets.partitions import job_kind, sync_partitions
-from evalplatform.assets.shown import Shown, state_of
+from evalplatform.assets.ui_state import UiState, state_of
 from evalplatform.engine.compute import available_cores, process_pool
 from evalplatform.errors import InputError
 from evalplatform.failures import explain_failure
@@ -128,7 +128,7 @@ def _execute(launch: Launch, work: _Work, instance: dg.DagsterInstance) -> Ended
     theirs += [
         f"the check {check.check_name} of the asset {check.asset_key.to_user_string()} failed"
         for check in result.get_asset_check_evaluations()
-        if check.asset_key in followers_in(job) and check.blocking and not check.passed
+        if check.asset_key in downstream_in(job) and check.blocking and not check.passed
     ]
     return Ended(work.study, next(filter(None, (recorded, *ours)), None), theirs)
 
@@ -175,15 +175,15 @@ def _side_by_side(
 def _not_yet_shown(
     launch: Launch, instance: dg.DagsterInstance, kinds: Mapping[str, str]
 ) -> Iterator[str]:
-    shown = Shown(instance, kinds)
+    ui_state = UiState(instance, kinds)
     for study, kind in kinds.items():
         state = state_of(StudyStore(launch.workspace, study).ledger())
         if launch.team_file and kind != UNREADABLE:
             job = _job(launch, kind)
-            is_behind = shown.is_behind(study, state, followers_in(job).values())
+            is_behind = ui_state.is_behind(study, state, downstream_in(job).values())
             if is_behind or not have_all_run(instance, job, kind, study):
                 yield study
-        elif shown.is_behind(study, state):
+        elif ui_state.is_behind(study, state):
             yield study
 
 

@@ -46,8 +46,8 @@ def _events(checks: pl.DataFrame, reports: metadata.Reports) -> Events:
         f"{row['study'] or row['kind']}: {row['message'] or row['name']}"
         for row in failed.head(_MOST_CAUSES).iter_rows(named=True)
     ]
-    outcome = " ".join([summary(checks), *dict.fromkeys(causes)])
-    shown: dict[str, Any] = {"headline": outcome, "failed": failed.height}
+    verdict = " ".join([summary(checks), *dict.fromkeys(causes)])
+    shown: dict[str, Any] = {"headline": verdict, "failed": failed.height}
     shown["report"] = reports.page(ORACLE_FOLDER)
     # The UI plots every number in the metadata over time.
     for _, subject, share in tolerance_used(checks).rows():
@@ -58,7 +58,7 @@ def _events(checks: pl.DataFrame, reports: metadata.Reports) -> Events:
     yield _check_result(_ORACLES_AGREE, checks.filter(pl.col("study").is_null()))
     yield _check_result(_STUDIES_REPRODUCE, checks.drop_nulls("study"))
     if failed.height:
-        raise dg.Failure(outcome, allow_retries=False)
+        raise dg.Failure(verdict, allow_retries=False)
 
 
 def oracle_definitions(reports: metadata.Reports) -> dg.Definitions:

@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from evalplatform.assets import metadata, published, shown
+from evalplatform.assets import metadata, published, ui_state
 from evalplatform.pipeline.findings import shown_as
 from evalplatform.pipeline.kinds import Kind, failed_plug_ins
 from evalplatform.pipeline.steps import AssetCheck, Check
@@ -126,12 +126,12 @@ def show_overview(
         results = [metadata.check_result(check, OVERVIEW_ASSET, findings) for check in _CHECKS]
         material = repr([summary, [result.metadata for result in results]])
         state, name = hashlib.sha256(material.encode()).hexdigest(), f"/{OVERVIEW_ASSET}"
-        if shown.Shown(instance, [name]).is_behind(name, state):
+        if ui_state.UiState(instance, [name]).is_behind(name, state):
             made = dg.AssetMaterialization(OVERVIEW_ASSET, metadata=summary)
             instance.report_runless_asset_event(made)
             for result in results:
                 instance.report_runless_asset_event(metadata.evaluation(result))
-            shown.remember(instance, name, state)
+            ui_state.remember(instance, name, state)
         for kind in kinds:
             _put_failures_last(instance, ledgers, kind)
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import dagster as dg
 
-from evalplatform.assets.followers import followers_in
+from evalplatform.assets.downstream_assets import downstream_in
 from evalplatform.assets.metadata import Reports
 from evalplatform.assets.naming import REUSE_TAG, SHOW_TAG, job_name
 from evalplatform.assets.overview import show_overview
 from evalplatform.assets.partitions import job_kind, sync_partitions
 from evalplatform.assets.published import failure_of
-from evalplatform.assets.shown import Shown, state_of
+from evalplatform.assets.ui_state import UiState, state_of
 from evalplatform.engine.study import StudyPlan
 from evalplatform.errors import InputError
 from evalplatform.inputs.fingerprint import stamp
@@ -56,18 +56,19 @@ class _Tick:
     context: dg.SensorEvaluationContext
     reports: Reports
 
-    def _followers(self, kinds: set[str]) -> dict[str, list[str]]:
+    def _downstream(self, kinds: set[str]) -> dict[str, list[str]]:
         repository = self.context.repository_def
         assert repository
-        return {k: [*followers_in(repository.get_job(job_name(k))).values()] for k in kinds}
+        return {k: [*downstream_in(repository.get_job(job_name(k))).values()] for k in kinds}
 
     def requests(self, kinds: dict[str, str], tokens: dict[str, str]) -> list[dg.RunRequest]:
         """Updates `tokens` for each study that it has dealt with."""
         workspace, instance = self.reports.workspace, self.context.instance
         deadline, declared = time.monotonic() + MOST_TICK_SECONDS, declarations(workspace)
         shapes = json.dumps([code_version(), [each["shape"] for each in declared.values()]])
-        busy, shown = studies_with_runs_under_way(instance), Shown(instance, kinds)
-        followers, found = self._followers(set(kinds.values())), list[dg.RunRequest]()
+        busy = studies_with_runs_under_way(instance)
+        ui_state = UiState(instance, kinds)
+        downstream, found = self._downstream(set(kinds.values())), list[dg.RunRequest]()
         for study in sorted(kinds, key=tokens.__contains__):
             if time.monotonic() > deadline or len(found) >= MOST_REQUESTS:
                 break
@@ -76,13 +77,13 @@ class _Tick:
                 continue
             ledger, seen = store.ledger(), tokens.get(study, "").split()
             state, edits = state_of(ledger), _edit_token(workspace.data / study, shapes)
-            waiting = [] if failure_of(ledger) else followers[kinds[study]]
+            waiting = [] if failure_of(ledger) else downstream[kinds[study]]
             tokens[study], tag = f"{edits} {state}", None
             if edits not in seen and not is_current(
                 workspace, store, ledger, declared, most_hashed_bytes=MOST_HASHED_BYTES
             ):
                 tag = REUSE_TAG
-            elif shown.is_behind(study, state, waiting):
+            elif ui_state.is_behind(study, state, waiting):
                 # Asked for once per state, or a run that can't start would be asked for for ever.
                 request = hashlib.sha256(json.dumps([state, waiting]).encode()).hexdigest()[:8]
                 tokens[study] += f" {request}"

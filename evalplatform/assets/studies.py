@@ -9,9 +9,9 @@ from typing import Any
 
 import dagster as dg
 
-from evalplatform.assets import metadata, published, shown
+from evalplatform.assets import metadata, published, ui_state
 from evalplatform.assets.cards import show_card
-from evalplatform.assets.followers import KindAndFollowers, followers_in
+from evalplatform.assets.downstream_assets import KindAndDownstream, downstream_in
 from evalplatform.assets.naming import (
     LABEL_TAG,
     REUSE_TAG,
@@ -105,8 +105,8 @@ def _show_study(context: dg.AssetExecutionContext, reports: metadata.Reports) ->
     study = context.partition_key
     ledger = StudyStore(reports.workspace, study).ledger()
     show_card(context.instance, study, ledger, reports)
-    followers = followers_in(context.job_def).values()
-    shown.remember(context.instance, study, shown.state_of(ledger), followers)
+    downstream = downstream_in(context.job_def).values()
+    ui_state.remember(context.instance, study, ui_state.state_of(ledger), downstream)
     return ledger
 
 
@@ -181,7 +181,7 @@ def kind_definitions(kind: Kind[Any], reports: metadata.Reports) -> dg.Definitio
 
     job = dg.define_asset_job(
         job_name(kind.name),
-        selection=KindAndFollowers(kind_name=kind.name),
+        selection=KindAndDownstream(kind_name=kind.name),
         description=f"Computes and publishes one study of the kind {kind.name}.",
         executor_def=dg.in_process_executor,  # a step starts in 0.1 s; in a process of its own, 5
     )

@@ -33,7 +33,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResult:
     candidate: Candidate | None
     """None if the study could not be computed, or a rebuild would need new observations."""
     is_published: bool = False
@@ -95,7 +95,7 @@ def _publish(attempt: StudyAttempt, candidate: Candidate, request: Request) -> N
         shutil.rmtree(attempt.store.scratch, ignore_errors=True)
 
 
-def run_study(workspace: Workspace, study: str, request: Request, compute: Compute) -> Outcome:
+def run_study(workspace: Workspace, study: str, request: Request, compute: Compute) -> RunResult:
     """One attempt, which is recorded however it ends. The catalog is left for `upkeep.refresh`."""
     label, candidate = REBUILD_LABEL if request.is_rebuild else request.label, None
     try:
@@ -106,7 +106,7 @@ def run_study(workspace: Workspace, study: str, request: Request, compute: Compu
                     _refuse_vanished_input(attempt)
                 steps = stager.study.plan.kind.steps
                 if any(stager.observes(step) and not stager.reusable(step) for step in steps):
-                    return Outcome(None)
+                    return RunResult(None)
             candidate = Candidate.gather(stager, compute_steps(attempt, request))
             attempt.record["differences"] = candidate.store_differences()
             if candidate.drifted and not request.accept:
@@ -114,19 +114,19 @@ def run_study(workspace: Workspace, study: str, request: Request, compute: Compu
                 raise candidate.drift_error()
             if request.is_rebuild and _is_as_published(attempt, candidate):
                 attempt.record["status"] = "ok"
-                return Outcome(candidate)
+                return RunResult(candidate)
             _publish(attempt, candidate, request)
-            return Outcome(candidate, is_published=True)
+            return RunResult(candidate, is_published=True)
     except Exception as error:
-        return Outcome(candidate, error=error)
+        return RunResult(candidate, error=error)
 
 
 def run_and_show(workspace: Workspace, study: str, request: Request, compute: Compute) -> None:
     """Run a study and bring the catalog and reports up to date. A failure is raised."""
-    outcome = run_study(workspace, study, request, compute)
-    if outcome.error is None:
+    result = run_study(workspace, study, request, compute)
+    if result.error is None:
         upkeep.refresh(workspace)
         return
     with suppress(InputError, OSError):  # the first failure is the cause
         upkeep.refresh(workspace)
-    raise outcome.error
+    raise result.error

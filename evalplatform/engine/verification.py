@@ -66,8 +66,8 @@ def _verify_study(rebuild: Rebuild, study: str, compute: Compute) -> list[Oracle
         return [OracleCheck(RECOMPUTED, None, "It has no results yet. Use `evalplatform run`.")]
     compute.progress("recomputing")
     request = Request(rebuild.run_id, is_rebuild=True, accept=rebuild.accept)
-    outcome = run_study(rebuild.workspace, study, request, compute)
-    candidate, error = outcome.candidate, outcome.error
+    result = run_study(rebuild.workspace, study, request, compute)
+    candidate, error = result.candidate, result.error
     if candidate and isinstance(error, DriftError):
         found = Comparison.of_all(change.comparison for change in candidate.drifted)
         return [
@@ -80,7 +80,7 @@ def _verify_study(rebuild: Rebuild, study: str, compute: Compute) -> list[Oracle
             "Its recording no longer serves: it needs new observations. Use `evalplatform run`."
         )
         return [OracleCheck(RECOMPUTED, None, message)]
-    if not outcome.is_published:
+    if not result.is_published:
         return candidate.comparison().by_class(RECOMPUTED)
     why = "The release has more to fill in, or a stored file was damaged"
     if candidate.drifted:

@@ -10,7 +10,7 @@ from evalplatform.gaze import checks
 from evalplatform.gaze.analysis.balance import FACTORS
 from evalplatform.gaze.analysis.flags import READY
 from evalplatform.gaze.analysis.pooling import pooled_loss
-from evalplatform.gaze.report.outcome import Outcome
+from evalplatform.gaze.report.screening import Screening
 from evalplatform.pipeline.steps import Check
 from evalplatform.reports.wording import count, level_percent, listing, percent, points
 
@@ -46,9 +46,9 @@ def unknown_causes(units: pl.DataFrame) -> str:
     return listing([f"{cause} ({amount:,})" for cause, amount in counted.iter_rows()])
 
 
-def _verdict(outcome: Outcome) -> str:
-    both, policy = outcome.both, f"policy {quote(outcome.name)}"
-    if not outcome.limits:
+def _verdict(screening: Screening) -> str:
+    both, policy = screening.both, f"policy {quote(screening.name)}"
+    if not screening.limits:
         return f"Unassessed under the {policy}, which has no rule."
     if both["status"] == READY:
         return f"Ready under the {policy}: it excludes none of the {size(both, 'baseline')}."
@@ -59,8 +59,8 @@ def _verdict(outcome: Outcome) -> str:
         f"which leaves {percent(both['retained_row_fraction'])} of the samples."
     )
     for noun, units in (
-        ("trial", outcome.trials.filter(pl.col("samples").ne_missing(0))),
-        ("participant", outcome.participants.filter(pl.col("n_rows") > 0)),
+        ("trial", screening.trials.filter(pl.col("samples").ne_missing(0))),
+        ("participant", screening.participants.filter(pl.col("n_rows") > 0)),
     ):
         if unknown := units["unknown_because"].count():
             sentence += (
@@ -94,27 +94,27 @@ def balance_sentence(balance: pl.DataFrame, factor: str, level: float) -> str | 
     )
 
 
-def headline(outcomes: Sequence[Outcome], found: Sequence[Check], level: float) -> str:
+def headline(screenings: Sequence[Screening], found: Sequence[Check], level: float) -> str:
     failed = {check.asset_check: check.message for check in found if not check.passed}
-    trials, lines = outcomes[0].trials, []
+    trials, lines = screenings[0].trials, []
     doubts = [failed[check.name] for check in _IN_THE_ANSWER if check.name in failed]
     if empty := (trials["samples"] == 0).sum():
         where = "" if empty == (trials["n_rows"] == 0).sum() else " in the window"
         verb = "is" if empty == 1 else "are"
         doubts.insert(0, f"{empty:,} of {count(trials.height, 'trial')} {verb} empty{where}.")
-    if not any(outcome.limits for outcome in outcomes):
+    if not any(screening.limits for screening in screenings):
         lines.append(
-            f"Unassessed: no rule is declared. Over {size(outcomes[0].both, 'baseline')}, "
+            f"Unassessed: no rule is declared. Over {size(screenings[0].both, 'baseline')}, "
             f"loss is {lost_share(trials)}."
         )
-        outcomes = []
-    for outcome in outcomes[:_MOST_IN_HEADLINE]:
-        uneven = checks.differing(outcome.balance)
+        screenings = []
+    for screening in screenings[:_MOST_IN_HEADLINE]:
+        uneven = checks.differing(screening.balance)
         factors = [factor for factor in FACTORS if uneven[factor].count()]
-        lines.append(_verdict(outcome))
-        lines += filter(None, (balance_sentence(outcome.balance, f, level) for f in factors))
-    if (more := len(outcomes) - _MOST_IN_HEADLINE) > 0:
+        lines.append(_verdict(screening))
+        lines += filter(None, (balance_sentence(screening.balance, f, level) for f in factors))
+    if (more := len(screenings) - _MOST_IN_HEADLINE) > 0:
         lines.append(f"The report has {count(more, 'more policy', 'more policies')}.")
-    if any(outcome.both["status"] == READY for outcome in outcomes):
+    if any(screening.both["status"] == READY for screening in screenings):
         return "\n".join([*doubts, *lines])
     return "\n".join([*lines, *doubts])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from evalplatform.gaze.report.outcome import Outcome
+from evalplatform.gaze.report.screening import Screening
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import ORANGE, is_narrow, with_phone_layout
 from evalplatform.reports.labels import short_labels
@@ -108,9 +108,9 @@ def _draw(
         )
 
 
-def heat_map(name: str, outcome: Outcome) -> Plot:
+def heat_map(name: str, screening: Screening) -> Plot:
     fate = pl.when(~pl.col("passes_thresholds")).then(1).when(~pl.col("participant_passes")).then(2)
-    trials = outcome.trials.with_columns(
+    trials = screening.trials.with_columns(
         pl.col("participant", "trial").fill_null(""), fate=fate.otherwise(0)
     )
     everyone = _row_order(trials)
@@ -127,7 +127,7 @@ def heat_map(name: str, outcome: Outcome) -> Plot:
             f"of the {len(names):,} most affected participants."
         )
     height = 1.7 + 0.15 * len(names) if len(names) <= MOST_NAMED_ROWS else 7.5
-    draw = partial(_draw, cells, names, labels, bool(outcome.limits))
+    draw = partial(_draw, cells, names, labels, bool(screening.limits))
     return with_phone_layout(
-        Plot(name, caption, draw, height), height * (2 if outcome.limits else 1)
+        Plot(name, caption, draw, height), height * (2 if screening.limits else 1)
     )

@@ -9,7 +9,7 @@ from evalplatform.gaze.analysis.rules import RULE_NAMED
 from evalplatform.gaze.checks import partly_recorded
 from evalplatform.gaze.reading.recognition import FORMATS
 from evalplatform.gaze.report.answer import balance_sentence, lost_share, size, unknown_causes
-from evalplatform.gaze.report.outcome import Outcome, amount, fails, limit_text
+from evalplatform.gaze.report.screening import Screening, amount, fails, limit_text
 from evalplatform.gaze.settings import GazeSettings, Window
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import count, listing, percent
@@ -42,8 +42,10 @@ def window_text(window: Window) -> str:
     return f"{text}, or to {end} if that came first" if window.until else text
 
 
-def _screening(outcome: Outcome, results: Results[GazeSettings], files: pl.DataFrame) -> list[str]:
-    settings, trials = results.settings, outcome.trials
+def _what_was_screened(
+    screening: Screening, results: Results[GazeSettings], files: pl.DataFrame
+) -> list[str]:
+    settings, trials = results.settings, screening.trials
     formats = listing([FORMATS[name] for name in dict.fromkeys(files["format"])], len(FORMATS))
     sentences = ["The data are synthetic."] if settings.evidence == "synthetic" else []
     sentences.append(f"Gaze data were read from {count(files.height, 'file')} ({formats}).")
@@ -55,16 +57,16 @@ def _screening(outcome: Outcome, results: Results[GazeSettings], files: pl.DataF
         ]
         including = f", including the whole of {listing(units)}" if units else ""
         sentences.append(f"We first set aside {count(excluded, 'sample')}{including} ({reasons}).")
-    if between := int(files["sample_rows"].sum()) - excluded - outcome.both["baseline_rows"]:
+    if between := int(files["sample_rows"].sum()) - excluded - screening.both["baseline_rows"]:
         sentences.append(f"We did not use {count(between, 'sample')} recorded between trials.")
-    sentences.append(f"Screening covered {size(outcome.both, 'baseline')}.")
+    sentences.append(f"Screening covered {size(screening.both, 'baseline')}.")
     if empty := int((trials["n_rows"] == 0).sum()):
         sentences.append(f"Of these trials, {empty:,} had no sample at all.")
-    if idle := int((outcome.participants["n_trials"] == 0).sum()):
+    if idle := int((screening.participants["n_trials"] == 0).sum()):
         sentences.append(f"Of these participants, {idle:,} had no trial at all.")
     if unnamed := int(trials["identifier_issue_rows"].sum()):
         groups = int((trials["identifier_issue_rows"] > 0).sum())
-        nobody = " and one participant" if outcome.participants["participant"].has_nulls() else ""
+        nobody = " and one participant" if screening.participants["participant"].has_nulls() else ""
         sentences.append(
             f"These counts include {count(unnamed, 'sample')} without a participant or trial id, "
             f"screened as {count(groups, 'trial')}{nobody}."
@@ -103,28 +105,28 @@ def _loss(trials: pl.DataFrame, files: pl.DataFrame, settings: GazeSettings) -> 
     return sentences
 
 
-def _quality(outcome: Outcome, window: Window) -> str:
-    found = [f"loss was {lost_share(outcome.trials)}"]
+def _quality(screening: Screening, window: Window) -> str:
+    found = [f"loss was {lost_share(screening.trials)}"]
     for label, name, unit in (
         ("RMS-S2S precision", "rms_s2s_deg", "°"),
         ("RMS-S2S precision", "rms_s2s_px", " px"),
         ("validation error", "validation_error_deg", "°"),
     ):
-        values = outcome.trials[name].drop_nulls()
+        values = screening.trials[name].drop_nulls()
         if len(values) and not any(label in text for text in found):
             least, median, most = (amount(values.quantile(q, "linear")) for q in (0, 0.5, 1))
             found.append(f"the median trial's {label} was {median}{unit} (range {least} to {most})")
     return f"Measured {window_text(window)} and before exclusion, {listing(found)}."
 
 
-def _stage(outcome: Outcome, level: str, window: Window) -> list[str]:
-    units = outcome.trials if level == "trial" else outcome.participants
-    rules = [name for name in outcome.limits if getattr(RULE_NAMED[name], f"{level}_metric")]
+def _stage(screening: Screening, level: str, window: Window) -> list[str]:
+    units = screening.trials if level == "trial" else screening.participants
+    rules = [name for name in screening.limits if getattr(RULE_NAMED[name], f"{level}_metric")]
     if not rules:
         return []
     clauses = []
     for name in rules:
-        clause = RULE_NAMED[name].fails_if.format(limit_text(name, outcome.limits[name]))
+        clause = RULE_NAMED[name].fails_if.format(limit_text(name, screening.limits[name]))
         if name.endswith(("issue_fraction", "timestamp_fraction")):
             whole = "the whole trial" if level == "trial" else "all their trials"
             clause += f", over {whole}" if window.is_set or level != "trial" else ""
@@ -134,11 +136,11 @@ def _stage(outcome: Outcome, level: str, window: Window) -> list[str]:
         clauses.append(f"{clause} ({failing})" if len(rules) > 1 else clause)
     conditions = "; or ".join(filter(None, ["; ".join(clauses[:-1]), clauses[-1]]))
     failed = count(int((~units["passes_thresholds"]).sum()), level)
-    by_trial = outcome.scopes["trial"]
+    by_trial = screening.scopes["trial"]
     if level == "trial":
         result = f"This removed {failed} and left {by_trial['retained_trial_units']:,}."
     else:
-        further = outcome.both["excluded_trial_units"] - by_trial["excluded_trial_units"]
+        further = screening.both["excluded_trial_units"] - by_trial["excluded_trial_units"]
         with_them = f", and with them {count(further, 'further trial')}" if further else ""
         result = f"This removed {failed}{with_them}."
     sentences = [f"A {level} was excluded if {conditions}.", result]
@@ -150,17 +152,19 @@ def _stage(outcome: Outcome, level: str, window: Window) -> list[str]:
     return sentences
 
 
-def methods_paragraph(outcome: Outcome, results: Results[GazeSettings]) -> str:
-    files, settings, both = results.read(tables.FILES), results.settings, outcome.both
-    sentences = _screening(outcome, results, files) + _loss(outcome.trials, files, settings)
-    sentences += [_quality(outcome, settings.window), *partly_recorded(outcome.trials)]
-    if not outcome.limits:
+def methods_paragraph(screening: Screening, results: Results[GazeSettings]) -> str:
+    files, settings, both = results.read(tables.FILES), results.settings, screening.both
+    sentences = _what_was_screened(screening, results, files) + _loss(
+        screening.trials, files, settings
+    )
+    sentences += [_quality(screening, settings.window), *partly_recorded(screening.trials)]
+    if not screening.limits:
         return " ".join([*sentences, "No exclusion rule was applied."])
-    sentences += _stage(outcome, "trial", settings.window) + _stage(
-        outcome, "participant", settings.window
+    sentences += _stage(screening, "trial", settings.window) + _stage(
+        screening, "participant", settings.window
     )
     emptied = both["excluded_participant_units"] - int(
-        (~outcome.participants["passes_thresholds"]).sum()
+        (~screening.participants["passes_thresholds"]).sum()
     )
     if emptied:
         sentences.append(f"For {count(emptied, 'further participant')}, no trial remained.")
@@ -168,12 +172,12 @@ def methods_paragraph(outcome: Outcome, results: Results[GazeSettings]) -> str:
         f"That left {size(both, 'retained')} ({percent(both['retained_row_fraction'])} of the "
         "samples screened)."
     )
-    left = outcome.trials.filter("passes_thresholds", "participant_passes")["participant"]
+    left = screening.trials.filter("passes_thresholds", "participant_passes")["participant"]
     if len(each := left.unique_counts().to_numpy()) > 1:
         sentences.append(
             f"They kept {each.mean():.1f} trials on average (range {each.min()} to {each.max()})."
         )
     sentences += filter(
-        None, (balance_sentence(outcome.balance, f, settings.level) for f in FACTORS)
+        None, (balance_sentence(screening.balance, f, settings.level) for f in FACTORS)
     )
     return " ".join([*sentences, "No sample was interpolated."])

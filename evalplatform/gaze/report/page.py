@@ -6,11 +6,11 @@ from evalplatform.errors import quote
 from evalplatform.gaze import checks, tables
 from evalplatform.gaze.analysis.balance import FACTORS
 from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
-from evalplatform.gaze.report import grids, plots, quality_grids
+from evalplatform.gaze.report import html_tables, plots, quality_tables
 from evalplatform.gaze.report.answer import balance_sentence, headline
 from evalplatform.gaze.report.heat_map import heat_map
 from evalplatform.gaze.report.methods import methods_paragraph, window_text
-from evalplatform.gaze.report.outcome import Outcome, gather_outcomes
+from evalplatform.gaze.report.screening import Screening, gather_screenings
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import INPUT_UNAMBIGUOUS, Results
 from evalplatform.reports.blocks import Block, Callout, Paragraph, Report, Section, Verbatim
@@ -30,49 +30,49 @@ _LIMITS = (
 )
 
 
-def _suffix(index: int, outcome: Outcome) -> str:
-    return f"{index + 1}-{for_file_name(outcome.name)}"
+def _suffix(index: int, screening: Screening) -> str:
+    return f"{index + 1}-{for_file_name(screening.name)}"
 
 
-def _lead(results: Results[GazeSettings], outcomes: Sequence[Outcome]) -> list[Block]:
+def _lead(results: Results[GazeSettings], screenings: Sequence[Screening]) -> list[Block]:
     beside = (checks.GAZE_RECORDED.name, INPUT_UNAMBIGUOUS.name)
     texts = [c.message for c in results.checks if not c.passed and c.asset_check in beside]
     if coarse := results.facts["coarse_clock_files"]:
         texts.append(f"Time repeats in {count(coarse, 'EyeLink file')}: {WHOLE_MILLISECONDS}.")
     blocks: list[Block] = [*map(Callout, texts)]
-    if not any(outcome.limits for outcome in outcomes):
+    if not any(screening.limits for screening in screenings):
         blocks += [
             Paragraph("To get a verdict, write your own limits into study.toml, in this form:"),
             Verbatim("[policies.main]\nmax_trial_loss_fraction = …\nmin_usable_trials = …"),
         ]
-    elif len(outcomes) > 1:
-        blocks.append(grids.policy_grid(outcomes))
-    return [*blocks, heat_map(f"trials-{_suffix(0, outcomes[0])}", outcomes[0])]
+    elif len(screenings) > 1:
+        blocks.append(html_tables.policy_grid(screenings))
+    return [*blocks, heat_map(f"trials-{_suffix(0, screenings[0])}", screenings[0])]
 
 
-def _policy_section(index: int, outcome: Outcome, level: float, methods: str) -> Section:
-    suffix, drawn = _suffix(index, outcome), index < _MOST_POLICIES_WITH_FIGURES
-    blocks: list[Block] = [heat_map(f"trials-{suffix}", outcome)] if drawn and index else []
-    if outcome.limits:
+def _policy_section(index: int, screening: Screening, level: float, methods: str) -> Section:
+    suffix, drawn = _suffix(index, screening), index < _MOST_POLICIES_WITH_FIGURES
+    blocks: list[Block] = [heat_map(f"trials-{suffix}", screening)] if drawn and index else []
+    if screening.limits:
         if drawn:
-            blocks.append(plots.flow_plot(f"flow-{suffix}", outcome))
-        blocks += [grids.failure_grid(outcome), *grids.failing_grids(outcome)]
-        sentences = (balance_sentence(outcome.balance, factor, level) for factor in FACTORS)
+            blocks.append(plots.flow_plot(f"flow-{suffix}", screening))
+        blocks += [html_tables.failure_grid(screening), *html_tables.failing_grids(screening)]
+        sentences = (balance_sentence(screening.balance, factor, level) for factor in FACTORS)
         blocks += map(Paragraph, filter(None, sentences))
-        blocks += quality_grids.balance_grids(outcome, level)
+        blocks += quality_tables.balance_grids(screening, level)
     blocks += [Paragraph("For a methods section:"), Callout(methods, "neutral")]
-    title = f"Policy {quote(outcome.name)}" if outcome.limits else "Without a rule"
+    title = f"Policy {quote(screening.name)}" if screening.limits else "Without a rule"
     return Section(title, blocks)
 
 
-def _other_limits(results: Results[GazeSettings], outcomes: Sequence[Outcome]) -> Section:
+def _other_limits(results: Results[GazeSettings], screenings: Sequence[Screening]) -> Section:
     varied = results.read(tables.SENSITIVITY)
     blocks: list[Block] = []
-    for index, outcome in enumerate(outcomes[:_MOST_POLICIES_WITH_FIGURES]):
-        if len(outcomes) > 1:
-            blocks.append(Paragraph(f"Policy {quote(outcome.name)}:"))
-        own = varied.filter(policy=outcome.name)
-        blocks.append(plots.sensitivity_plot(f"limits-{_suffix(index, outcome)}", own))
+    for index, screening in enumerate(screenings[:_MOST_POLICIES_WITH_FIGURES]):
+        if len(screenings) > 1:
+            blocks.append(Paragraph(f"Policy {quote(screening.name)}:"))
+        own = varied.filter(policy=screening.name)
+        blocks.append(plots.sensitivity_plot(f"limits-{_suffix(index, screening)}", own))
     return Section("With other limits", blocks, folded=True)
 
 
@@ -91,11 +91,14 @@ def _next_step(study: str, policy: str) -> Section:
 
 
 def build_report(results: Results[GazeSettings]) -> Report:
-    outcomes, settings = gather_outcomes(results), results.settings
+    screenings, settings = gather_screenings(results), results.settings
     files = results.read(tables.FILES)
-    methods = [methods_paragraph(outcome, results) for outcome in outcomes]
+    methods = [methods_paragraph(screening, results) for screening in screenings]
     measured = Paragraph(f"Measured {window_text(settings.window)}.")
-    recordings: list[Block] = [quality_grids.trial_grid(outcomes[0].trials), grids.file_grid(files)]
+    recordings: list[Block] = [
+        quality_tables.trial_grid(screenings[0].trials),
+        html_tables.file_grid(files),
+    ]
     if files["time_unit"].has_nulls():
         unknown = "Where the unit of time is unknown, so are durations. Set time_unit for them."
         recordings.append(Paragraph(unknown))
@@ -105,19 +108,21 @@ def build_report(results: Results[GazeSettings]) -> Report:
         "over all their trials, failed ones included."
     )
     sections = [
-        Section("Quality by participant", [measured, quality_grids.participant_grid(outcomes)]),
-        *(_policy_section(n, o, settings.level, methods[n]) for n, o in enumerate(outcomes)),
-        _next_step(results.study, outcomes[0].name),
-        _other_limits(results, outcomes),
+        Section("Quality by participant", [measured, quality_tables.participant_grid(screenings)]),
+        *(_policy_section(n, o, settings.level, methods[n]) for n, o in enumerate(screenings)),
+        _next_step(results.study, screenings[0].name),
+        _other_limits(results, screenings),
         Section("The recordings", recordings, folded=True),
-        Section("What the rules mean", [how_judged, grids.rule_grid(outcomes)], folded=True),
+        Section(
+            "What the rules mean", [how_judged, html_tables.rule_grid(screenings)], folded=True
+        ),
     ]
     attachments = {
-        _EXCLUDED_TRIALS: grids.excluded_trials_csv(outcomes),
+        _EXCLUDED_TRIALS: html_tables.excluded_trials_csv(screenings),
         "methods.txt": "\n".join(
-            f"Policy {quote(outcome.name)}\n\n{paragraph}\n"
-            for outcome, paragraph in zip(outcomes, methods, strict=True)
+            f"Policy {quote(screening.name)}\n\n{paragraph}\n"
+            for screening, paragraph in zip(screenings, methods, strict=True)
         ),
     }
-    answer = headline(outcomes, results.checks, settings.level)
-    return Report(answer, sections, _LIMITS, _lead(results, outcomes), attachments)
+    answer = headline(screenings, results.checks, settings.level)
+    return Report(answer, sections, _LIMITS, _lead(results, screenings), attachments)

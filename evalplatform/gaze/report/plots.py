@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from evalplatform.gaze.analysis.rules import RULES, Rule
-from evalplatform.gaze.report.outcome import Outcome
+from evalplatform.gaze.report.screening import Screening
 from evalplatform.gaze.tables import AMOUNTS
 from evalplatform.reports.blocks import Plot
 from evalplatform.reports.figures import BLUE, GREEN, INK, LIGHT, ORANGE
@@ -19,11 +19,11 @@ _PANELS_ACROSS = 4
 _STAGES = ("Screened", "After trial rules", "After participant rules")
 
 
-def _draw_flow(outcome: Outcome, figure: "Figure") -> None:
+def _draw_flow(screening: Screening, figure: "Figure") -> None:
     panels = figure.subplots(1, len(AMOUNTS), sharey=True)
     for axes, (amount, title) in zip(panels, AMOUNTS.items(), strict=True):
-        whole = outcome.both[f"baseline_{amount}s"]
-        left = [whole, *(outcome.scopes[s][f"retained_{amount}s"] for s in ("trial", "both"))]
+        whole = screening.both[f"baseline_{amount}s"]
+        left = [whole, *(screening.scopes[s][f"retained_{amount}s"] for s in ("trial", "both"))]
         before = [whole, *left[:-1]]
         axes.barh(_STAGES, before, 0.36, color=LIGHT)
         axes.barh(_STAGES, left, 0.36, color=_COLOURS[amount])
@@ -35,9 +35,9 @@ def _draw_flow(outcome: Outcome, figure: "Figure") -> None:
         axes.tick_params(length=0)
 
 
-def flow_plot(name: str, outcome: Outcome) -> Plot:
+def flow_plot(name: str, screening: Screening) -> Plot:
     caption = "What is left at each stage. A participant is left while any of their trials is."
-    return Plot(name, caption, partial(_draw_flow, outcome), 2.0)
+    return Plot(name, caption, partial(_draw_flow, screening), 2.0)
 
 
 def _draw_sensitivity(varied: pl.DataFrame, rules: list[Rule], figure: "Figure") -> None:

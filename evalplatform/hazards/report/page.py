@@ -5,7 +5,7 @@ import polars as pl
 from evalplatform.hazards import tables
 from evalplatform.hazards.analysis.mutants import ALPHA, LEAST_PAIRS_TO_SURVIVE
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
-from evalplatform.hazards.report import grids, plots
+from evalplatform.hazards.report import html_tables, plots
 from evalplatform.hazards.report.answer import headline, score_sentence
 from evalplatform.hazards.report.baseline import baseline_blocks
 from evalplatform.hazards.settings import HazardsSettings
@@ -49,9 +49,9 @@ def _policy_section(results: Results[HazardsSettings], mutants: pl.DataFrame) ->
     if responses.height:
         blocks.append(plots.response_plot(policy, responses, results.settings.level))
     if losses.height:
-        blocks.append(grids.mutant_grid(mutants.filter(run)))
+        blocks.append(html_tables.mutant_grid(mutants.filter(run)))
     if losses["lost"].sum():
-        blocks.append(grids.loss_grid(losses))
+        blocks.append(html_tables.loss_grid(losses))
     return Section("Mutants" if policy == tables.ONLY_POLICY else f"Mutants: {policy}", blocks)
 
 
@@ -79,7 +79,7 @@ def _catalogue_section(catalogue: Catalogue, matrix: pl.DataFrame) -> Section:
     title = catalogue.name and f"Catalogue: {catalogue.name}{version}."
     about = " ".join(filter(None, (title, catalogue.source)))
     blocks += [Paragraph(text) for text in (about, catalogue.notes, *reasons) if text]
-    return Section("Hazards, checks and operators", [*blocks, grids.operator_grid(catalogue)])
+    return Section("Hazards, checks and operators", [*blocks, html_tables.operator_grid(catalogue)])
 
 
 def build_report(results: Results[HazardsSettings]) -> Report:
@@ -92,11 +92,13 @@ def build_report(results: Results[HazardsSettings]) -> Report:
     has_mutants = (episodes["operator"] != BASELINE).any()
     observed = not episodes.is_empty()
     blind_spots: list[Block] = [
-        grids.hazard_grid(coverage, catalogue, observed=observed, has_mutants=has_mutants)
+        html_tables.hazard_grid(coverage, catalogue, observed=observed, has_mutants=has_mutants)
     ]
-    blind_spots += grids.escape_grids(escapes) if escapes.height else []
+    blind_spots += html_tables.escape_grids(escapes) if escapes.height else []
     policies = mutants.partition_by("policy", maintain_order=True) if has_mutants else []
-    suites = grids.suite_grids(goals, results.read(tables.TASK_COVERAGE)) if goals.height else []
+    suites = (
+        html_tables.suite_grids(goals, results.read(tables.TASK_COVERAGE)) if goals.height else []
+    )
     hazards, rates = results.read(tables.BASELINE_HAZARDS), results.read(tables.SUCCESS_RATES)
     blocks = baseline_blocks(hazards, rates, results.settings.level) if observed else []
     first = [Section("Blind spots", blind_spots), Section("Unfaulted episodes", blocks)]

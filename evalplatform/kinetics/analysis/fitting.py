@@ -12,9 +12,9 @@ from evalplatform.kinetics import tables
 from evalplatform.kinetics.analysis.assay import INHIBITOR, KEY, Assay, detail, michaelis_menten
 from evalplatform.kinetics.analysis.descent.cells import Cells
 from evalplatform.kinetics.analysis.descent.fit import Fit, record_type
+from evalplatform.kinetics.analysis.model_comparison import f_test
 from evalplatform.kinetics.analysis.models import PROFILED_AS, SYMBOLS, Model
 from evalplatform.kinetics.analysis.preparations import combine_preparations
-from evalplatform.kinetics.analysis.rivals import f_test
 from evalplatform.kinetics.analysis.solver import fit as solver
 from evalplatform.kinetics.analysis.solver.batch import Batch, Floats, Plate
 from evalplatform.kinetics.analysis.solver.fit import Records

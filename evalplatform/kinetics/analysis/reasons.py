@@ -7,8 +7,8 @@ from typing import Any
 
 from evalplatform.errors import quote
 from evalplatform.kinetics.analysis.assay import KEY, WELL
+from evalplatform.kinetics.analysis.fit_diagnostics import MOST_CURVE_ERROR, Objection
 from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, SYMBOLS, Model
-from evalplatform.kinetics.analysis.suspects import MOST_CURVE_ERROR, Suspect
 from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.reports.wording import number, p_value, percent
@@ -49,19 +49,19 @@ def _without(km: float, model: Model, units: Units) -> str:
     return f"; without it {SYMBOLS[model.constants[0]]} is {_amount(km, units.substrate)}"
 
 
-def _shape(suspect: Suspect, model: Model) -> str:
-    law, test = suspect.facts["law"], f"p = {p_value(suspect.p)}"
-    if math.isfinite(hill := suspect.facts.get("hill", math.nan)):
+def _shape(objection: Objection, model: Model) -> str:
+    law, test = objection.facts["law"], f"p = {p_value(objection.p)}"
+    if math.isfinite(hill := objection.facts.get("hill", math.nan)):
         test = f"h = {number(hill, 3)}, {test}"
     name = "A Hill curve" if law.name == "hill" else law.title[0].upper() + law.title[1:]
     verb = "Add" if model is MICHAELIS_MENTEN else "Set"
     return f'{name} fits better ({test}). {verb} model = "{law.name}".'
 
 
-def _noise(suspect: Suspect) -> str:
-    weights = suspect.facts["weights"]
+def _noise(objection: Objection) -> str:
+    weights = objection.facts["weights"]
     manner = "grow with the rate" if weights == "relative" else "be of one size at every rate"
-    if suspect.holds is None:
+    if objection.holds is None:
         return (
             f'The noise may {manner}, though too few rates show it. Compare weights = "{weights}".'
         )
@@ -70,8 +70,8 @@ def _noise(suspect: Suspect) -> str:
     return 'The noise does not grow with the rate. Set weights = "none".'
 
 
-def _stray(suspect: Suspect, model: Model, units: Units) -> str:
-    row: Mapping[str, Any] = suspect.facts["row"]
+def _stray(objection: Objection, model: Model, units: Units) -> str:
+    row: Mapping[str, Any] = objection.facts["row"]
     place, where = "", []
     if row.get(WELL):
         place, where = f" (well {row[WELL]})", [f"well = {_toml(row[WELL])}"]
@@ -79,11 +79,11 @@ def _stray(suspect: Suspect, model: Model, units: Units) -> str:
         place = f" ({row['source_file']}, row {row['source_row']})"
         ids = [name for name in KEY if row[name] not in (None, UNNAMED)]
         where = [f"source_row = {row['source_row']}", *(f"{n} = {_toml(row[n])}" for n in ids)]
-    if suspect.facts["several_files"]:
+    if objection.facts["several_files"]:
         where.append(f"source_file = {_toml(row['source_file'])}")
     found = (
         f"The rate {row['rate']:.4g} at {_amount(row['substrate'], units.substrate)}{place} is far "
-        f"from the others (p = {p_value(suspect.p)}){_without(suspect.facts['km'], model, units)}. "
+        f"from the others (p = {p_value(objection.p)}){_without(objection.facts['km'], model, units)}. "
         "It was kept."
     )
     if not where:
@@ -92,8 +92,8 @@ def _stray(suspect: Suspect, model: Model, units: Units) -> str:
     return f"{found} If you know of a fault, add an [[exclude]] table with its reason and {rule}."
 
 
-def _column(suspect: Suspect) -> str:
-    column, test = suspect.facts["column"], f"p = {p_value(suspect.p)}"
+def _column(objection: Objection) -> str:
+    column, test = objection.facts["column"], f"p = {p_value(objection.p)}"
     if column == REPLICATE_COLUMN:
         return (
             f"Whole replicates lie above or below the curve ({test}), so their rates are not "
@@ -106,13 +106,13 @@ def _column(suspect: Suspect) -> str:
     )
 
 
-def reason(suspect: Suspect, model: Model, units: Units) -> str:
-    facts, test = suspect.facts, f"p = {p_value(suspect.p)}"
-    match suspect.cause:
+def reason(objection: Objection, model: Model, units: Units) -> str:
+    facts, test = objection.facts, f"p = {p_value(objection.p)}"
+    match objection.cause:
         case "shape":
-            return _shape(suspect, model)
+            return _shape(objection, model)
         case "noise":
-            return _noise(suspect)
+            return _noise(objection)
         case "growing-sds":
             return f'The given SDs grow with the rate ({test}). Add weights = "relative".'
         case "exact-sds":
@@ -121,9 +121,9 @@ def reason(suspect: Suspect, model: Model, units: Units) -> str:
                 'narrow: give their number as a column n, or use weights = "relative".'
             )
         case "stray":
-            return _stray(suspect, model, units)
+            return _stray(objection, model, units)
         case "column":
-            return _column(suspect)
+            return _column(objection)
         case "exact":
             return (
                 "The rates lie within 0.03% of the curve, as computed ones do, and what is left "
@@ -170,6 +170,6 @@ def reason(suspect: Suspect, model: Model, units: Units) -> str:
                 f"{percent(MOST_CURVE_ERROR, 0)}. Read more often; and give a slow reaction "
                 "more enzyme or time, a fast one less enzyme."
             )
-    if suspect.holds is None:
+    if objection.holds is None:
         return f"{facts['reason']} The window that was set is taken to hold it."
     return f"{facts['reason']} Use less enzyme, read for longer, or set progress.window."

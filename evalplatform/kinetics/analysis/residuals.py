@@ -7,7 +7,7 @@ import numpy as np
 from evalplatform.kinetics.analysis.descent.cells import cell_places
 from evalplatform.kinetics.analysis.descent.fit import Fit
 from evalplatform.kinetics.analysis.descent.steps import solve
-from evalplatform.kinetics.analysis.rivals import f_test
+from evalplatform.kinetics.analysis.model_comparison import f_test
 from evalplatform.kinetics.analysis.solver.batch import Floats, Indices, Plate
 
 _MOST_LEVERAGE = 0.95

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from evalplatform.kinetics.analysis.assay import Assay, fit_name, michaelis_menten
-from evalplatform.kinetics.analysis.experiments import LawExperiment, law_experiments
 from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, Model, Weights
 from evalplatform.kinetics.analysis.solver.batch import SERIES_PER_BATCH, Batch, Floats
 from evalplatform.kinetics.analysis.solver.fit import (
@@ -19,6 +18,7 @@ from evalplatform.kinetics.analysis.solver.fit import (
     fit_batch,
     fit_efficiency,
 )
+from evalplatform.kinetics.analysis.synthetic_assays import LawAssays, law_assays
 from evalplatform.kinetics.settings import Design
 from evalplatform.kinetics.tables import MM_COVERAGE
 from evalplatform.stats.blocks import BlockMap, block_ranges, block_rng, serial_map
@@ -82,7 +82,7 @@ class Experiment:
         return {"vmax": fit["vmax"], "km": fit["km"], "vmax_over_km": efficiency["vmax_over_km"]}
 
 
-AnyExperiment = Experiment | LawExperiment
+AnyExperiment = Experiment | LawAssays
 
 
 def declared_experiments(
@@ -91,7 +91,7 @@ def declared_experiments(
     """A design has no SDs of its own, so under those weights it is unweighted."""
     if model is MICHAELIS_MENTEN and weights != "relative":
         return [Experiment.declared(design, index, seed) for index, design in enumerate(designs)]
-    return [LawExperiment.declared(design, model, weights, seed) for design in designs]
+    return [LawAssays.declared(design, model, weights, seed) for design in designs]
 
 
 def _tally(level: float, block: tuple[AnyExperiment, range]) -> list[Tally]:
@@ -171,7 +171,7 @@ def fitted_experiments(
         ranked = rows.join(widths, key, nulls_equal=True).sort(-pl.col("fold"), *key)
         rows = ranked[np.linspace(0, rows.height - 1, most).round().astype(np.intp)].sort(key)
     if not assay.is_default:
-        return list(law_experiments(assay, rows, intervals, seed))
+        return list(law_assays(assay, rows, intervals, seed))
     position = assay.positions()
     return [
         Experiment(

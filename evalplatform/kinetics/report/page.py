@@ -5,11 +5,11 @@ import polars as pl
 from evalplatform.kinetics.analysis import advice
 from evalplatform.kinetics.analysis.assay import KEY, fit_name
 from evalplatform.kinetics.analysis.simulation import with_profile
-from evalplatform.kinetics.report import fit_plots, grids, plots
+from evalplatform.kinetics.report import fit_plots, html_tables, plots
 from evalplatform.kinetics.report.answer import advice_text, headline, headline_standings
+from evalplatform.kinetics.report.model_comparison import rival_blocks
 from evalplatform.kinetics.report.paper import PaperTable
 from evalplatform.kinetics.report.plate import plate_blocks
-from evalplatform.kinetics.report.rivals import rival_blocks
 from evalplatform.kinetics.report.summary import Fit, Summary
 from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
 from evalplatform.kinetics.steps import assay_of
@@ -82,7 +82,7 @@ def _lead(summary: Summary, drawn: list[fit_plots.Drawn], paper: PaperTable) -> 
         paper.grid(),
     ]
     if replicates := [fit for fit in summary.fits if fit.key[1] is not None]:
-        blocks.append(grids.replicate_grid(summary, replicates))
+        blocks.append(html_tables.replicate_grid(summary, replicates))
     return blocks + _cautions(summary)
 
 
@@ -113,7 +113,7 @@ def _fit_blocks(summary: Summary, detailed: list[fit_plots.Drawn]) -> list[Block
         text = f"The residuals of {len(detailed)} of the {len(summary.curves):,} fits follow"
         blocks.append(Paragraph(f"{text}: the first, and then those that most need a look."))
     blocks += [fit_plots.detail_plot(summary, d, n) for n, d in enumerate(detailed, start=1)]
-    return [*blocks, grids.fit_grid(summary)]
+    return [*blocks, html_tables.fit_grid(summary)]
 
 
 def _comparison_blocks(summary: Summary) -> list[Block]:
@@ -130,7 +130,7 @@ def _comparison_blocks(summary: Summary) -> list[Block]:
         "ratio of 1, and Holm's adjustment is over the series. Ratios of Vmax and Vmax/Km "
         "include any difference in enzyme concentration; those of kcat don't."
     )
-    return [Paragraph(text), plots.ratio_plot(summary), grids.comparison_grid(summary)]
+    return [Paragraph(text), plots.ratio_plot(summary), html_tables.comparison_grid(summary)]
 
 
 def _advice_blocks(summary: Summary) -> list[Block]:
@@ -197,8 +197,8 @@ def _coverage_blocks(summary: Summary) -> list[Block]:
         "replicates lack an estimate or have an open side, for each of Vmax, Km and Vmax/Km."
     )
     blocks: list[Block] = [Paragraph(f"{_what_was_simulated(summary)} {rule}")]
-    blocks += [plots.coverage_plot(summary), grids.coverage_grid(summary.coverage)]
-    return [*blocks, grids.design_grid(summary)] if summary.declared else blocks
+    blocks += [plots.coverage_plot(summary), html_tables.coverage_grid(summary.coverage)]
+    return [*blocks, html_tables.design_grid(summary)] if summary.declared else blocks
 
 
 def _method_blocks(summary: Summary, has_blanks: bool) -> list[Block]:

@@ -8,7 +8,7 @@ from evalplatform.claims.answers import Answer
 from evalplatform.kinetics.analysis.claims import UNBOUNDED
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.reading.units import MOLAR, SECONDS
-from evalplatform.kinetics.report.grids import MOST_ROWS, MOST_UNFOLDED_ROWS, standing
+from evalplatform.kinetics.report.html_tables import MOST_ROWS, MOST_UNFOLDED_ROWS, standing
 from evalplatform.kinetics.report.numbers import as_answered, interval_text
 from evalplatform.kinetics.report.summary import Fit, Summary
 from evalplatform.reports.blocks import Badge, Cell, Grid

@@ -59,7 +59,7 @@ def _score(fit: Fit, *, relative: bool) -> Floats:
 
 
 @dataclass(frozen=True)
-class Rivals:
+class ModelComparison:
     model: Model
     weights: Weights
     fits: Mapping[str, Mapping[str, Fit]]

@@ -11,7 +11,7 @@ from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.flags import READY, REVIEW, UNASSESSED
 from evalplatform.gaze.analysis.rules import RULE_NAMED, RULES
 from evalplatform.gaze.reading.recognition import FORMATS
-from evalplatform.gaze.report.outcome import Outcome, fails, limit_text, value_text
+from evalplatform.gaze.report.screening import Screening, fails, limit_text, value_text
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.escaping import for_spreadsheet
 from evalplatform.reports.wording import percent
@@ -32,21 +32,21 @@ def _left(row: dict[str, Any]) -> list[Cell]:
     ]
 
 
-def policy_grid(outcomes: Sequence[Outcome]) -> Grid:
+def policy_grid(screenings: Sequence[Screening]) -> Grid:
     header = ["Policy", "Status", "Rules", "Participants left", "Trials left", "Samples left"]
-    rows = [[o.name, _STATUS[o.both["status"]], len(o.limits), *_left(o.both)] for o in outcomes]
+    rows = [[o.name, _STATUS[o.both["status"]], len(o.limits), *_left(o.both)] for o in screenings]
     return Grid(header, rows, all_rows_in=tables.COHORT.name)
 
 
-def failure_grid(outcome: Outcome) -> Grid:
+def failure_grid(screening: Screening) -> Grid:
     rows: list[list[Cell]] = []
-    for name, limit in outcome.limits.items():
+    for name, limit in screening.limits.items():
         rule = RULE_NAMED[name]
         bound = f"at {'least' if rule.is_least else 'most'} {limit_text(name, limit)}"
         row: list[Cell] = [rule.label, "never" if rule.form == "switch" else bound]
         for units, metric in (
-            (outcome.trials, rule.trial_metric),
-            (outcome.participants, rule.participant_metric),
+            (screening.trials, rule.trial_metric),
+            (screening.participants, rule.participant_metric),
         ):
             failing = units.filter(fails(name))
             alone = failing.filter(n_failed_rules=1).height
@@ -79,12 +79,12 @@ def _why(row: dict[str, Any], level: str) -> str:
     return "; ".join([*reasons, *filter(None, (row["unknown_because"] or "").split("|"))])
 
 
-def failing_grids(outcome: Outcome) -> list[Grid]:
+def failing_grids(screening: Screening) -> list[Grid]:
     grids = []
-    ids = [name for name in tables.UNIT if name != "session" or outcome.trials[name].count()]
+    ids = [name for name in tables.UNIT if name != "session" or screening.trials[name].count()]
     for level, units, shown, table in (
-        ("participant", outcome.participants, ["participant", "n_trials"], tables.PARTICIPANTS),
-        ("trial", outcome.trials, ids, tables.TRIALS),
+        ("participant", screening.participants, ["participant", "n_trials"], tables.PARTICIPANTS),
+        ("trial", screening.trials, ids, tables.TRIALS),
     ):
         failing = units.filter(~pl.col("passes_thresholds"))
         if failing.is_empty():
@@ -108,9 +108,11 @@ def failing_grids(outcome: Outcome) -> list[Grid]:
     return grids
 
 
-def rule_grid(outcomes: Sequence[Outcome]) -> Grid:
+def rule_grid(screenings: Sequence[Screening]) -> Grid:
     """The rules in use, or all of them where none is."""
-    used = [rule for rule in RULES if any(rule.name in outcome.limits for outcome in outcomes)]
+    used = [
+        rule for rule in RULES if any(rule.name in screening.limits for screening in screenings)
+    ]
     rows = [[f"{r.label} ({r.name})", r.means, r.does_not_mean] for r in used or RULES]
     return Grid(["Rule", "What it measures", "What it doesn't tell"], rows)
 
@@ -131,7 +133,7 @@ def file_grid(files: pl.DataFrame) -> Grid:
     )
 
 
-def excluded_trials_csv(outcomes: Sequence[Outcome]) -> str:
+def excluded_trials_csv(screenings: Sequence[Screening]) -> str:
     """Every trial that a policy removes, by its own rules or by its participant's."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
@@ -145,11 +147,13 @@ def excluded_trials_csv(outcomes: Sequence[Outcome]) -> str:
             "why",
         ]
     )
-    for outcome in outcomes:
+    for screening in screenings:
         of_participant = {
-            row["participant"]: row for row in outcome.participants.iter_rows(named=True)
+            row["participant"]: row for row in screening.participants.iter_rows(named=True)
         }
-        gone = outcome.trials.filter(~(pl.col("passes_thresholds") & pl.col("participant_passes")))
+        gone = screening.trials.filter(
+            ~(pl.col("passes_thresholds") & pl.col("participant_passes"))
+        )
         for row in gone.iter_rows(named=True):
             person = of_participant[row["participant"]]
             why = _why(row, "trial") or f"participant: {_why(person, 'participant')}"

@@ -9,15 +9,15 @@ import numpy as np
 
 from evalplatform.kinetics.analysis.descent.cells import Cells
 from evalplatform.kinetics.analysis.descent.fit import Fit
-from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, MODELS, Model, Weights
-from evalplatform.kinetics.analysis.residuals import Residuals
-from evalplatform.kinetics.analysis.rivals import (
+from evalplatform.kinetics.analysis.model_comparison import (
     COST_OF_A_CONSTANT,
-    Rivals,
+    ModelComparison,
     f_test,
     nested_p,
     without_blank,
 )
+from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, MODELS, Model, Weights
+from evalplatform.kinetics.analysis.residuals import Residuals
 from evalplatform.kinetics.analysis.solver.batch import Flags, Floats, Indices, Plate
 from evalplatform.kinetics.analysis.solver.fit import KM_BOX
 
@@ -30,7 +30,7 @@ MOST_CURVE_ERROR = 0.1
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Objection:
     place: int
     """Of the fit."""
     cause: str
@@ -57,10 +57,10 @@ class Part:
     curve_error: Floats
 
 
-class Suspects:
+class FitDiagnostics:
     def __init__(self, part: Part) -> None:
         self.part = part
-        self.rivals = Rivals.of(part.model, part.weights, part.plate)
+        self.rivals = ModelComparison.of(part.model, part.weights, part.plate)
         self.fit = self.rivals.own
 
     @cached_property
@@ -84,7 +84,7 @@ class Suspects:
                 found.append(nested_p(fits[model.name], fit))
         return np.asarray(np.fmin.reduce(found))
 
-    def shape_and_noise(self) -> Iterator[Suspect]:
+    def shape_and_noise(self) -> Iterator[Objection]:
         """Each is judged under the other's best choice, so that one can't pass for the other."""
         part, scores = self.part, self.rivals.scores
         laws = list(self.rivals.fits[part.weights])
@@ -108,18 +108,18 @@ class Suspects:
                 fit = self.rivals.fits[weights][laws[score.argmax()]]
                 law = fit.problem.model
                 values = {name: fit.estimate(name)[place] for name in law.constants}
-                yield Suspect(place, "shape", False, gain, p[place], {"law": law, **values})
+                yield Objection(place, "shape", False, gain, p[place], {"law": law, **values})
             if lead[place] > 0:
                 holds = False if reweighted[place] else None
-                yield Suspect(place, "noise", holds, gain, None, {"weights": other})
+                yield Objection(place, "noise", holds, gain, None, {"weights": other})
 
-    def bend(self) -> Iterator[Suspect]:
+    def bend(self) -> Iterator[Objection]:
         """The plain law has its two rivals for this; the others may have none that is wider."""
         if self.part.model is not MICHAELIS_MENTEN:
             rss, p = self._residuals.bend()
             gain = self._gain(rss, 3)
             for place in np.flatnonzero(self._rejected(p, OTHER_P)).tolist():
-                yield Suspect(place, "bend", False, gain[place], p[place])
+                yield Objection(place, "bend", False, gain[place], p[place])
 
     def _refitted_km(self, plate: Plate) -> Floats:
         km, model = np.full(len(plate.sizes), np.nan), self.part.model
@@ -130,7 +130,7 @@ class Suspects:
             km[usable] = fit.estimate(model.constants[0])
         return km
 
-    def stray(self) -> Iterator[Suspect]:
+    def stray(self) -> Iterator[Objection]:
         plate = self.part.plate
         reading, rss, p = self._residuals.stray()
         found = np.flatnonzero(self._rejected(p, OTHER_P) & ~self.part.are_means)
@@ -141,16 +141,16 @@ class Suspects:
             found.tolist(), self._refitted_km(plate.only(kept).take(found)), strict=True
         ):
             facts = {"reading": int(reading[place]), "km": km}
-            yield Suspect(place, "stray", False, gain[place], p[place], facts)
+            yield Objection(place, "stray", False, gain[place], p[place], facts)
 
-    def columns(self) -> Iterator[Suspect]:
+    def columns(self) -> Iterator[Objection]:
         for column, codes in self.part.groupings.items():
             groups, rss, p = self._residuals.by_groups(codes)
             gain = self._gain(rss, groups - 1)
             for place in np.flatnonzero(self._rejected(p, COLUMN_P)).tolist():
-                yield Suspect(place, "column", False, gain[place], p[place], {"column": column})
+                yield Objection(place, "column", False, gain[place], p[place], {"column": column})
 
-    def blank(self) -> Iterator[Suspect]:
+    def blank(self) -> Iterator[Objection]:
         """An offset must both fit better and be seen in the rates at zero substrate themselves."""
         plate, model = self.part.plate, self.part.model
         blanks = plate.count(plate.substrate == 0)
@@ -175,9 +175,9 @@ class Suspects:
             place = int(places[index])
             gain = plate.sizes[place] / 2 * np.log(before[index] / after[index])
             facts = {"blank": mean[index], "noise": noise[index], "km": km[index]}
-            yield Suspect(place, "blank", False, gain - COST_OF_A_CONSTANT, p[place], facts)
+            yield Objection(place, "blank", False, gain - COST_OF_A_CONSTANT, p[place], facts)
 
-    def windows(self) -> Iterator[Suspect]:
+    def windows(self) -> Iterator[Objection]:
         """How far the slopes' bias and noise could move Km, and their bias Vmax."""
         if not self.part.curve_error.any():
             return
@@ -190,22 +190,22 @@ class Suspects:
             for name, shift, sd in (("Km", km_shift, km_sd), ("Vmax", vmax_shift, vmax_sd)):
                 if abs(shift[place]) > max(MOST_CURVE_ERROR, 2 * sd[place]):
                     facts = {"parameter": name, "shift": shift[place]}
-                    yield Suspect(place, "window", False, np.inf, None, facts)
+                    yield Objection(place, "window", False, np.inf, None, facts)
                     break
             else:
                 if (risk := abs(km_shift[place]) + 2 * km_sd[place]) > MOST_CURVE_ERROR:
-                    yield Suspect(place, "slopes", None, 0, None, {"risk": risk})
+                    yield Objection(place, "slopes", None, 0, None, {"risk": risk})
 
-    def every(self) -> list[Suspect]:
+    def every(self) -> list[Objection]:
         """Where there is next to no scatter, rounding or the box would decide the tests."""
         fit, tests = self.fit, (self.shape_and_noise, self.bend, self.stray, self.columns)
-        found = [suspect for test in tests for suspect in test()]
+        found = [objection for test in tests for objection in test()]
         share = np.where(fit.is_estimated, _LEAST_SCATTER, KM_BOX[0])
         exact = fit.rss < np.square(share * fit.problem.rates.target).sum(axis=0)
         doubted = sorted({s.place for s in found if exact[s.place] and fit.is_estimated[s.place]})
         return [
             *self.windows(),
             *self.blank(),
-            *(suspect for suspect in found if not exact[suspect.place]),
-            *(Suspect(place, "exact", None, 0) for place in doubted),
+            *(objection for objection in found if not exact[objection.place]),
+            *(Objection(place, "exact", None, 0) for place in doubted),
         ]

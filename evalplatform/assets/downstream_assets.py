@@ -9,7 +9,7 @@ from evalplatform.assets.naming import partitions_of
 from evalplatform.resources.io_manager import KIND_METADATA
 
 
-class KindAndFollowers(dg.AssetSelection):
+class KindAndDownstream(dg.AssetSelection):
     """A job has one set of partitions, so assets with others are left to their own automation."""
 
     def __init__(self, kind_name: str) -> None:
@@ -28,7 +28,7 @@ class KindAndFollowers(dg.AssetSelection):
         return chosen
 
 
-def followers_in(job: dg.JobDefinition) -> dict[dg.AssetKey, str]:
+def downstream_in(job: dg.JobDefinition) -> dict[dg.AssetKey, str]:
     """Each with a text that changes with its name or its code version."""
     nodes = map(job.asset_layer.get, job.asset_layer.selected_asset_keys)
     return {
@@ -41,7 +41,7 @@ def followers_in(job: dg.JobDefinition) -> dict[dg.AssetKey, str]:
 def have_all_run(
     instance: dg.DagsterInstance, job: dg.JobDefinition, kind: str, study: str
 ) -> bool:
-    """Whether each follower was materialised since the study's results last were."""
+    """Whether each downstream asset was materialised since the study's results last were."""
 
     def last_made(key: dg.AssetKey) -> int:
         partitions = [study] if job.asset_layer.get(key).partitions_def else None
@@ -50,4 +50,4 @@ def have_all_run(
         return records[0].storage_id if records else -1
 
     published = last_made(dg.AssetKey(f"{kind}_publish"))
-    return all(last_made(key) > published for key in followers_in(job))
+    return all(last_made(key) > published for key in downstream_in(job))

@@ -6,7 +6,7 @@ import polars as pl
 
 from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.balance import FACTORS
-from evalplatform.gaze.report.outcome import Outcome, amount
+from evalplatform.gaze.report.screening import Screening, amount
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.wording import level_percent, number, percent, points, span
 
@@ -23,33 +23,33 @@ _MEASURES: tuple[tuple[str, str, Callable[[float | None], str]], ...] = (
 )
 
 
-def _kept(outcome: Outcome) -> set[str | None]:
-    passing = outcome.trials.filter("passes_thresholds", "participant_passes")
-    without_trials = outcome.participants.filter("passes_thresholds", n_trials=0)
+def _kept(screening: Screening) -> set[str | None]:
+    passing = screening.trials.filter("passes_thresholds", "participant_passes")
+    without_trials = screening.participants.filter("passes_thresholds", n_trials=0)
     return {*passing["participant"], *without_trials["participant"]}
 
 
-def _fates(outcome: Outcome) -> dict[str | None, list[Cell]]:
-    kept = _kept(outcome)
+def _fates(screening: Screening) -> dict[str | None, list[Cell]]:
+    kept = _kept(screening)
     return {
         name: [Badge("kept", "good") if name in kept else Badge("excluded", "neutral"), usable]
-        for name, usable in outcome.participants["participant", "usable_trials"].iter_rows()
+        for name, usable in screening.participants["participant", "usable_trials"].iter_rows()
     }
 
 
-def participant_grid(outcomes: Sequence[Outcome]) -> Grid:
-    people, kept = outcomes[0].participants, _kept(outcomes[0])
+def participant_grid(screenings: Sequence[Screening]) -> Grid:
+    people, kept = screenings[0].participants, _kept(screenings[0])
     people = people.with_columns(gone=pl.Series([n not in kept for n in people["participant"]]))
     people = people.sort(
         "gone", "loss_fraction", "longest_loss_ms", descending=True, maintain_order=True
     )
-    judged = [outcome for outcome in outcomes if outcome.limits][:_MOST_POLICIES]
-    fates = [_fates(outcome) for outcome in judged]
+    judged = [screening for screening in screenings if screening.limits][:_MOST_POLICIES]
+    fates = [_fates(screening) for screening in judged]
     measures = [measure for measure in _MEASURES if people[measure[1]].count()]
     groups = ["group"] if people["group"].count() else []
     header = ["Participant", *(name.capitalize() for name in groups)]
-    for outcome in judged:
-        header += ["Result" if len(judged) == 1 else f"Under {outcome.name}", "Usable trials"]
+    for screening in judged:
+        header += ["Result" if len(judged) == 1 else f"Under {screening.name}", "Usable trials"]
     rows = [
         [
             row["participant"] or "(none)",
@@ -90,7 +90,7 @@ def trial_grid(trials: pl.DataFrame) -> Grid:
     return Grid(header, rows, "All trials, before any policy.", all_rows_in=tables.QUALITY.name)
 
 
-def balance_grids(outcome: Outcome, level: float) -> list[Grid]:
+def balance_grids(screening: Screening, level: float) -> list[Grid]:
     return [
         Grid(
             [
@@ -111,5 +111,5 @@ def balance_grids(outcome: Outcome, level: float) -> list[Grid]:
             all_rows_in=tables.BALANCE.name,
         )
         for factor in FACTORS
-        if (rows := outcome.balance.drop_nulls(factor)).height
+        if (rows := screening.balance.drop_nulls(factor)).height
     ]

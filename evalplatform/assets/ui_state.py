@@ -19,18 +19,18 @@ def state_of(ledger: Ledger) -> str:
 
 
 def remember(
-    instance: dg.DagsterInstance, name: str, state: str, followers: Iterable[str] = ()
+    instance: dg.DagsterInstance, name: str, state: str, downstream: Iterable[str] = ()
 ) -> None:
-    """`followers` are the team's own assets that were set to run on this state."""
-    text = json.dumps([state, sorted(followers)])
+    """`downstream` are the team's own assets that were set to run on this state."""
+    text = json.dumps([state, sorted(downstream)])
     instance.daemon_cursor_storage.set_cursor_values({_PREFIX + name: text})
 
 
-class Shown:
+class UiState:
     def __init__(self, instance: dg.DagsterInstance, names: Iterable[str]) -> None:
         keys = {_PREFIX + name for name in names}
         self._texts = instance.daemon_cursor_storage.get_cursor_values(keys)
 
-    def is_behind(self, name: str, state: str, followers: Collection[str] = ()) -> bool:
+    def is_behind(self, name: str, state: str, downstream: Collection[str] = ()) -> bool:
         shown_state, told = json.loads(self._texts.get(_PREFIX + name, '["", []]'))
-        return shown_state != state or not set(followers) <= set(told)
+        return shown_state != state or not set(downstream) <= set(told)

@@ -13,7 +13,7 @@ from evalplatform.reports.wording import number, percent
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Screening:
     name: str
     limits: dict[str, float]
     trials: pl.DataFrame
@@ -33,7 +33,7 @@ def _joined(left: pl.DataFrame, right: pl.DataFrame, key: tuple[str, ...]) -> pl
     return left.join(right, key, nulls_equal=True, maintain_order="left")
 
 
-def gather_outcomes(results: Results[GazeSettings]) -> list[Outcome]:
+def gather_screenings(results: Results[GazeSettings]) -> list[Screening]:
     cohort, balance = results.read(tables.COHORT), results.read(tables.BALANCE)
     pooled = results.read(tables.PARTICIPANT_QUALITY)
     participants = _joined(results.read(tables.PARTICIPANTS), pooled, ("participant",))
@@ -41,7 +41,7 @@ def gather_outcomes(results: Results[GazeSettings]) -> list[Outcome]:
     trials = _joined(results.read(tables.TRIALS), results.read(tables.QUALITY), tables.UNIT)
     trials = _joined(trials, verdicts, ("policy", "participant"))
     return [
-        Outcome(
+        Screening(
             name,
             policy.limits,
             trials.filter(policy=name),

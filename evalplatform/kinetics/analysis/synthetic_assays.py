@@ -21,7 +21,7 @@ _STREAM = 2**32 - 2
 
 
 @dataclass(frozen=True)
-class LawExperiment:
+class LawAssays:
     name: str
     model: Model
     weights: Weights
@@ -37,7 +37,7 @@ class LawExperiment:
     fit: tuple[str, str | None] | tuple[None, None] = (None, None)
 
     @classmethod
-    def declared(cls, design: Design, model: Model, weights: Weights, seed: int) -> "LawExperiment":
+    def declared(cls, design: Design, model: Model, weights: Weights, seed: int) -> "LawAssays":
         substrate = np.array(design.substrate, dtype=np.float64)
         inhibitor = np.array(design.inhibitor or 0 * substrate, dtype=np.float64)
         order, constants = np.lexsort((inhibitor, substrate)), design.constants(model)
@@ -93,9 +93,9 @@ def _slope_noise(errors: Floats, noise_sd: float) -> Floats:
     return np.asarray(np.sqrt(variance / variance.mean()))
 
 
-def law_experiments(
+def law_assays(
     assay: Assay, fits: pl.DataFrame, intervals: pl.DataFrame, seed: int
-) -> Iterator[LawExperiment]:
+) -> Iterator[LawAssays]:
     """Each of these fits' own designs, at its estimates and residual SD."""
     model, position = assay.model, assay.positions()
     own = intervals.join(fits, KEY, "semi", nulls_equal=True)
@@ -111,7 +111,7 @@ def law_experiments(
         if assay.weights == "none" and WELL in assay.rows and assay.rows[WELL].count():
             shape = _slope_noise(errors[readings], noise_sd)
         name, key = fit_name(series, replicate), (series, replicate)
-        yield LawExperiment(
+        yield LawAssays(
             name,
             model,
             assay.weights,
