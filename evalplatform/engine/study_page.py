@@ -181,7 +181,7 @@ def write_report(candidate: Candidate) -> StepRecord:
     ]
     own_checks = exclusion_checks(study.plan.settings, exclusions)
     checks = [*results.checks, *own_checks]
-    warnings = warning_sentences(study.plan.kind.steps, checks)
+    warnings = warning_sentences(study.plan.kind.steps, checks, beside_headline=True)
     notes = candidate.earlier_wording(report.headline)
     record = stager.record(candidate.steps, StepOutput({}, own_checks, notes=notes))
     figures = FigureCache(stager)

@@ -55,10 +55,14 @@ def exclusion_checks(settings: StudySettings, exclusions: Iterable[Exclusion]) -
     return [EXCLUSIONS_MATCH.result(not idle, message)] if declared else []
 
 
-def warning_sentences(steps: Iterable[Step[Any]], checks: Iterable[Check]) -> list[str]:
+def warning_sentences(
+    steps: Iterable[Step[Any]], checks: Iterable[Check], *, beside_headline: bool = False
+) -> list[str]:
     """What the failed checks say, of those that could change the verdict."""
-    families = (family for step in steps for family in step.checks)
+    families = [family for step in steps for family in step.checks]
     quiet = {family.name for family in families if not family.could_change_verdict}
+    if beside_headline:
+        quiet |= {family.name for family in families if family.is_in_headline}
     failed = (check for check in checks if check.severity == "warning" and not check.passed)
     return list(dict.fromkeys(check.message for check in failed if check.asset_check not in quiet))
 

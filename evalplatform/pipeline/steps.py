@@ -45,6 +45,8 @@ class AssetCheck:
     description: str
     could_change_verdict: bool = True
     """If not, its warnings stay in the report and the table `checks`, and are never printed."""
+    is_in_headline: bool = False
+    """A study's headline tells it in other words, so only a Python function warns of it."""
 
     def result(
         self, passed: bool, message: str, *, severity: Severity = "warning", name: str | None = None
