@@ -1,41 +1,66 @@
 """The readers and the analysis as functions that return frames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from evalplatform.advice import IN_STUDY, AsArguments, Spelling
 from evalplatform.errors import InputError, quote, quote_list, suggest
+from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.candidates import vary_limits
 from evalplatform.gaze.analysis.flags import Readiness, apply_policies
 from evalplatform.gaze.analysis.gathering import gather_trials
-from evalplatform.gaze.analysis.parts import Measured, Plan, refuse_mixed_units
-from evalplatform.gaze.analysis.rules import QUALITY_RULES
-from evalplatform.gaze.analysis.windows import plan_trials
-from evalplatform.gaze.reading.loading import read_study
+from evalplatform.gaze.analysis.parts import Measured, Plan
+from evalplatform.gaze.analysis.rules import QUALITY_RULES, RULES
 from evalplatform.gaze.settings import NO_POLICY, TICKS_PER_SECOND, GazeSettings, Policy
+from evalplatform.gaze.steps import IN_MEMORY, STEPS
 from evalplatform.gaze.views import kept_frame
 from evalplatform.inputs.studies import SETTINGS_FILE, match_files, read_settings_document
 from evalplatform.inputs.validation import validate
+from evalplatform.pipeline.runner import errors_worded, run_for_python
+from evalplatform.pipeline.schema import Table
 
 _NUMBERS = ("timestamp", "x", "y")
+_AS_KEYWORDS = AsArguments()
+_AS_RULES = AsArguments({f"policies.*.{rule.name}": rule.name for rule in RULES})
 
 
-def _study(paths: Sequence[str | Path], settings: Mapping[str, Any]) -> tuple[Path, GazeSettings]:
-    """The folder that paths are relative to, and the settings."""
-    if len(paths) == 1 and (Path(paths[0]) / SETTINGS_FILE).is_file():
-        document = read_settings_document(Path(paths[0])) | dict(settings)
-        return Path(paths[0]), validate(GazeSettings, document, SETTINGS_FILE)
-    return Path(), _settings(paths, settings)
+@dataclass(frozen=True)
+class _Call:
+    """A function's arguments, as a study."""
+
+    folder: Path
+    """What paths are relative to."""
+    settings: GazeSettings
+    spelling: Spelling
+
+    def run(self, wanted: Collection[Table], given: object = None) -> Mapping[Table, pl.DataFrame]:
+        computed = run_for_python(
+            STEPS, self.settings, wanted, self.spelling, given=given, folder=self.folder
+        )
+        return computed.tables
 
 
-def _settings(paths: Sequence[str | Path], settings: Mapping[str, Any]) -> GazeSettings:
-    patterns = [Path(path).as_posix() for path in paths]
-    for pattern in patterns:
+def _on_files(paths: Sequence[str | Path], keywords: Mapping[str, Any]) -> _Call:
+    document = {"kind": "gaze", "files": [Path(path).as_posix() for path in paths], **keywords}
+    settings = validate(GazeSettings, document, "settings")
+    if not settings.all_sources():
+        raise InputError("paths", "there is none", "Name a file, a folder or a glob.")
+    for pattern in settings.input_patterns():
         if not match_files(Path(), pattern):
             raise InputError(pattern, "no file matches it", "Check the path.")
-    return validate(GazeSettings, {"kind": "gaze", "files": patterns, **settings}, "settings")
+    return _Call(Path(), settings, _AS_KEYWORDS)
+
+
+def _on_study_or_files(paths: Sequence[str | Path], keywords: Mapping[str, Any]) -> _Call:
+    if len(paths) != 1 or not Path(paths[0], SETTINGS_FILE).is_file():
+        return _on_files(paths, keywords)
+    folder = Path(paths[0])
+    document = read_settings_document(folder) | dict(keywords)
+    return _Call(folder, validate(GazeSettings, document, SETTINGS_FILE), IN_STUDY)
 
 
 def read_samples(*paths: str | Path, **settings: Any) -> pl.DataFrame:
@@ -59,15 +84,7 @@ def read_samples(*paths: str | Path, **settings: Any) -> pl.DataFrame:
         >>> gaze.read_samples("gaze.csv", loss_values=[[0, 0]])["timestamp", "x"].rows()
         [(0.0, 4.0), (2.0, None)]
     """
-    return read_study(Path(), _settings(paths, settings))[0]
-
-
-def measure_study(folder: Path, settings: GazeSettings) -> tuple[pl.DataFrame, Measured]:
-    samples, loaded = read_study(folder, settings)
-    refuse_mixed_units(loaded.recorded)
-    planned = plan_trials(loaded.recorded, loaded.events.lazy(), settings)
-    plan = Plan(planned, settings.window_column is not None)
-    return samples, plan.tables(plan.measure(gather_trials(samples)))
+    return _on_files(paths, settings).run([tables.SAMPLES], IN_MEMORY)[tables.SAMPLES]
 
 
 def quality(*paths: str | Path, **settings: Any) -> pl.DataFrame:
@@ -92,7 +109,7 @@ def quality(*paths: str | Path, **settings: Any) -> pl.DataFrame:
         >>> trials["samples", "absent", "loss_fraction"].row(0)
         (4, 1, 0.2)
     """
-    return measure_study(*_study(paths, settings))[1].quality
+    return _on_study_or_files(paths, settings).run([tables.QUALITY])[tables.QUALITY]
 
 
 def kept_samples(*paths: str | Path, policy: str | None = None, **settings: Any) -> pl.DataFrame:
@@ -120,14 +137,16 @@ def kept_samples(*paths: str | Path, policy: str | None = None, **settings: Any)
         >>> kept["trial", "time_ms", "x"].rows()
         [('a', 0.0, 1.0), ('a', 2.0, 2.0)]
     """
-    folder, valid = _study(paths, settings)
-    policies = valid.all_policies
+    call = _on_study_or_files(paths, settings)
+    policies = call.settings.all_policies
     name = next(iter(policies)) if policy is None and len(policies) == 1 else policy
     if name is None or name not in policies:
         cause = f"there is no policy {quote(name)}" if name else "the study has several policies"
         raise InputError("policy", cause, f"Name one of {quote_list(policies)}.")
-    samples, measured = measure_study(folder, valid)
-    return kept_frame(samples, measured.quality, apply_policies(measured, {name: policies[name]}))
+    one_policy = call.settings.model_copy(update={"policies": {name: policies[name]}})
+    wanted = (tables.SAMPLES, tables.QUALITY, tables.TRIALS, tables.PARTICIPANTS)
+    frames = replace(call, settings=one_policy).run(wanted)
+    return kept_frame(*(frames[table] for table in wanted))
 
 
 def _checked(samples: pl.DataFrame) -> pl.DataFrame:
@@ -152,7 +171,7 @@ def _checked(samples: pl.DataFrame) -> pl.DataFrame:
 
 
 def _measure_frame(samples: pl.DataFrame, policy: Policy) -> Measured:
-    """Over whole trials. Quality is measured only if a rule looks at it."""
+    """Over whole trials. Unlike a study's step, it measures quality only if a rule looks at it."""
     samples = _checked(samples)
     gathered = gather_trials(samples, ("between_trials", "condition"))
     trials = gathered.trials.with_columns(pl.col("time_unit").cast(pl.String))
@@ -192,7 +211,9 @@ def readiness(samples: pl.DataFrame, **rules: float) -> Readiness:
         >>> flags.trials["failed_rules"][0]
         'max_trial_loss_fraction'
     """
-    return apply_policies(*_judged(samples, rules))
+    measured, policies = _judged(samples, rules)
+    with errors_worded(_AS_RULES):
+        return apply_policies(measured, policies)
 
 
 def sensitivity(samples: pl.DataFrame, **rules: float) -> pl.DataFrame:

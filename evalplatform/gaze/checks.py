@@ -5,8 +5,10 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer
+from evalplatform.claims.gates import Ruling, requirement
 from evalplatform.errors import quote
-from evalplatform.gaze.analysis.balance import FACTORS
+from evalplatform.gaze.analysis.claims import DIFFERENCE
 from evalplatform.gaze.analysis.flags import READY, UNASSESSED
 from evalplatform.gaze.analysis.parts import Measured
 from evalplatform.gaze.analysis.rules import RULE_NAMED
@@ -26,9 +28,13 @@ DESIGN_FOUND = AssetCheck(
 LOSS_VISIBLE = AssetCheck("loss_visible", "Each policy's rules can see the loss that there is.")
 RULES_ATTAINABLE = AssetCheck("rules_attainable", "Each rule could be both passed and failed.")
 EXCLUSION_BALANCED = AssetCheck(
-    "exclusion_balanced", "Exclusion is not shown to differ between conditions or groups."
+    "exclusion_balanced",
+    "Exclusion is not shown to differ between conditions or groups.",
+    is_in_headline=True,
 )
-POLICY_VERDICT = AssetCheck("policy_verdict", "Every trial and participant meets each policy.")
+POLICY_VERDICT = AssetCheck(
+    "policy_verdict", "Every trial and participant meets each policy.", could_change_verdict=False
+)
 _SUSPICIOUS_SHARE_OF_ZEROS = 0.01
 _NOTABLE_HIDDEN_SHARE = 0.01
 _LIKE_RATES = (0.8, 1.3)
@@ -193,27 +199,26 @@ def rules_attainable(quality: pl.DataFrame, settings: GazeSettings) -> Check:
     return unless(RULES_ATTAINABLE, doubts)
 
 
-def differing(balance: pl.DataFrame) -> pl.DataFrame:
-    return balance.filter((pl.col("low") > 0) | (pl.col("high") < 0))
-
-
-def exclusion_balanced(balance: pl.DataFrame) -> list[Check]:
+def exclusion_balanced(answers: Sequence[Answer]) -> Check:
     doubts = [
-        f"Under {quote(policy)}, exclusion differs between {factor}s."
-        for factor in FACTORS
-        for policy in differing(balance).drop_nulls(factor)["policy"].unique(maintain_order=True)
+        f"Under {quote(answer.measure)}, exclusion differs between {answer.part}s."
+        for answer in answers
+        if answer.quantity == DIFFERENCE and answer.excludes(0)
     ]
-    return [unless(EXCLUSION_BALANCED, doubts)] if balance.height else []
+    return unless(EXCLUSION_BALANCED, list(dict.fromkeys(doubts)))
 
 
 def policy_verdict(both: Mapping[str, Any]) -> Check:
+    """From the policy's row of `gaze_cohort` at the scope `both`."""
     name = f"policy {both['policy']}"
     if both["status"] == UNASSESSED:
-        return POLICY_VERDICT.result(False, "unassessed: it has no rule.", name=name)
-    message = (
-        f"It excludes {both['excluded_trial_units']:,} of "
+        message = f"The policy {quote(both['policy'])} has no rule, so the data is unassessed."
+        return POLICY_VERDICT.result(False, message, name=name)
+    cost = (
+        f"it excludes {both['excluded_trial_units']:,} of "
         f"{count(both['baseline_trial_units'], 'trial')} and "
         f"{both['excluded_participant_units']:,} of "
-        f"{count(both['baseline_participant_units'], 'participant')}."
+        f"{count(both['baseline_participant_units'], 'participant')}"
     )
-    return POLICY_VERDICT.result(both["status"] == READY, message, severity="gate", name=name)
+    ruling = Ruling.of([requirement(both["status"] == READY, cost)])
+    return ruling.as_check(POLICY_VERDICT, name)

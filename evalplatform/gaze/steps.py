@@ -1,16 +1,19 @@
 """The steps of a gaze study."""
 
+from evalplatform.claims.answers import ANSWERS, answers_frame
 from evalplatform.gaze import checks, tables
-from evalplatform.gaze.analysis.balance import balance
+from evalplatform.gaze.analysis import claims
+from evalplatform.gaze.analysis.balance import balance_table, contrasts, trial_fates
 from evalplatform.gaze.analysis.candidates import vary_limits
 from evalplatform.gaze.analysis.flags import apply_policies
 from evalplatform.gaze.analysis.parts import Measured, Plan, measure_parts, runs_by_file
 from evalplatform.gaze.analysis.windows import plan_trials
 from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
-from evalplatform.gaze.reading.loading import load_samples
+from evalplatform.gaze.reading.loading import hold_samples, store_samples
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
+    READING_SETTINGS,
     SUMMARY_ROWS_CORRECTION,
     Step,
     StepContext,
@@ -18,15 +21,18 @@ from evalplatform.pipeline.steps import (
 )
 
 Context = StepContext[GazeSettings]
+IN_MEMORY = object()
+"""Given by a caller who wants only the samples, which are then not written and read back."""
 _MEASURES = (tables.METRICS, tables.QUALITY, tables.PARTICIPANT_QUALITY)
 
 
 def _load(context: Context) -> StepOutput:
-    parts, loaded = load_samples(context)
+    load = hold_samples if context.given is IN_MEMORY else store_samples
+    samples, loaded = load(context)
     rows_read = int(loaded.files["sample_rows"].sum())
     return StepOutput(
         {
-            tables.SAMPLES: parts,
+            tables.SAMPLES: samples,
             tables.FILES: loaded.files,
             tables.RECORDED: loaded.recorded,
             tables.EVENTS: loaded.events,
@@ -51,10 +57,14 @@ def _measure(context: Context) -> StepOutput:
     runs = runs_by_file(recorded, context.read(tables.FILES)["source_file"])
     planned = plan_trials(recorded, context.scan(tables.EVENTS), settings)
     plan = Plan(planned, settings.window_column is not None)
-    found = measure_parts(context.parts(tables.SAMPLES), plan, context.map_blocks, runs)
+    measured = measure_parts(context.parts(tables.SAMPLES), plan, context.map_blocks, runs)
     return StepOutput(
-        dict(zip(_MEASURES, (found.metrics, found.quality, found.people), strict=True)),
-        [checks.gaze_recorded(found.metrics), checks.design_found(found, planned, settings)],
+        {
+            tables.METRICS: measured.metrics,
+            tables.QUALITY: measured.quality,
+            tables.PARTICIPANT_QUALITY: measured.people,
+        },
+        [checks.gaze_recorded(measured.metrics), checks.design_found(measured, planned, settings)],
     )
 
 
@@ -63,23 +73,29 @@ def _measured(context: Context) -> Measured:
 
 
 def _flag(context: Context) -> StepOutput:
-    measured, settings = _measured(context), context.settings
-    found = apply_policies(measured, settings.all_policies)
-    compared = balance(found, measured.quality, settings.level)
-    return StepOutput(
-        {
-            tables.COHORT: found.cohort,
-            tables.TRIALS: found.trials,
-            tables.PARTICIPANTS: found.participants,
-            tables.BALANCE: compared,
-        },
-        [
-            *map(checks.policy_verdict, found.cohort.filter(scope="both").iter_rows(named=True)),
-            checks.loss_visible(measured.quality, context.read(tables.FILES), settings),
-            checks.rules_attainable(measured.quality, settings),
-            *checks.exclusion_balanced(compared),
-        ],
-    )
+    settings = context.settings
+    policies = settings.all_policies
+    measured = _measured(context)
+    flags = apply_policies(measured, policies)
+    fates = trial_fates(flags, measured.quality)
+    compared = contrasts(fates, settings.level)
+    losses = measured.people["loss_fraction"]
+    answers = list(claims.answers(policies, fates, losses, compared, settings.level))
+    results = [
+        *map(checks.policy_verdict, flags.cohort.filter(scope="both").iter_rows(named=True)),
+        checks.loss_visible(measured.quality, context.read(tables.FILES), settings),
+        checks.rules_attainable(measured.quality, settings),
+    ]
+    if compared:
+        results.append(checks.exclusion_balanced(answers))
+    written = {
+        tables.COHORT: flags.cohort,
+        tables.TRIALS: flags.trials,
+        tables.PARTICIPANTS: flags.participants,
+        tables.BALANCE: balance_table(compared),
+        ANSWERS: answers_frame(answers),
+    }
+    return StepOutput(written, results)
 
 
 def _sensitivity(context: Context) -> StepOutput:
@@ -87,11 +103,14 @@ def _sensitivity(context: Context) -> StepOutput:
     return StepOutput({tables.SENSITIVITY: varied})
 
 
-_NOT_FOR_MEASURING = ("policies", "seed", "level")
 _TRIALS_CORRECTION = (
     "A gaze trial now ends at its end message, starts where a message's offset puts it, and is "
     "split where its stimulus is shown again. Samples between trials no longer count as a trial, "
     "trials without a sample do, and a tracker's files of fixations are no longer participants."
+)
+_BALANCE_CORRECTION = (
+    "The interval for a difference in exclusion between conditions or groups is now computed as "
+    "in other kinds of study, so its bounds move, and it may show a difference where it didn't."
 )
 STEPS: tuple[Step[GazeSettings], ...] = (
     Step(
@@ -100,9 +119,17 @@ STEPS: tuple[Step[GazeSettings], ...] = (
         (tables.SAMPLES, tables.FILES, tables.RECORDED, tables.EVENTS),
         checks=(checks.LOSS_DECLARED, checks.READ_AS_MEANT, INPUT_UNAMBIGUOUS),
         corrections=(SUMMARY_ROWS_CORRECTION, _TRIALS_CORRECTION),
-        ignores=(
-            *(*_NOT_FOR_MEASURING, "screen", "sampling_rate_hz", "conditions"),
-            *("window.after", "window.until", "window.from_ms", "window.to_ms"),
+        settings=(
+            *READING_SETTINGS,
+            "valid_eyes",
+            "loss_values",
+            "valid_values",
+            "min_confidence",
+            "time_unit",
+            "trial_message",
+            "trial_end_message",
+            "participants_file",
+            "window.column",
         ),
     ),
     Step(
@@ -112,12 +139,19 @@ STEPS: tuple[Step[GazeSettings], ...] = (
         reads=(tables.SAMPLES, tables.FILES, tables.RECORDED, tables.EVENTS),
         checks=(checks.GAZE_RECORDED, checks.DESIGN_FOUND),
         corrections=(_TRIALS_CORRECTION,),
-        ignores=_NOT_FOR_MEASURING,
+        settings=(
+            "window",
+            "screen",
+            "sampling_rate_hz",
+            "conditions",
+            "columns.condition",
+            "columns.timestamp",
+        ),
     ),
     Step(
         "flag",
         _flag,
-        (tables.COHORT, tables.TRIALS, tables.PARTICIPANTS, tables.BALANCE),
+        (tables.COHORT, tables.TRIALS, tables.PARTICIPANTS, tables.BALANCE, ANSWERS),
         reads=(*_MEASURES, tables.FILES),
         checks=(
             checks.POLICY_VERDICT,
@@ -125,6 +159,10 @@ STEPS: tuple[Step[GazeSettings], ...] = (
             checks.RULES_ATTAINABLE,
             checks.EXCLUSION_BALANCED,
         ),
+        corrections=(_BALANCE_CORRECTION,),
+        settings=("policies", "level", "window"),
     ),
-    Step("sensitivity", _sensitivity, (tables.SENSITIVITY,), reads=_MEASURES),
+    Step(
+        "sensitivity", _sensitivity, (tables.SENSITIVITY,), reads=_MEASURES, settings=("policies",)
+    ),
 )

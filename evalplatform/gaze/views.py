@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from evalplatform.gaze.analysis.flags import Readiness
 from evalplatform.gaze.analysis.windows import EDGE_MS
 from evalplatform.gaze.settings import TICKS_PER_SECOND
 from evalplatform.gaze.tables import CONDITION, GROUP, POLICY, SAMPLES, UNIT
@@ -77,10 +76,12 @@ KEPT_SAMPLES = View(
 )
 
 
-def kept_frame(samples: pl.DataFrame, quality: pl.DataFrame, flags: Readiness) -> pl.DataFrame:
+def kept_frame(
+    samples: pl.DataFrame, quality: pl.DataFrame, trials: pl.DataFrame, participants: pl.DataFrame
+) -> pl.DataFrame:
     """`gaze_kept_samples` of one policy, in file order, followed by the user's kept columns."""
-    people = flags.participants.filter("passes_thresholds").select("participant")
-    trials = flags.trials.filter("passes_thresholds").select("policy", *UNIT)
+    people = participants.filter("passes_thresholds").select("participant")
+    trials = trials.filter("passes_thresholds").select("policy", *UNIT)
     trials = trials.join(people, "participant", "semi", nulls_equal=True)
     trials = trials.join(quality, UNIT, nulls_equal=True)
     row = "(row)"

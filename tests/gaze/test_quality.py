@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from evalplatform import gaze
 from evalplatform.errors import InputError
 from evalplatform.gaze import tables
-from evalplatform.gaze.analysis.balance import compare_shares
+from evalplatform.gaze.analysis.balance import participants_compared
 from evalplatform.gaze.analysis.rules import QUALITY_RULES
 from evalplatform.gaze.oracle import quality_checks as oracle
 from evalplatform.gaze.oracle.quality_by_row import evaluate_quality
 from evalplatform.gaze.report.page import build_report
+from evalplatform.stats.estimators import for_new_units
 from tests.support import SAMPLES
 
 FOLDER = SAMPLES / "gaze-quality"
@@ -278,8 +279,7 @@ def test_equal_exclusion_is_seldom_called_different(people, paired):
         own, others = generator.binomial(10, generator.beta(0.5, 2, people), (2, people)) / 10
         if not paired:
             own[: people // 2], others[people // 2 :] = math.nan, math.nan
-        found = compare_shares(own, others, 0.95)
-        alarms += not found["low"] <= 0 <= found["high"]
+        alarms += for_new_units(participants_compared(own, others), 0.95).interval.excludes(0)
     assert alarms / 600 <= 0.06
 
 
@@ -291,6 +291,10 @@ def test_a_real_difference_is_found_and_is_no_narrower_than_students(paired):
     test = stats.ttest_rel(own, others) if paired else stats.ttest_ind(own, others, equal_var=False)
     if not paired:
         own, others = np.append(own, [math.nan] * 30), np.append([math.nan] * 30, others)
-    found, student = compare_shares(own, others, 0.95), test.confidence_interval()
-    assert found["difference"] == pytest.approx((student.low + student.high) / 2)
-    assert 0.1 < found["low"] <= student.low and student.high <= found["high"] < 0.5
+    estimate = for_new_units(participants_compared(own, others), 0.95)
+    student = test.confidence_interval()
+    low, high = estimate.interval
+    assert estimate.value == pytest.approx((student.low + student.high) / 2)
+    assert 0.1 < estimate.safe.low <= student.low and student.high <= estimate.safe.high < 0.5
+    assert 0.1 < low < estimate.value < high < 0.5
+    assert high - low >= student.high - student.low

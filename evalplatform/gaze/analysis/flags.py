@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError
 from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.cohort import Cohort, Failures, Limits
@@ -130,7 +130,14 @@ def apply_policies(measured: Measured, policies: Mapping[str, Policy]) -> Readin
             raise InputError(
                 Setting(f"policies.{name}.min_usable_trials_per_condition"),
                 "no trial has a condition",
-                "Name a column or trial variable as columns.condition, or set [conditions].",
+                Advice(
+                    "Name a column or trial variable as ",
+                    Setting("columns.condition"),
+                    ", or set ",
+                    Setting("conditions"),
+                    ".",
+                    otherwise="Give the samples a column named condition.",
+                ),
             )
     cohort = Cohort(measured)
     results = [_apply(cohort, name, policy.limits) for name, policy in policies.items()]

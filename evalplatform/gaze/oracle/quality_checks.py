@@ -6,12 +6,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from evalplatform.gaze.analysis.candidates import vary_limits
-from evalplatform.gaze.analysis.flags import apply_policies
-from evalplatform.gaze.api import measure_study
+from evalplatform.advice import IN_STUDY
+from evalplatform.gaze import tables
 from evalplatform.gaze.oracle.quality_by_row import ABSENT, LOST, Tick, Trial, evaluate_quality
 from evalplatform.gaze.settings import GazeSettings
+from evalplatform.gaze.steps import STEPS
 from evalplatform.pipeline.comparison import OracleCheck, compare_documents
+from evalplatform.pipeline.runner import run_in_memory
 from evalplatform.pipeline.schema import RELATIVE
 
 PERIOD_MS = 4
@@ -100,17 +101,18 @@ def quality_checks(
         (folder / f"{name}.asc").write_text("\n".join(_asc_lines(list(own))) + "\n")
     document = {"kind": "gaze", "files": ["p*.asc"], "policies": {"main": policy}, **SETTINGS}
     settings = GazeSettings.model_validate(document)
-    measured = measure_study(folder, settings)[1]
-    flags = apply_policies(measured, settings.all_policies)
+    wanted = [table for step in STEPS for table in step.writes if not table.bulk]
+    frames = run_in_memory(STEPS, settings, wanted, IN_STUDY, folder=folder).tables
     oracle = evaluate_quality(trials, PERIOD_MS, SETTINGS, policy)
-    failed = flags.trials.filter(between_trials=False)["failed_rules"]
-    people = flags.participants.hstack(measured.people["loss_fraction", "validation_error_deg"])
+    failed = frames[tables.TRIALS].filter(between_trials=False)["failed_rules"]
+    pooled = frames[tables.PARTICIPANT_QUALITY]["loss_fraction", "validation_error_deg"]
+    people = frames[tables.PARTICIPANTS].hstack(pooled)
     production = {
-        "trials": measured.quality.with_columns(failed)[list(oracle["trials"][0])].to_dicts(),
+        "trials": frames[tables.QUALITY].with_columns(failed)[list(oracle["trials"][0])].to_dicts(),
         "participants": people[list(oracle["participants"][0])].to_dicts(),
-        "trials_left": flags.cohort["retained_trial_units"][-1],
+        "trials_left": frames[tables.COHORT]["retained_trial_units"][-1],
     }
-    varied = vary_limits(measured, settings.all_policies)
+    varied = frames[tables.SENSITIVITY]
     varied = varied.filter(varied["rule"].is_in(list(policy))).gather_every(5)
     left = [
         evaluate_quality(trials, PERIOD_MS, SETTINGS, {**policy, rule: limit})["trials_left"]

@@ -42,10 +42,13 @@ def _recordings(folder: Path, settings: GazeSettings) -> tuple[list[Named], list
     return named(found.recordings), found.notes
 
 
-def read_study(folder: Path, settings: GazeSettings) -> tuple[pl.DataFrame, Loaded]:
+def hold_samples(context: StepContext[GazeSettings]) -> tuple[pl.DataFrame, Loaded]:
     """All samples in memory."""
-    results = [read_file(*source, settings) for source in _recordings(folder, settings)[0]]
-    loaded = combine([summary for _, summary in results], settings, folder)
+    settings = context.settings
+    sources, notes = _recordings(context.folder, settings)
+    results = [read_file(*source, settings) for source in sources]
+    loaded = combine([summary for _, summary in results], settings, context.folder)
+    loaded.notes.extend(notes)
     renames = loaded.renames
     parts = [
         rename_trials(rows.lazy(), renames[index]).collect() if index in renames else rows
@@ -86,7 +89,7 @@ def _store_renamed(writer: TableWriter, block: tuple[StoredFile, pl.DataFrame]) 
     return writer.write(rename_trials(scan_stored(SAMPLES, writer.folder, [part]), renames))
 
 
-def load_samples(context: StepContext[GazeSettings]) -> tuple[list[StoredFile], Loaded]:
+def store_samples(context: StepContext[GazeSettings]) -> tuple[list[StoredFile], Loaded]:
     sources, notes = _recordings(context.folder, context.settings)
     writer = replace(context.writer(SAMPLES), is_hurried=True)
     store = partial(_store_file, context.settings, writer)

@@ -180,11 +180,11 @@ def combine(summaries: Sequence[FileSummary], settings: GazeSettings, folder: Pa
         cause = "it has no sample lines" if files.height == 1 else "no file has a gaze sample"
         raise InputError(files["source_file"][0], cause, "Export it again with the samples.")
     if files["sample_rows"].sum() == files["excluded_rows"].sum():
-        raise InputError("study.toml", "no sample is left after exclusion", "Exclude fewer.")
+        raise InputError(Setting("exclude"), "no sample is left after exclusion", "Exclude fewer.")
     trials = pl.concat(s.trials.with_columns(index=index) for index, s in enumerate(summaries))
     if trials["between_trials"].all():
-        fix = "Check trial_message, and the exclusions."
-        raise InputError("study.toml", "no trial is left: every sample lies between trials", fix)
+        cause = "no trial is left: every sample lies between trials"
+        raise InputError(Setting("trial_message"), cause, "Check it, and the exclusions.")
     final, id_notes = reconcile(trials, settings.ids)
     pairs = trials.select("index", *UNIT).hstack([final[n].alias(f"({n})") for n in UNIT])
     differs = pl.any_horizontal(pl.col(name).ne_missing(pl.col(f"({name})")) for name in UNIT)

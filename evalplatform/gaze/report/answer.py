@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer
 from evalplatform.errors import quote
 from evalplatform.gaze import checks
 from evalplatform.gaze.analysis.balance import FACTORS
@@ -12,7 +13,7 @@ from evalplatform.gaze.analysis.flags import READY
 from evalplatform.gaze.analysis.pooling import pooled_loss
 from evalplatform.gaze.report.screening import Screening
 from evalplatform.pipeline.steps import Check
-from evalplatform.reports.wording import count, level_percent, listing, percent, points
+from evalplatform.reports.wording import count, level_percent, listing, percent, points, span
 
 _MOST_IN_HEADLINE = 3
 _IN_THE_ANSWER = (
@@ -69,50 +70,82 @@ def _verdict(screening: Screening) -> str:
     return sentence
 
 
-def balance_sentence(balance: pl.DataFrame, factor: str, level: float) -> str | None:
-    """For the condition or group that stands out most. None unless there are two."""
-    rows = balance.drop_nulls(factor)
-    if rows.height < 2 or not rows["excluded"].sum():
+def outlook_sentence(screening: Screening) -> str | None:
+    """What carries over to other participants. None without an interval."""
+    answer = screening.mean_share
+    if answer.interval is None:
         return None
-    shown = checks.differing(rows)
-    bounded = (shown if shown.height else rows).drop_nulls("low")
-    if bounded.is_empty():
-        return (
-            f"There are too few participants to tell whether exclusion differs between {factor}s."
-        )
-    size = pl.col("difference").abs() if rows.height > 2 else pl.col("difference")
-    row = bounded.sort(size, descending=True, maintain_order=True).row(0, named=True)
-    others = rows.filter(pl.col(factor) != row[factor])
-    verb = "differs" if shown.height else "is not shown to differ"
+    what = "trials" if screening.limits else "samples"
+    bounds = span(*answer.interval, lambda bound: percent(bound, 0))
     return (
-        f"Exclusion {verb} between {factor}s: {row['excluded']:,} of "
-        f"{count(row['trials'], 'trial')} in {quote(row[factor])}, and "
-        f"{others['excluded'].sum():,} of {others['trials'].sum():,} in "
-        f"{quote(others[factor][0]) if others.height == 1 else 'the others'} "
-        f"(by participant, {points(row['difference'], 0)} points; approximate "
-        f"{level_percent(level)} interval {points(row['low'], 0)} to {points(row['high'], 0)})."
+        f"Similar participants would lose {percent(answer.estimate, 0)} of their {what} on "
+        f"average ({level_percent(answer.level)} interval {bounds})."
     )
 
 
-def headline(screenings: Sequence[Screening], found: Sequence[Check], level: float) -> str:
-    failed = {check.asset_check: check.message for check in found if not check.passed}
-    trials, lines = screenings[0].trials, []
+def _standing_out(differences: Sequence[Answer]) -> Answer | None:
+    """The largest of those that are shown, or else of those that have an interval."""
+    shown = [answer for answer in differences if answer.excludes(0)]
+    candidates = shown or [answer for answer in differences if answer.is_usable]
+    if len(differences) == 2:  # one is the other's negative
+        return max(candidates, key=lambda answer: answer.estimate or 0, default=None)
+    return max(candidates, key=lambda answer: abs(answer.estimate or 0), default=None)
+
+
+def balance_sentence(screening: Screening, factor: str) -> str | None:
+    """For the condition or group that stands out most. None unless there are two."""
+    differences = screening.differences_between(factor)
+    counts = screening.balance.drop_nulls(factor)
+    if not differences or not counts["excluded"].sum():
+        return None
+    answer = _standing_out(differences)
+    if answer is None:
+        return (
+            f"There are too few participants to tell whether exclusion differs between {factor}s."
+        )
+    inside = counts.filter(pl.col(factor) == answer.subject).row(0, named=True)
+    outside = counts.filter(pl.col(factor) != answer.subject)
+    verb = "differs" if answer.excludes(0) else "is not shown to differ"
+    bounds = span(answer.low, answer.high, lambda bound: points(bound, 0))
+    return (
+        f"Exclusion {verb} between {factor}s: {inside['excluded']:,} of "
+        f"{count(inside['trials'], 'trial')} in {quote(answer.subject)}, and "
+        f"{outside['excluded'].sum():,} of {outside['trials'].sum():,} in "
+        f"{quote(answer.versus) if outside.height == 1 else answer.versus} "
+        f"(by participant, {points(answer.estimate, 0)} points; "
+        f"{level_percent(answer.level)} interval {bounds})."
+    )
+
+
+def _policy_lines(screening: Screening) -> list[str]:
+    excludes_trials = screening.both["excluded_trial_units"] > 0
+    outlook = outlook_sentence(screening) if excludes_trials else None
+    lines: list[str | None] = [" ".join(filter(None, [_verdict(screening), outlook]))]
+    for factor in FACTORS:
+        if any(answer.excludes(0) for answer in screening.differences_between(factor)):
+            lines.append(balance_sentence(screening, factor))
+    return list(filter(None, lines))
+
+
+def _unassessed_line(screening: Screening) -> str:
+    observed = (
+        f"Unassessed: no rule is declared. Over {size(screening.both, 'baseline')}, "
+        f"loss is {lost_share(screening.trials)}."
+    )
+    return " ".join(filter(None, [observed, outlook_sentence(screening)]))
+
+
+def headline(screenings: Sequence[Screening], results: Sequence[Check]) -> str:
+    failed = {check.asset_check: check.message for check in results if not check.passed}
+    trials = screenings[0].trials
     doubts = [failed[check.name] for check in _IN_THE_ANSWER if check.name in failed]
     if empty := (trials["samples"] == 0).sum():
         where = "" if empty == (trials["n_rows"] == 0).sum() else " in the window"
         verb = "is" if empty == 1 else "are"
         doubts.insert(0, f"{empty:,} of {count(trials.height, 'trial')} {verb} empty{where}.")
     if not any(screening.limits for screening in screenings):
-        lines.append(
-            f"Unassessed: no rule is declared. Over {size(screenings[0].both, 'baseline')}, "
-            f"loss is {lost_share(trials)}."
-        )
-        screenings = []
-    for screening in screenings[:_MOST_IN_HEADLINE]:
-        uneven = checks.differing(screening.balance)
-        factors = [factor for factor in FACTORS if uneven[factor].count()]
-        lines.append(_verdict(screening))
-        lines += filter(None, (balance_sentence(screening.balance, f, level) for f in factors))
+        return "\n".join([_unassessed_line(screenings[0]), *doubts])
+    lines = [line for shown in screenings[:_MOST_IN_HEADLINE] for line in _policy_lines(shown)]
     if (more := len(screenings) - _MOST_IN_HEADLINE) > 0:
         lines.append(f"The report has {count(more, 'more policy', 'more policies')}.")
     if any(screening.both["status"] == READY for screening in screenings):

@@ -177,7 +177,5 @@ def methods_paragraph(screening: Screening, results: Results[GazeSettings]) -> s
         sentences.append(
             f"They kept {each.mean():.1f} trials on average (range {each.min()} to {each.max()})."
         )
-    sentences += filter(
-        None, (balance_sentence(screening.balance, f, settings.level) for f in FACTORS)
-    )
+    sentences += filter(None, (balance_sentence(screening, factor) for factor in FACTORS))
     return " ".join([*sentences, "No sample was interpolated."])

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from evalplatform.errors import quote
-from evalplatform.gaze import checks, tables
+from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.balance import FACTORS
 from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
 from evalplatform.gaze.report import html_tables, plots, quality_tables
-from evalplatform.gaze.report.answer import balance_sentence, headline
+from evalplatform.gaze.report.answer import balance_sentence, headline, outlook_sentence
 from evalplatform.gaze.report.heat_map import heat_map
 from evalplatform.gaze.report.methods import methods_paragraph, window_text
 from evalplatform.gaze.report.screening import Screening, gather_screenings
 from evalplatform.gaze.settings import GazeSettings
-from evalplatform.pipeline.steps import INPUT_UNAMBIGUOUS, Results
+from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Callout, Paragraph, Report, Section, Verbatim
 from evalplatform.reports.escaping import for_file_name
 from evalplatform.reports.wording import count
@@ -35,11 +35,10 @@ def _suffix(index: int, screening: Screening) -> str:
 
 
 def _lead(results: Results[GazeSettings], screenings: Sequence[Screening]) -> list[Block]:
-    beside = (checks.GAZE_RECORDED.name, INPUT_UNAMBIGUOUS.name)
-    texts = [c.message for c in results.checks if not c.passed and c.asset_check in beside]
+    blocks: list[Block] = []
     if coarse := results.facts["coarse_clock_files"]:
-        texts.append(f"Time repeats in {count(coarse, 'EyeLink file')}: {WHOLE_MILLISECONDS}.")
-    blocks: list[Block] = [*map(Callout, texts)]
+        files = count(coarse, "EyeLink file")
+        blocks.append(Callout(f"Time repeats in {files}: {WHOLE_MILLISECONDS}."))
     if not any(screening.limits for screening in screenings):
         blocks += [
             Paragraph("To get a verdict, write your own limits into study.toml, in this form:"),
@@ -57,7 +56,8 @@ def _policy_section(index: int, screening: Screening, level: float, methods: str
         if drawn:
             blocks.append(plots.flow_plot(f"flow-{suffix}", screening))
         blocks += [html_tables.failure_grid(screening), *html_tables.failing_grids(screening)]
-        sentences = (balance_sentence(screening.balance, factor, level) for factor in FACTORS)
+        sentences = [outlook_sentence(screening)]
+        sentences += [balance_sentence(screening, factor) for factor in FACTORS]
         blocks += map(Paragraph, filter(None, sentences))
         blocks += quality_tables.balance_grids(screening, level)
     blocks += [Paragraph("For a methods section:"), Callout(methods, "neutral")]
@@ -124,5 +124,5 @@ def build_report(results: Results[GazeSettings]) -> Report:
             for screening, paragraph in zip(screenings, methods, strict=True)
         ),
     }
-    answer = headline(screenings, results.checks, settings.level)
+    answer = headline(screenings, results.checks)
     return Report(answer, sections, _LIMITS, _lead(results, screenings), attachments)

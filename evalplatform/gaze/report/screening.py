@@ -5,7 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.claims.answers import ANSWERS, Answer, answers_in
 from evalplatform.gaze import tables
+from evalplatform.gaze.analysis.claims import DIFFERENCE
 from evalplatform.gaze.analysis.rules import RULE_NAMED, Rule
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import Results
@@ -23,10 +25,16 @@ class Screening:
     scopes: dict[str, dict[str, Any]]
     """The rows of `gaze_cohort`."""
     balance: pl.DataFrame
+    mean_share: Answer
+    """Of a participant's trials that it excludes; without a rule, of their lost samples."""
+    differences: list[Answer]
 
     @property
     def both(self) -> dict[str, Any]:
         return self.scopes["both"]
+
+    def differences_between(self, factor: str) -> list[Answer]:
+        return [answer for answer in self.differences if answer.part == factor]
 
 
 def _joined(left: pl.DataFrame, right: pl.DataFrame, key: tuple[str, ...]) -> pl.DataFrame:
@@ -34,7 +42,11 @@ def _joined(left: pl.DataFrame, right: pl.DataFrame, key: tuple[str, ...]) -> pl
 
 
 def gather_screenings(results: Results[GazeSettings]) -> list[Screening]:
-    cohort, balance = results.read(tables.COHORT), results.read(tables.BALANCE)
+    cohort = results.read(tables.COHORT)
+    balance = results.read(tables.BALANCE)
+    answers = answers_in(results.read(ANSWERS))
+    differences = [answer for answer in answers if answer.quantity == DIFFERENCE]
+    mean_shares = {answer.subject: answer for answer in answers if answer.quantity != DIFFERENCE}
     pooled = results.read(tables.PARTICIPANT_QUALITY)
     participants = _joined(results.read(tables.PARTICIPANTS), pooled, ("participant",))
     verdicts = participants.select("policy", "participant", participant_passes="passes_thresholds")
@@ -48,6 +60,8 @@ def gather_screenings(results: Results[GazeSettings]) -> list[Screening]:
             participants.filter(policy=name),
             {row["scope"]: row for row in cohort.filter(policy=name).iter_rows(named=True)},
             balance.filter(policy=name),
+            mean_shares[name],
+            [answer for answer in differences if answer.measure == name],
         )
         for name, policy in results.settings.all_policies.items()
     ]
