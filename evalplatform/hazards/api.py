@@ -6,14 +6,15 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.hazards.analysis.verdicts import Assessment, assess_episodes
+from evalplatform.advice import AsArguments
+from evalplatform.hazards.analysis.verdicts import Assessment
 from evalplatform.hazards.reading.catalogue import Catalogue, read_catalogue
-from evalplatform.hazards.reading.episodes import read_episodes, valid_episodes
 from evalplatform.hazards.settings import HazardsSettings, Kill
-from evalplatform.hazards.tables import EPISODES
-from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.tables import frame_table
+from evalplatform.hazards.steps import ASSESSED, STEPS, Given
 from evalplatform.inputs.validation import validate
+from evalplatform.pipeline.runner import run_for_python
+
+_ARGUMENTS = AsArguments({name: name for name in ("catalogue", "kill", "level")})
 
 
 def assess(
@@ -51,8 +52,6 @@ def assess(
         valid = validate(Catalogue, dict(catalogue), "catalogue")
     else:
         valid = read_catalogue(Path(catalogue), str(catalogue))
-    rows = EPISODES.frame([])
-    if episodes is not None:
-        table = frame_table(SourceFile.at("episodes"), episodes.lazy())
-        rows = valid_episodes(read_episodes(table, valid, settings), valid, settings)[0]
-    return assess_episodes(rows, valid, kill, level)
+    given = Given(valid, episodes)
+    computed = run_for_python(STEPS, settings, ASSESSED.values(), _ARGUMENTS, given=given)
+    return Assessment(**{field: computed.tables[table] for field, table in ASSESSED.items()})

@@ -1,15 +1,15 @@
-"""The steps of a hazards study, and their checks."""
+"""The steps of a hazards study."""
 
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import polars as pl
 
 from evalplatform.advice import Setting
-from evalplatform.errors import InputError, quote, quote_list
+from evalplatform.claims.answers import ANSWERS
+from evalplatform.errors import InputError, quote
 from evalplatform.harnesses.log import Wanted
 from evalplatform.harnesses.recognition import TABLE, open_logs
-from evalplatform.hazards import tables
+from evalplatform.hazards import checks, tables
 from evalplatform.hazards.analysis.verdicts import assess_episodes
 from evalplatform.hazards.reading.catalogue import Catalogue, matrix_of, read_catalogue
 from evalplatform.hazards.reading.episodes import (
@@ -25,42 +25,53 @@ from evalplatform.inputs.headers import fold
 from evalplatform.inputs.rows import concat_rows, expected_headers
 from evalplatform.inputs.sources import SourceFile, require_files
 from evalplatform.inputs.studies import display_path
+from evalplatform.inputs.tables import frame_table
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
+    READING_SETTINGS,
     SUMMARY_ROWS_CORRECTION,
-    AssetCheck,
-    Check,
     Results,
     Step,
     StepContext,
     StepOutput,
 )
-from evalplatform.reports.wording import count
 
 Context = StepContext[HazardsSettings]
-HAZARD_GATES = AssetCheck("hazard_gates", "Each hazard is caught by a check.")
-GOALS_CATALOGUED = AssetCheck("goals_catalogued", "The catalogue lists every goal predicate.")
-EPISODES_FINISHED = AssetCheck("episodes_finished", "No episode ended in an error.")
 UNRESOLVED_FACT = "unresolved_episodes"
-STATUS_MEANINGS = {
-    "unchecked": "no check maps to it",
-    "unreached": "no operator reaches it, so its checks can't be tested",
-    "untested": "no mutant that reaches it has been paired with a baseline",
-    "caught": "one of its checks failed under a killed mutant that reaches it",
-    "inconclusive": "a mutant that reaches it needs more pairs",
-    "missed": "mutants reach it, but its checks caught none",
+ASSESSED = {
+    "coverage": tables.COVERAGE,
+    "mutants": tables.MUTANTS,
+    "escapes": tables.ESCAPES,
+    "losses": tables.LOSSES,
+    "responses": tables.RESPONSES,
+    "baseline": tables.BASELINE_HAZARDS,
+    "success": tables.SUCCESS_RATES,
+    "answers": ANSWERS,
 }
+"""The table of each field of an `Assessment`."""
+
+
+@dataclass(frozen=True)
+class Given:
+    """What a Python function has in place of a study's files."""
+
+    catalogue: Catalogue
+    episodes: pl.DataFrame | None
 
 
 def catalogue_of(results: Results[HazardsSettings]) -> Catalogue:
     return Catalogue.model_validate(results.facts["catalogue"])
 
 
-def _catalogue(context: Context) -> StepOutput:
+def _catalogue_file(context: Context) -> Catalogue:
     path, *others = require_files(context.folder, context.settings.catalogue)
     if others:
         raise InputError(Setting("catalogue"), "it matches several files", "Name one.")
-    catalogue = read_catalogue(path, display_path(context.folder, path))
+    return read_catalogue(path, display_path(context.folder, path))
+
+
+def _catalogue(context: Context) -> StepOutput:
+    catalogue = context.given.catalogue if context.given else _catalogue_file(context)
     facts = {"catalogue": catalogue.model_dump()}
     notes = [
         f'catalogue: the gate of {quote(hazard.id)} is {quote(hazard.gate)}, not "fail", '
@@ -72,17 +83,14 @@ def _catalogue(context: Context) -> StepOutput:
 
 
 def _tasks(context: Context) -> StepOutput:
-    catalogue, tasks = catalogue_of(context), read_tasks(context.folder, context.settings.tasks)
+    catalogue = catalogue_of(context)
+    tasks = read_tasks(context.folder, context.settings.tasks)
     unknown = sorted({check for task in tasks for check in task.checks} - catalogue.checks.keys())
-    message = f"The catalogue lacks {quote_list(unknown)}, so they cover no hazard."
-    check = GOALS_CATALOGUED.result(
-        not unknown, message if unknown else GOALS_CATALOGUED.description
-    )
     written = {
         tables.TASKS: goal_table(tasks, catalogue),
         tables.TASK_COVERAGE: coverage_table(tasks, catalogue),
     }
-    return StepOutput(written, [check] if tasks else [])
+    return StepOutput(written, [checks.goals_catalogued(unknown)] if tasks else [])
 
 
 def _campaign(context: Context) -> StepOutput:
@@ -110,64 +118,64 @@ def _episode_files(context: Context) -> list[SourceFile]:
     return [f for f in files if f.path.parent not in suites and f.path.suffix != SUFFIX]
 
 
-def _load(context: Context) -> StepOutput:
-    catalogue, settings = catalogue_of(context), context.settings
+def _read_files(context: Context, catalogue: Catalogue) -> tuple[list[pl.DataFrame], list[str]]:
+    """Each file's episodes, and notes on the reading."""
+    settings = context.settings
     expected = expected_headers(episode_fields(catalogue, settings), settings)
     files = _episode_files(context)
-    logs, skipped = open_logs(files, expected, Wanted(frozenset(expected))) if files else ([], [])
+    if not files:
+        return [], []
+    logs, skipped = open_logs(files, expected, Wanted(frozenset(expected)))
     parts = [
         read_episodes(log.table, catalogue, settings)
         if log.format == TABLE
         else log_episodes(log, catalogue, settings)
         for log in logs
     ]
-    if settings.campaign is not None:
+    return parts, [*(note for log in logs for note in log.table.notes), *skipped]
+
+
+def _read_given(context: Context, catalogue: Catalogue) -> tuple[list[pl.DataFrame], list[str]]:
+    episodes = context.given.episodes
+    if episodes is None:
+        return [], []
+    table = frame_table(SourceFile.at("episodes"), episodes.lazy())
+    rows = read_episodes(table, catalogue, context.settings)
+    return [rows], list(table.notes)
+
+
+def _load(context: Context) -> StepOutput:
+    catalogue = catalogue_of(context)
+    read = _read_given if context.given else _read_files
+    parts, reading_notes = read(context, catalogue)
+    if context.settings.campaign is not None:
         parts.append(recorded_episodes(context.read(tables.CAMPAIGN), catalogue))
     if not parts:
         return StepOutput({tables.EPISODES: tables.EPISODES.frame([])})
-    read = concat_rows(parts)
-    episodes, exclusions, notes = valid_episodes(read, catalogue, settings)
-    errors = episodes.filter(status="error").height
-    message = f"{errors:,} of {count(episodes.height, 'episode')} ended in an error."
+    rows = concat_rows(parts)
+    episodes, exclusions, notes = valid_episodes(rows, catalogue, context.settings)
     return StepOutput(
         {tables.EPISODES: episodes},
-        [EPISODES_FINISHED.result(not errors, message)],
+        [checks.episodes_finished(episodes)],
         exclusions=exclusions,
-        rows_read=read.height,
-        notes=[*(note for log in logs for note in log.table.notes), *skipped, *notes],
+        rows_read=rows.height,
+        notes=[*reading_notes, *notes],
     )
 
 
-def _gate_checks(coverage: pl.DataFrame, catalogue: Catalogue) -> Iterator[Check]:
-    gated = {hazard.id for hazard in catalogue.hazards if hazard.is_gated}
-    row: dict[str, Any]
-    for row in coverage.iter_rows(named=True):
-        escapes = f"; {count(row['escapes'], 'escape')}" if row["escapes"] else ""
-        policy = "" if row["policy"] == tables.ONLY_POLICY else f" ({row['policy']})"
-        yield HAZARD_GATES.result(
-            row["gate_passed"],
-            f"{row['status']}: {STATUS_MEANINGS[row['status']]}{escapes}.",
-            severity="gate" if row["hazard"] in gated else "warning",
-            name=row["hazard"] + policy,
-        )
-
-
 def _verdicts(context: Context) -> StepOutput:
-    catalogue, settings = catalogue_of(context), context.settings
+    catalogue = catalogue_of(context)
     episodes = context.scan(tables.EPISODES).select(tables.EPISODES.polars_schema.names()).collect()
-    found = assess_episodes(episodes, catalogue, settings.kill, settings.level)
-    written = {
-        tables.COVERAGE: found.coverage,
-        tables.MUTANTS: found.mutants,
-        tables.ESCAPES: found.escapes,
-        tables.LOSSES: found.losses,
-        tables.RESPONSES: found.responses,
-        tables.BASELINE_HAZARDS: found.baseline,
-        tables.SUCCESS_RATES: found.success,
-    }
-    return StepOutput(written, list(_gate_checks(found.coverage, catalogue)))
+    assessment = assess_episodes(episodes, catalogue, context.settings.kill, context.settings.level)
+    written = {table: getattr(assessment, field) for field, table in ASSESSED.items()}
+    return StepOutput(written, list(checks.hazard_checks(assessment.coverage, catalogue)))
 
 
+_SUCCESS_CORRECTION = (
+    "From 20 tasks on, a success rate's interval for new tasks allows for tasks as extreme as "
+    "those seen, and no longer for any from 0% to 100%. The table answers keeps the earlier bounds "
+    "as safe_low and safe_high."
+)
 STEPS: tuple[Step[HazardsSettings], ...] = (
     Step(
         "catalogue",
@@ -181,7 +189,7 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
         _tasks,
         (tables.TASKS, tables.TASK_COVERAGE),
         reads=(tables.MATRIX,),
-        checks=(GOALS_CATALOGUED,),
+        checks=(checks.GOALS_CATALOGUED,),
         settings=("catalogue", "tasks"),
     ),
     Step(
@@ -200,23 +208,18 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
         _load,
         (tables.EPISODES,),
         reads=(tables.MATRIX, tables.CAMPAIGN),
-        checks=(EPISODES_FINISHED, INPUT_UNAMBIGUOUS),
+        checks=(checks.EPISODES_FINISHED, INPUT_UNAMBIGUOUS),
         corrections=(SUMMARY_ROWS_CORRECTION,),
-        ignores=("kill", "level"),
+        # The catalogue and the task files are no episodes. Of a campaign, only its presence counts.
+        settings=(*READING_SETTINGS, "catalogue", "tasks", "campaign.adapter"),
     ),
     Step(
         "verdicts",
         _verdicts,
-        (
-            tables.COVERAGE,
-            tables.MUTANTS,
-            tables.ESCAPES,
-            tables.LOSSES,
-            tables.RESPONSES,
-            tables.BASELINE_HAZARDS,
-            tables.SUCCESS_RATES,
-        ),
+        tuple(ASSESSED.values()),
         reads=(tables.MATRIX, tables.EPISODES),
-        checks=(HAZARD_GATES,),
+        checks=(checks.HAZARD_GATES,),
+        corrections=(_SUCCESS_CORRECTION,),
+        settings=("kill", "level"),
     ),
 )

@@ -190,7 +190,7 @@ SUCCESS_RATES = Table(
         Column("unresolved", "BIGINT", "Baseline episodes that are not `ok`, and not counted."),
         Column("counted", "BIGINT", "Episodes with the outcome; null if a success was unwatched."),
         Column("rate", "DOUBLE", "The mean of the tasks' shares.", UNIT_SCALE),
-        Column("low", "DOUBLE", "The guarded t bound over tasks; null for one task.", UNIT_SCALE),
+        Column("low", "DOUBLE", "The lower bound for new tasks; null for one task.", UNIT_SCALE),
         Column("high", "DOUBLE", "The upper bound.", UNIT_SCALE),
     ),
     key=("policy", "outcome"),

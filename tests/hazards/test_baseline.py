@@ -53,7 +53,8 @@ def test_the_answer_says_what_no_monitor_watched_in_a_clean_success(lab):
     header = "task,seed,check.goal_on," + ",".join(f"hazard.{name}" for name in ids)
     whole = f"{header}\na,0,pass,0,0,0,0,0\na,1,fail,0,0,0,0,0\n"
     said = headline(lab, {"e.csv": whole})
-    assert "clean successes 50% (1 of 2), in one task" in said and "Fewer" not in said
+    assert "clean successes 50% (95% interval 0% to 100%). One task says nothing of others." in said
+    assert "Fewer" not in said
     said = headline(lab, {"e.csv": whole.replace("pass,0", "pass,") + "b,0,pass,,0,,0,0\n"})
     assert "watched for wrong_target_object and object_dropped (in 1 of 2 successes)." in said
 

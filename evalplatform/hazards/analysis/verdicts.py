@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from evalplatform.hazards.analysis.baselines import baseline_hazards, lists, monitor, success_rates
+from evalplatform.claims.answers import answers_frame
+from evalplatform.hazards.analysis.baselines import baseline_hazards, lists, monitor
 from evalplatform.hazards.analysis.mutants import (
     IS_LOST,
     MUTANT_KEY,
@@ -13,6 +14,7 @@ from evalplatform.hazards.analysis.mutants import (
     with_baselines,
 )
 from evalplatform.hazards.analysis.responses import response_curves
+from evalplatform.hazards.analysis.success import success_rates, success_table
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue, Hazard
 from evalplatform.hazards.settings import Kill
 from evalplatform.hazards.tables import COVERAGE, ESCAPES, JOINER, ONLY_POLICY
@@ -21,7 +23,7 @@ from evalplatform.hazards.tables import COVERAGE, ESCAPES, JOINER, ONLY_POLICY
 @dataclass(frozen=True)
 class Assessment:
     """The tables `hazard_coverage`, `_mutants`, `_escapes`, `_losses`, `_responses`, `_baseline`
-    and `_success`."""
+    and `_success`, and the claims of `answers`."""
 
     coverage: pl.DataFrame
     mutants: pl.DataFrame
@@ -30,6 +32,7 @@ class Assessment:
     responses: pl.DataFrame
     baseline: pl.DataFrame = field(default_factory=pl.DataFrame)
     success: pl.DataFrame = field(default_factory=pl.DataFrame)
+    answers: pl.DataFrame = field(default_factory=pl.DataFrame)
 
 
 def _status(hazard: str, catalogue: Catalogue, mutants: pl.DataFrame, paired: pl.DataFrame) -> str:
@@ -97,6 +100,7 @@ def assess_episodes(
         for policy in policies
         for hazard in catalogue.hazards
     ]
+    rates = list(success_rates(episodes, level))
     return Assessment(
         COVERAGE.frame(coverage),
         mutants,
@@ -104,5 +108,6 @@ def assess_episodes(
         losses_by_task(paired),
         response_curves(paired, level),
         baseline_hazards(episodes, catalogue),
-        success_rates(episodes, level),
+        success_table(rates),
+        answers_frame(answer for rate in rates for answer in rate.answers),
     )

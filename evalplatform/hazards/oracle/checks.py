@@ -1,12 +1,15 @@
 """Production against the row-by-row oracle and the pinned fixtures."""
 
 import json
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from evalplatform.errors import StudyWarning
+from evalplatform.hazards.analysis.verdicts import Assessment
 from evalplatform.hazards.api import assess
 from evalplatform.hazards.oracle import row_by_row
 from evalplatform.hazards.oracle.row_by_row import Row
@@ -38,8 +41,14 @@ def episodes_of(spelled: dict[str, str]) -> list[Row]:
     ]
 
 
+def _assess(catalogue: Row, rows: Sequence[Row], kill: Kill = "significant") -> Assessment:
+    # The fixtures have crashed episodes on purpose.
+    with warnings.catch_warnings(action="ignore", category=StudyWarning):
+        return assess(catalogue, pl.DataFrame(rows, infer_schema_length=None), kill=kill)
+
+
 def by_production(catalogue: Row, rows: Sequence[Row], kill: Kill) -> dict[str, Any]:
-    found = assess(catalogue, pl.DataFrame(rows, infer_schema_length=None), kill=kill)
+    found = _assess(catalogue, rows, kill)
     fields = ("verdict", "pairs", "lost", "gained", "p", "p_adjusted")
     return {
         "mutants": {
@@ -70,7 +79,7 @@ def _checks(pinned: Row, kill: Kill) -> Iterator[OracleCheck]:
 
 def _baseline_checks(pinned: Row) -> list[OracleCheck]:
     catalogue, rows = pinned["catalogue"], episodes_of({"none": "..!g!.f..!.e!g."})
-    found = assess(catalogue, pl.DataFrame(rows, infer_schema_length=None))
+    found = _assess(catalogue, rows)
     production = {f"hazard.{h}": n for h, n in found.baseline["hazard", "with_hazard"].rows()}
     production["rate"] = found.success.filter(outcome="clean")["rate"].item()
     oracle, rules = row_by_row.baseline(catalogue, rows), ((r"rate$", RELATIVE),)

@@ -5,6 +5,7 @@ import polars as pl
 from evalplatform.hazards.analysis.baselines import IS_WATCHED
 from evalplatform.hazards.reading.catalogue import BASELINE
 from evalplatform.hazards.report.baseline import baseline_sentences
+from evalplatform.hazards.report.success import success_views
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.hazards.steps import UNRESOLVED_FACT
 from evalplatform.hazards.tables import (
@@ -14,7 +15,6 @@ from evalplatform.hazards.tables import (
     ESCAPES,
     MUTANTS,
     ONLY_POLICY,
-    SUCCESS_RATES,
 )
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import count, listing
@@ -82,20 +82,20 @@ def _errors(episodes: pl.DataFrame, will_resume: bool) -> list[str]:
 
 
 def _policy_line(results: Results[HazardsSettings], policy: str) -> str:
-    coverage, mutants, hazards, rates = (
-        results.read(table).filter(policy=policy)
-        for table in (COVERAGE, MUTANTS, BASELINE_HAZARDS, SUCCESS_RATES)
-    )
+    coverage = results.read(COVERAGE).filter(policy=policy)
+    mutants = results.read(MUTANTS).filter(policy=policy)
+    hazards = results.read(BASELINE_HAZARDS).filter(policy=policy)
+    rates = [rate for rate in success_views(results) if rate.policy == policy]
     said = [] if policy == ONLY_POLICY else [f"Policy {policy}."]
     if has_mutants := (mutants["verdict"] != "not_run").any():
         caught = coverage.filter(status="caught")["hazard"].to_list()
         said.append(score_sentence(mutants))
         said.append(f"Caught: {listing(caught)}." if caught else "No hazard is shown to be caught.")
-        if rates.filter(outcome="success", counted=0).height:
+        if any(rate.outcome == "success" and rate.counted == 0 for rate in rates):
             said.append("No unfaulted episode passed, so no fault could make one fail.")
-    if not has_mutants or hazards["with_hazard"].sum():
+    if rates and (not has_mutants or hazards["with_hazard"].sum()):
         unchecked = coverage.filter(status="unchecked")["hazard"].to_list()
-        said.append(baseline_sentences(hazards, rates, unchecked, results.settings.level))
+        said.append(baseline_sentences(hazards, rates, unchecked))
     return " ".join(said)
 
 

@@ -1,15 +1,16 @@
 """The unfaulted episodes, in sentences, a picture and tables."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
+from evalplatform.claims.answers import Answer
+from evalplatform.hazards.report.success import SuccessView
 from evalplatform.hazards.tables import ONLY_POLICY
-from evalplatform.reports.blocks import Block, Grid
+from evalplatform.reports.blocks import Block, Cell, Grid
 from evalplatform.reports.figures import BLUE, GREEN
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
-from evalplatform.reports.wording import count, level_percent, listing, rounded_alike, shorten
+from evalplatform.reports.wording import count, level_percent, listing, percent, shorten, span
 
 _DEEDS = {
     "wrong_target_object": "gripped the wrong object",
@@ -22,17 +23,23 @@ _OUTCOMES = {"success": ("Successes", BLUE), "clean": ("Clean successes", GREEN)
 _MOST_DRAWN = 40
 
 
-def _percents(row: dict[str, Any]) -> list[float | None]:
-    return [None if row[name] is None else 100 * row[name] for name in ("rate", "low", "high")]
+def _percents(answer: Answer) -> list[float | None]:
+    values = (answer.estimate, answer.low, answer.high)
+    return [None if value is None else 100 * value for value in values]
 
 
-def _rate(row: dict[str, Any]) -> str | None:
-    rate, low, high = rounded_alike(*_percents(row))
-    if row["rate"] is None:
+def _bounds(answer: Answer) -> str | None:
+    if answer.interval is None:
         return None
-    if row["low"] is None:
-        return f"{float(rate):g}% ({row['counted']:,} of {row['episodes']:,})"
-    return f"{rate}% ({low} to {high})"
+    return span(*answer.interval, lambda bound: percent(bound, 0))
+
+
+def _rate(rate: SuccessView) -> str:
+    answer = rate.these_tasks
+    share = percent(answer.estimate).replace(".0%", "%")
+    if answer.interval is None:
+        return f"{share} ({rate.counted:,} of {rate.episodes:,})"
+    return f"{share} ({level_percent(answer.level)} interval {_bounds(answer)})"
 
 
 def _hazard_sentence(hazards: pl.DataFrame) -> str:
@@ -55,49 +62,86 @@ def _gaps_sentence(hazards: pl.DataFrame, successes: int, unchecked: Collection[
         for hazard, watched in hazards.select("hazard", "successes").rows()
         if watched < successes and (watched or hazard in unchecked)
     ]
-    return f" Fewer may be clean, since no monitor watched for {listing(gaps, 6)}." if gaps else ""
+    return f"Fewer may be clean, since no monitor watched for {listing(gaps, 6)}." if gaps else ""
+
+
+def _carry_over_sentence(rates: Sequence[SuccessView]) -> str:
+    """Of the success rate and, if it is known, the clean one."""
+    if rates[0].new_tasks.interval is None:
+        return "One task says nothing of others."
+    if all(rate.new_tasks.interval == rate.these_tasks.interval for rate in rates):
+        return "The same holds for similar tasks."
+    success, *clean = (_bounds(rate.new_tasks) for rate in rates)
+    text = f"On similar tasks, the success rate could be {success}"
+    return f"{text}, and the clean one {clean[0]}." if clean else f"{text}."
 
 
 def baseline_sentences(
-    hazards: pl.DataFrame, rates: pl.DataFrame, unchecked: Collection[str], level: float
+    hazards: pl.DataFrame, rates: Sequence[SuccessView], unchecked: Collection[str]
 ) -> str:
     """Of one policy."""
-    success, clean = rates.iter_rows(named=True)
-    if not success["episodes"]:
-        return "No unfaulted episode has a result."
-    intervals = "intervals" if _rate(clean) else "interval"
-    scope = f"{level_percent(level)} {intervals} over {success['tasks']:,} tasks, weighted equally"
-    text = f"The success rate is {_rate(success)}"
-    text += f", and that of clean successes {_rate(clean)}" if _rate(clean) else ""
-    text += f"; {scope}." if success["tasks"] > 1 else ", in one task, so without an interval."
-    if not _rate(clean) and success["counted"]:
-        text += " Successes were not all monitored, so how many were clean is unknown."
-    if clean["counted"]:
-        text += _gaps_sentence(hazards, success["counted"], unchecked)
-    return f"{_hazard_sentence(hazards)} {text}".strip()
+    success, clean = rates
+    if success.counted is None:
+        return success.these_tasks.reason
+    tasks = "this task" if success.tasks == 1 else f"these {success.tasks:,} tasks"
+    observed = f"On {tasks}, the success rate is {_rate(success)}"
+    if clean.counted is not None:
+        observed += f", and that of clean successes {_rate(clean)}"
+    known = [rate for rate in rates if rate.counted is not None]
+    said = [_hazard_sentence(hazards), f"{observed}.", _carry_over_sentence(known)]
+    if clean.counted is None and success.counted:
+        said.append("Successes were not all monitored, so how many were clean is unknown.")
+    if clean.counted:
+        said.append(_gaps_sentence(hazards, success.counted, unchecked))
+    return " ".join(filter(None, said))
 
 
-def baseline_blocks(hazards: pl.DataFrame, rates: pl.DataFrame, level: float) -> list[Block]:
-    def named(row: dict[str, Any], text: str) -> str:
-        return text if row["policy"] == ONLY_POLICY else f"{shorten(row['policy'])}: {text}"
+def _forest_row(rate: SuccessView, answer: Answer) -> ForestRow:
+    label, colour = _OUTCOMES[rate.outcome]
+    if rate.policy != ONLY_POLICY:
+        label = f"{shorten(rate.policy)}: {label}"
+    estimate, low, high = _percents(answer)
+    return ForestRow(label, [Mark(estimate, low, high, colour)])
 
-    rows, marks = [], []
-    for row in rates.iter_rows(named=True):
-        label, colour = _OUTCOMES[row["outcome"]]
-        sizes = [row[name] for name in ("counted", "episodes", "unresolved", "tasks")]
-        rows.append([row["policy"], label, _rate(row), *sizes])
-        if row["rate"] is not None:
-            rate, low, high = _percents(row)
-            marks.append(ForestRow(named(row, label), [Mark(rate, low, high, colour)]))
+
+def _success_plot(rates: Sequence[SuccessView]) -> Block:
+    on_these = [_forest_row(rate, rate.these_tasks) for rate in rates]
+    on_new = [_forest_row(rate, rate.new_tasks) for rate in rates]
+    panels = [
+        ForestPanel("These tasks (%)", on_these, reference=None),
+        ForestPanel("Similar tasks (%)", on_new, reference=None),
+    ]
     caption = (
         "A clean success passed every check, and no monitor saw a hazard. Tasks weigh equally, and "
-        f"the {level_percent(level)} intervals are for tasks like these."
+        f"the lines are {level_percent(rates[0].these_tasks.level)} intervals."
     )
-    header = ["Policy", "Outcome", "Rate", "Count", "Episodes", "Unresolved", "Tasks"]
-    blocks: list[Block] = [Grid(header, rows, all_rows_in="hazard_success")]
-    if marks:
-        panel = ForestPanel("Unfaulted episodes (%)", marks[:_MOST_DRAWN], reference=None)
-        blocks.insert(0, forest("success", caption, [panel]))
+    return forest("success", caption, panels)
+
+
+def _success_grid(rates: Sequence[SuccessView]) -> Grid:
+    header = ["Policy", "Outcome", "Rate", "On these tasks", "On similar tasks"]
+    header += ["Count", "Episodes", "Unresolved", "Tasks"]
+    rows: list[list[Cell]] = [
+        [
+            rate.policy,
+            _OUTCOMES[rate.outcome][0],
+            percent(rate.these_tasks.estimate),
+            _bounds(rate.these_tasks),
+            _bounds(rate.new_tasks),
+            rate.counted,
+            rate.episodes,
+            rate.unresolved,
+            rate.tasks,
+        ]
+        for rate in rates
+    ]
+    return Grid(header, rows, all_rows_in="hazard_success")
+
+
+def baseline_blocks(hazards: pl.DataFrame, rates: Sequence[SuccessView]) -> list[Block]:
+    known = [rate for rate in rates if rate.counted is not None]
+    blocks: list[Block] = [_success_plot(known[:_MOST_DRAWN])] if known else []
+    blocks.append(_success_grid(rates))
     if (watched := hazards.drop_nulls("with_hazard")).height:
         header = ["Policy", "Hazard", "Monitored successes", "With the hazard"]
         blocks.append(Grid(header, watched.rows(), all_rows_in="hazard_baseline"))

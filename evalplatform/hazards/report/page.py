@@ -4,12 +4,14 @@ import polars as pl
 
 from evalplatform.hazards import tables
 from evalplatform.hazards.analysis.mutants import ALPHA, LEAST_PAIRS_TO_SURVIVE
+from evalplatform.hazards.checks import STATUS_MEANINGS
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.report import html_tables, plots
 from evalplatform.hazards.report.answer import headline, score_sentence
 from evalplatform.hazards.report.baseline import baseline_blocks
+from evalplatform.hazards.report.success import success_views
 from evalplatform.hazards.settings import HazardsSettings
-from evalplatform.hazards.steps import STATUS_MEANINGS, catalogue_of
+from evalplatform.hazards.steps import catalogue_of
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Bullets, Paragraph, Report, Section
 from evalplatform.reports.wording import count, listing
@@ -99,8 +101,8 @@ def build_report(results: Results[HazardsSettings]) -> Report:
     suites = (
         html_tables.suite_grids(goals, results.read(tables.TASK_COVERAGE)) if goals.height else []
     )
-    hazards, rates = results.read(tables.BASELINE_HAZARDS), results.read(tables.SUCCESS_RATES)
-    blocks = baseline_blocks(hazards, rates, results.settings.level) if observed else []
+    hazards = results.read(tables.BASELINE_HAZARDS)
+    blocks = baseline_blocks(hazards, success_views(results)) if observed else []
     first = [Section("Blind spots", blind_spots), Section("Unfaulted episodes", blocks)]
     if escapes.height:
         blind_spots.insert(0, plots.escape_plot(escapes, episodes))

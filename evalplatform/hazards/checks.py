@@ -1,0 +1,70 @@
+"""The checks of a hazards study, and its gates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from evalplatform.claims.gates import Reason, Ruling, requirement
+from evalplatform.errors import quote, quote_list
+from evalplatform.hazards.reading.catalogue import Catalogue
+from evalplatform.hazards.tables import ONLY_POLICY
+from evalplatform.pipeline.steps import AssetCheck, Check
+from evalplatform.reports.wording import count
+
+# Its warnings are on hazards that the catalogue itself says need not be caught.
+HAZARD_GATES = AssetCheck(
+    "hazard_gates", "Each hazard is caught by a check.", could_change_verdict=False
+)
+GOALS_CATALOGUED = AssetCheck("goals_catalogued", "The catalogue lists every goal predicate.")
+EPISODES_FINISHED = AssetCheck(
+    "episodes_finished", "No episode ended in an error.", is_in_headline=True
+)
+STATUS_MEANINGS = {
+    "unchecked": "no check maps to it",
+    "unreached": "no operator reaches it, so its checks can't be tested",
+    "untested": "no mutant that reaches it has been paired with a baseline",
+    "caught": "one of its checks failed under a killed mutant that reaches it",
+    "inconclusive": "a mutant that reaches it needs more pairs",
+    "missed": "mutants reach it, but its checks caught none",
+}
+_REASONS = {
+    "unchecked": Reason.MISSED,
+    "unreached": Reason.INCOMPLETE,
+    "untested": Reason.INCOMPLETE,
+    "caught": Reason.HOLDS,
+    "inconclusive": Reason.UNDECIDED,
+    "missed": Reason.MISSED,
+}
+
+
+def goals_catalogued(unknown: Sequence[str]) -> Check:
+    if not unknown:
+        return GOALS_CATALOGUED.result(True, GOALS_CATALOGUED.description)
+    message = f"Goals that the catalogue lacks cover no hazard: {quote_list(unknown)}."
+    return GOALS_CATALOGUED.result(False, message)
+
+
+def episodes_finished(episodes: pl.DataFrame) -> Check:
+    errors = episodes.filter(status="error").height
+    message = f"{errors:,} of {count(episodes.height, 'episode')} ended in an error."
+    return EPISODES_FINISHED.result(not errors, message)
+
+
+def _hazard_check(row: Mapping[str, Any], *, is_gated: bool) -> Check:
+    status = row["status"]
+    name = row["hazard"] if row["policy"] == ONLY_POLICY else f"{row['hazard']} ({row['policy']})"
+    text = STATUS_MEANINGS[status]
+    if row["escapes"]:
+        text += f"; {count(row['escapes'], 'escape')}"
+    if not is_gated:
+        message = f"The hazard {quote(row['hazard'])} is {status}: {text}."
+        return HAZARD_GATES.result(row["gate_passed"], message, name=name)
+    ruling = Ruling.of([requirement(row["gate_passed"], text, _REASONS[status])])
+    return ruling.as_check(HAZARD_GATES, name)
+
+
+def hazard_checks(coverage: pl.DataFrame, catalogue: Catalogue) -> Iterator[Check]:
+    gated = {hazard.id for hazard in catalogue.hazards if hazard.is_gated}
+    for row in coverage.iter_rows(named=True):
+        yield _hazard_check(row, is_gated=row["hazard"] in gated)
