@@ -11,9 +11,11 @@ import numpy as np
 import threadpoolctl
 from timing import least_in_turns, print_machine, print_ratio
 
+from evalplatform.kinetics.analysis.assay import Assay
 from evalplatform.kinetics.analysis.descent.cells import Cells
 from evalplatform.kinetics.analysis.descent.fit import Fit
-from evalplatform.kinetics.reading.frames import assay_from
+from evalplatform.kinetics.reading.frames import rates_from
+from evalplatform.kinetics.settings import KineticsSettings
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.kinetics.assays import CURVES, TRUTHS, assays
@@ -37,7 +39,9 @@ def by_lmfit(rows, model, weights):
 
 
 def solve(rates, model, weights):
-    assay = assay_from(rates, model, weights, independent=False, means=False)
+    settings = KineticsSettings(kind="kinetics", model=model, weights=weights)
+    rows = rates_from(rates, settings, means=False)
+    assay = Assay.of(rows, independent=False, model=settings.law, weights=weights)
     names = assay.model.fitted
     bounds = np.empty((SERIES, 2 * len(names)))
     for series, plate in assay.plate.parts(assay.fittable):

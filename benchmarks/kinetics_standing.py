@@ -2,13 +2,14 @@
 
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from timing import print_ratio
 
-from evalplatform import kinetics
+from evalplatform import StudyWarning, kinetics
 from evalplatform.kinetics.analysis.assay import Assay
 from evalplatform.kinetics.analysis.diagnosis import Circumstances, diagnose
 from evalplatform.kinetics.analysis.fitting import analyse
@@ -113,4 +114,5 @@ def main():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", StudyWarning)  # the faults are planted
     main()

@@ -18,7 +18,8 @@ class KindAndDownstream(dg.AssetSelection):
     def resolve_inner(self, asset_graph: Any, allow_missing: bool) -> Set[dg.AssetKey]:
         publish = dg.AssetKey(f"{self.kind_name}_publish")
         chosen = set(asset_graph.get(publish).assets_def.keys)
-        fitting, unvisited = (None, partitions_of(self.kind_name)), list(chosen)
+        fitting = (None, partitions_of(self.kind_name))
+        unvisited = list(chosen)
         while unvisited:
             for child in asset_graph.get_children(asset_graph.get(unvisited.pop())):
                 is_new = child.key not in chosen

@@ -13,7 +13,8 @@ _PREFIX = "evalplatform/shown/"
 
 def state_of(ledger: Ledger) -> str:
     """Changes with the study's results, or with its failure. A rebuild that agrees leaves it."""
-    manifest, attempt = ledger["manifest"], last_attempt(ledger)
+    manifest = ledger["manifest"]
+    attempt = last_attempt(ledger)
     material = [manifest and manifest["run_id"], attempt and attempt["message"]]
     return hashlib.sha256(json.dumps(material).encode()).hexdigest()[:16]
 

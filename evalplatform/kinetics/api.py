@@ -1,40 +1,50 @@
 """The analysis as functions from frames or arrays to frames."""
 
+import operator
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from pydantic import ValidationError
 
-from evalplatform.errors import InputError, quote, suggest
+from evalplatform.advice import AsArguments
+from evalplatform.errors import InputError
 from evalplatform.inputs.settings import DEFAULT_SEED
+from evalplatform.inputs.validation import validate
 from evalplatform.kinetics import tables
-from evalplatform.kinetics.analysis.assay import Assay
-from evalplatform.kinetics.analysis.diagnosis import Circumstances, diagnose
-from evalplatform.kinetics.analysis.fitting import Analysis, analyse
 from evalplatform.kinetics.analysis.models import ModelName, Weights
-from evalplatform.kinetics.analysis.ratios import compare
-from evalplatform.kinetics.analysis.simulation import declared_experiments, simulate_coverage
 from evalplatform.kinetics.analysis.wells import well_rates
-from evalplatform.kinetics.reading.frames import assay_from, law_named, wells_from
-from evalplatform.kinetics.reading.units import Units
+from evalplatform.kinetics.reading.frames import Given, wells_from
 from evalplatform.kinetics.settings import Design, KineticsSettings
+from evalplatform.kinetics.steps import STEPS
+from evalplatform.pipeline.runner import errors_worded, run_for_python
 from evalplatform.pipeline.schema import Table
 
+_ARGUMENTS = AsArguments(
+    {
+        **{name: name for name in ("model", "weights", "level", "reference", "seed")},
+        **{
+            f"coverage.designs*.{name}*": name for name in sorted(Design.model_fields, reverse=True)
+        },
+        "coverage.designs*": "design",
+        "coverage*": "replicates",
+    }
+)
+"""The first pattern that fits counts, so `kic` and `kiu` come before `ki`."""
 
-def _check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise InputError("level", f"{level} is not between 0 and 1", "Use one such as 0.95.")
+
+def _settings(
+    model: ModelName, weights: Weights, *, independent: bool = False, **others: object
+) -> KineticsSettings:
+    replicates = "independent" if independent else "technical"
+    document = {"kind": "kinetics", "model": model, "weights": weights, "replicates": replicates}
+    with errors_worded(_ARGUMENTS):
+        # Of these settings, only a design can be at odds with the others.
+        return validate(KineticsSettings, document | others, "design")
 
 
-def _analyse(assay: Assay, level: float) -> Analysis:
-    _check_level(level)
-    return analyse(assay, level, Units(), {})
-
-
-def _diagnose(assay: Assay, level: float = 0.95) -> dict[Table, pl.DataFrame]:
-    return diagnose(assay, _analyse(assay, level).fits, Circumstances(level))
+def _table(table: Table, settings: KineticsSettings, given: Given) -> pl.DataFrame:
+    return run_for_python(STEPS, settings, [table], _ARGUMENTS, given=given).tables[table]
 
 
 def fits(
@@ -71,8 +81,8 @@ def fits(
         >>> kinetics.fits(rates).select("status", pl.col("km").round(2)).row(0)
         ('estimated', 3.97)
     """
-    assay = assay_from(rates, model, weights, independent=independent, means=means)
-    return _analyse(assay, level).fits
+    settings = _settings(model, weights, independent=independent, level=level)
+    return _table(tables.MM_FITS, settings, Given(rates, means))
 
 
 def intervals(
@@ -105,8 +115,8 @@ def intervals(
         >>> found.select(pl.col("estimate", "low", "high").round(1)).row(0)
         (2.0, 1.8, 2.1)
     """
-    assay = assay_from(rates, model, weights, independent=independent, means=means)
-    return _analyse(assay, level).intervals
+    settings = _settings(model, weights, independent=independent, level=level)
+    return _table(tables.MM_INTERVALS, settings, Given(rates, means))
 
 
 def comparisons(
@@ -142,12 +152,8 @@ def comparisons(
         >>> kinetics.comparisons(both, "wt").filter(parameter="vmax")["ratio"].round(2).item()
         0.5
     """
-    assay = assay_from(rates, model, weights, independent=independent, means=means)
-    if reference not in assay.keys["series"]:
-        fix = suggest(reference, assay.keys["series"].unique(maintain_order=True))
-        raise InputError("reference", f"there is no series {quote(reference)}", fix)
-    found = _analyse(assay, level)
-    return compare(assay, found.fits, found.intervals, reference, level)
+    settings = _settings(model, weights, independent=independent, level=level, reference=reference)
+    return _table(tables.MM_COMPARISONS, settings, Given(rates, means))
 
 
 def diagnostics(
@@ -178,8 +184,8 @@ def diagnostics(
         >>> kinetics.diagnostics(rates).select("check", "holds").rows()
         [('shape_fits', False)]
     """
-    assay = assay_from(rates, model, weights, independent=independent, means=means)
-    return _diagnose(assay)[tables.MM_DIAGNOSTICS]
+    settings = _settings(model, weights, independent=independent)
+    return _table(tables.MM_DIAGNOSTICS, settings, Given(rates, means, is_diagnosed=True))
 
 
 def models(
@@ -211,8 +217,8 @@ def models(
         >>> kinetics.models(rates).sort("aicc")["model"][0]
         'hill'
     """
-    assay = assay_from(rates, model, weights, independent=independent, means=means)
-    return _diagnose(assay)[tables.MM_MODELS]
+    settings = _settings(model, weights, independent=independent)
+    return _table(tables.MM_MODELS, settings, Given(rates, means, is_diagnosed=True))
 
 
 def sensitivity(
@@ -244,8 +250,8 @@ def sensitivity(
         >>> kinetics.sensitivity(rates).filter(parameter="km")["assumption"].to_list()
         ['hill', 'michaelis-menten', 'relative', 'substrate-inhibition', 'any']
     """
-    assay = assay_from(rates, model, weights, independent=independent, means=means)
-    return _diagnose(assay, level)[tables.MM_SENSITIVITY]
+    settings = _settings(model, weights, independent=independent, level=level)
+    return _table(tables.MM_SENSITIVITY, settings, Given(rates, means, is_diagnosed=True))
 
 
 def coverage(
@@ -290,24 +296,14 @@ def coverage(
         >>> found["level_supported"].all()
         True
     """
-    _check_level(level)
-    law = law_named(model, weights)
     design = {"name": "design", "vmax": vmax, "km": km, "noise_sd": noise_sd}
     design |= {"hill": hill, "ki": ki, "kic": kic, "kiu": kiu}
     for name, levels in (("substrate", substrate), ("inhibitor", inhibitor)):
         if levels is not None:
             design[name] = np.asarray(levels, dtype=np.float64).tolist()
-    try:
-        (checked := Design.model_validate(design)).refuse_unless_for(law)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "design"
-        raise InputError(place, first["msg"].removeprefix("Value error, "), "") from None
-    except ValueError as error:
-        raise InputError("design", str(error), "") from None
-    gate = KineticsSettings(kind="kinetics", level=level).least_coverage
-    experiments = declared_experiments([checked], law, weights, seed)
-    return simulate_coverage(experiments, replicates, level, gate)
+    plan = {"replicates": operator.index(replicates), "designs": [design]}
+    settings = _settings(model, weights, level=level, seed=operator.index(seed), coverage=plan)
+    return _table(tables.MM_COVERAGE, settings, Given())
 
 
 def initial_rates(curves: pl.DataFrame, *, window: Sequence[float] | None = None) -> pl.DataFrame:

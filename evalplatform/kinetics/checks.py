@@ -1,95 +1,145 @@
 """The checks of a kinetics study."""
 
+from functools import partial
+
 import polars as pl
 
+from evalplatform.claims.gates import Reason, Ruling, requirement
 from evalplatform.errors import quote_list
 from evalplatform.kinetics.analysis.assay import KEY, fit_name
 from evalplatform.kinetics.analysis.findings import single_fits
 from evalplatform.kinetics.analysis.simulation import MOST_UNDECIDED_SHARE
-from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
 from evalplatform.pipeline.steps import AssetCheck, Check
-from evalplatform.reports.wording import count, percent
+from evalplatform.reports.wording import capitalised, count, percent
 
-SERIES_FITTED = AssetCheck("series_fitted", "Every series has enough levels and a positive rate.")
-KM_DETERMINED = AssetCheck("km_determined", "Every fit gives Km with both bounds.")
-CURVE_FITS = AssetCheck("curve_fits", "No fit misses its level means by more than repeats differ.")
+# The headline says of each series what it lacks, or what contradicts it and what to do.
+_told = partial(AssetCheck, is_in_headline=True)
+
+SERIES_FITTED = _told("series_fitted", "Every series has enough levels and a positive rate.")
+KM_DETERMINED = _told("km_determined", "Every fit gives Km with both bounds.")
+CURVE_FITS = _told("curve_fits", "No fit misses its level means by more than repeats differ.")
 WELLS_READ = AssetCheck(
     "wells_read",
     "Every well that reacts is mapped, has no jump, and gives a rate less a sound blank.",
 )
-COVERAGE_GATE = AssetCheck(
+COVERAGE_GATE = _told(
     "coverage_gate", "Km's and Vmax's intervals held the truth often enough in simulation."
 )
-COVERAGE_RESOLVED = AssetCheck(
+COVERAGE_RESOLVED = _told(
     "coverage_resolved", "At most a tenth of a design's replicates lack an estimate or a bound."
 )
 _FAULTS = {
-    AssetCheck(name, description): fault
+    _told(name, description): fault
     for name, description, fault in (
-        ("shape_fits", "No other rate law fits clearly better.", "had another shape"),
-        ("noise_fits", "The noise is as the weights assume.", "had noise unlike the weights"),
-        ("no_stray_rate", "No rate is far from the others.", "had a stray rate"),
-        ("blank_is_zero", "The rate without substrate is zero.", "had a blank that isn't zero"),
-        ("signal_rises", "No series' rates are mostly negative.", "had mostly negative rates"),
-        ("enzyme_below_km", "The enzyme is below a tenth of Km.", "had enzyme near or above Km"),
-        ("columns_unrelated", "No unused column explains the residuals.", "pooled unlike curves"),
-        ("rates_initial", "The curves' slopes are initial rates.", "had rates that aren't initial"),
+        (
+            "shape_fits",
+            "No other rate law fits clearly better.",
+            "the curve has another shape than the rate law's",
+        ),
+        (
+            "noise_fits",
+            "The noise is as the weights assume.",
+            "the noise is not as the weights assume",
+        ),
+        ("no_stray_rate", "No rate is far from the others.", "one rate is far from the others"),
+        ("blank_is_zero", "The rate without substrate is zero.", "the blank's rate isn't zero"),
+        ("signal_rises", "No series' rates are mostly negative.", "most rates are negative"),
+        ("enzyme_below_km", "The enzyme is below a tenth of Km.", "the enzyme is near or above Km"),
+        (
+            "columns_unrelated",
+            "No unused column explains the residuals.",
+            "unlike curves were pooled",
+        ),
+        (
+            "rates_initial",
+            "The curves' slopes are initial rates.",
+            "the slopes aren't initial rates",
+        ),
     )
 }
 OF_FITS = (SERIES_FITTED, KM_DETERMINED, CURVE_FITS, *_FAULTS, WELLS_READ)
 
 
-def _none_of(check: AssetCheck, faulty: pl.DataFrame, total: int, fault: str) -> Check:
+def _none_of(check: AssetCheck, faulty: pl.DataFrame, total: int, fault: str) -> list[Check]:
+    """Nothing if there is no fit to test."""
+    if not total:
+        return []
     names = [fit_name(*key) for key in faulty.select(KEY).unique(maintain_order=True).rows()]
-    message = f"Of {count(total, 'fit')}, {len(names) or 'none'} {fault}"
-    return check.result(
-        not names, f"{message}: {quote_list(names, 6)}." if names else f"{message}."
-    )
+    if not names:
+        return [check.result(True, check.description)]
+    if names == [UNNAMED]:
+        return [check.result(False, f"{capitalised(fault)}.")]
+    message = f"In {len(names):,} of {count(total, 'fit')}, {fault}: {quote_list(names, 6)}."
+    return [check.result(False, message)]
 
 
-def fit_checks(
+def estimate_checks(fits: pl.DataFrame) -> list[Check]:
+    curves = single_fits(fits)
+    unfitted = curves.filter(pl.col("rss").is_null())
+    fitted = curves.drop_nulls("rss")
+    unbounded = fitted.filter(pl.col("km_poorly_determined").fill_null(True))
+    too_little = "there are too few levels to fit, or no positive rate"
+    return [
+        *_none_of(SERIES_FITTED, unfitted, curves.height, too_little),
+        *_none_of(
+            KM_DETERMINED,
+            unbounded,
+            fitted.height,
+            "the rates leave Km without an estimate or a bound",
+        ),
+    ]
+
+
+def assumption_checks(
     fits: pl.DataFrame, diagnostics: pl.DataFrame, applicable: dict[str, bool]
 ) -> list[Check]:
     """A check that `applicable` rules out had nothing to test, and so doesn't pass."""
-    own, against = single_fits(fits), diagnostics.filter(holds=False)
-    fitted, tested = own.drop_nulls("rss"), own.drop_nulls("lack_of_fit_p")
-    lacking = fitted.filter(pl.col("km_poorly_determined").fill_null(True))
-    unfitted, misfits = own.filter(pl.col("rss").is_null()), against.filter(check=CURVE_FITS.name)
-    checks = [
-        (SERIES_FITTED, unfitted, own.height, "lacked levels or a positive rate"),
-        (KM_DETERMINED, lacking, fitted.height, "left Km without an estimate or a bound"),
-        (CURVE_FITS, misfits, tested.height, "with repeated levels showed lack of fit"),
-    ]
+    curves = single_fits(fits)
+    against = diagnostics.filter(holds=False)
+    results = _none_of(
+        CURVE_FITS,
+        against.filter(check=CURVE_FITS.name),
+        curves["lack_of_fit_p"].count(),
+        "the curve misses the level means by more than repeats differ",
+    )
     for check, fault in _FAULTS.items():
         faulty = against.filter(check=check.name)
-        if faulty.height or (fitted.height and applicable.get(check.name, True)):
-            checks.append((check, faulty, own.height, fault))
-    return [_none_of(check, rows, total, fault) for check, rows, total, fault in checks if total]
+        if faulty.height or (curves["rss"].count() and applicable.get(check.name, True)):
+            results += _none_of(check, faulty, curves.height, fault)
+    return results
+
+
+def _among_designs(rows: pl.DataFrame, has_failed: pl.Expr, fault: str) -> tuple[bool, str]:
+    """Whether some designs were simulated and none failed, and a clause that says which did."""
+    if rows.is_empty():
+        return False, "no design was simulated"
+    designs = count(rows["design"].n_unique(), "simulated design")
+    names = rows.filter(has_failed)["design"].unique(maintain_order=True)
+    if names.is_empty():
+        return True, f"of {designs}, none {fault}"
+    return False, f"of {designs}, {len(names):,} {fault}: {quote_list(names, 6)}"
+
+
+def _coverage_gate(rows: pl.DataFrame, settings: KineticsSettings) -> Check:
+    fault = f"covered Km or Vmax less than {percent(settings.least_coverage)} of the time"
+    passed, text = _among_designs(rows, ~pl.col("gate_passed"), fault)
+    if settings.coverage.gate is None:
+        return COVERAGE_GATE.result(passed, f"{capitalised(text)}.")
+    reason = Reason.INCOMPLETE if rows.is_empty() else Reason.MISSED
+    return Ruling.of([requirement(passed, text, reason)]).as_check(COVERAGE_GATE)
+
+
+def _coverage_resolved(rows: pl.DataFrame) -> Check:
+    undecided = pl.col("replicates") - pl.col("with_estimate") + pl.col("unresolved")
+    is_often_undecided = undecided / pl.col("replicates") > MOST_UNDECIDED_SHARE
+    fault = "gave no estimate or an open side in over a tenth of the replicates"
+    passed, text = _among_designs(rows, is_often_undecided, fault)
+    return COVERAGE_RESOLVED.result(passed, f"{capitalised(text)}.")
 
 
 def coverage_checks(coverage: pl.DataFrame, settings: KineticsSettings) -> list[Check]:
     rows = coverage.filter(pl.col("parameter").is_in(["vmax", "km", "k_half"]))
     if rows.is_empty() and settings.coverage.gate is None:
         return []
-    total = rows["design"].n_unique()
-
-    def verdict(failed: pl.Expr, fault: str) -> tuple[bool, str]:
-        names = rows.filter(failed)["design"].unique(maintain_order=True)
-        listed = f": {quote_list(names, 6)}" if len(names) else ""
-        message = f"Of {count(total, 'simulated design')}, {len(names) or 'none'} {fault}{listed}."
-        return total > 0 and names.is_empty(), message
-
-    undecided = pl.col("replicates") - pl.col("with_estimate") + pl.col("unresolved")
-    gate = percent(settings.least_coverage)
-    return [
-        COVERAGE_GATE.result(
-            *verdict(~pl.col("gate_passed"), f"covered Km or Vmax less than {gate} of the time"),
-            severity="warning" if settings.coverage.gate is None else "gate",
-        ),
-        COVERAGE_RESOLVED.result(
-            *verdict(
-                undecided / pl.col("replicates") > MOST_UNDECIDED_SHARE,
-                "gave no estimate or an open side in over a tenth of the replicates",
-            )
-        ),
-    ]
+    return [_coverage_gate(rows, settings), _coverage_resolved(rows)]

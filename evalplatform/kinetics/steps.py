@@ -19,12 +19,15 @@ from evalplatform.kinetics.analysis.simulation import (
     fitted_experiments,
     simulate_coverage,
 )
-from evalplatform.kinetics.reading.loading import Loaded, load_rates
+from evalplatform.kinetics.reading.loading import Loaded, load_given, load_rates
 from evalplatform.kinetics.reading.units import MOLAR, Units
 from evalplatform.kinetics.settings import KineticsSettings
+from evalplatform.pipeline.schema import Table
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
+    READING_SETTINGS,
     SUMMARY_ROWS_CORRECTION,
+    Check,
     Results,
     Step,
     StepContext,
@@ -84,42 +87,66 @@ def _applicable(
     }
 
 
-def _fit(context: Context) -> StepOutput:
+def _diagnose(
+    context: Context, loaded: Loaded, assay: Assay, fits: pl.DataFrame, enzyme: dict[str, float]
+) -> tuple[dict[Table, pl.DataFrame], list[Check]]:
+    if context.given and not context.given.is_diagnosed:
+        return {table: table.frame([]) for table in _DIAGNOSED}, []
     settings = context.settings
-    loaded = load_rates(context.folder, settings)
-    assay, units = _assay(loaded.rows, settings), loaded.units
-    factors, enzyme = _enzymes(assay.keys["series"], units, settings)
-    found = analyse(assay, settings.level, units, factors, context.map_blocks)
     known = Circumstances(
-        *(settings.level, units, settings.sign, enzyme, loaded.unused, loaded.without_initial_part),
+        level=settings.level,
+        units=loaded.units,
+        sign=settings.sign,
+        enzyme=enzyme,
+        unused=loaded.unused,
+        without_initial_part=loaded.without_initial_part,
         window_is_given=bool(settings.progress and settings.progress.window),
     )
-    diagnosed = diagnose(assay, found.fits, known, context.map_blocks)
+    diagnosed = diagnose(assay, fits, known, context.map_blocks)
     applicable = _applicable(loaded, known, settings)
-    results = checks.fit_checks(found.fits, diagnosed[tables.MM_DIAGNOSTICS], applicable)
+    return diagnosed, checks.assumption_checks(fits, diagnosed[tables.MM_DIAGNOSTICS], applicable)
+
+
+def _fit(context: Context) -> StepOutput:
+    settings = context.settings
+    if context.given:
+        loaded = load_given(context.given, settings)
+    else:
+        loaded = load_rates(context.folder, settings)
+    assay = _assay(loaded.rows, settings)
+    factors, enzyme = _enzymes(assay.keys["series"], loaded.units, settings)
+    analysis = analyse(assay, settings.level, loaded.units, factors, context.map_blocks)
+    diagnosed, tested = _diagnose(context, loaded, assay, analysis.fits, enzyme)
+    results = [*checks.estimate_checks(analysis.fits), *tested]
     if loaded.wells.height:
         message = " ".join(loaded.lost_wells) or "Every well that reacts gave a rate."
         results.append(checks.WELLS_READ.result(not loaded.lost_wells, message))
     written = {
-        tables.MM_FITS: found.fits,
-        tables.MM_INTERVALS: found.intervals,
-        tables.MM_OBSERVATIONS: found.observations,
+        tables.MM_FITS: analysis.fits,
+        tables.MM_INTERVALS: analysis.intervals,
+        tables.MM_OBSERVATIONS: analysis.observations,
         tables.MM_READINGS: _details(assay.rows),
         tables.MM_WELLS: loaded.wells,
         tables.MM_PROGRESS: loaded.progress,
     }
-    facts = {"units": asdict(units), "lost_wells": loaded.lost_wells}
+    facts = {"units": asdict(loaded.units), "lost_wells": loaded.lost_wells}
     return StepOutput(
         written | diagnosed, results, loaded.exclusions, loaded.rows_read, loaded.notes, facts
     )
 
 
 def _compare(context: Context) -> StepOutput:
-    reference, rows = context.settings.reference, tables.MM_COMPARISONS.frame([])
-    if reference is not None:
-        fitted = context.read(tables.MM_FITS), context.read(tables.MM_INTERVALS)
-        level = context.settings.level
-        rows = compare(assay_of(context), *fitted, reference, level, context.map_blocks)
+    settings = context.settings
+    if settings.reference is None:
+        return StepOutput({tables.MM_COMPARISONS: tables.MM_COMPARISONS.frame([])})
+    rows = compare(
+        assay_of(context),
+        context.read(tables.MM_FITS),
+        context.read(tables.MM_INTERVALS),
+        settings.reference,
+        settings.level,
+        context.map_blocks,
+    )
     return StepOutput({tables.MM_COMPARISONS: rows})
 
 
@@ -147,18 +174,19 @@ def _simulate(context: Context) -> StepOutput:
 
 
 def _answer(context: Context) -> StepOutput:
-    found = claims.answers(
+    answers = claims.answers(
         context.read(tables.MM_INTERVALS),
         context.read(tables.MM_COMPARISONS),
         context.read(tables.MM_COVERAGE),
         context.read(tables.MM_DIAGNOSTICS),
         context.settings.level,
     )
-    return StepOutput({ANSWERS: answers_frame(found)})
+    return StepOutput({ANSWERS: answers_frame(answers)})
 
 
 _FITTED = (tables.MM_FITS, tables.MM_INTERVALS, tables.MM_OBSERVATIONS, tables.MM_READINGS)
 _DIAGNOSED = (tables.MM_MODELS, tables.MM_SENSITIVITY, tables.MM_DIAGNOSTICS)
+_FIT_SETTINGS = ("model", "weights", "replicates", "level")
 STEPS: tuple[Step[KineticsSettings], ...] = (
     Step(
         "fit",
@@ -170,10 +198,26 @@ STEPS: tuple[Step[KineticsSettings], ...] = (
             "A wide table's columns of SDs and counts are no longer fitted as series, and lack "
             "of fit is judged for each series alone, not adjusted for the others.",
         ),
-        ignores=("axis",),
+        settings=(
+            *READING_SETTINGS,
+            *_FIT_SETTINGS,
+            "layout",
+            "units",
+            "enzyme",
+            "series",
+            "sign",
+            "subtract_blank",
+            "progress",
+            "reference",  # it must be among the series
+            "coverage.designs",  # with them, a study needs no file
+        ),
     ),
     Step(
-        "compare", _compare, (tables.MM_COMPARISONS,), reads=_FITTED, ignores=("coverage", "axis")
+        "compare",
+        _compare,
+        (tables.MM_COMPARISONS,),
+        reads=_FITTED,
+        settings=(*_FIT_SETTINGS, "reference"),
     ),
     Step(
         "simulate",
@@ -181,7 +225,7 @@ STEPS: tuple[Step[KineticsSettings], ...] = (
         (tables.MM_COVERAGE, tables.MM_ADVICE),
         reads=_FITTED,
         checks=(checks.COVERAGE_GATE, checks.COVERAGE_RESOLVED),
-        ignores=("reference", "axis"),
+        settings=(*_FIT_SETTINGS, "coverage", "seed"),
     ),
     Step(
         "answer",
@@ -193,6 +237,6 @@ STEPS: tuple[Step[KineticsSettings], ...] = (
             tables.MM_COMPARISONS,
             tables.MM_COVERAGE,
         ),
-        ignores=("axis",),
+        settings=("level",),
     ),
 )

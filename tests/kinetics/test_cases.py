@@ -72,7 +72,7 @@ def test_the_other_remedies_restore_the_label(lab):
     assert "contradict" not in headline
     rule = 'exclude = [{ reason = "a bubble", where = { source_row = 21 } }]'
     _, headline, _ = case(lab, "outlier-unflagged", rule)
-    assert headline.startswith("Km 20.2") and "approximate 95%" in headline
+    assert headline.startswith("Km 20.2") and "held in simulation" in headline
 
 
 def test_add_asks_about_the_inhibitor(lab):

@@ -225,7 +225,7 @@ def test_lack_of_fit_is_the_f_test_against_level_means(lab):
     [
         (lambda: kinetics.fits(frame([1, -2], [1, 2])), "row 2: its substrate is negative"),
         (lambda: kinetics.fits(pl.DataFrame({"substrate": [1]})), "named rate"),
-        (lambda: kinetics.fits(plate(a=CURVED), level=95), "between 0 and 1"),
+        (lambda: kinetics.fits(plate(a=CURVED), level=95), "^level: .* less than 1"),
         (lambda: kinetics.fits(plate(a=CURVED), independent=True), "replicate is missing"),
         (lambda: kinetics.comparisons(plate(wild=CURVED), "Wild"), 'Did you mean "wild"'),
         (lambda: kinetics.coverage([1, 2], vmax=1, km=1, noise_sd=1), "fewer than 4"),

@@ -136,7 +136,7 @@ def test_an_infinite_constant_has_only_a_lower_bound(lab):
     rates = assays(1, "mixed", kiu=-2000).drop("series")
     _, headline, answers = answered(lab, 'model = "mixed"', {"r.csv": rates.write_csv()})
     assert "Kiu above " in headline and answers["all", "kiu"]["standing"] == "undefined"
-    assert answers["all", "kic"]["standing"] == "supported" and "but not for Kiu" in headline
+    assert answers["all", "kic"]["standing"] == "supported" and "not confirmed for Kiu" in headline
 
 
 def test_rates_without_scatter_are_not_blamed_on_another_law():
@@ -164,7 +164,7 @@ def test_sds_of_three_repeats_are_too_rough_to_earn_the_label(lab):
         lab, 'weights = "sd"\n[columns]\nn = "n"', {"r.csv": means.write_csv()}
     )
     assert results.read(tables.MM_COVERAGE)["coverage"].min() < 0.9
-    assert "approximate" not in headline
+    assert "held in simulation" not in headline
 
 
 def test_a_subtracted_blanks_error_is_in_the_interval(lab):
@@ -189,7 +189,7 @@ def test_ratios_under_another_law(lab):
     ("arguments", "said"),
     [
         ({"model": "Hil"}, "hill"),
-        ({"weights": "1/y"}, "is not known"),
+        ({"weights": "1/y"}, "^weights: .* is not allowed"),
         ({"model": "mixed"}, "named inhibitor"),
         ({"weights": "sd"}, "named sd"),
         ({"means": True}, "named sd"),

@@ -223,7 +223,7 @@ def test_the_automatic_window_leaves_km_within_a_tenth(faults):
 def test_the_answer_says_when_slopes_cannot_give_km(lab, faults, more, said):
     files = plate_files(*progress_plate(np.random.default_rng(1), **faults))
     headline = answered(lab, SETTINGS + more, files)[1]
-    assert said in headline and "approximate" not in headline
+    assert said in headline and "held in simulation" not in headline
 
 
 def test_a_well_that_seldom_changes_its_last_digit_is_not_flagged(lab):
@@ -238,7 +238,7 @@ def test_a_stray_well_is_named_with_the_rule_that_excludes_it(lab):
     files = plate_files(plate_map, times, curves | {"B6": curves["B6"] / 2})
     assert 'where = { well = "B6" }' in answered(lab, SETTINGS, files)[1]
     rule = '[[exclude]]\nreason = "a bubble"\nwhere = { well = "B6" }'
-    assert "approximate 95%" in answered(lab, SETTINGS + rule, files)[1]
+    assert "held in simulation" in answered(lab, SETTINGS + rule, files)[1]
 
 
 def test_the_plate_example_finds_its_truth_and_draws_the_plate(lab):

@@ -34,7 +34,7 @@ def report(lab, rows, settings=""):
 @pytest.mark.parametrize(
     ("rate", "start"),
     [
-        (CURVED, "Km 3.97 (3.39 to 4.66) and Vmax 10.04 (9.47 to 10.68). Simulation supports"),
+        (CURVED, "Km 3.97 (3.39 to 4.66) and Vmax 10.04 (9.47 to 10.68). The 95% intervals held"),
         (STRAIGHT, "The assay can't determine Km or Vmax. It does give Vmax/Km 0.5013 (0.4977 to"),
         (FLAT, "The assay can't determine Km or Vmax, only that Km is below 0.1886."),
         ([10 * s / (2 + s) for s in LEVELS], "Km 2.00 and Vmax 10.0, with no interval"),
@@ -44,12 +44,12 @@ def report(lab, rows, settings=""):
 def test_the_headline_claims_what_the_data_supports(lab, rate, start):
     found = report(lab, frame(LEVELS, rate))
     assert found.headline.startswith(start)
-    assert ("approximate 95%" in repr(found)) == (rate == CURVED)
+    assert ("held in simulation" in repr(found)) == (rate == CURVED)
     plots = [b for section in found.sections for b in section.blocks if isinstance(b, Plot)]
     assert "Rates" in render_svg(plots[0])
 
 
-def test_a_closed_interval_is_not_approximate_if_its_design_is_often_open(lab):
+def test_a_closed_interval_is_not_confirmed_if_its_design_is_often_open(lab):
     found = report(
         lab,
         frame(LEVELS, [0.52, 0.95, 1.9, 3.45, 6.0]).with_columns(
@@ -57,7 +57,7 @@ def test_a_closed_interval_is_not_approximate_if_its_design_is_often_open(lab):
         ),
     )
     assert "to open" not in found.headline and "Simulation has not confirmed" in found.headline
-    assert "approximate 95%" not in repr(found)
+    assert "held in simulation" not in repr(found)
     assert "Km is above the top substrate level" in repr(found.lead)
 
 
@@ -107,7 +107,7 @@ def test_the_puromycin_example(lab):
     shutil.copytree(EXAMPLES / "kinetics-puromycin", lab.root / "data" / "study")
     found = build_report(lab.compute("study", report=False))
     assert "treated: Km 0.064 ppm (0.047 to 0.086) and Vmax 213" in found.headline
-    assert "approximate 95%" in found.headline and "-fold" not in found.headline
+    assert "held in simulation" in found.headline and "-fold" not in found.headline
     assert "untreated: the rates contradict" in found.headline and "h = 0.621" in found.headline
     assert "this preparation only" in found.limits[0]
 
@@ -118,7 +118,7 @@ def test_a_plate_names_what_it_could_not_determine(lab):
         "1 of 3 series. The assay can't bound both Km and Vmax for b. Not fitted: c."
         in found.headline
     )
-    assert "their approximate" not in found.headline
+    assert "held in simulation." not in found.headline
     assert found.sections[0].title == "What to measure next"
 
 
@@ -144,4 +144,4 @@ def test_lack_of_fit_withdraws_the_level_and_the_difference(lab):
         ("good", "supported"),
         ("bad", "contradicted"),
     }
-    assert "approximate 95%" not in repr(report(lab, frame(substrate, bad)))
+    assert "held in simulation" not in repr(report(lab, frame(substrate, bad)))

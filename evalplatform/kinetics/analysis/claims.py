@@ -23,7 +23,7 @@ _TESTED = Assumption("shape_fits", True, "No test speaks against the curve's sha
 _SIMULATION = {
     True: Assumption("coverage_gate", True, "The interval held its level in simulation."),
     False: Assumption("coverage_gate", None, "Simulation has not confirmed the level."),
-    None: Assumption("coverage_gate", None, "The level is nominal: it was not simulated."),
+    None: Assumption("coverage_gate", None, "The level was not tested by simulation."),
 }
 
 

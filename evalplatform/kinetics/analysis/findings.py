@@ -14,15 +14,15 @@ def single_fits(fits: pl.DataFrame) -> pl.DataFrame:
 
 
 def supported(coverage: pl.DataFrame) -> dict[str, bool]:
-    """For each simulated design: did every parameter earn the word "approximate"?"""
+    """For each simulated design: did every parameter's interval hold its level?"""
     verdicts = coverage.group_by("design", maintain_order=True).agg(pl.col("level_supported").all())
     return dict(verdicts.iter_rows())
 
 
 def supported_parameters(coverage: pl.DataFrame) -> dict[tuple[str, str], bool]:
-    """For each simulated series and parameter: did its interval earn that word?
+    """For each simulated series and parameter: did its interval hold its level?
 
-    Vmax, Km and their ratio earn it together, and a further constant only along with them. An
+    Vmax, Km and their ratio pass together, and a further constant only along with them. An
     inhibition that is too weak to bound takes nothing from the others.
     """
     own = pl.col("level_supported")

@@ -21,7 +21,9 @@ from evalplatform.kinetics.analysis.residuals import Residuals
 from evalplatform.kinetics.analysis.solver.batch import Flags, Floats, Indices, Plate
 from evalplatform.kinetics.analysis.solver.fit import KM_BOX
 
-SHAPE_P, OTHER_P, COLUMN_P = 0.025, 0.01, 0.001
+SHAPE_P = 0.025
+OTHER_P = 0.01
+COLUMN_P = 0.001
 NOISE_LN_LIKELIHOOD = 2.0
 _LEAST_SCATTER = 3e-4
 """Of the rates. No pipette is that precise."""
@@ -31,6 +33,8 @@ MOST_CURVE_ERROR = 0.1
 
 @dataclass(frozen=True)
 class Objection:
+    """What one test has against one fit."""
+
     place: int
     """Of the fit."""
     cause: str
@@ -76,17 +80,19 @@ class FitDiagnostics:
 
     def _shape_p(self, weights: str) -> Floats:
         """The least p of a law that has as many constants or more, on the scale of `SHAPE_P`."""
-        fits, model = self.rivals.fits[weights], self.part.model
-        found = [np.ones(len(self.fit.rss))]
+        fits = self.rivals.fits[weights]
+        model = self.part.model
+        p_values = [np.ones(len(self.fit.rss))]
         for name, fit in fits.items():
             more = len(MODELS[name].constants) - len(model.constants)
             if more > 0 or (more == 0 and name != model.name and not model.uses_inhibitor):
-                found.append(nested_p(fits[model.name], fit))
-        return np.asarray(np.fmin.reduce(found))
+                p_values.append(nested_p(fits[model.name], fit))
+        return np.asarray(np.fmin.reduce(p_values))
 
     def shape_and_noise(self) -> Iterator[Objection]:
         """Each is judged under the other's best choice, so that one can't pass for the other."""
-        part, scores = self.part, self.rivals.scores
+        part = self.part
+        scores = self.rivals.scores
         laws = list(self.rivals.fits[part.weights])
         other = "relative" if part.weights == "none" else "none"
         own_score = scores[part.weights][laws.index(part.model.name)]
@@ -122,8 +128,10 @@ class FitDiagnostics:
                 yield Objection(place, "bend", False, gain[place], p[place])
 
     def _refitted_km(self, plate: Plate) -> Floats:
-        km, model = np.full(len(plate.sizes), np.nan), self.part.model
-        if len(usable := np.flatnonzero(plate.count(plate.rate > 0) > 0)):
+        model = self.part.model
+        km = np.full(len(plate.sizes), np.nan)
+        usable = np.flatnonzero(plate.count(plate.rate > 0) > 0)
+        if len(usable):
             fit = Fit.of(
                 model, Cells.of(plate.take(usable)), relative=self.part.weights == "relative"
             )
@@ -133,13 +141,12 @@ class FitDiagnostics:
     def stray(self) -> Iterator[Objection]:
         plate = self.part.plate
         reading, rss, p = self._residuals.stray()
-        found = np.flatnonzero(self._rejected(p, OTHER_P) & ~self.part.are_means)
+        places = np.flatnonzero(self._rejected(p, OTHER_P) & ~self.part.are_means)
         kept = np.ones(len(plate.rate), np.bool_)
         kept[reading] = False
         gain = self._gain(rss, 1) - np.log(plate.sizes)
-        for place, km in zip(
-            found.tolist(), self._refitted_km(plate.only(kept).take(found)), strict=True
-        ):
+        refitted = self._refitted_km(plate.only(kept).take(places))
+        for place, km in zip(places.tolist(), refitted, strict=True):
             facts = {"reading": int(reading[place]), "km": km}
             yield Objection(place, "stray", False, gain[place], p[place], facts)
 
@@ -152,22 +159,25 @@ class FitDiagnostics:
 
     def blank(self) -> Iterator[Objection]:
         """An offset must both fit better and be seen in the rates at zero substrate themselves."""
-        plate, model = self.part.plate, self.part.model
+        plate = self.part.plate
+        model = self.part.model
         blanks = plate.count(plate.substrate == 0)
-        if not len(places := np.flatnonzero(blanks)):
+        places = np.flatnonzero(blanks)
+        if not len(places):
             return
         shifted, mean, scatter = without_blank(plate.take(places))
-        if not len(usable := np.flatnonzero(shifted.count(shifted.rate > 0))):
+        usable = np.flatnonzero(shifted.count(shifted.rate > 0))
+        if not len(usable):
             return
-        places, mean = places[usable], mean[usable]
-        fit, plain = (
-            Fit.of(model, Cells.of(shifted.take(usable))),
-            self.rivals.fits["none"][model.name],
-        )
+        places = places[usable]
+        mean = mean[usable]
+        fit = Fit.of(model, Cells.of(shifted.take(usable)))
+        plain = self.rivals.fits["none"][model.name]
         before = (plain.rss * plain.cells.rss_unit)[places]
         after = np.maximum(fit.rss * fit.cells.rss_unit + scatter[usable], 1e-12 * before + 1e-300)
         degrees = plain.degrees[places] - 1
-        noise, p = np.sqrt(after / degrees), np.full(len(blanks), np.nan)
+        noise = np.sqrt(after / degrees)
+        p = np.full(len(blanks), np.nan)
         seen = np.abs(mean) * np.sqrt(blanks[places]) > 2 * noise
         p[places] = np.where(seen, f_test(before, after, 1, degrees), np.nan)
         km = fit.estimate(model.constants[0])
@@ -193,19 +203,22 @@ class FitDiagnostics:
                     yield Objection(place, "window", False, np.inf, None, facts)
                     break
             else:
-                if (risk := abs(km_shift[place]) + 2 * km_sd[place]) > MOST_CURVE_ERROR:
+                risk = abs(km_shift[place]) + 2 * km_sd[place]
+                if risk > MOST_CURVE_ERROR:
                     yield Objection(place, "slopes", None, 0, None, {"risk": risk})
 
     def every(self) -> list[Objection]:
         """Where there is next to no scatter, rounding or the box would decide the tests."""
-        fit, tests = self.fit, (self.shape_and_noise, self.bend, self.stray, self.columns)
-        found = [objection for test in tests for objection in test()]
+        fit = self.fit
+        tests = (self.shape_and_noise, self.bend, self.stray, self.columns)
+        raised = [objection for test in tests for objection in test()]
         share = np.where(fit.is_estimated, _LEAST_SCATTER, KM_BOX[0])
         exact = fit.rss < np.square(share * fit.problem.rates.target).sum(axis=0)
-        doubted = sorted({s.place for s in found if exact[s.place] and fit.is_estimated[s.place]})
+        is_doubted = exact & fit.is_estimated
+        doubted = sorted({each.place for each in raised if is_doubted[each.place]})
         return [
             *self.windows(),
             *self.blank(),
-            *(objection for objection in found if not exact[objection.place]),
+            *(objection for objection in raised if not exact[objection.place]),
             *(Objection(place, "exact", None, 0) for place in doubted),
         ]

@@ -38,10 +38,11 @@ def f_test(simple_rss: Floats, full_rss: Floats, more: Floats | int, degrees: Fl
 
 def nested_p(simple: Fit, full: Fit) -> Floats:
     """One-sided where the simple law is the other at the end of its range: no inhibition."""
-    laws = simple.problem.model, full.problem.model
-    more = len(laws[1].constants) - len(laws[0].constants)
+    simple_law = simple.problem.model
+    full_law = full.problem.model
+    more = len(full_law.constants) - len(simple_law.constants)
     p = f_test(simple.rss, full.rss, max(more, 1), full.degrees)
-    if more != 1 or laws[1].name == "hill" or laws[0].name == "noncompetitive":
+    if more != 1 or full_law.name == "hill" or simple_law.name == "noncompetitive":
         return p
     return np.where((full.rss >= simple.rss * (1 - 1e-9)) & ~np.isnan(p), 1.0, p / 2)
 
@@ -68,18 +69,20 @@ class ModelComparison:
     @classmethod
     def of(cls, model: Model, weights: Weights, plate: Plate) -> Self:
         cells = plain = Cells.of(plate)
-        own = {}
+        by_weights = {}
         if weights == "sd":
-            own["sd"] = Fit.of(model, cells)
+            by_weights["sd"] = Fit.of(model, cells)
             plain = Cells.of(plate.unweighted())
-        own["none"] = Fit.of(model, plain)
-        own["relative"] = own["none"].relative(None if weights == "relative" else _REWEIGHTINGS)
+        by_weights["none"] = Fit.of(model, plain)
+        by_weights["relative"] = by_weights["none"].relative(
+            None if weights == "relative" else _REWEIGHTINGS
+        )
         family = _family(model, plate)
         fits: dict[str, dict[str, Fit]] = {
             name: {law.name: fit if law is model else Fit.of(law, fit.cells) for law in family}
             if name == weights or weights != "sd"
             else {model.name: fit}
-            for name, fit in own.items()
+            for name, fit in by_weights.items()
         }
         return cls(model, weights, fits)
 
@@ -97,7 +100,8 @@ class ModelComparison:
 
     def _against_nested(self, fit: Fit) -> tuple[list[str | None], Floats]:
         """Of the three laws within the mixed one, the test is against the one that fits best."""
-        law, size = fit.problem.model, len(fit.rss)
+        law = fit.problem.model
+        size = len(fit.rss)
         within = {
             name: other
             for name, other in self.fits[self.weights].items()
@@ -106,14 +110,17 @@ class ModelComparison:
         }
         if not within:
             return [None] * size, np.full(size, np.nan)
-        best, names = np.argmin([other.rss for other in within.values()], axis=0), list(within)
+        names = list(within)
+        best = np.argmin([other.rss for other in within.values()], axis=0)
         p = np.array([nested_p(other, fit) for other in within.values()])[best, np.arange(size)]
         return [names[index] for index in best], np.where(fit.zero_residual, np.nan, p)
 
     def model_rows(self) -> Iterator[pl.DataFrame]:
         """Of `mm_models`, with each fit's place in the part."""
         for name, fit in self.fits[self.weights].items():
-            n, rss, size = fit.cells.readings, fit.rss * fit.cells.rss_unit, len(fit.best.values)
+            n = fit.cells.readings
+            rss = fit.rss * fit.cells.rss_unit
+            size = len(fit.best.values)
             # Hurvich and Tsai (1989); the noise counts as a parameter.
             spare = np.where((n > size + 2) & ~fit.zero_residual, n - size - 2, np.nan)
             aicc = n * np.log(np.maximum(rss, 1e-300) / n) + 2 * (size + 1) * n / spare
@@ -137,16 +144,16 @@ class ModelComparison:
         for weights in WEIGHTING_NAMES.keys() - {self.weights}:
             tried[WEIGHTING_NAMES[weights]] = self.fits[weights][self.model.name]
         for row, parameter in enumerate(("vmax", "km")):
-            found = {}
+            intervals = {}
             for name, fit in sorted(tried.items()):
-                own_name = fit.problem.model.fitted[row]
-                found[name] = fit.interval(own_name, fit.f_quantile(level))
-                found[name]["estimate"] = fit.estimate(own_name)
-                found[name][fit.degrees < 1] = (np.nan, np.nan, np.nan, 0, 0)
-            whole = found[self.model.name].copy()
+                constant = fit.problem.model.fitted[row]
+                intervals[name] = fit.interval(constant, fit.f_quantile(level))
+                intervals[name]["estimate"] = fit.estimate(constant)
+                intervals[name][fit.degrees < 1] = (np.nan, np.nan, np.nan, 0, 0)
+            whole = intervals[self.model.name].copy()
             for side, widest in (("low", np.fmin), ("high", np.fmax)):
-                whole[side] = widest.reduce([each[side] for each in found.values()])
-            for name, each in (found | {ENVELOPE: whole}).items():
+                whole[side] = widest.reduce([each[side] for each in intervals.values()])
+            for name, each in (intervals | {ENVELOPE: whole}).items():
                 low, high = (np.where(np.isfinite(each[s]), each[s], 0) for s in ("low", "high"))
                 columns = {"estimate": each["estimate"].copy(), "low": low, "high": high}
                 yield (
@@ -162,7 +169,8 @@ class ModelComparison:
 
 def without_blank(plate: Plate) -> tuple[Plate, Floats, Floats]:
     """Series that have rates at zero substrate: less their mean; that mean; their scatter."""
-    owner, zero = plate.series_of_reading, plate.substrate == 0
+    owner = plate.series_of_reading
+    zero = plate.substrate == 0
     blanks = plate.count(zero)
     mean = np.bincount(owner, np.where(zero, plate.rate, 0)) / blanks
     rate = plate.rate - mean[owner]

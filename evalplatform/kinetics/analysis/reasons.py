@@ -75,21 +75,21 @@ def _stray(objection: Objection, model: Model, units: Units) -> str:
     place, where = "", []
     if row.get(WELL):
         place, where = f" (well {row[WELL]})", [f"well = {_toml(row[WELL])}"]
-    elif "source_row" in row:
+    elif row.get("source_row") is not None:
         place = f" ({row['source_file']}, row {row['source_row']})"
         ids = [name for name in KEY if row[name] not in (None, UNNAMED)]
         where = [f"source_row = {row['source_row']}", *(f"{n} = {_toml(row[n])}" for n in ids)]
     if objection.facts["several_files"]:
         where.append(f"source_file = {_toml(row['source_file'])}")
-    found = (
+    refitted = _without(objection.facts["km"], model, units)
+    stray = (
         f"The rate {row['rate']:.4g} at {_amount(row['substrate'], units.substrate)}{place} is far "
-        f"from the others (p = {p_value(objection.p)}){_without(objection.facts['km'], model, units)}. "
-        "It was kept."
+        f"from the others (p = {p_value(objection.p)}){refitted}. It was kept."
     )
     if not where:
-        return found
+        return stray
     rule = f"where = {{ {', '.join(where)} }}"
-    return f"{found} If you know of a fault, add an [[exclude]] table with its reason and {rule}."
+    return f"{stray} If you know of a fault, add an [[exclude]] table with its reason and {rule}."
 
 
 def _column(objection: Objection) -> str:

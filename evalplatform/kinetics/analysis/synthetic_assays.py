@@ -40,10 +40,12 @@ class LawAssays:
     def declared(cls, design: Design, model: Model, weights: Weights, seed: int) -> "LawAssays":
         substrate = np.array(design.substrate, dtype=np.float64)
         inhibitor = np.array(design.inhibitor or 0 * substrate, dtype=np.float64)
-        order, constants = np.lexsort((inhibitor, substrate)), design.constants(model)
+        order = np.lexsort((inhibitor, substrate))
+        constants = design.constants(model)
         rate = model.curve(constants, substrate[order], inhibitor[order])
         plate = Plate.plain(np.array([len(rate)]), substrate[order], rate)
-        plate, ones = replace(plate, inhibitor=inhibitor[order]), np.ones(len(rate))
+        plate = replace(plate, inhibitor=inhibitor[order])
+        ones = np.ones(len(rate))
         shape = rate if weights == "relative" else ones
         return cls(
             design.name, model, weights, plate, constants, design.noise_sd, shape, ones, seed
@@ -62,11 +64,12 @@ class LawAssays:
         return block_ranges(replicates, size)
 
     def plate(self, replicates: range) -> Plate:
-        design, count = self.design, len(replicates)
+        design = self.design
+        count = len(replicates)
         rng = block_rng(self.seed, _STREAM, zlib.crc32(self.name.encode()), replicates.start)
-        own, by_level = rng.normal(size=(2, count, len(design.rate)))
+        by_rate, by_level = rng.normal(size=(2, count, len(design.rate)))
         level = np.unique(design.substrate, return_inverse=True)[1]
-        noise = own * self.noise_shape
+        noise = by_rate * self.noise_shape
         if self.weights != "relative":
             noise += by_level[:, level] * np.sqrt(design.level_blank_variance)
             noise += rng.normal(size=(count, 1)) * np.sqrt(design.series_blank_variance)
@@ -79,7 +82,8 @@ class LawAssays:
 
     def intervals(self, replicates: range, level: float) -> dict[str, Records]:
         plate = self.plate(replicates)
-        if not len(usable := np.flatnonzero(plate.count(plate.rate > 0))):
+        usable = np.flatnonzero(plate.count(plate.rate > 0))
+        if not len(usable):
             return {}
         fit = Fit.of(self.model, Cells.of(plate.take(usable)), relative=self.weights == "relative")
         records = fit.records(fit.f_quantile(level), list(self.truths))
@@ -97,22 +101,25 @@ def law_assays(
     assay: Assay, fits: pl.DataFrame, intervals: pl.DataFrame, seed: int
 ) -> Iterator[LawAssays]:
     """Each of these fits' own designs, at its estimates and residual SD."""
-    model, position = assay.model, assay.positions()
-    own = intervals.join(fits, KEY, "semi", nulls_equal=True)
-    estimates = {row[:3]: row[3] for row in own.select(*KEY, "parameter", "estimate").iter_rows()}
-    repeats, errors = assay.of_readings(REPEATS, 1), assay.of_readings(SD, 0)
+    model = assay.model
+    position = assay.positions()
+    chosen = intervals.join(fits, KEY, "semi", nulls_equal=True)
+    rows = chosen.select(*KEY, "parameter", "estimate").iter_rows()
+    estimates = {row[:3]: row[3] for row in rows}
+    repeats = assay.of_readings(REPEATS, 1)
+    errors = assay.of_readings(SD, 0)
     for series, replicate, rss, n in fits.select(*KEY, "rss", "n").iter_rows():
         constants = {name: estimates[series, replicate, name] or np.inf for name in model.fitted}
         place = np.array([position[series, replicate]])
-        plate, readings = assay.plate.take(place), assay.plate.readings_of(place)
+        plate = assay.plate.take(place)
+        readings = assay.plate.readings_of(place)
         plate = replace(plate, rate=model.curve(constants, plate.substrate, plate.inhibitor))
         noise_sd = (rss / (n - len(constants))) ** 0.5
         shape = plate.rate if assay.weights == "relative" else plate.weight**-0.5
         if assay.weights == "none" and WELL in assay.rows and assay.rows[WELL].count():
             shape = _slope_noise(errors[readings], noise_sd)
-        name, key = fit_name(series, replicate), (series, replicate)
         yield LawAssays(
-            name,
+            fit_name(series, replicate),
             model,
             assay.weights,
             plate,
@@ -121,5 +128,5 @@ def law_assays(
             shape,
             repeats[readings],
             seed,
-            key,
+            (series, replicate),
         )

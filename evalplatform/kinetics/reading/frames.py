@@ -1,26 +1,29 @@
 """The frames that the Python functions are given, checked as a study's files are."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from evalplatform.errors import InputError, quote, suggest
-from evalplatform.kinetics.analysis.assay import INHIBITOR, MOST_REPEATS, REPEATS, SD, Assay
-from evalplatform.kinetics.analysis.models import MODELS, Model, Weights
+from evalplatform.errors import InputError
+from evalplatform.kinetics.analysis.assay import INHIBITOR, MOST_REPEATS, REPEATS, SD
 from evalplatform.kinetics.analysis.solver.batch import Floats
 from evalplatform.kinetics.analysis.wells import Well
-from evalplatform.kinetics.settings import UNNAMED
+from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
 
 _DETAILS = {"inhibitor": INHIBITOR, "sd": SD, "n": REPEATS}
 
 
-def law_named(model: str, weights: str) -> Model:
-    for place, name, known in (("model", model, MODELS), ("weights", weights, get_args(Weights))):
-        if name not in known:
-            raise InputError(place, f"{quote(name)} is not known", suggest(name, list(known)))
-    return MODELS[model]
+@dataclass(frozen=True)
+class Given:
+    """What a Python function has in place of a study's files."""
+
+    rates: pl.DataFrame | None = None
+    """None where designs are only simulated."""
+    means: bool = False
+    is_diagnosed: bool = False
+    """Testing the fits takes far longer than making them, so it is done only if it is returned."""
 
 
 def _numbers(frame: pl.DataFrame, place: str, names: Sequence[str]) -> pl.Expr:
@@ -40,11 +43,10 @@ def _series(frame: pl.DataFrame) -> pl.Expr:
     return pl.col("series").cast(pl.String) if "series" in frame else pl.lit(UNNAMED)
 
 
-def assay_from(
-    rates: pl.DataFrame, model: str, weights: Weights, *, independent: bool, means: bool
-) -> Assay:
-    law = law_named(model, weights)
-    wanted = {"inhibitor": law.uses_inhibitor, "sd": means or weights == "sd", "n": means}
+def rates_from(rates: pl.DataFrame, settings: KineticsSettings, *, means: bool) -> pl.DataFrame:
+    """The rows that reading a file would give, but from no file."""
+    weights = settings.weights
+    wanted = {"inhibitor": settings.law.uses_inhibitor, "sd": means or weights == "sd", "n": means}
     details = [name for name, is_wanted in wanted.items() if is_wanted]
     numbers = ["substrate", "rate", *details]
     rows = rates.select(
@@ -53,7 +55,7 @@ def assay_from(
         replicate=(pl.col("replicate") if "replicate" in rates else pl.lit(None)).cast(pl.String),
     )
     faults = {"its series is missing": pl.col("series").is_null()}
-    if independent:
+    if settings.independent:
         faults["its replicate is missing"] = pl.col("replicate").is_null()
     for name in ("substrate", *details):
         is_needed = pl.col("n") > 1 if name == "sd" and weights != "sd" else pl.lit(True)
@@ -68,7 +70,7 @@ def assay_from(
     has_rate = pl.col("rate").is_not_null()
     _refuse(rows, "rates", {cause: fault & has_rate for cause, fault in faults.items()})
     rows = rows.drop_nulls("series").rename({name: _DETAILS[name] for name in details})
-    return Assay.of(rows, independent=independent, model=law, weights=weights)
+    return rows.with_columns(source_file=pl.lit(None, pl.String), source_row=pl.lit(None, pl.Int64))
 
 
 def wells_from(curves: pl.DataFrame) -> tuple[Floats, list[Well]]:

@@ -13,6 +13,7 @@ from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.rows import concat_rows, refuse_rows
 from evalplatform.inputs.sources import SourceFile, no_data_error, source_files
 from evalplatform.kinetics.analysis.assay import INHIBITOR, MOST_REPEATS, REPEATS, SD, SERIES_BLANKS
+from evalplatform.kinetics.reading.frames import Given, rates_from
 from evalplatform.kinetics.reading.header_units import settle_units
 from evalplatform.kinetics.reading.headings import HEADERS, UNUSED
 from evalplatform.kinetics.reading.layouts import (
@@ -220,6 +221,14 @@ def _load_tables(sheets: Sequence[Sheet], notes: list[str], settings: KineticsSe
         unused[settings.columns.inhibitor or "inhibitor"] = INHIBITOR
     loaded = Loaded(rows, settle_units(sheets, settings), read.height, exclusions, notes, unused)
     return _settled(loaded, read["series"], settings)
+
+
+def load_given(given: Given, settings: KineticsSettings) -> Loaded:
+    if given.rates is None:
+        return Loaded(MM_OBSERVATIONS.frame([]), Units())
+    rows = rates_from(given.rates, settings, means=given.means)
+    _refuse_unknown_series(rows["series"].unique(), settings)
+    return Loaded(rows, Units())
 
 
 def load_rates(folder: Path, settings: KineticsSettings) -> Loaded:

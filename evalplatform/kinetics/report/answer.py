@@ -1,9 +1,8 @@
 """The findings of a kinetics study, in sentences."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
+from evalplatform.claims.answers import Answer
 from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, SYMBOLS, Model
 from evalplatform.kinetics.report.numbers import as_answered, interval_text, rounded, with_unit
 from evalplatform.kinetics.report.summary import Fit, Row, Summary
@@ -72,38 +71,47 @@ def _sentence(fit: Fit, law: Model) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def _standing(summary: Summary, fits: Sequence[Fit]) -> str:
-    """What the intervals of these series may be called."""
+def _bounded_answers(fit: Fit) -> list[Answer]:
+    """The lower bound of an infinite constant is shown too, and was not simulated."""
+    return [answer for answer in fit.answers.values() if answer.low or answer.high]
+
+
+def _unconfirmed(fit: Fit) -> list[Answer]:
+    return [answer for answer in _bounded_answers(fit) if answer.standing != "supported"]
+
+
+def _doubts(summary: Summary) -> list[str]:
+    doubts = summary.diagnostics.filter(pl.col("holds").is_null())
+    by_reason = doubts.group_by("reason", maintain_order=True).agg("series")
+    return [f"For {listing(names, 3)}: {reason}" for reason, names in by_reason.rows()]
+
+
+def _standing(summary: Summary) -> str:
+    """The level of the intervals, and what is known of whether they hold it."""
     level = level_percent(summary.settings.level)
+    fits = summary.series
     shown = [fit for fit in fits if any(answer.is_usable for answer in fit.answers.values())]
     if not shown:
         return ""
     if summary.settings.independent:
-        return f"Intervals are {level} t intervals over independent replicates."
-    # The lower bound of an infinite constant is shown too, and was not simulated.
-    usable = [[a for a in fit.answers.values() if a.low or a.high] for fit in shown]
-    earned = sum(all(answer.standing == "supported" for answer in own) for own in usable)
-    if earned == len(shown) < len(fits) and len(fits) > _MOST_SERIES_IN_HEADLINE:
-        return f"Simulation supports approximate {level} intervals for {earned:,} series."
-    if earned == len(shown):
-        whose = "these as" if len(fits) <= _MOST_SERIES_IN_HEADLINE else "their"
-        return f"Simulation supports {whose} approximate {level} intervals."
-    if len(shown) == 1 and shown[0].answers["vmax"].standing == "supported":
-        nominal = listing([SYMBOLS[a.quantity] for a in usable[0] if a.standing != "supported"])
-        return f"Simulation supports approximate {level} intervals, but not for {nominal}."
-    if not earned and len(shown) == 1:
-        return f"Intervals are nominally {level}. {usable[0][0].reason}"
-    doubts = summary.diagnostics.filter(pl.col("holds").is_null())
-    doubt = "".join(
-        f" For {listing(names, 3)}: {reason}"
-        for reason, names in doubts.group_by("reason", maintain_order=True).agg("series").rows()
-    )
-    if not earned:
-        return f"Intervals are nominally {level}.{doubt or ' Simulation has not confirmed that.'}"
-    return (
-        f"Simulation supports approximate {level} intervals for {earned:,} series; "
-        f"for the others the level is nominal.{doubt}"
-    )
+        return f"The {level} intervals are over independent replicates."
+    held = f"The {level} intervals held in simulation"
+    confirmed = sum(not _unconfirmed(fit) for fit in shown)
+    if confirmed == len(shown):
+        is_of_some = len(shown) < len(fits) and len(fits) > _MOST_SERIES_IN_HEADLINE
+        return f"{held} for {confirmed:,} series." if is_of_some else f"{held}."
+    if len(shown) == 1:
+        unconfirmed = _unconfirmed(shown[0])
+        if shown[0].answers["vmax"].standing != "supported":
+            return f"These are {level} intervals. {unconfirmed[0].reason}"
+        symbols = listing([SYMBOLS[answer.quantity] for answer in unconfirmed])
+        return f"{held}, but that is not confirmed for {symbols}."
+    doubts = _doubts(summary)
+    if confirmed:
+        start = f"{held} for {confirmed:,} series; for the others that is not confirmed."
+        return " ".join([start, *doubts])
+    reasons = doubts or ["Simulation has not confirmed the level."]
+    return " ".join([f"These are {level} intervals.", *reasons])
 
 
 def _contradicted_sentence(summary: Summary) -> str:
@@ -173,9 +181,9 @@ def _designs_sentence(summary: Summary) -> str:
     level = level_percent(summary.settings.level)
     good = [name for name in summary.declared if summary.supported[name]]
     bad = [name for name in summary.declared if not summary.supported[name]]
-    parts = [f"supports approximate {level} intervals for {listing(good, 4)}"] if good else []
+    parts = [f"supports the {level} intervals for {listing(good, 4)}"] if good else []
     if bad:
-        parts.append(f"does not support the stated level for {listing(bad, 4)}")
+        parts.append(f"does not support {level} intervals for {listing(bad, 4)}")
     replicates = count(summary.settings.coverage.replicates, "synthetic replicate")
     return f"A simulation of {replicates} per design {', but '.join(parts)}."
 
@@ -191,7 +199,7 @@ def headline(summary: Summary) -> str:
         sentences = [_contradicted_sentence(summary), _plate_sentence(summary)]
     if (law := summary.settings.law) is not MICHAELIS_MENTEN:
         sentences.append(f"The fitted model is {law.title}.")
-    sentences += [_standing(summary, summary.series), _comparison_sentence(summary)]
+    sentences += [_standing(summary), _comparison_sentence(summary)]
     sentences += summary.lost_wells
     if summary.lacks_blanks and any(fit.against for fit in summary.series):
         sentences.append("No well is marked as a blank, so a background rate may be the cause.")

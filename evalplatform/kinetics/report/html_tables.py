@@ -34,9 +34,8 @@ def standing(fit: Fit, summary: Summary) -> Badge:
         return Badge("poorly determined", "bad")
     if fit.name not in summary.supported:
         return Badge("not simulated", "neutral")
-    answer = fit.answers[fit.half]
-    if answer.standing == "supported":
-        return Badge(f"{answer.level_words}", "good")
+    if fit.answers[fit.half].standing == "supported":
+        return Badge("held in simulation", "good")
     return Badge("not confirmed", "warning")
 
 

@@ -106,7 +106,7 @@ class PaperTable:
         if standings & {"supported", "conditional"}:
             parts.append(f"In brackets: {level_percent(settings.level)} {method}.")
         if "conditional" in standings:
-            parts.append("† The level is nominal.")
+            parts.append("† The interval's level is not confirmed.")
         if "contradicted" in standings:
             parts.append(
                 "‡ The rates contradict the fit, so it has no interval and no fold change."
