@@ -12,6 +12,7 @@ from typing import IO
 
 import polars as pl
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError
 from evalplatform.inputs import limits, text
 from evalplatform.inputs.csv_syntax import (
@@ -74,7 +75,12 @@ def find_dialect(file: SourceFile, expected: Collection[str]) -> Dialect:
         raise InputError(
             file.name,
             "it is not a table in a known format, or it is UTF-16 without a byte order mark",
-            f"Save it as CSV, xlsx or Parquet. If it is UTF-16, {text.UTF16_FIX}.",
+            Advice(
+                "Save it as CSV, xlsx or Parquet. If it is UTF-16, set ",
+                text.UTF16,
+                ', or "utf-16-be".',
+                otherwise="Save it as CSV in UTF-8, xlsx or Parquet.",
+            ),
         )
     delimiters = [file.source.delimiter] if file.source.delimiter else DELIMITERS
     fits = [_fit(head, delimiter, file.source.header_row, expected) for delimiter in delimiters]
@@ -171,11 +177,15 @@ class DelimitedCells:
         with _open(source, dialect.lines_above_data) as body:
             ragged = find_ragged_rows(body, dialect.delimiter, dialect.named_width, width)
         if ragged.first_overfull is not None:
+            quote_it = "Put quotes around a value that holds the delimiter."
             raise InputError(
                 f"{self._file.name}, row {dialect.header_row + ragged.first_overfull}",
                 f"it has more cells than the header's {width}",
-                "Put quotes around a value that holds the delimiter. If the header was "
-                "misjudged, set header_row or delimiter in study.toml.",
+                Advice(
+                    f"{quote_it} If the header was misjudged, set header_row or delimiter.",
+                    about=Setting("header_row"),
+                    otherwise=quote_it,
+                ),
             )
         self._short_rows = ragged.short
         return source

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.inputs import text
 from evalplatform.inputs.settings import Source, StudySettings
@@ -98,7 +99,7 @@ def source_files(folder: Path, settings: StudySettings) -> list[SourceFile]:
             name = display_path(folder, path)
             if (path.resolve(), source.sheet) in files:
                 raise InputError(
-                    settings_place(folder),
+                    Setting("sources" if settings.sources else "files"),
                     f"two sources name {quote(name)}, so its rows would count twice",
                     "Narrow one of the paths.",
                 )

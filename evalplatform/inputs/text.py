@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError
 from evalplatform.inputs import limits
 
@@ -17,7 +18,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 # Latin-1 fits any bytes. So Beautiful Soup never gets to its later guesses, which depend on
 # an XML declaration in the data and on which detectors are installed.
 _USUAL_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
-UTF16_FIX = 'set encoding = "utf-16-le" or "utf-16-be" in study.toml'
+UTF16 = Setting("encoding", "utf-16-le")
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,12 @@ def _decode_declared(data: bytes, place: str, encoding: str) -> Decoded:
         raise InputError(
             f"{place}, line {line}",
             f"it is not text in {encoding}",
-            'Save it as UTF-8, or name its encoding in study.toml, as in encoding = "shift_jis".',
+            Advice(
+                "Save it as UTF-8, or name its encoding, as in ",
+                Setting("encoding", "shift_jis"),
+                ".",
+                otherwise="Save it as UTF-8.",
+            ),
         ) from error
     return Decoded(content.removeprefix("\ufeff"), codecs.lookup(encoding).name)
 
@@ -108,7 +114,12 @@ def refuse_unmarked_utf16(content: str, place: str) -> None:
         raise InputError(
             place,
             "it starts like UTF-16 without a byte order mark",
-            f"Save it as UTF-8 or, if it is a table or a log, {UTF16_FIX}.",
+            Advice(
+                "Save it as UTF-8 or, if it is a table or a log, set ",
+                UTF16,
+                ', or "utf-16-be".',
+                otherwise="Save it as UTF-8.",
+            ),
         )
 
 
