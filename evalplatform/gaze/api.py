@@ -37,9 +37,9 @@ class _Call:
     settings: GazeSettings
     spelling: Spelling
 
-    def run(self, wanted: Collection[Table], given: object = None) -> Mapping[Table, pl.DataFrame]:
+    def run(self, wanted: Collection[Table]) -> Mapping[Table, pl.DataFrame]:
         computed = run_for_python(
-            STEPS, self.settings, wanted, self.spelling, given=given, folder=self.folder
+            STEPS, self.settings, wanted, self.spelling, given=IN_MEMORY, folder=self.folder
         )
         return computed.tables
 
@@ -84,7 +84,7 @@ def read_samples(*paths: str | Path, **settings: Any) -> pl.DataFrame:
         >>> gaze.read_samples("gaze.csv", loss_values=[[0, 0]])["timestamp", "x"].rows()
         [(0.0, 4.0), (2.0, None)]
     """
-    return _on_files(paths, settings).run([tables.SAMPLES], IN_MEMORY)[tables.SAMPLES]
+    return _on_files(paths, settings).run([tables.SAMPLES])[tables.SAMPLES]
 
 
 def quality(*paths: str | Path, **settings: Any) -> pl.DataFrame:

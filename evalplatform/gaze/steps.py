@@ -6,7 +6,14 @@ from evalplatform.gaze.analysis import claims
 from evalplatform.gaze.analysis.balance import balance_table, contrasts, trial_fates
 from evalplatform.gaze.analysis.candidates import vary_limits
 from evalplatform.gaze.analysis.flags import apply_policies
-from evalplatform.gaze.analysis.parts import Measured, Plan, measure_parts, runs_by_file
+from evalplatform.gaze.analysis.gathering import gather_trials
+from evalplatform.gaze.analysis.parts import (
+    Measured,
+    Plan,
+    measure_parts,
+    refuse_mixed_units,
+    runs_by_file,
+)
 from evalplatform.gaze.analysis.windows import plan_trials
 from evalplatform.gaze.reading.eyelink import WHOLE_MILLISECONDS
 from evalplatform.gaze.reading.loading import hold_samples, store_samples
@@ -22,7 +29,7 @@ from evalplatform.pipeline.steps import (
 
 Context = StepContext[GazeSettings]
 IN_MEMORY = object()
-"""Given by a caller who wants only the samples, which are then not written and read back."""
+"""Given by the Python functions. Storing the samples would double their time."""
 _MEASURES = (tables.METRICS, tables.QUALITY, tables.PARTICIPANT_QUALITY)
 
 
@@ -54,10 +61,14 @@ def _load(context: Context) -> StepOutput:
 def _measure(context: Context) -> StepOutput:
     settings = context.settings
     recorded = context.read(tables.RECORDED)
-    runs = runs_by_file(recorded, context.read(tables.FILES)["source_file"])
     planned = plan_trials(recorded, context.scan(tables.EVENTS), settings)
     plan = Plan(planned, settings.window_column is not None)
-    measured = measure_parts(context.parts(tables.SAMPLES), plan, context.map_blocks, runs)
+    if context.given is IN_MEMORY:
+        refuse_mixed_units(recorded)
+        measured = plan.tables(plan.measure(gather_trials(context.read(tables.SAMPLES))))
+    else:
+        runs = runs_by_file(recorded, context.read(tables.FILES)["source_file"])
+        measured = measure_parts(context.parts(tables.SAMPLES), plan, context.map_blocks, runs)
     return StepOutput(
         {
             tables.METRICS: measured.metrics,
