@@ -1,6 +1,7 @@
 """The steps of a kinetics study."""
 
 from dataclasses import asdict
+from functools import cache
 
 import polars as pl
 
@@ -64,11 +65,14 @@ def _enzymes(
     series: pl.Series, units: Units, settings: KineticsSettings
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Of the series for which they are known: kcat over Vmax; the enzyme in substrate units."""
-    factors, concentrations = {}, {}
+    factors = {}
+    concentrations = {}
+    kcat_per_vmax = cache(units.kcat_per_vmax)  # thousands of series may share one enzyme
     for name in series:
         enzyme = settings.enzyme_of(name)
         value, unit = enzyme.concentration if enzyme else (None, None)
-        if factor := units.kcat_per_vmax(value, unit, enzyme.molar_mass if enzyme else None):
+        factor = kcat_per_vmax(value, unit, enzyme.molar_mass if enzyme else None)
+        if factor:
             factors[name] = factor
         if value and unit and units.substrate in MOLAR:
             concentrations[name] = value * MOLAR[unit] / MOLAR[units.substrate]
