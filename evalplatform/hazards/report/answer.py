@@ -93,7 +93,7 @@ def _policy_line(results: Results[HazardsSettings], policy: str) -> str:
         said.append(f"Caught: {listing(caught)}." if caught else "No hazard is shown to be caught.")
         if any(rate.outcome == "success" and rate.counted == 0 for rate in rates):
             said.append("No unfaulted episode passed, so no fault could make one fail.")
-    if rates and (not has_mutants or hazards["with_hazard"].sum()):
+    if not has_mutants or hazards["with_hazard"].sum():
         unchecked = coverage.filter(status="unchecked")["hazard"].to_list()
         said.append(baseline_sentences(hazards, rates, unchecked))
     return " ".join(said)
