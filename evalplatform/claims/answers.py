@@ -8,7 +8,6 @@ from typing import Any, Literal
 import polars as pl
 
 from evalplatform.pipeline.schema import Column, Table, Tolerance
-from evalplatform.reports.wording import level_percent
 from evalplatform.stats.estimators import Estimate
 from evalplatform.stats.student import Interval
 
@@ -96,12 +95,6 @@ class Answer(_Statement):
         """Whether it shows that the truth is not `value`, such as a difference of zero."""
         return self.interval is not None and self.interval.excludes(value)
 
-    @property
-    def level_words(self) -> str | None:
-        """What its interval may be called, or None if it may claim no level."""
-        adjective = {"supported": "approximate", "conditional": "nominal"}.get(self.standing)
-        return f"{adjective} {level_percent(self.level)}" if adjective else None
-
 
 def _is_known(value: float | None) -> bool:
     return value is not None and not math.isnan(value)
@@ -152,12 +145,16 @@ ANSWERS = Table(
     "answers",
     "Each claim of a study, and how far the data supports it.",
     (
-        Column("subject", "VARCHAR", "The arm, series or condition."),
+        Column("subject", "VARCHAR", "The arm, policy, series or condition."),
         Column("versus", "VARCHAR", "What it is compared with; else null."),
-        Column("measure", "VARCHAR", "The measure or outcome; null in kinetics."),
+        Column("measure", "VARCHAR", "The measure, outcome or policy, if there is one."),
         Column("part", "VARCHAR", "The group or slice; null for the whole."),
-        Column("quantity", "VARCHAR", "`failure_rate`, `score`, a parameter, or an estimand."),
-        Column("scope", "VARCHAR", "In rates, `new-tasks` or `these-tasks`; else null."),
+        Column(
+            "quantity", "VARCHAR", "Such as `failure_rate`, `score`, a parameter or an estimand."
+        ),
+        Column(
+            "scope", "VARCHAR", "In rates and hazards, `new-tasks` or `these-tasks`; else null."
+        ),
         Column("estimate", "DOUBLE", "The estimate that the headline gives.", _STATED),
         Column("low", "DOUBLE", "Its lower bound; null if open or undefined.", _STATED),
         Column("high", "DOUBLE", "Its upper bound.", Tolerance("stated", 1e-6, scale_column="low")),

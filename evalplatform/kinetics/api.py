@@ -68,7 +68,7 @@ def fits(
         means: Each row is the mean of `n` rates, whose SD is `sd`.
 
     Returns:
-        The table `mm_fits`. Only `diagnostics` says whether the rates contradict a fit.
+        The table `mm_fits`. A `StudyWarning` says if the rates contradict a fit.
 
     Raises:
         InputError: A column or a value is missing or impossible, or an argument is unknown.
@@ -185,7 +185,7 @@ def diagnostics(
         [('shape_fits', False)]
     """
     settings = _settings(model, weights, independent=independent)
-    return _table(tables.MM_DIAGNOSTICS, settings, Given(rates, means, is_diagnosed=True))
+    return _table(tables.MM_DIAGNOSTICS, settings, Given(rates, means))
 
 
 def models(
@@ -218,7 +218,7 @@ def models(
         'hill'
     """
     settings = _settings(model, weights, independent=independent)
-    return _table(tables.MM_MODELS, settings, Given(rates, means, is_diagnosed=True))
+    return _table(tables.MM_MODELS, settings, Given(rates, means))
 
 
 def sensitivity(
@@ -251,7 +251,7 @@ def sensitivity(
         ['hill', 'michaelis-menten', 'relative', 'substrate-inhibition', 'any']
     """
     settings = _settings(model, weights, independent=independent, level=level)
-    return _table(tables.MM_SENSITIVITY, settings, Given(rates, means, is_diagnosed=True))
+    return _table(tables.MM_SENSITIVITY, settings, Given(rates, means))
 
 
 def coverage(

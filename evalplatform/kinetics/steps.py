@@ -94,8 +94,6 @@ def _applicable(
 def _diagnose(
     context: Context, loaded: Loaded, assay: Assay, fits: pl.DataFrame, enzyme: dict[str, float]
 ) -> tuple[dict[Table, pl.DataFrame], list[Check]]:
-    if context.given and not context.given.is_diagnosed:
-        return {table: table.frame([]) for table in _DIAGNOSED}, []
     settings = context.settings
     known = Circumstances(
         level=settings.level,

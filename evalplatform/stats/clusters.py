@@ -12,12 +12,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from evalplatform.stats.means import Floats
-
-_UNSEEN_CLUSTERS_PER_Z = 1.25
-"""About two and a half clusters at 95%. With fewer, benchmarks/rates_coverage.py falls short."""
 
 
 @dataclass(frozen=True)
@@ -104,16 +100,3 @@ class Clustering:
             return error, float(freedoms.min())
         shares = np.square(influences).sum(axis=1) / error**2
         return error, float(1 / (shares**2 / freedoms).sum())
-
-
-def guarded_reach(
-    error: ArrayLike, freedom: float, clusters: float, room: ArrayLike, level: ArrayLike
-) -> Floats:
-    """How far a bound lies from the estimate, where the values' range leaves `room` on that side.
-
-    A few clusters easily miss a rare one at the end of the range, and no error that is estimated
-    from them shows that. So an allowance for unseen clusters is added in quadrature.
-    """
-    upper = 0.5 + np.asarray(level) / 2
-    unseen = _UNSEEN_CLUSTERS_PER_Z * special.ndtri(upper) * np.asarray(room) / clusters
-    return np.asarray(np.hypot(special.stdtrit(freedom, upper) * np.asarray(error), unseen))

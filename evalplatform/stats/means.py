@@ -20,12 +20,6 @@ def t_interval(values: Floats, level: float) -> tuple[Floats, Floats]:
     return mean - half, mean + half
 
 
-def with_pseudo_units(values: Floats, least: float, greatest: float) -> Floats:
-    """The values, and one more unit at each end of their possible range."""
-    ends = np.broadcast_to([least, greatest], (*values.shape[:-1], 2))
-    return np.concatenate([values, ends], axis=-1)
-
-
 def welch_error(*groups: Floats) -> tuple[float, float]:
     """The standard error of a sum or difference of independent means, and its degrees of freedom.
 

@@ -14,21 +14,21 @@ def answer(rests_on, estimate=2.0, low=1.0, high=3.0):
 
 
 @pytest.mark.parametrize(
-    ("found", "standing", "words", "reason"),
+    ("found", "standing", "is_usable", "reason"),
     [
-        (answer([HOLDS]), "supported", "approximate 95%", "It covered."),
-        (answer([HOLDS], high=None), "supported", "approximate 95%", "It covered."),
-        (answer([HOLDS, UNKNOWN]), "conditional", "nominal 95%", "It assumes independence."),
-        (answer([]), "conditional", "nominal 95%", "Nothing that it rests on was checked."),
-        (answer([HOLDS, UNKNOWN, FAILS]), "contradicted", None, "The curve misses."),
-        (answer([FAILS], None, None, None), "contradicted", None, "The curve misses."),
-        (answer([HOLDS], low=None, high=None), "undefined", None, Claim.why_undefined),
-        (answer([HOLDS], estimate=np.nan), "undefined", None, Claim.why_undefined),
+        (answer([HOLDS]), "supported", True, "It covered."),
+        (answer([HOLDS], high=None), "supported", True, "It covered."),
+        (answer([HOLDS, UNKNOWN]), "conditional", True, "It assumes independence."),
+        (answer([]), "conditional", True, "Nothing that it rests on was checked."),
+        (answer([HOLDS, UNKNOWN, FAILS]), "contradicted", False, "The curve misses."),
+        (answer([FAILS], None, None, None), "contradicted", False, "The curve misses."),
+        (answer([HOLDS], low=None, high=None), "undefined", False, Claim.why_undefined),
+        (answer([HOLDS], estimate=np.nan), "undefined", False, Claim.why_undefined),
     ],
 )
-def test_the_worst_assumption_decides(found, standing, words, reason):
-    assert (found.standing, found.level_words, found.reason) == (standing, words, reason)
-    assert found.excludes(0) == found.is_usable == (words is not None)
+def test_the_worst_assumption_decides(found, standing, is_usable, reason):
+    assert (found.standing, found.reason) == (standing, reason)
+    assert found.excludes(0) == found.is_usable == is_usable
     assert not found.excludes(1)
 
 

@@ -65,7 +65,10 @@ def test_numbers_as_people_type_them(tmp_path, cells, options, expected):
         ("id;dose\na;1,234\n", r'row 2, column "dose": "1,234" could .* decimal = ","'),
         ("id;dose\na;1,5\nb;1.234\n", r'row 3, column "dose": "1.234" is not a number'),
         ("id,dose\na,inf\n", "row 2, .* not a finite number"),
-        ("id,Dose,dose \na,1,2\nb,1,2\n".replace("dose ", "DOSE"), "all fit .* columns.dose"),
+        (
+            "id,Dose,dose \na,1,2\nb,1,2\n".replace("dose ", "DOSE"),
+            r"all fit .* dose = .* under \[columns\]",
+        ),
         ("id,dose,dose\na,1,2\n", '"dose", "dose#2" all fit'),
         ("id,amount\na,1\n", 'no column "dose"; its columns are "id", "amount"'),
         ("id,dose\na,1\nb,1,5\n", "row 3: it has more cells"),

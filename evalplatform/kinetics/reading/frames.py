@@ -22,8 +22,6 @@ class Given:
     rates: pl.DataFrame | None = None
     """None where designs are only simulated."""
     means: bool = False
-    is_diagnosed: bool = False
-    """Testing the fits takes far longer than making them, so it is done only if it is returned."""
 
 
 def _numbers(frame: pl.DataFrame, place: str, names: Sequence[str]) -> pl.Expr:
