@@ -47,6 +47,7 @@ def read(tmp_path):
 
 @pytest.mark.needs("samples")
 @pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.slow
 def test_every_sample_file_goes_through_add_to_its_counts(lab, name):
     from evalplatform.gaze import tables
 

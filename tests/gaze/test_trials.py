@@ -440,6 +440,7 @@ def test_the_view_and_the_function_keep_the_same_samples(lab):
     assert view.filter(pl.col("pupil_size").is_null()).height == view["lost"].sum() > 0
 
 
+@pytest.mark.slow
 def test_exclusion_is_a_finding_but_keeps_its_exit_code(lab):
     content = "participant,trial,timestamp,x,y\np,1,1,0,0\np,2,1,1,1\n"
     lab.write(

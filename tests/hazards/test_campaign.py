@@ -21,6 +21,7 @@ from tests.platform.studies import verify
 from tests.platform.sums import is_due
 from tests.support import EXAMPLES, ROOT
 
+pytestmark = pytest.mark.slow
 CATALOGUE = EXAMPLES / "hazards-libero-catalogue/catalogue.json"
 FILES = {"c.json": CATALOGUE.read_text()}
 

@@ -18,6 +18,7 @@ from evalplatform.hazards.simulation.rollout import run_episode
 from tests.hazards.served import serving
 from tests.support import EXAMPLES
 
+pytestmark = pytest.mark.slow
 SOUP = "pick_up_the_alphabet_soup_and_place_it_in_the_basket"
 WAIT = [0, 0, 0, 0, 0, 0, -1]
 real = pytest.mark.needs("libero")

@@ -10,7 +10,7 @@ from evalplatform.hazards.simulation.adapters import load_adapter
 from evalplatform.hazards.simulation.rollout import run_episode
 from tests.support import EXAMPLES
 
-pytestmark = pytest.mark.needs("sim")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("sim")]
 TASK = "pick-place-v3"
 OPEN, SHUT = -1, 1
 

@@ -22,8 +22,9 @@ def test_a_function_gives_a_studys_table_and_its_warning(lab):
 
 
 def test_a_contradiction_is_a_functions_warning_and_said_once_by_a_study(lab):
-    with pytest.warns(StudyWarning, match="^The curve has another shape than the rate law's.$"):
-        kinetics.diagnostics(SIGMOID)
+    for function in (kinetics.diagnostics, kinetics.intervals):
+        with pytest.warns(StudyWarning, match="^The curve has another shape than the rate law's.$"):
+            function(SIGMOID)
     lab.write("s", KIND + QUICK, {"r.csv": SIGMOID.write_csv()})
     manifest = lab.compute("s")
     assert "A Hill curve fits better" in manifest["headline"]

@@ -54,6 +54,7 @@ def nudge(by):
     return change
 
 
+@pytest.mark.slow
 def test_the_oracle_agrees(rebuilt, document):
     assert len(rebuilt.checks) > 25 and not failures(rebuilt.checks)
     sampled = document["about"]["sampledReplicates"]
