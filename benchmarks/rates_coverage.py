@@ -80,7 +80,7 @@ def failure_rates(rng, level):
             sizes = np.full((2, 1, tasks), each)
         means = drawn_tasks(rng, population, tasks)
         failures = rng.binomial(sizes, means)
-        studies = simulated.Studies.of(list(map(simulated.arm_of_outcomes, failures, sizes)))
+        studies = simulated.Studies.of(list(map(Arm.of_counts, failures, sizes)))
         episodes = simulated.outcome_episodes(failures[:, 0], sizes[:, 0])
         stated = rates.answers(episodes, baseline="old", level=level)
         scenario = scenario_of("failure rates", tasks, each, name)
@@ -142,9 +142,7 @@ def clustered(rng, level):
         means = drawn_tasks(rng, population, len(members))[..., labels]
         failures = rng.binomial(1, means)
         sizes = np.ones((2, len(labels)), int)
-        studies = simulated.Studies.of(
-            list(map(simulated.arm_of_outcomes, failures, sizes)), labels
-        )
+        studies = simulated.Studies.of(list(map(Arm.of_counts, failures, sizes)), labels)
         episodes = simulated.with_clusters(
             simulated.outcome_episodes(failures[:, 0], sizes), labels
         )

@@ -15,6 +15,7 @@ from scipy import special
 from timing import print_ratio
 
 from evalplatform import StudyWarning, rates
+from evalplatform.stats.units import Arm
 
 ALPHA = 0.05
 RUNS = 60_000
@@ -39,7 +40,7 @@ def leaderboard_claims(rng, arms, members, each, scope="new-tasks"):
     failures = equal_arms(rng, RUNS // arms, arms, members, each, scope)
     labels = np.repeat(np.arange(len(members)), members)
     is_clustered = max(members) > 1
-    each_arm = [simulated.arm_of_outcomes(arm, np.full(len(labels), each)) for arm in failures]
+    each_arm = [Arm.of_counts(arm, np.full(len(labels), each)) for arm in failures]
     least = np.ones(RUNS // arms)
     pairs = list(combinations(each_arm, 2))
     for pair in pairs:
@@ -54,7 +55,7 @@ def leaderboard_claims(rng, arms, members, each, scope="new-tasks"):
 def slice_claims(rng, slices, tasks, each):
     failures = equal_arms(rng, RUNS // slices, 2, [1] * (slices * tasks), each, "new-tasks")
     by_slice = failures.reshape(2, -1, slices, tasks)
-    arms = [simulated.arm_of_outcomes(arm, np.full(tasks, each)) for arm in by_slice]
+    arms = [Arm.of_counts(arm, np.full(tasks, each)) for arm in by_slice]
     low, high = simulated.Studies.of(arms).spread("new-tasks").bounds(1 - ALPHA / slices)
     episodes = frame(
         failures[:, low.max(axis=1).argmax()], each, suite=np.arange(slices * tasks) // tasks

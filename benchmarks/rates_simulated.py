@@ -14,13 +14,6 @@ from evalplatform.stats.within_units import these_units_student
 ARMS = ("new", "old")
 
 
-def arm_of_outcomes(failures, sizes):
-    """From the failures of each study and task."""
-    rates = failures / sizes
-    variances = np.where(sizes > 1, rates * (1 - rates) / np.maximum(sizes - 1, 1), np.nan)
-    return Arm(rates, Repeats(sizes * 1.0, variances, np.floor(rates), np.ceil(rates)))
-
-
 def arm_of_scores(scores):
     """From the score of each study, task and episode."""
     episodes = scores.shape[-1]

@@ -7,8 +7,10 @@ along the last axis of every array, so that a simulation can put many studies on
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from evalplatform.stats.clusters import Clustering
 from evalplatform.stats.means import Floats
@@ -60,6 +62,15 @@ class Repeats:
 class Arm:
     values: Floats
     repeats: Repeats | None = None
+
+    @classmethod
+    def of_counts(cls, hits: ArrayLike, draws: ArrayLike) -> Self:
+        """Each unit's share of pass/fail runs that had some outcome."""
+        sizes = np.asarray(draws, dtype=np.float64)
+        shares = np.asarray(hits) / sizes
+        # One run can't show how its unit varies.
+        variances = shares * (1 - shares) / np.where(sizes > 1, sizes - 1, np.nan)
+        return cls(shares, Repeats(sizes, variances, np.floor(shares), np.ceil(shares)))
 
 
 @dataclass(frozen=True)

@@ -209,6 +209,13 @@ def test_a_study_compare_and_the_function_give_the_same_warnings(lab, tmp_path):
     assert verdict.warnings == [clusters.replace(advice, "--cluster repo")]
 
 
+def test_tasks_that_are_declared_independent_get_no_warning_of_clusters(lab):
+    rows = episodes(only="+ - " * 15).with_columns(repo=pl.col("task").str.tail(1))
+    declared = 'population.task_independence = "declared-independent"'
+    assert warning_sentences(STEPS, study(lab, rows).checks)
+    assert not warning_sentences(STEPS, study(lab, rows, declared).checks)
+
+
 def test_an_error_carries_its_setting():
     with pytest.raises(InputError, match=r"as in range=\[0, 10\]") as raised:
         rates.answers(scored(old=[1, 7], new=[2, 3]))

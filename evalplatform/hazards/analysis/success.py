@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
@@ -12,7 +11,7 @@ from evalplatform.hazards.analysis.baselines import IS_WATCHED
 from evalplatform.hazards.reading.catalogue import BASELINE
 from evalplatform.hazards.tables import SUCCESS_RATES
 from evalplatform.stats.estimators import Estimate, Obstacle, for_new_units, for_these_units
-from evalplatform.stats.units import Arm, Repeats, Scale, Units
+from evalplatform.stats.units import Arm, Scale, Units
 
 THESE_TASKS = "these-tasks"
 NEW_TASKS = "new-tasks"
@@ -46,17 +45,7 @@ class SuccessRate:
 
 def _task_units(episodes: pl.DataFrame, has_outcome: pl.Expr) -> Units:
     by_task = episodes.group_by("task").agg(hits=has_outcome.sum(), draws=pl.len()).sort("task")
-    draws = by_task["draws"].to_numpy().astype(np.float64)
-    shares = by_task["hits"].to_numpy() / draws
-    # One episode can't show how its task varies.
-    freedom = np.where(draws > 1, draws - 1, np.nan)
-    repeats = Repeats(
-        draws=draws,
-        variances=shares * (1 - shares) / freedom,
-        lowest=np.floor(shares),
-        highest=np.ceil(shares),
-    )
-    return Units(Scale(higher_is_better=True), Arm(shares, repeats))
+    return Units(Scale(higher_is_better=True), Arm.of_counts(by_task["hits"], by_task["draws"]))
 
 
 def _why_unknown(finished: pl.DataFrame, outcome: str) -> str | None:

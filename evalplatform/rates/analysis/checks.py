@@ -129,7 +129,8 @@ def answer_checks(concluded: Conclusions) -> list[Check]:
 
 def cluster_checks(likely: tuple[str, int] | None, question: Question) -> list[Check]:
     """`likely` is a column that seems to name clusters, and how many those are."""
-    if likely is None or question.scope != NEW_TASKS:
+    is_declared = question.population.task_independence == "declared-independent"
+    if likely is None or is_declared or question.scope != NEW_TASKS:
         return []
     column, clusters = likely
     setting = question.spelling.mention(Setting("columns.cluster", column))
