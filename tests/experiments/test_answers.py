@@ -99,6 +99,7 @@ def test_only_a_difference_of_bounded_numbers_has_a_safe_bound(outcome, estimand
     assert (answer["safe_low"] is not None, answer["safe_high"] is not None) == (has_one, has_one)
 
 
+@pytest.mark.slow
 def test_the_terminal_says_each_thing_once_and_names_no_check(lab):
     frame = runs(a=[5, 7, 6, 9, 8, 7, 9, None], b=CLEAR["b"]).with_columns(host=pl.col("side"))
     gates = [{"name": "mine", "min_low": 0}]

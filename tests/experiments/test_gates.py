@@ -68,6 +68,7 @@ def test_advisory_quality_gates_leave_only_the_users_own(lab):
 
 
 @pytest.mark.needs("samples")
+@pytest.mark.slow
 def test_a_regression_fails_ci(lab):
     folder = lab.root / "data/study"
     shutil.copytree(SHARED / "cases/experiments/experiment-regression-exits-0", folder)

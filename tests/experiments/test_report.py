@@ -90,6 +90,7 @@ def test_users_text_stays_text(lab):
 
 
 @pytest.mark.needs("latex")
+@pytest.mark.slow
 def test_the_latex_table_compiles_and_fits_an_article(lab, tmp_path):
     odd = "[a] <b>|50%_$x$ & \\input{z} é αβγδεζηθικλμνξπρστυφχψω ΓΔΘΛΞΠΣΦΨΩ ≤≥≈≠∞ µ × ± " * 2
     frame = runs(a=[1, 1], b=[2, 2]).with_columns(pl.col("side").replace("a", odd))

@@ -101,6 +101,7 @@ def test_a_ratio_of_precise_fits_is_welchs_from_the_jacobians():
     )
 
 
+@pytest.mark.slow
 def test_ratios_hold_their_level_when_the_noise_differs():
     rng = np.random.default_rng(4)
     held = []

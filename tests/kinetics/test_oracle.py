@@ -9,6 +9,8 @@ from evalplatform.kinetics.oracle import laws, production, r_check, recipe, repl
 from evalplatform.kinetics.oracle.checks import ATTACHMENT, FIXTURES, case_checks, run_oracle
 from tests.support import CONTRACTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rebuilt():
@@ -54,7 +56,6 @@ def nudge(by):
     return change
 
 
-@pytest.mark.slow
 def test_the_oracle_agrees(rebuilt, document):
     assert len(rebuilt.checks) > 25 and not failures(rebuilt.checks)
     sampled = document["about"]["sampledReplicates"]

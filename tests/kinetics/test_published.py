@@ -41,6 +41,7 @@ def rates_of(chosen):
     return rows.select(pl.col(header).alias(ROLES[role]) for role, header in pairs)
 
 
+@pytest.mark.slow
 def test_all_of_rs_profiles_agree():
     sets = json.loads((FOLDER / "expected.json").read_bytes())["sets"]
     profiles = [(chosen, fit) for chosen in sets for fit in chosen["fits"]]
