@@ -1,7 +1,7 @@
 """The one judge of gates, for studies of every kind and for `compare`.
 
-A gate passes only if the safe bound is within its limits and nothing missing could break them. It
-says "worse" as soon as a leading interval is beyond a limit.
+A gate passes only if the estimate and its safe bound are within its limits, and nothing missing
+could break them. It says "worse" as soon as a leading interval is beyond a limit.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -150,7 +150,10 @@ def _against_limit(limit: Limit, evidence: Evidence) -> Finding:
         bound += f" allowing for rare extreme {wording.unit}s"
     the_limit = f"the limit of {wording.limit(limit.value)}"
     if limit.allows_all(answer.safe_bound):
-        return Finding(Reason.HOLDS, f"{evidence.name}, {bound}, is within {the_limit}")
+        if limit.allows(answer.estimate or 0.0):
+            return Finding(Reason.HOLDS, f"{evidence.name}, {bound}, is within {the_limit}")
+        # At a low level, the guards can pull the whole bound to one side of the estimate.
+        return Finding(Reason.UNDECIDED, f"the estimate of {evidence.name} is beyond {the_limit}")
     why = f"{evidence.name}, {bound}, reaches beyond {the_limit}"
     return Finding(Reason.UNDECIDED, ". ".join(filter(None, [why, wording.how_to_settle(limit)])))
 

@@ -1,6 +1,8 @@
 """The run sequence, for `run`, the UI and the rebuild alike: steps, comparison, report, publish."""
 
+import os
 import shutil
+import traceback
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from evalplatform.engine.compute import Compute
 from evalplatform.engine.publishing import Candidate
 from evalplatform.engine.study_page import write_report
 from evalplatform.errors import InputError, quote_list
+from evalplatform.failures import TRACEBACK_VARIABLE
 from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.records import (
     REBUILD_LABEL,
@@ -84,7 +87,7 @@ def _publish(attempt: StudyAttempt, candidate: Candidate, request: Request) -> N
     is_labelled = bool(request.label) and not request.is_rebuild
     manifest = candidate.enter(ledger, report, is_labelled=is_labelled)
     attempt.tell(*candidate.notices())
-    if report["notes"]:
+    if report["notes"] and not candidate.corrections:
         attempt.tell(
             "This release states the answer anew. The table notes has the earlier wording."
         )
@@ -118,6 +121,9 @@ def run_study(workspace: Workspace, study: str, request: Request, compute: Compu
             _publish(attempt, candidate, request)
             return RunResult(candidate, is_published=True)
     except Exception as error:
+        # It goes on as a message, so the command never sees it raised.
+        if os.environ.get(TRACEBACK_VARIABLE):
+            traceback.print_exception(error)
         return RunResult(candidate, error=error)
 
 

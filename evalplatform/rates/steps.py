@@ -21,7 +21,13 @@ from evalplatform.pipeline.storage import StoredFile
 from evalplatform.rates import tables
 from evalplatform.rates.analysis import checks, conclusions, task_counts
 from evalplatform.rates.analysis.claims import Answered, Question
-from evalplatform.rates.analysis.gates import RELEASE_GATES, ReleaseGates, resolve_gates
+from evalplatform.rates.analysis.gates import (
+    LIMITS_FACE_WORSE,
+    RELEASE_GATES,
+    ReleaseGates,
+    direction_checks,
+    resolve_gates,
+)
 from evalplatform.rates.analysis.intervals import Plan, analyse, analyse_in_parts
 from evalplatform.rates.analysis.methods import COMPUTED
 from evalplatform.rates.analysis.simulation import simulate_coverage
@@ -170,6 +176,7 @@ def _answer(context: Context) -> StepOutput:
         concluded.tables,
         [
             *release_gates.checks(gates),
+            *direction_checks(gates, task_counts.scales_of(context.facts)),
             *checks.answer_checks(concluded),
             *checks.cluster_checks(context.facts.get(loading.LIKELY_CLUSTERS), question),
         ],
@@ -236,6 +243,7 @@ STEPS: tuple[Step[RatesSettings], ...] = (
         reads=(*task_counts.TABLES, tables.RATE_TASK_LABELS, tables.RATE_COVERAGE),
         checks=(
             RELEASE_GATES,
+            LIMITS_FACE_WORSE,
             checks.ANSWER_COVERS,
             checks.RUNS_COMPLETE,
             checks.TASKS_INDEPENDENT,

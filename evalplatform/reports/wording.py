@@ -125,6 +125,8 @@ def _magnitude(value: float) -> int:
 def to_decimals(value: float | None, decimals: int) -> str:
     if value is None or value == 0 or not math.isfinite(value):
         return number(value)
+    if decimals < 0:  # however wide the interval, 25 must not become 20
+        decimals = min(0, max(decimals, 1 - _magnitude(abs(value))))
     rounded = round(value, decimals)
     if rounded == 0:
         return number(value, 1)  # a bound near zero keeps its side

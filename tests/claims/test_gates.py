@@ -1,5 +1,7 @@
 """The one judge: what passes, and the reason that it gives."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,7 +20,7 @@ def evidence(interval, safe=(None, None), *, holds=True, gaps=NO_GAPS, observed=
     claim = Claim(
         subject="new",
         quantity="failure_rate",
-        estimate=0.0,
+        estimate=next(end for end in (*interval, 0.0) if end is not None),
         low=interval[0],
         high=interval[1],
         safe_low=safe[0],
@@ -59,6 +61,12 @@ def reason(shown, **limits):
 )
 def test_a_limit_of_five(shown, expected):
     assert reason(shown, max_high=5) is expected
+
+
+def test_an_estimate_beyond_the_limit_passes_no_gate():
+    shown = evidence((-1, 1))
+    shown = replace(shown, answer=replace(shown.answer, estimate=6.0))
+    assert reason(shown, max_high=5) is Reason.UNDECIDED
 
 
 def test_a_limit_on_the_good_side_is_missed_and_not_worse():

@@ -1,5 +1,6 @@
 import pytest
 
+from evalplatform import InputError
 from evalplatform.reports import escaping, wording
 from evalplatform.reports.wording import rounded_alike
 
@@ -45,3 +46,15 @@ def test_wording_and_escaping(written, expected):
 )
 def test_an_estimate_and_its_interval_are_rounded_alike(numbers, texts):
     assert rounded_alike(*numbers) == texts
+
+
+def test_a_wide_interval_leaves_the_estimate_two_digits():
+    assert rounded_alike(-25, -215, 165) == ["−25", "−220", "160"]
+
+
+def test_a_study_s_traceback_is_printed_on_request(lab, monkeypatch, capsys):
+    monkeypatch.setenv("EVALPLATFORM_TRACEBACK", "1")
+    lab.write("s", 'kind = "rates"')
+    with pytest.raises(InputError):
+        lab.compute("s")
+    assert "Traceback" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """Answers that decide: the first sentence, what carries over, and the bound that passes a gate."""
 
+import re
 import shutil
 
 import numpy as np
@@ -226,3 +227,38 @@ def test_a_study_simulates_its_coverage_only_if_asked(lab):
     files = {"e.csv": episodes(old="+ - + + +", new="- - + + +").write_csv()}
     assert lab.results('kind = "rates"', files).read(RATE_COVERAGE).is_empty()
     assert lab.results('kind = "rates"\ncoverage.replicates = 50', files).read(RATE_COVERAGE).height
+
+
+@pytest.mark.parametrize("scope", ["new-tasks", "these-tasks"])
+@pytest.mark.parametrize("tasks", [1, 2, 25])
+@pytest.mark.parametrize(
+    "words", [("+", "-"), ("+-", "--"), ("++", "++"), ("+", "+-+"), ("?", "+")]
+)
+@pytest.mark.parametrize("third", [{}, {"third": "- +"}], ids=["two arms", "three arms"])
+def test_every_shape_of_study_gets_a_report(lab, scope, tasks, words, third):
+    old, new = (f"{word} " * tasks for word in words)
+    settings = f'scope = "{scope}"\n'
+    settings += 'gates = [{ name = "g", arm = "new", baseline = "old", max_high = 0.1 }]'
+    results = study(lab, episodes(old=old, new=new, **third), CONTRAST + settings)
+    printed = " ".join([headline(results), gates(results)[0].message])
+    assert not re.search(
+        r"nominal|guarded|\bnan\b|None|\w_\w+ed\b", printed.replace("max_unresolved", "")
+    )
+
+
+@pytest.mark.parametrize(
+    ("measure", "limit", "meant"),
+    [
+        ("", "min_low = -0.02", "max_high = 0.02"),
+        ('measures.outcome.type = "score"', "max_high = 0.02", "min_low = -0.02"),
+        ("", "min_low = 0.02", None),
+        ("", "min_low = -0.02, max_high = 0.02", None),
+    ],
+)
+def test_a_limit_on_the_good_side_alone_gets_a_warning(lab, measure, limit, meant):
+    settings = f'{measure}\ngates = [{{ name = "g", baseline = "old", {limit} }}]'
+    results = study(lab, episodes(old="+ + +", new="- - +"), settings)
+    said = [
+        sentence.partition("write ")[2] for sentence in warning_sentences(STEPS, results.checks)
+    ]
+    assert said == ([f"{meant}."] if meant else [])

@@ -52,7 +52,8 @@ def levels_by_contrast(contrasts: pl.LazyFrame, units: pl.LazyFrame) -> dict[int
 def _levels_in_words(reading: ContrastReading, levels: Levels) -> str:
     outcome = reading.outcome
     if outcome.type == "binary":
-        return f"{percent(levels.a)} against {percent(levels.b)}"
+        of_middle = " in the middle half of the units" * (reading.row["estimand"] == TRIMMED)
+        return f"{percent(levels.a)} against {percent(levels.b)}{of_middle}"
     words = f"{phrases.level(levels.a, levels.b)} against {phrases.level(levels.b, levels.a)}"
     if outcome.measured_in:
         words += f" {outcome.measured_in}"

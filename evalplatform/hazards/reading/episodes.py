@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.settings import HazardsSettings
@@ -175,7 +175,12 @@ def _refuse_unpairable(rows: pl.DataFrame, catalogue: Catalogue) -> None:
         rows,
         is_ok & pl.col("passed_checks").is_null() & pl.col("failed_checks").is_null(),
         "the episode is ok, but has no check's result",
-        'Fill in a column check.NAME, or map yours under [columns], as in check.NAME = "success".',
+        Advice(
+            "Fill in a column check.NAME, or map yours, as in ",
+            Setting("columns.check.NAME", "success"),
+            ".",
+            otherwise="Fill in a column check.NAME.",
+        ),
     )
     for name in catalogue.checks:
         present = pl.col(f"check.{name}").is_not_null()

@@ -31,6 +31,9 @@ from evalplatform.stats.student import Interval
 from evalplatform.stats.units import Gaps
 
 RELEASE_GATES = AssetCheck("release_gates", "The limits that the study's [[gates]] set.")
+LIMITS_FACE_WORSE = AssetCheck(
+    "limits_face_worse", "No gate limits only how much better an arm is."
+)
 _SCOPE_WORDS = {NEW_TASKS: "on similar tasks", THESE_TASKS: "on these tasks"}
 ByOwnMethod = Callable[[Gate, Answered], Answer]
 """The answer by the interval that a gate names with `method` or `estimand`."""
@@ -75,6 +78,24 @@ def resolve_gates(
         _refuse_impossible_limits(gate, scales[measure], place)
         resolved.append(gate.model_copy(update={"measure": measure, "arm": arm}))
     return resolved
+
+
+def direction_checks(resolved: Sequence[Gate], scales: Mapping[str, MeasureScale]) -> list[Check]:
+    """Sentences give success rates and gates limit failure rates, so a sign is easily mistaken."""
+    doubts = []
+    for gate in (gate for gate in resolved if gate.baseline is not None):
+        scale = scales[str(gate.measure)]
+        if scale.higher_is_better and gate.min_low is None and (gate.max_high or 0) > 0:
+            meant = f"min_low = {-(gate.max_high or 0):g}"
+        elif not scale.higher_is_better and gate.max_high is None and (gate.min_low or 0) < 0:
+            meant = f"max_high = {-(gate.min_low or 0):g}"
+        else:
+            continue
+        doubts.append(
+            f"The gate {quote(gate.name)} is on the {scale.noun}, so it limits how much better "
+            f'{gate.arm} is, and any worse result passes it. For "no worse", write {meant}.'
+        )
+    return [LIMITS_FACE_WORSE.result(False, " ".join(doubts))] if doubts else []
 
 
 def _interval_text(comparison: Comparison, interval: Interval, limit: Limit) -> str:

@@ -142,7 +142,9 @@ def change_grid(panel: Panel, contrast: Result) -> list[Block]:
 def _advice(row: dict[str, Any], scale: MeasureScale) -> str:
     now, tasks, episodes = (row[f"half_width{n}"] for n in ("", "_twice_tasks", "_twice_episodes"))
     text = f"The interval reaches {size(now, scale)} either way. "
-    if row["scope"] != NEW_TASKS:
+    if tasks is None and episodes is None:
+        return f"{text}What more episodes would do can't be told without repeats."
+    if tasks is None:
         return f"{text}Twice the episodes would make that {size(episodes, scale)}."
     text += f"Twice the tasks would make that {size(tasks, scale)}"
     if episodes is None:

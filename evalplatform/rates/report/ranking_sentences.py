@@ -62,6 +62,8 @@ def _first_place(ranked: pl.DataFrame) -> str:
         return "It is shown to be first."
     if len(contenders) == ranked.height:
         return "No arm can be told from first place."
+    if len(contenders) == ranked.filter(rank=1).height:
+        return "No other arm can be first."
     fitting = sum(total <= _MOST_NAMED_CHARACTERS for total in accumulate(map(len, contenders)))
     return f"These {len(contenders):,} may be first: {listing(contenders, max(fitting, 2))}."
 

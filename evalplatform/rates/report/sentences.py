@@ -153,6 +153,8 @@ def _on_similar_tasks(result: Result, panel: Panel) -> str:
     if is_shown and panel.shows_difference(result, NEW_TASKS):
         near, far = sorted(map(abs, told.interval or ()))
         change = "a rise" if told.estimate > 0 else "a drop"
+        if told.verdict == "better":
+            change = "an improvement"
         if far > _UNCLEAR_SIZE * near:
             return f"Similar tasks should show {change} too, but of an unclear size ({told.sizes})"
         return f"Similar tasks should show {change} too, of {with_unit(told.sizes, panel.scale)}"
@@ -260,7 +262,8 @@ def moved_tasks(contrast: Result, panel: Panel, *, every: bool) -> Iterator[str]
         rest = changes.filter(~pl.col("task").is_in(certain))
         worse = rest.filter(worse=True)["task"].to_list()
         names = f" ({listing(worse, _MOST_NAMED)})" if worse else ""
+        caveat = "" if panel.shows_difference(contrast) else ", which may be chance"
         yield (
             f"{count(len(worse), 'other task' if certain else 'task')} did worse{names} and "
-            f"{rest.height - len(worse):,} better, which for any one of them may be chance."
+            f"{rest.height - len(worse):,} better{caveat}."
         )
