@@ -10,6 +10,7 @@ from evalplatform.cli import ci_files, common
 from evalplatform.cli.common import say, show
 from evalplatform.inputs.studies import SETTINGS_FILE
 from evalplatform.pipeline.findings import shown_as
+from evalplatform.pipeline.release import BUILT_IN_KINDS
 from evalplatform.pipeline.threads import limit_threads
 from evalplatform.reports.verdicts import Verdict
 from evalplatform.warehouse import upkeep
@@ -26,8 +27,9 @@ def _gate_lines(summary: Summary, *, strict: bool) -> Iterator[str]:
     failed = [check for check in summary["failed_checks"] if check["severity"] == "gate"]
     findings = [check for check in failed if shown_as(check) == "finding"]
     for check in (check for check in failed if check not in findings):
-        # Only a name that the user gave means anything to them.
-        name = "" if check["name"] == check["asset_check"] else f"{check['name']}: "
+        # The platform's own gates explain themselves, and their names mean nothing to a reader.
+        is_ours = summary["kind"] in BUILT_IN_KINDS and check["name"] == check["asset_check"]
+        name = "" if is_ours else f"{check['name']}: "
         yield f"gate failed: {name}{check['message']}"
     if findings and strict:
         names = ", ".join(check["name"] for check in findings)

@@ -136,6 +136,8 @@ class Stager:
             # A recording from before the release added a table has no rows of it.
             record["tables"] = {t.name: earlier["tables"].get(t.name, []) for t in step.writes}
             record["provenance"] = earlier["provenance"] | self.study.hashes
+            if not self.observes(step):  # another seed would have given the same output
+                record["provenance"]["seed"] = self.provenance(earlier["facts"])["seed"]
             self.compute.progress(f"{step.name}: unchanged, so its last output is kept")
         else:
             with self.compute.working_on(step.name):

@@ -34,7 +34,8 @@ SELECT (SELECT count(*) FROM episodes WHERE arm = 'new' AND outcome = 'failure')
        (SELECT round(16 * max(estimate)) FROM rate_intervals WHERE arm = 'new'),
        (SELECT round(8 * sum(value * probability)) FROM rate_distributions
         WHERE arm = 'new' AND baseline IS NULL),
-       (SELECT regexp_extract(headline, '(\\d+)/16 against', 1)::INT FROM studies)
+       (SELECT round(16 - 0.16 * regexp_extract(headline, 'succeeds ([0-9.]+)%', 1)::DOUBLE)
+        FROM studies)
 """
 
 
@@ -82,7 +83,7 @@ def test_sigkill_at_twenty_seeded_moments(lab):
         else:
             assert run_for(None)[0] == 0
         assert failures_seen(lab) == new
-        assert f"{new}/16 against" in lab.page("s")
+        assert f"succeeds {100 - 6.25 * new:.0f}% of" in lab.page("s")
         old = new
     assert kills >= 10
     assert StudyStore.KILLED in lab.sql("SELECT message FROM runs")["message"]

@@ -9,6 +9,7 @@ from evalplatform.errors import InputError
 from evalplatform.pipeline.kinds import KIND_NAMES, load_kind
 from evalplatform.pipeline.steps import Step
 from evalplatform.rates.settings import RatesSettings
+from tests.platform.studies import write_study
 
 DOCUMENT = {"kind": "rates", "title": "T", "level": 0.9, "missing": {"errors": "failure"}}
 SETTINGS = RatesSettings.model_validate(DOCUMENT)
@@ -57,3 +58,13 @@ def test_one_error_in_three_wordings():
     )
     assert str(error.worded(flags)) == "--tasks: it is wrong. Use --reduce 'pass^k' --k 2."
     assert "takes a study" in error.worded(AsArguments({})).fix
+
+
+def test_a_new_seed_keeps_the_steps_that_draw_nothing_and_is_on_record_for_all(lab):
+    folder = write_study(lab, "s")
+    before = lab.compute("s")["steps"]
+    (folder / "study.toml").write_text((folder / "study.toml").read_text().replace("4242", "7"))
+    after = lab.compute("s")["steps"]
+    kept = [name for name in after if after[name]["output_id"] == before[name]["output_id"]]
+    assert kept == ["load", "count"]
+    assert {record["provenance"]["seed"] for record in after.values()} == {7}

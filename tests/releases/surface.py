@@ -47,7 +47,8 @@ def _python_names():
         for name in module.__all__:
             place, thing = f"python {module.__name__}.{name}", getattr(module, name)
             yield place, []
-            if inspect.isfunction(thing) or inspect.isclass(thing):
+            is_warning = inspect.isclass(thing) and issubclass(thing, Warning)  # has no signature
+            if (inspect.isfunction(thing) or inspect.isclass(thing)) and not is_warning:
                 yield from _arguments(place, thing)
             if not inspect.isclass(thing):
                 continue
