@@ -40,7 +40,15 @@ def find_ragged_rows(body: IO[bytes], delimiter: str, least: int, most: int) -> 
     blanks = f' \t\n"{delimiter}'
     short: list[int] = []
     first_row = 1
+    cell_text = bytes(set(range(256)) - set(f'{delimiter}"\n'.encode()))
+    even_row = (delimiter * (most - 1) + "\n").encode()
     for block in row_blocks(body):
+        # Most blocks have no quotes and only whole rows, which their punctuation alone shows.
+        punctuation = block.translate(None, delete=cell_text)
+        even_rows = len(punctuation) // len(even_row)
+        if punctuation == even_row * even_rows:
+            first_row += even_rows
+            continue
         # Counting is far quicker than splitting, so only rows with a wrong count are split.
         widths, ends = _measure_rows(block, delimiter)
         uneven = np.flatnonzero((widths < least) | (widths > most))
