@@ -14,7 +14,15 @@ from evalplatform.experiments.analysis.effect_scales import (
 from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.experiments.tables import Row
-from evalplatform.reports.wording import UNDEFINED, number, p_value, percent, points, rounded_alike
+from evalplatform.reports.wording import (
+    UNDEFINED,
+    level_percent,
+    number,
+    p_value,
+    percent,
+    points,
+    rounded_alike,
+)
 
 _ESTIMANDS: dict[str | None, str] = {
     RATIO: "ratio of geometric means",
@@ -34,6 +42,11 @@ ADJUSTMENTS = {
 def spaced(name: str) -> str:
     """One of the product's own labels, without its underscores."""
     return name.replace("_", " ")
+
+
+def result_headings(confidence: float) -> list[str]:
+    """The last columns of the contrast table, in the report and in its exports."""
+    return [f"Nominal {level_percent(confidence)} interval", "p", "Adj. p", "Rand. p", "Verdict"]
 
 
 def _signed(value: float | None) -> str:

@@ -8,7 +8,6 @@ from evalplatform.experiments.analysis.inference import COMPUTED, NOT_MEASURED
 from evalplatform.experiments.analysis.readings import CONTRADICTED, ContrastReading
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.escaping import for_latex, for_markdown
-from evalplatform.reports.wording import level_percent
 
 _ALIGNMENT = "llllrrrrrrl"
 _NAME_COLUMNS = 4
@@ -16,13 +15,7 @@ _NAME_COLUMNS = 4
 
 def _cells(readings: Sequence[ContrastReading], settings: ExperimentSettings) -> list[list[str]]:
     header = ["Role", "Family", "Outcome", "Contrast", "Units", "Estimate"]
-    header += [
-        f"Nominal {level_percent(settings.level)} interval",
-        "p",
-        "Adj. p",
-        "Rand. p",
-        "Verdict",
-    ]
+    header += phrases.result_headings(settings.level)
     rows = [header]
     for reading in readings:
         row = reading.row

@@ -11,7 +11,7 @@ from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.reading.ledger import COUNTS
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Badge, Cell, Grid, Tone
-from evalplatform.reports.wording import level_percent, number, percent, rounded_alike, span
+from evalplatform.reports.wording import number, percent, rounded_alike, span
 
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("better", "equivalent", "pass", "balanced"), "good"),
@@ -41,13 +41,7 @@ def contrast_grid(readings: Sequence[ContrastReading], settings: ExperimentSetti
         for f in readings
     ]
     header = ["#", "Outcome", "Contrast", "Units", "Estimate"]
-    header += [
-        f"Nominal {level_percent(settings.level)} interval",
-        "p",
-        "Adj. p",
-        "Rand. p",
-        "Verdict",
-    ]
+    header += phrases.result_headings(settings.level)
     family = "" if first["family"] == first["role"] else f", family “{first['family']}”"
     caption = (
         f"{first['role'].capitalize()} contrasts{family}. p is adjusted by "
