@@ -15,6 +15,8 @@ MISSING_SPELLINGS = (
 EXACT_INTEGERS_BELOW = 2.0**53
 """From here on, neighbouring integers can round to the same float."""
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_AMBIGUOUS_POINT = r"^\s*[+−-]?[1-9]\d{0,2}\.\d{3}\s*$"
+_DECLARE_MARK = Advice("Set ", Setting("decimal", ","), ', or decimal = ".".')
 _GROUPED = {
     ".": r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
     ",": r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
@@ -78,10 +80,21 @@ def _decimal_mark(frame: pl.DataFrame, columns: Sequence[str], place: str) -> st
                 pl.col(name).str.contains(_AMBIGUOUS),
                 place,
                 "could have a decimal comma or a thousands separator",
-                Advice("Set ", Setting("decimal", ","), ', or decimal = ".".'),
+                _DECLARE_MARK,
             ):
                 raise error
     return "."
+
+
+def refuse_ambiguous_points(frame: pl.DataFrame, columns: Sequence[str], place: str) -> None:
+    """Where every number with a mark looks like 1.234, nothing says what the point is."""
+    ambiguous = {name: frame[name].str.contains(_AMBIGUOUS_POINT) for name in columns}
+    if any((frame[name].str.contains(r"[.,]\d") & ~ambiguous[name]).any() for name in columns):
+        return
+    cause = "could have a decimal point or a thousands separator"
+    for name in columns:
+        if error := cell_error(frame, name, ambiguous[name], place, cause, _DECLARE_MARK):
+            raise error
 
 
 def _with_point(column: str, mark: str, *, declared: bool) -> pl.Expr:

@@ -12,7 +12,13 @@ from evalplatform.inputs import text
 from evalplatform.inputs.delimited import DelimitedCells, find_dialect
 from evalplatform.inputs.doubts import Doubt
 from evalplatform.inputs.headers import find_column, find_header_row, missing_column, name_columns
-from evalplatform.inputs.numbers import ROW, cell_error, parse_numbers, rounds_integers
+from evalplatform.inputs.numbers import (
+    ROW,
+    cell_error,
+    parse_numbers,
+    refuse_ambiguous_points,
+    rounds_integers,
+)
 from evalplatform.inputs.records import read_records
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.summary_rows import MOST_SUMMARY_ROWS, SUMMARY_WORD, find_summary_rows
@@ -90,6 +96,8 @@ class TableFile:
         """Set by a reader whose format has other rows too, which may be short by design."""
         self.may_end_in_summary = False
         """People may have typed in it, so that a row of totals may follow the data."""
+        self.points_may_group_digits = False
+        """Spreadsheets separate by semicolons where 1.234 is written for 1234."""
         self._cells = cells
 
     def find(self, *names: str, setting: str) -> str | None:
@@ -174,7 +182,8 @@ class TableFile:
         whole = [numbers[name] for name in whole_if_possible]
         as_text = {position[header]: pl.String() for header in text.values()}
         cells = None
-        is_plain = self.file.source.decimal != "," and not self._summary_rows
+        may_have_commas = self.file.source.decimal == "," or self.points_may_group_digits
+        is_plain = not may_have_commas and not self._summary_rows
         if numbers and is_plain and not set(headers) & set(text.values()):
             for integers in (whole, []) if whole else ([],):
                 types = {
@@ -196,6 +205,8 @@ class TableFile:
         # Errors name a column by its header, so number columns carry it until they are parsed.
         label = {header: f"{header} " if header == ROW else header for header in headers}
         values = cells.select(ROW, **{label[h]: pl.col(str(position[h])) for h in headers})
+        if self.points_may_group_digits:
+            refuse_ambiguous_points(values, list(label.values()), self.file.name)
         if not typed:
             values = parse_numbers(
                 values,
@@ -270,7 +281,9 @@ def _open(file: SourceFile, expected: Collection[str]) -> TableFile:
         return TableFile(file, header, FrameCells(body.lazy(), file.name))
     dialect = find_dialect(file, expected)
     cells = DelimitedCells(file, dialect)
-    return TableFile(file, dialect.header, cells, _title_note(dialect.header_row))
+    table = TableFile(file, dialect.header, cells, _title_note(dialect.header_row))
+    table.points_may_group_digits = dialect.delimiter == ";" and file.source.decimal is None
+    return table
 
 
 def open_table(file: SourceFile, expected: Collection[str] = ()) -> TableFile:

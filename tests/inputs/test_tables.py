@@ -51,6 +51,10 @@ def test_every_form_gives_the_clean_files_values(tmp_path, form):
         (["1.234,5", "7"], {}, [1234.5, 7]),
         (["1 234,5", "−3"], {}, [1234.5, -3]),
         (["1,234"], {"decimal": "."}, [1234]),
+        (["7.713", "0.125"], {}, [7.713, 0.125]),
+        (["7.713", "12.5"], {}, [7.713, 12.5]),
+        (["7.713", "463"], {"decimal": "."}, [7.713, 463]),
+        (["7.713", "463"], {"decimal": ","}, [7713, 463]),
         (["1,234", "1.234"], {"decimal": ","}, [1.234, 1234]),
         ([" 2 ", "#N/A", "nan", "-", "NULL"], {}, [2, None, None, None, None]),
     ],
@@ -63,6 +67,8 @@ def test_numbers_as_people_type_them(tmp_path, cells, options, expected):
     ("content", "message"),
     [
         ("id;dose\na;1,234\n", r'row 2, column "dose": "1,234" could .* decimal = ","'),
+        ("id;dose\na;463\nb;7.713\n", r'row 3, column "dose": "7.713" could .* decimal = ","'),
+        ("id;dose\na;n.a.\nb; -1.000\n", r'row 3, column "dose": .* a thousands separator'),
         ("id;dose\na;1,5\nb;1.234\n", r'row 3, column "dose": "1.234" is not a number'),
         ("id,dose\na,inf\n", "row 2, .* not a finite number"),
         (
@@ -105,6 +111,10 @@ def test_faults_far_down_are_found_like_those_at_the_top(tmp_path):
     with pytest.raises(InputError, match='row 900000, column "dose": "oops" is not'):
         read(tmp_path, start + b"b,oops\n" + b"a,1\n")
     assert read(tmp_path, start + b"caf\xe9,2\n")["id"][-1] == "café"
+
+
+def test_three_decimals_raise_no_question_between_commas(tmp_path):
+    assert read(tmp_path, "id,dose\na,463\nb,7.713\n")["dose"].to_list() == [463, 7.713]
 
 
 def test_a_stray_quotation_mark_is_text(tmp_path):
