@@ -16,7 +16,7 @@ EXACT_INTEGERS_BELOW = 2.0**53
 """From here on, neighbouring integers can round to the same float."""
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 _AMBIGUOUS_POINT = r"^\s*[+−-]?[1-9]\d{0,2}\.\d{3}\s*$"
-_DECLARE_MARK = Advice("Set ", Setting("decimal", ","), ', or decimal = ".".')
+_DECLARE_MARK = Advice("Set ", Setting("decimal", ","), ' for decimal commas, or "." for points.')
 _GROUPED = {
     ".": r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
     ",": r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
