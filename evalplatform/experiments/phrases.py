@@ -189,3 +189,15 @@ def interval(row: Row, scale: EffectScale) -> str:
 def units(reading: ContrastReading, paired: bool) -> str:
     row = reading.row
     return f"{row['units']:,}" if paired else f"{row['units_a']:,} + {row['units_b']:,}"
+
+
+def result_cells(reading: ContrastReading, paired: bool) -> list[str]:
+    """Of the contrast table, from the contrast's name to its last p."""
+    row = reading.row
+    return [
+        pair(reading),
+        units(reading, paired),
+        estimate(reading),
+        interval(row, reading.scale),
+        *(p(row[name], reading.alpha) for name in ("p", "p_adjusted", "p_randomisation")),
+    ]

@@ -141,6 +141,16 @@ def refuse_rows(rows: pl.DataFrame, faulty: pl.Expr, cause: str, fix: str | Advi
         raise InputError(row_place(row), cause + more, fix)
 
 
+def refuse_empty_ids(rows: pl.DataFrame, names: Sequence[str]) -> None:
+    fix = Advice(
+        "Fill it in, or leave the row out with an [[exclude]] table.",
+        about=Setting("exclude"),
+        otherwise="Fill it in, or remove the row.",
+    )
+    for name in names:
+        refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
+
+
 def refuse_repeats(rows: pl.DataFrame, key: Collection[str], what: str, fix: str | Advice) -> None:
     """Raise if two rows share `key`, naming both."""
     # Hashes first: on millions of rows they take a fraction of the memory.

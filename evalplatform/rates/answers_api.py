@@ -5,13 +5,11 @@ from typing import NamedTuple, Unpack
 import polars as pl
 
 from evalplatform.claims.answers import ANSWERS
+from evalplatform.claims.scopes import Scope
 from evalplatform.errors import InputError
 from evalplatform.rates import answer_tables
 from evalplatform.rates.frames import Options, tables_of
-from evalplatform.rates.settings import (
-    PairMethod,
-    Scope,
-)
+from evalplatform.rates.settings import PairMethod
 from evalplatform.rates.tables import RATE_TASK_SCORES
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from evalplatform.advice import AsFlags
 from evalplatform.claims.gates import Finding, Reason, Ruling
+from evalplatform.claims.scopes import NEW_TASKS, Scope
 from evalplatform.errors import InputError, quote_list
 from evalplatform.harnesses.log import Log
 from evalplatform.inputs.validation import validate
@@ -24,7 +25,7 @@ from evalplatform.rates.reading.logs import open_episodes
 from evalplatform.rates.reading.two_runs import NEW, OLD, SIDE
 from evalplatform.rates.report.answer import headline
 from evalplatform.rates.report.panels import panels
-from evalplatform.rates.settings import NEW_TASKS, CountedAs, Gate, RatesSettings, Scope
+from evalplatform.rates.settings import CountedAs, Gate, RatesSettings
 from evalplatform.rates.steps import STEPS
 from evalplatform.rates.tables import RATE_RECONCILIATION, RATE_TASKS
 from evalplatform.reports.verdicts import GateResult, Verdict

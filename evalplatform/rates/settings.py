@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Final, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.errors import quote
 from evalplatform.harnesses.measures import OutcomeValues
 from evalplatform.inputs.settings import Columns, Label, Labels, Section, StudySettings
@@ -16,10 +17,7 @@ TASK_WEIGHTED_COMPLETE = "task_weighted_complete"
 DEFAULT_MEASURE = "outcome"
 UNGROUPED = "all"
 """The group, or the arm, of episodes that have no such column."""
-NEW_TASKS: Final = "new-tasks"
-THESE_TASKS: Final = "these-tasks"
 
-Scope = Literal["new-tasks", "these-tasks"]
 CountedAs = Literal["unresolved", "failure"]
 Reduce = Literal["pass@k", "pass^k"]
 PairMethod = Literal["guarded", "t"]

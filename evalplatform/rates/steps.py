@@ -8,6 +8,7 @@ from functools import partial
 import polars as pl
 
 from evalplatform.claims.answers import Answer
+from evalplatform.claims.scopes import NEW_TASKS
 from evalplatform.errors import InputError
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
@@ -32,13 +33,7 @@ from evalplatform.rates.analysis.intervals import Plan, analyse, analyse_in_part
 from evalplatform.rates.analysis.methods import COMPUTED
 from evalplatform.rates.analysis.simulation import simulate_coverage
 from evalplatform.rates.reading import loading
-from evalplatform.rates.settings import (
-    EPISODE_WEIGHTED,
-    NEW_TASKS,
-    TASK_WEIGHTED,
-    Gate,
-    RatesSettings,
-)
+from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, Gate, RatesSettings
 
 Context = StepContext[RatesSettings]
 
@@ -145,7 +140,7 @@ def _by_own_method(context: Context, plan: Plan, gate: Gate, answered: Answered)
             pl.col("task").is_in(shared), pl.col("arm").is_in(comparison.basis.names)
         )
     intervals, _ = analyse(tasks.collect(), plan, context.map_blocks)
-    same = (pl.col(name).eq_missing(pl.lit(value)) for name, value in comparison.basis.key.items())
+    same = comparison.basis.same
     row = intervals.filter(*same, estimand=estimand, method=gate.deciding_method).row(0, named=True)
     if row["status"] != COMPUTED:
         return replace(answer, standing="undefined", reason=f"It is {row['status']}.")

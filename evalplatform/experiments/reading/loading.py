@@ -38,6 +38,7 @@ from evalplatform.inputs.exclusions import Exclusion
 from evalplatform.inputs.rows import (
     concat_rows,
     expected_headers,
+    refuse_empty_ids,
     refuse_repeats,
     refuse_rows,
     row_place,
@@ -66,19 +67,9 @@ class Loaded:
     notes: list[str] = field(default_factory=list)
 
 
-def _refuse_empty_ids(rows: pl.DataFrame, names: Sequence[str]) -> None:
-    for name in names:
-        fix = Advice(
-            "Fill it in, or leave the row out with an [[exclude]] table.",
-            about=Setting("exclude"),
-            otherwise="Fill it in, or remove the row.",
-        )
-        refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
-
-
 def _check_runs(runs: pl.DataFrame, settings: ExperimentSettings) -> None:
     numbered = settings.design.repetition is not None
-    _refuse_empty_ids(runs, RUN_KEY if numbered else CELL)
+    refuse_empty_ids(runs, RUN_KEY if numbered else CELL)
     if numbered:
         fix = Advice(
             "Remove one of them, or leave it out with an [[exclude]] table.",
@@ -95,7 +86,7 @@ def _check_runs(runs: pl.DataFrame, settings: ExperimentSettings) -> None:
 
 
 def _checked_ratings(rows: pl.DataFrame, conditions: Sequence[str]) -> pl.DataFrame:
-    _refuse_empty_ids(rows, [*CELL, "rated item", "rater", *({"round"} & set(rows.columns))])
+    refuse_empty_ids(rows, [*CELL, "rated item", "rater", *({"round"} & set(rows.columns))])
     cause = f"no run has its condition, {{condition}}; they have {quote_list(conditions)}"
     refuse_rows(rows, ~pl.col("condition").is_in(conditions), cause, "Correct it.")
     rows = rows.with_columns(item="rated item")

@@ -27,14 +27,7 @@ def _cells(readings: Sequence[ContrastReading], settings: ExperimentSettings) ->
                 row["role"],
                 row["family"],
                 row["outcome"],
-                phrases.pair(reading),
-                phrases.units(reading, bool(settings.design.paired)),
-                phrases.estimate(reading),
-                phrases.interval(row, reading.scale),
-                *(
-                    phrases.p(row[name], reading.alpha)
-                    for name in ("p", "p_adjusted", "p_randomisation")
-                ),
+                *phrases.result_cells(reading, bool(settings.design.paired)),
                 phrases.spaced(row["verdict"]) + status,
             ]
         )

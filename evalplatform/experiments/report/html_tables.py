@@ -31,11 +31,7 @@ def contrast_grid(readings: Sequence[ContrastReading], settings: ExperimentSetti
         [
             f.row["contrast"],
             f.outcome.name + (f", {f.row['estimand']}" if f.row["estimand"] in ROBUST else ""),
-            phrases.pair(f),
-            phrases.units(f, bool(settings.design.paired)),
-            phrases.estimate(f),
-            phrases.interval(f.row, f.scale),
-            *(phrases.p(f.row[name], f.alpha) for name in ("p", "p_adjusted", "p_randomisation")),
+            *phrases.result_cells(f, bool(settings.design.paired)),
             _badge(f.row["verdict"]),
         ]
         for f in readings

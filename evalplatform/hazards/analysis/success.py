@@ -7,14 +7,13 @@ from typing import Any
 import polars as pl
 
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS
 from evalplatform.hazards.analysis.baselines import IS_WATCHED
 from evalplatform.hazards.reading.catalogue import BASELINE
 from evalplatform.hazards.tables import SUCCESS_RATES
 from evalplatform.stats.estimators import Estimate, Obstacle, for_new_units, for_these_units
 from evalplatform.stats.units import Arm, Scale, Units
 
-THESE_TASKS = "these-tasks"
-NEW_TASKS = "new-tasks"
 QUANTITIES = {"success": "success_rate", "clean": "clean_success_rate"}
 """By the `outcome` of `hazard_success`."""
 _HAS_OUTCOME = {

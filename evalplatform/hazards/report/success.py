@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from evalplatform.claims.answers import ANSWERS, Answer, answers_in
-from evalplatform.hazards.analysis.success import NEW_TASKS, QUANTITIES, THESE_TASKS
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS
+from evalplatform.hazards.analysis.success import QUANTITIES
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.hazards.tables import SUCCESS_RATES
 from evalplatform.pipeline.steps import Results

@@ -11,7 +11,7 @@ from evalplatform.kinetics.analysis.fit_diagnostics import MOST_CURVE_ERROR, Obj
 from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, SYMBOLS, Model
 from evalplatform.kinetics.reading.units import Units
 from evalplatform.kinetics.settings import UNNAMED
-from evalplatform.reports.wording import number, p_value, percent
+from evalplatform.reports.wording import capitalised, number, p_value, percent
 
 CHECK_OF_CAUSE = {
     "sign": "signal_rises",
@@ -53,7 +53,7 @@ def _shape(objection: Objection, model: Model) -> str:
     law, test = objection.facts["law"], f"p = {p_value(objection.p)}"
     if math.isfinite(hill := objection.facts.get("hill", math.nan)):
         test = f"h = {number(hill, 3)}, {test}"
-    name = "A Hill curve" if law.name == "hill" else law.title[0].upper() + law.title[1:]
+    name = "A Hill curve" if law.name == "hill" else capitalised(law.title)
     verb = "Add" if model is MICHAELIS_MENTEN else "Set"
     return f'{name} fits better ({test}). {verb} model = "{law.name}".'
 

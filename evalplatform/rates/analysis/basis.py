@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
+import polars as pl
+
 from evalplatform.rates.settings import UNGROUPED
 from evalplatform.stats.student import Interval
 from evalplatform.stats.units import ArmGaps, Gaps
@@ -104,6 +106,11 @@ class Basis:
         """The columns that name it in the other tables."""
         panel = {"group_name": self.group, "measure": self.measure}
         return {**panel, "arm": self.names[0], "baseline": self.baseline}
+
+    @property
+    def same(self) -> list[pl.Expr]:
+        """Selects its rows in a table that has those columns."""
+        return [pl.col(name).eq_missing(pl.lit(value)) for name, value in self.key.items()]
 
     @property
     def is_complete(self) -> bool:

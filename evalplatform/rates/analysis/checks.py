@@ -4,12 +4,13 @@ import polars as pl
 
 from evalplatform.advice import Setting
 from evalplatform.claims.answers import Assumption
+from evalplatform.claims.scopes import NEW_TASKS
 from evalplatform.errors import quote
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.rates.analysis.claims import COMPLETE, COVERS, ComparisonKey, Question
 from evalplatform.rates.analysis.conclusions import Conclusions
 from evalplatform.rates.analysis.methods import COMPUTED
-from evalplatform.rates.settings import NEW_TASKS, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
+from evalplatform.rates.settings import TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
 from evalplatform.rates.tables import STATISTIC_KEY
 from evalplatform.reports.wording import count, percent
 from evalplatform.stats.proportions import least_coverage

@@ -5,18 +5,12 @@ from dataclasses import dataclass, field
 
 from evalplatform.advice import IN_STUDY, Spelling
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.errors import quote
 from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.rates.analysis.missing import what_is_missing, why_no_shared_task
 from evalplatform.rates.analysis.task_matrix import TaskMatrix
-from evalplatform.rates.settings import (
-    NEW_TASKS,
-    THESE_TASKS,
-    UNGROUPED,
-    Leaderboard,
-    Population,
-    Scope,
-)
+from evalplatform.rates.settings import UNGROUPED, Leaderboard, Population
 from evalplatform.stats.estimators import (
     WITHIN_UNITS,
     Estimate,

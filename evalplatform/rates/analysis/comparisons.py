@@ -7,6 +7,7 @@ import numpy as np
 
 from evalplatform.rates.analysis.basis import ArmBasis, Basis
 from evalplatform.rates.analysis.task_matrix import Rows, TaskMatrix
+from evalplatform.stats.clusters import Clustering
 from evalplatform.stats.means import Floats
 from evalplatform.stats.student import Interval
 from evalplatform.stats.units import Units
@@ -45,6 +46,10 @@ class Comparison:
         return self.planned_rows[~np.isnan(values).any(axis=1)]
 
     @cached_property
+    def _clusters(self) -> Clustering | None:
+        return self.matrix.clustering(self.shared_rows)
+
+    @cached_property
     def units(self) -> Units:
         matrix = self.matrix
         rows = self.shared_rows
@@ -52,7 +57,7 @@ class Comparison:
             matrix.scale,
             arm=matrix.arm(self.arm, rows),
             baseline=None if self.baseline is None else matrix.arm(self.baseline, rows),
-            clusters=matrix.clustering(rows),
+            clusters=self._clusters,
             gaps=self.basis.gaps,
         )
 
@@ -93,7 +98,7 @@ class Comparison:
 
     @cached_property
     def basis(self) -> Basis:
-        clusters = self.matrix.clustering(self.shared_rows)
+        clusters = self._clusters
         return Basis(
             group=self.matrix.group,
             measure=self.matrix.measure,

@@ -10,6 +10,7 @@ from evalplatform.advice import Setting
 from evalplatform.claims import gates
 from evalplatform.claims.answers import Answer
 from evalplatform.claims.gates import Evidence, Finding, Limit, Reason, Ruling, Wording, judge
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.rates.analysis.claims import Answered, Question
@@ -17,15 +18,7 @@ from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.rates.analysis.formatting import alike, plain, with_unit
 from evalplatform.rates.analysis.planning import what_would_settle
 from evalplatform.rates.analysis.scales import MeasureScale
-from evalplatform.rates.settings import (
-    EPISODE_WEIGHTED,
-    NEW_TASKS,
-    TASK_WEIGHTED_COMPLETE,
-    THESE_TASKS,
-    UNGROUPED,
-    Gate,
-    Scope,
-)
+from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED_COMPLETE, UNGROUPED, Gate
 from evalplatform.reports.wording import count, percent
 from evalplatform.stats.student import Interval
 from evalplatform.stats.units import Gaps

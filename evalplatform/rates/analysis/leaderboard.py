@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from evalplatform.advice import Advice, Setting
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates.analysis.claims import (
     COMPLETE,
@@ -25,9 +26,9 @@ from evalplatform.rates.analysis.claims import (
 from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.rates.analysis.task_matrix import TaskMatrix
 from evalplatform.rates.answer_tables import RATE_PAIRS, RATE_RANKS
-from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS, Leaderboard, Scope
+from evalplatform.rates.settings import Leaderboard
 from evalplatform.reports.wording import count
-from evalplatform.stats.between_units import BetweenUnits, Guards
+from evalplatform.stats.between_units import BetweenUnits, Flags, Guards
 from evalplatform.stats.estimators import (
     BETWEEN_UNITS,
     WITHIN_UNITS,
@@ -43,7 +44,6 @@ from evalplatform.stats.units import Units
 from evalplatform.stats.within_units import WithinUnits, these_units_student
 
 LEAST_ARMS = 3
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from evalplatform.claims.gates import Limit
+from evalplatform.claims.scopes import NEW_TASKS, Scope
 from evalplatform.rates.analysis.claims import ESTIMATORS, Question
 from evalplatform.rates.analysis.comparisons import Comparison
-from evalplatform.rates.settings import NEW_TASKS, Scope
 from evalplatform.reports.wording import count
 from evalplatform.stats.between_units import BetweenUnits, GroupSpread, Guards
 from evalplatform.stats.estimators import within_arms

@@ -15,8 +15,8 @@ from evalplatform.inputs.rows import (
     concat_rows,
     expected_headers,
     read_rows,
+    refuse_empty_ids,
     refuse_repeats,
-    refuse_rows,
 )
 from evalplatform.rates.reading.labels import label_fields
 from evalplatform.rates.reading.measures import Reading
@@ -77,13 +77,7 @@ def valid_rows(
     rows, exclusions = apply_exclusions(relabel(rows) if relabel else rows, settings.exclude)
     labels = [field.name for field in label_fields(settings.columns)]
     rows, notes = settle_ids(rows, [*IDS, *labels], settings.ids)
-    for name in IDS[:3]:
-        fix = Advice(
-            "Fill it in, or leave the row out with an [[exclude]] table.",
-            about=Setting("exclude"),
-            otherwise="Fill it in, or remove the row.",
-        )
-        refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
+    refuse_empty_ids(rows, IDS[:3])
     refuse_repeats(
         rows.filter(pl.col("episode").is_not_null()),
         IDS,

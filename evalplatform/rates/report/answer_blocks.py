@@ -6,18 +6,19 @@ from typing import Any
 import polars as pl
 
 from evalplatform.claims.answers import Answer
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.rates.analysis.formatting import alike, plain, shown_factor, size
 from evalplatform.rates.analysis.planning import POWER
 from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.answer_tables import RATE_PLANNING
 from evalplatform.rates.report.panels import Panel, Result
 from evalplatform.rates.report.sentences import successes
-from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS, UNGROUPED, Scope
+from evalplatform.rates.settings import UNGROUPED
 from evalplatform.reports.blocks import Badge, Block, Cell, Grid, Paragraph, Plot, Tone
 from evalplatform.reports.figures import BLUE, ORANGE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
 from evalplatform.reports.labels import short_names
-from evalplatform.reports.wording import number, p_value, percent, shorten
+from evalplatform.reports.wording import capitalised, number, p_value, percent, shorten
 
 _MOST_FOREST_ROWS, _MOST_FOREST_PANELS, _MOST_ROWS = 30, 4, 120
 _COLOURS: dict[Scope, str] = {THESE_TASKS: BLUE, NEW_TASKS: ORANGE}
@@ -60,7 +61,7 @@ def _forest_panel(panel: Panel, scopes: Sequence[Scope]) -> ForestPanel:
     if contrast:
         is_right_better = scale.higher_is_better or scale.is_told_as_success
         axis += f"; {'right' if is_right_better else 'left'} is better"
-    axis = f"{shorten(panel.label, 30)}: {axis}" if panel.label else axis[0].upper() + axis[1:]
+    axis = f"{shorten(panel.label, 30)}: {axis}" if panel.label else capitalised(axis)
     return ForestPanel(axis, rows, 0.0 if contrast else None)
 
 

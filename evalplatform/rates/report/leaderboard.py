@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from evalplatform.claims.scopes import NEW_TASKS
 from evalplatform.rates.analysis.formatting import alike, plain, shown_factor
 from evalplatform.rates.report.answer_blocks import QUESTIONS
 from evalplatform.rates.report.panels import Panel
 from evalplatform.rates.report.ranking_sentences import ON_THESE_TASKS, rank_range
-from evalplatform.rates.settings import NEW_TASKS
 from evalplatform.reports.blocks import Block, Cell, Grid, Plot
 from evalplatform.reports.figures import BLUE, LIGHT, ORANGE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest

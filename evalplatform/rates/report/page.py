@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evalplatform.claims.scopes import THESE_TASKS
 from evalplatform.errors import quote_list
 from evalplatform.pipeline.steps import Results
 from evalplatform.rates import tables
@@ -15,7 +16,7 @@ from evalplatform.rates.report import (
 )
 from evalplatform.rates.report.answer import headline, terminal_table
 from evalplatform.rates.report.panels import Panel, panels
-from evalplatform.rates.settings import THESE_TASKS, RatesSettings
+from evalplatform.rates.settings import RatesSettings
 from evalplatform.reports.blocks import Block, Callout, Paragraph, Plot, Report, Section
 
 _MOST_PANELS_WITH_FIGURES = 8

@@ -7,6 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from evalplatform.claims.answers import ANSWERS, Answer, answers_in
+from evalplatform.claims.scopes import THESE_TASKS, Scope
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import answer_tables
 from evalplatform.rates.analysis.basis import Basis
@@ -14,13 +15,7 @@ from evalplatform.rates.analysis.claims import SCOPES, part_name
 from evalplatform.rates.analysis.conclusions import LEFT_OUT, LeftOut
 from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.analysis.task_counts import Facts, Scan, scales_of
-from evalplatform.rates.settings import (
-    DEFAULT_MEASURE,
-    THESE_TASKS,
-    UNGROUPED,
-    RatesSettings,
-    Scope,
-)
+from evalplatform.rates.settings import DEFAULT_MEASURE, UNGROUPED, RatesSettings
 
 
 @dataclass(frozen=True)
@@ -33,11 +28,6 @@ class Result:
     @property
     def name(self) -> str:
         return " − ".join(self.basis.names)
-
-    @property
-    def same(self) -> list[pl.Expr]:
-        """Selects its rows in a table that has an arm and a baseline."""
-        return [pl.col(name).eq_missing(pl.lit(value)) for name, value in self.basis.key.items()]
 
 
 @dataclass(frozen=True)
@@ -116,7 +106,7 @@ class Panel:
 
     def changes(self, contrast: Result) -> pl.DataFrame:
         """The tasks that differ, the most certain first; `worse` says which way."""
-        rows = self.scan(answer_tables.RATE_TASK_CHANGES).filter(*contrast.same)
+        rows = self.scan(answer_tables.RATE_TASK_CHANGES).filter(*contrast.basis.same)
         difference = pl.col("difference")
         moved = rows.filter(difference.abs() > 1e-12).with_columns(
             worse=(difference < 0) == self.scale.higher_is_better

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.claims.scopes import NEW_TASKS
 from evalplatform.rates.report import sentences
 from evalplatform.rates.report.panels import Panel
-from evalplatform.rates.settings import NEW_TASKS
 from evalplatform.reports.wording import (
     capitalised,
     count,

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalplatform.claims.answers import Answer
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS
 from evalplatform.rates.analysis.basis import ArmBasis, arm_name
 from evalplatform.rates.analysis.formatting import Numerals, plain, size, with_unit
 from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.answer_tables import RATE_PLANNING
 from evalplatform.rates.report.panels import Panel, Result
-from evalplatform.rates.settings import NEW_TASKS, THESE_TASKS
 from evalplatform.rates.tables import RATE_TASKS
 from evalplatform.reports.wording import capitalised, count, level_percent, listing
 from evalplatform.stats.estimators import WITHIN_UNITS
@@ -189,7 +189,7 @@ def detectable(result: Result, panel: Panel) -> str | None:
     answer = result.answers[THESE_TASKS]
     if not result.basis.is_contrast or not answer.is_usable or answer.excludes(0):
         return None
-    plans = panel.rows(RATE_PLANNING).filter(*result.same, scope=THESE_TASKS).collect()
+    plans = panel.rows(RATE_PLANNING).filter(*result.basis.same, scope=THESE_TASKS).collect()
     if plans.is_empty() or plans["detectable"][0] is None:
         return None
     least = size(plans["detectable"][0], panel.scale)
