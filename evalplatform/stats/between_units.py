@@ -166,6 +166,24 @@ class BetweenUnits:
         first, *second = (group.mean for group in self.groups)
         return np.asarray(first - sum(second))
 
+    def grown(self, factor: float) -> Self:
+        """As it would be with more units like these, in as many more clusters."""
+        groups = tuple(
+            replace(
+                group,
+                squares=group.squares * (group.count * factor - 1) / (group.count - 1),
+                count=group.count * factor,
+            )
+            for group in self.groups
+        )
+        clusters = self.clusters and replace(
+            self.clusters,
+            error=self.clusters.error / np.sqrt(factor),
+            freedom=(self.clusters.freedom + 1) * factor - 1,
+            count=self.clusters.count * factor,
+        )
+        return replace(self, groups=groups, clusters=clusters)
+
     def unclustered(self) -> Student:
         first, *second = (group.student(self.guards) for group in self.groups)
         return first.minus(second[0]) if second else first

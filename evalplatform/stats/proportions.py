@@ -1,7 +1,8 @@
-"""Intervals for one binomial proportion."""
+"""Intervals for one binomial proportion, and a test of two."""
 
 import math
 
+import numpy as np
 from scipy import special
 
 
@@ -22,6 +23,16 @@ def clopper_pearson_interval(
         float(special.betaincinv(successes, failures + 1, tail)) if successes else 0.0,
         float(special.betaincinv(successes + 1, failures, 1 - tail)) if failures else 1.0,
     )
+
+
+def fisher_p(failed: int, size: int, other_failed: int, other_size: int) -> float:
+    """Fisher's exact test, two-sided as in R: all tables that are no likelier than this one."""
+    both = failed + other_failed
+    own = np.arange(max(0, both - other_size), min(size, both) + 1)
+    cells = np.array([own, size - own, both - own, other_size - both + own])
+    logs = -special.gammaln(cells + 1).sum(axis=0)
+    weights = np.exp(logs - logs.max())
+    return float(weights[weights <= weights[failed - own[0]] * (1 + 1e-7)].sum() / weights.sum())
 
 
 def least_coverage(level: float) -> float:

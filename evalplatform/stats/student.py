@@ -1,7 +1,7 @@
 """Intervals of the form centre ± t × error. The fields may be arrays, of studies or of pairs."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,14 @@ class Interval(NamedTuple):
 
     def excludes(self, value: float) -> bool:
         return self.low > value or self.high < value
+
+
+class Spread(Protocol):
+    """What gives an estimate its interval at any level."""
+
+    def bounds(self, level: float) -> tuple[Floats, Floats]: ...
+
+    def p_value(self) -> Floats: ...
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from evalplatform.stats.clusters import Clustering
 from evalplatform.stats.means import Floats
@@ -59,9 +59,31 @@ class Repeats:
 
 
 @dataclass(frozen=True)
+class Labels:
+    """The runs that people labelled too, where a judge gave every run its value."""
+
+    unit: NDArray[np.intp]
+    """The place of each one's unit among the arm's values."""
+    judged: Floats
+    labelled: Floats
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    def of_units(self, kept: NDArray[np.intp], units: int) -> "Labels":
+        """For an arm that is cut down to some of its units."""
+        places = np.full(units, -1)
+        places[kept] = np.arange(len(kept))
+        is_kept = places[self.unit] >= 0
+        return Labels(places[self.unit[is_kept]], self.judged[is_kept], self.labelled[is_kept])
+
+
+@dataclass(frozen=True)
 class Arm:
     values: Floats
     repeats: Repeats | None = None
+    labels: Labels | None = None
+    """With them, `values` are a judge's, and what is estimated is what people would have said."""
 
     @classmethod
     def of_counts(cls, hits: ArrayLike, draws: ArrayLike) -> Self:
@@ -114,6 +136,10 @@ class Units:
     @property
     def arms(self) -> list[Arm]:
         return [self.arm] if self.baseline is None else [self.arm, self.baseline]
+
+    @property
+    def is_audited(self) -> bool:
+        return self.arm.labels is not None
 
     @property
     def has_differences(self) -> bool:

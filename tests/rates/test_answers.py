@@ -9,10 +9,10 @@ from scipy import stats
 
 from evalplatform import InputError, rates
 from evalplatform.claims.answers import ANSWERS
-from evalplatform.rates.analysis.changes import fisher_p
 from evalplatform.rates.analysis.conclusions import TABLES
 from evalplatform.rates.answer_tables import RATE_COMPARISONS
 from evalplatform.rates.comparing import Request, compare
+from evalplatform.stats.proportions import fisher_p
 from tests.rates.studies import CONTRAST, QUICK, answer, episodes, gates, headline, study
 
 BOUNDS = ("low", "high", "safe_low", "safe_high")
