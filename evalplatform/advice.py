@@ -36,7 +36,8 @@ class Spelling:
             return " and ".join(setting.key for setting in settings)
         table = first.key.rpartition(".")[0]
         lines = [f"{each.key.rpartition('.')[2]} = {_literal(each.value)}" for each in settings]
-        return " and ".join(lines) + (f" under [{table}]" if table else f" in {first.file}")
+        where = f"under [{table}]" if table else f"in {first.file}"
+        return f"{' and '.join(lines)} {'in the gate' if table == 'gates' else where}"
 
 
 IN_STUDY = Spelling()
@@ -79,6 +80,8 @@ class AsFlags(AsArguments):
     _joiner = " "
 
     def _with_value(self, name: str, value: object) -> str:
+        if value is True:
+            return name
         values = map(str, value if isinstance(value, list) else [value])
         # Quoted where a shell might make something of it, as of pass^k.
         words = [word if word.replace("-", "").isalnum() else f"'{word}'" for word in values]

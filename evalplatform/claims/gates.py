@@ -12,6 +12,7 @@ from fractions import Fraction
 
 from evalplatform.claims.answers import Answer
 from evalplatform.pipeline.steps import AssetCheck, Check
+from evalplatform.reports.blocks import Callout
 from evalplatform.reports.wording import count, percent, sentences
 from evalplatform.stats.student import Interval
 from evalplatform.stats.units import NO_GAPS, Gaps
@@ -25,6 +26,8 @@ class Reason(StrEnum):
     MISSED = "missed"
     """A limit is broken, in a way that isn't one arm being worse than another."""
     UNDECIDED = "can't tell yet"
+    GO_ON = "go on"
+    """Undecided, by bounds that allow for looking again."""
     INCOMPLETE = "incomplete"
 
 
@@ -110,6 +113,7 @@ class Wording:
     run: str = "run"
     how_to_allow_gaps: str = ""
     how_to_settle: Callable[[Limit], str] = lambda _: ""
+    undecided: Reason = Reason.UNDECIDED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +160,7 @@ def _against_limit(limit: Limit, evidence: Evidence) -> Finding:
         # At a low level, the guards can pull the whole bound to one side of the estimate.
         return Finding(Reason.UNDECIDED, f"the estimate of {evidence.name} is beyond {the_limit}")
     why = f"{evidence.name}, {bound}, reaches beyond {the_limit}"
-    return Finding(Reason.UNDECIDED, ". ".join(filter(None, [why, wording.how_to_settle(limit)])))
+    return Finding(wording.undecided, ". ".join(filter(None, [why, wording.how_to_settle(limit)])))
 
 
 def least_allowance(gaps: Gaps) -> str:
@@ -203,6 +207,12 @@ def judge(gate: Gate, evidence: Evidence) -> list[Finding]:
     incomplete = [finding for finding in on_gaps if finding.reason is Reason.INCOMPLETE]
     # More data can't be planned until the gaps are settled, so those are said first.
     return [*incomplete, *on_limits] if incomplete else [*on_limits, *on_gaps]
+
+
+def failed_gates(checks: Iterable[Check]) -> list[Callout]:
+    """For the top of a report."""
+    failed = (check for check in checks if check.severity == "gate" and not check.passed)
+    return [Callout(f"Gate failed: {check.name}: {check.message}", "bad") for check in failed]
 
 
 def requirement(is_met: bool, text: str, reason: Reason = Reason.MISSED) -> Finding:

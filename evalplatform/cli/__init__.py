@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import evalplatform
-from evalplatform.cli import add, compare, export, init, rates, release, run, sql, ui, verify
+from evalplatform.cli import add, audit, compare, export, init, rates, release, run, sql, ui, verify
 from evalplatform.cli.common import FAILED, say
 from evalplatform.failures import TRACEBACK_VARIABLE, explain_failure
 
@@ -28,6 +28,7 @@ for command in (
     add.add,
     run.run,
     compare.compare,
+    audit.audit,
     ui.ui,
     sql.sql,
     verify.verify,

@@ -83,6 +83,18 @@ def compare(
             help="Exit with 3 if more of a run's episodes or timed runs errored or never ran.",
         ),
     ] = None,
+    sequential: Annotated[
+        bool,
+        typer.Option(
+            "--sequential", help="Use bounds that hold however often you look, as tasks come in."
+        ),
+    ] = False,
+    audit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="People's labels of some episodes, to correct a judge."
+        ),
+    ] = None,
     scope: Annotated[
         Literal["new-tasks", "these-tasks"],
         typer.Option(help="Ask about other tasks like these, or about more episodes of these."),
@@ -144,6 +156,10 @@ def compare(
             f"--max-slower {max_slower:g} would allow {100 * max_slower:g}% slower. "
             "Give a share below 1: 0.05 is 5%."
         )
+    if sequential and max_worse is None and max_slower is None:
+        common.wrong_usage("--sequential needs a limit to settle, as in --max-worse 0.05.")
+    if audit is not None and (reduce or sequential or not audit.strip()):
+        common.wrong_usage("--audit takes a column's name, and neither --reduce nor --sequential.")
     if (reduce is None) != (k is None):
         common.wrong_usage("--reduce and --k go together, as in --reduce pass@k --k 4.")
     if score_range and (reduce or not -math.inf < score_range[0] < score_range[1] < math.inf):
@@ -173,12 +189,14 @@ def compare(
             better_by_name={name: way for name, way in directions.items() if name},
             reduce=reduce,
             k=k,
+            audit=audit,
         )
         request = comparing.Request(
             old=old,
             new=new,
             max_worse=max_worse,
             max_unresolved=max_unresolved,
+            sequential=sequential,
             scope=scope,
             errors=errors,
             absent=absent,

@@ -85,7 +85,7 @@ def _check_contrasts(plan: "ExperimentSettings") -> None:
 
 
 def _check_gates(plan: "ExperimentSettings") -> None:
-    if plan.gates and not plan.contrasts:
+    if plan.gates and not plan.contrasts and not plan.trend:
         cause = "a gate needs a contrast to judge"
         raise InputError(Setting("gates"), cause, "Add one under [[contrasts]].")
     if has_repeats(gate.name for gate in plan.gates):

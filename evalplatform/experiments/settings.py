@@ -1,6 +1,6 @@
 """The settings of an experiment: its analysis plan."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -23,8 +23,10 @@ from evalplatform.experiments.statements import (
     Text,
     Threats,
 )
+from evalplatform.experiments.trend_plan import check_trend, with_trend_defaults
 from evalplatform.inputs.settings import StudySettings
 from evalplatform.stats.multiplicity import Adjustment
+from evalplatform.trends.settings import Trend
 
 
 class ExperimentSettings(StudySettings):
@@ -45,6 +47,7 @@ class ExperimentSettings(StudySettings):
     threats: Threats = Threats()
     reproduction: Reproduction = Reproduction()
     amendments: list[Amendment] = Field(default_factory=list)
+    trend: Trend | None = None
 
     @property
     def alpha(self) -> float:
@@ -62,7 +65,14 @@ class ExperimentSettings(StudySettings):
         files = (outcome.ratings.file for outcome in self.outcomes if outcome.ratings)
         return list(dict.fromkeys(filter(None, files)))
 
+    @model_validator(mode="before")
+    @classmethod
+    def _follows_its_trend(cls, document: Any) -> Any:
+        return with_trend_defaults(document)
+
     @model_validator(mode="after")
     def _is_a_plan(self) -> Self:
+        if self.trend:
+            check_trend(self)
         check_plan(self)
         return self

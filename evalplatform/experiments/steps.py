@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 import polars as pl
 
-from evalplatform.claims.answers import ANSWERS, answers_frame
+from evalplatform.claims.answers import ANSWERS, Answer, answers_frame
+from evalplatform.claims.trend_tables import TREND_CHANGES, TREND_POINTS, TREND_TABLES
 from evalplatform.experiments import tables
 from evalplatform.experiments.analysis import checklist, claims, design_checks
 from evalplatform.experiments.analysis.benchmarks import (
@@ -33,6 +34,7 @@ from evalplatform.experiments.analysis.registration import (
 )
 from evalplatform.experiments.analysis.reliability import rater_agreement
 from evalplatform.experiments.analysis.summaries import rating_counts, summarise
+from evalplatform.experiments.analysis.trend_series import benchmark_series, gates_on_newest
 from evalplatform.experiments.reading.loading import LOADED, load_frame, load_study
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.pipeline.schema import Table
@@ -40,10 +42,14 @@ from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     READING_SETTINGS,
     SUMMARY_ROWS_CORRECTION,
+    Check,
     Step,
     StepContext,
     StepOutput,
 )
+from evalplatform.trends.findings import TREND, change_answers, find_trends
+from evalplatform.trends.newest import newest_of_each
+from evalplatform.trends.order import in_order
 
 Context = StepContext[ExperimentSettings]
 
@@ -60,7 +66,7 @@ def _load(context: Context) -> StepOutput:
     checks = []
     # These speak against the design. A pair that lacks a partner is only missing data.
     on_design = []
-    if ledger.height and settings.design.condition:
+    if ledger.height and settings.design.condition and not settings.trend:
         pairing = design_checks.pairing_fits(ledger, settings.design, context.spelling)
         checks += [design_checks.runs_complete(ledger), pairing]
         if not settings.design.paired:
@@ -146,6 +152,29 @@ def _for_gates(context: Context, answered: Sequence[ContrastReading]) -> dict[in
     }
 
 
+def _trend(context: Context) -> StepOutput:
+    settings = context.settings
+    if not settings.trend:
+        return StepOutput({table: table.frame([]) for table in TREND_TABLES})
+    runs = context.read(tables.RUNS)
+    every_run = in_order(runs["condition"].unique(), settings.trend.by)
+    series = list(benchmark_series(runs, every_run, settings))
+    found = find_trends(series, every_run, settings.level)
+    return StepOutput(found.tables, facts=found.facts)
+
+
+def _of_trend(context: Context) -> tuple[list[Answer], list[Check]]:
+    """Its claims, and its gates."""
+    settings = context.settings
+    runs = context.read(tables.RUNS)
+    every_run = context.facts[TREND]["runs"]
+    series = list(benchmark_series(runs, every_run, settings))
+    newest = newest_of_each(series, every_run, settings.level)
+    answers = change_answers(context.read(TREND_CHANGES), settings.level)
+    answers += [each.answer(every_run[-1], settings.level) for each in newest]
+    return answers, list(gates_on_newest(newest, runs, every_run[-1], settings, context.spelling))
+
+
 def _review(context: Context) -> StepOutput:
     settings = context.settings
     has_data = context.facts["has_data"]
@@ -169,10 +198,14 @@ def _review(context: Context) -> StepOutput:
         facts={**context.facts, "plan": record},
     )
     entries = checklist.fill_in(reviewed)
-    judged = _for_gates(context, as_answered(readings, answers))
+    if TREND in context.facts:
+        answers, gates = _of_trend(context)
+    else:
+        judged = _for_gates(context, as_answered(readings, answers))
+        gates = gate_checks(settings.gates, _planned(context), judged, context.spelling)
     checks = [
         *checklist.as_checks(entries, is_required=settings.quality_gates == "required"),
-        *gate_checks(settings.gates, _planned(context), judged, context.spelling),
+        *gates,
         *amendment_checks(record),
     ]
     written = {
@@ -195,6 +228,7 @@ _LOAD = Step(
     settings=(
         *READING_SETTINGS,
         *("design", "outcomes", "contrasts", "baselines", "planning", "analysis.least_overlap"),
+        "trend",
     ),
     corrections=(
         SUMMARY_ROWS_CORRECTION,
@@ -239,6 +273,14 @@ _PLAN = Step(
     reads=SOURCES,
     settings=("planning", "design", "outcomes", "level"),
 )
+_TREND = Step(
+    "trend",
+    _trend,
+    TREND_TABLES,
+    reads=(tables.RUNS,),
+    settings=("trend", "outcomes", "level"),
+    lineage={TREND_CHANGES: (TREND_POINTS,)},
+)
 _REVIEW = Step(
     "review",
     _review,
@@ -246,9 +288,16 @@ _REVIEW = Step(
     reads=(
         *(tables.CONTRASTS, tables.SENSITIVITY, tables.SUMMARIES, tables.AGREEMENT),
         *(tables.PLANNING, tables.CONTROLS, tables.BENCHMARKS, tables.LEDGER),
+        *(tables.RUNS, TREND_CHANGES),
     ),
     lineage={
-        ANSWERS: (tables.CONTRASTS, tables.SENSITIVITY, tables.CONTROLS, tables.AGREEMENT),
+        ANSWERS: (
+            tables.CONTRASTS,
+            tables.SENSITIVITY,
+            tables.CONTROLS,
+            tables.AGREEMENT,
+            TREND_CHANGES,
+        ),
         # The user's gates hang on it too, and they read the benchmarks and the missing runs.
         tables.GATES: (
             ANSWERS,
@@ -272,4 +321,12 @@ _REVIEW = Step(
         "a gate fails as incomplete if the runs that the plan leaves out could break it.",
     ),
 )
-STEPS: tuple[Step[ExperimentSettings], ...] = (_LOAD, _COMPARE, _BENCHMARKS, _AGREE, _PLAN, _REVIEW)
+STEPS: tuple[Step[ExperimentSettings], ...] = (
+    _LOAD,
+    _COMPARE,
+    _BENCHMARKS,
+    _AGREE,
+    _PLAN,
+    _TREND,
+    _REVIEW,
+)

@@ -135,7 +135,7 @@ def open_logs(
         cause = "it has only a harness's totals, not its episodes"
         fix = (
             "Give the files of episodes too. For lm-eval, --log_samples writes samples_*.jsonl; "
-            "without them, `evalplatform compare` takes two results files."
+            "without them, `evalplatform compare` takes two results files, and a [trend] many."
         )
         raise InputError(skipped[0], cause, fix)
     if CONTRACT in by_format:

@@ -72,7 +72,7 @@ class SourceFile:
         return cls(Path(path), str(path), Source(path=str(path)))
 
 
-def _labels_from_path(pattern: str, path: Path, name: str) -> dict[str, str]:
+def labels_from_path(pattern: str, path: Path, name: str) -> dict[str, str]:
     pieces = re.split(r"\{([^{}]+)\}", pattern)
     fixed = [re.escape(piece).replace(r"\*", "[^/]*") for piece in pieces[::2]]
     found = re.search(f"(?:^|/){'([^/]+?)'.join(fixed)}$", path.as_posix())
@@ -116,7 +116,7 @@ def source_files(folder: Path, settings: StudySettings) -> list[SourceFile]:
                 )
             labels = dict(source.labels)
             if source.path_pattern:
-                labels |= _labels_from_path(source.path_pattern, path, name)
+                labels |= labels_from_path(source.path_pattern, path, name)
             files[path.resolve(), source.sheet] = SourceFile(path, name, source, labels)
     return list(files.values())
 

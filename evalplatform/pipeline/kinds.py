@@ -69,7 +69,7 @@ def _fault_of(name: str, kind: object) -> str | None:
     }:
         return f"{quote_list(sorted(taken))} is the name of one of its assets, so no table's"
     prefixes = ("rate", "mm", "hazard", "experiment", "oracle", "input", "warehouse", "kept")
-    if name in (*prefixes, "damaged", "all"):
+    if name in (*prefixes, "damaged", "trend", "all"):
         return "the platform's own tables start with its name"
     done: set[Table] = set()
     for step in kind.steps:

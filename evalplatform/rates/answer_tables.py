@@ -19,6 +19,8 @@ def _side(side: str) -> tuple[Column, ...]:
         Column(f"{side}_errors", "BIGINT", "Those that gave no outcome, however they are counted."),
         Column(f"{side}_absent", "BIGINT", "Those that never ran, however they are counted."),
         Column(f"{side}_empty_tasks", "BIGINT", "The tasks in which it has no value."),
+        unit_scale(f"{side}_judged", "Under an audit, the judge's own figure; else null."),
+        Column(f"{side}_labels", "BIGINT", "Under an audit, its labelled episodes; else null."),
     )
 
 
@@ -37,6 +39,8 @@ RATE_COMPARISONS = Table(
         unit_scale("worst_case_high", "The greatest."),
         *_side("arm"),
         *_side("baseline"),
+        Column("labels_worth", "BIGINT", "The further labels that would make up for the judge."),
+        Column("tasks_to_come", "BIGINT", "For sequential bounds, the known tasks not yet run."),
     ),
     key=("group_name", "measure", "slice", "arm", "baseline"),
 )
@@ -96,6 +100,22 @@ RATE_RANKS = Table(
         Column("rank_high_these_tasks", "BIGINT", "`rank_high`, likewise."),
     ),
     key=("group_name", "measure", "arm"),
+)
+RATE_SEQUENCE = Table(
+    "rate_sequence",
+    "The bounds after each task, for the measures that have a sequential gate.",
+    (
+        *PANEL_COLUMNS,
+        ARM,
+        _BASELINE,
+        Column("tasks", "BIGINT", "The shared tasks so far, in the order given."),
+        Column("task", "VARCHAR", "The last of them."),
+        unit_scale("estimate", "The failure rate or score on them, arm minus baseline."),
+        unit_scale("low", "The lower bound. Those of all rows hold together."),
+        unit_scale("high", "The upper bound."),
+    ),
+    key=("group_name", "measure", "arm", "baseline", "tasks"),
+    bulk=True,
 )
 RATE_PLANNING = Table(
     "rate_planning",

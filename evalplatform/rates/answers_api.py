@@ -36,7 +36,8 @@ def answers(
         level: The level of the intervals.
         **options: `errors` and `absent` ("unresolved" or "failure"); `cluster` (a column) and
             `slices` (a list of columns); for a score its `range` and whether "higher" or "lower"
-            is `better`; and `reduce` ("pass@k" or "pass^k") with `k`.
+            is `better`; `reduce` ("pass@k" or "pass^k") with `k`; and `audit`, a column with
+            people's labels of a random sample, where the outcomes are a judge's.
 
     Returns:
         The table `answers`, with rows for both scopes, and in each the contrasts first. `low` and
@@ -61,6 +62,45 @@ def answers(
     settings = {"scope": scope, "level": level, "leaderboard": {"enabled": False}}
     (table,) = tables_of(episodes, [ANSWERS], options, baseline=baseline, **settings)
     return table.sort(pl.col("scope") != scope, maintain_order=True)
+
+
+def sequential(
+    episodes: pl.DataFrame, *, baseline: str, level: float = 0.95, **options: Unpack[Options]
+) -> pl.DataFrame:
+    """Bounds on the difference from a baseline after each task, which all hold together.
+
+    So it is sound to stop at the first row that settles your question. The tasks must run in
+    random order; where they plainly didn't, there is a `StudyWarning`.
+
+    Args:
+        episodes: As for `answers`, in the order in which they ran.
+        baseline: The arm that the others are contrasted with.
+        level: The chance that the bounds of every row hold the truth.
+        **options: As for `answers`, but for `cluster` and `audit`.
+
+    Returns:
+        The table `rate_sequence`: a row after each task that both arms have, with `tasks`, and the
+        `estimate`, `low` and `high` of the difference in failure rates or scores.
+
+    Raises:
+        InputError: As for `answers`, or there is no arm but the baseline.
+
+    Example:
+        >>> import polars as pl
+        >>> from evalplatform import rates
+        >>> rows = [(task, arm, task % 5 > 0) for task in range(200) for arm in ("old", "new")]
+        >>> episodes = pl.DataFrame(rows, ["task", "arm", "outcome"], orient="row")
+        >>> rates.sequential(episodes, baseline="old").filter(pl.col("high") < 0.05)["tasks"][0]
+        91
+    """
+    arms = episodes["arm"].cast(pl.String).drop_nulls() if "arm" in episodes else pl.Series()
+    if (other := next((arm for arm in arms if arm != baseline), None)) is None:
+        fix = "Name each row's system under arm."
+        raise InputError("episodes", "it has no arm but the baseline", fix)
+    # One sequential gate, whatever its limit, gives every contrast of its measure such bounds.
+    gate = {"name": "any", "arm": other, "baseline": baseline, "max_high": 0.0, "sequential": True}
+    wanted = [answer_tables.RATE_SEQUENCE]
+    return tables_of(episodes, wanted, options, baseline=baseline, level=level, gates=[gate])[0]
 
 
 def leaderboard(

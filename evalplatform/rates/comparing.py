@@ -5,6 +5,7 @@ It writes the settings that a study would have, and runs that study's steps.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,16 @@ from evalplatform.rates.analysis.gates import RELEASE_GATES
 from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.reading import guesses, totals, two_runs
 from evalplatform.rates.reading.compared_measures import Lone, MeasureFlags, measures_of
+from evalplatform.rates.reading.figures import Figures, figures_by_label
 from evalplatform.rates.reading.loading import Opened, readings_of
 from evalplatform.rates.reading.logs import open_episodes
+from evalplatform.rates.reading.rows import runs_as_arms
 from evalplatform.rates.reading.two_runs import NEW, OLD, SIDE
 from evalplatform.rates.reading.unread import unread_outcomes
 from evalplatform.rates.report.answer import headline
 from evalplatform.rates.report.panels import panels
 from evalplatform.rates.report.totals import totals_verdict
-from evalplatform.rates.settings import CountedAs, Gate, RatesSettings
+from evalplatform.rates.settings import DEFAULT_MEASURE, CountedAs, Gate, Measure, RatesSettings
 from evalplatform.rates.steps import STEPS
 from evalplatform.rates.tables import RATE_RECONCILIATION, RATE_TASKS
 from evalplatform.reports.verdicts import GateResult, Verdict
@@ -41,6 +44,8 @@ _FLAGS = AsFlags(
         "columns.slices": "--slice",
         "measures.*.column": "--measure",
         "max_unresolved": "--max-unresolved",
+        "gates.sequential": "--sequential",
+        "measures.*.audit": "--audit",
         **{f"missing.{name}": f"--{name}" for name in ("errors", "absent")},
         **{f"measures.*.{name}": f"--{name}" for name in ("range", "better", "reduce", "k")},
         **{name: f"--{name}" for name in ("level", "scope", "tasks")},
@@ -55,6 +60,7 @@ class Request:
     new: Path
     max_worse: float | None = None
     max_unresolved: float | None = None
+    sequential: bool = False
     scope: Scope = NEW_TASKS
     errors: CountedAs = "unresolved"
     absent: CountedAs = "unresolved"
@@ -89,7 +95,9 @@ def _gate(request: Request, measure: str, scale: MeasureScale) -> Gate:
         limits |= {"min_low": -worse} if scale.higher_is_better else {"max_high": worse}
         amount = f"{100 * worse:g} points" if scale.in_points else f"{worse:g}"
         name = f"{measure}: new is at most {amount} worse"
-    return Gate(name=name, measure=measure, arm=NEW, baseline=OLD, **limits)
+    return Gate(
+        name=name, measure=measure, arm=NEW, baseline=OLD, sequential=request.sequential, **limits
+    )
 
 
 def _refuse_mixed_units(scales: Mapping[str, MeasureScale]) -> None:
@@ -125,13 +133,17 @@ def _document(request: Request) -> dict[str, Any]:
 
 
 def _open(request: Request, files: Sequence[SourceFile], settings: RatesSettings) -> Opened:
+    audit = {
+        DEFAULT_MEASURE: Measure(audit=request.measures.audit)
+    }  # a log reads such a key only if asked
+    settings = settings.model_copy(update={"measures": audit})
     logs, notes = open_episodes(files, [*guesses.EXPECTED, *request.task_columns], settings)
     for side, path in request.sides.items():
         if not two_runs.logs_of(side, logs):
             cause = "it has a harness's totals, but no episodes"
             raise InputError(str(path), cause, "Give the files of episodes.")
         two_runs.refuse_several_systems(path, two_runs.logs_of(side, logs))
-    return Opened(logs, notes, relabel=two_runs.sides_as_arms)
+    return Opened(logs, notes, relabel=partial(runs_as_arms, column=SIDE))
 
 
 def _unread(
@@ -182,7 +194,8 @@ def _compare_episodes(request: Request, files: Sequence[SourceFile]) -> Verdict:
     document["measures"], lone = measures_of(opened.logs, columns, request.measures)
     settings = validate(RatesSettings, document, "compare")
     unread = _unread(request, opened.logs, settings, lone)
-    settings = settings.model_copy(update={"gates": _gates(request, opened.logs, settings)})
+    document["gates"] = _gates(request, opened.logs, settings)
+    settings = validate(RatesSettings, document, "compare")
     computed = run_in_memory(STEPS, settings, _SHOWN_TABLES, _FLAGS, given=opened)
     gates = [check for check in computed.checks if check.severity == "gate"]
     gates += _lost_measures(lone) if request.has_limit else []
@@ -200,6 +213,8 @@ def _compare_episodes(request: Request, files: Sequence[SourceFile]) -> Verdict:
 def _refuse_flags_on_episodes(request: Request) -> None:
     flags = {
         "--max-unresolved": request.max_unresolved is not None,
+        "--sequential": request.sequential,
+        "--audit": request.measures.audit,
         "--scope": request.scope != NEW_TASKS,
         "--errors": request.errors != "unresolved",
         "--absent": request.absent != "unresolved",
@@ -215,7 +230,7 @@ def _refuse_flags_on_episodes(request: Request) -> None:
         raise InputError(given[0], cause, "Leave it out, or run lm-eval with --log_samples.")
 
 
-def _compare_totals(request: Request, figures: Mapping[str, totals.Figures]) -> Verdict:
+def _compare_totals(request: Request, figures: Mapping[str, Figures]) -> Verdict:
     _refuse_flags_on_episodes(request)
     if (request.max_worse or 0) >= 1:
         cause = f"a share can't get {request.max_worse:g} worse, so the limit would always hold"
@@ -230,6 +245,6 @@ def compare(request: Request) -> Verdict:
     with errors_worded(_FLAGS):
         sides = request.sides.items()
         files = [file for side, path in sides for file in given_files(path, {SIDE: side})]
-        if figures := totals.figures_by_side(files):
-            return _compare_totals(request, figures)
+        if figures := figures_by_label(files, SIDE):
+            return _compare_totals(request, {OLD: {}, NEW: {}, **figures})
         return _compare_episodes(request, files)

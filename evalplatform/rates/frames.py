@@ -28,7 +28,8 @@ _ARGUMENTS = AsArguments(
         "resampling.mode": "mode",
         "resampling.replicates": "replicates",
         **{f"missing.{name}": name for name in ("errors", "absent")},
-        **{f"measures.*.{name}": name for name in ("range", "better", "reduce", "k")},
+        **{f"measures.*.{name}": name for name in ("range", "better", "reduce", "k", "audit")},
+        "gates.sequential": "sequential",
         "measures.outcome": "arguments",
         "measures.score": "arguments",
         **{name: name for name in ("level", "scope", "seed")},
@@ -47,6 +48,7 @@ class Options(TypedDict, total=False):
     better: Literal["higher", "lower"]
     reduce: Reduce
     k: int
+    audit: str
 
 
 def _chosen(options: Mapping[str, Any], *names: str) -> dict[str, Any]:
@@ -61,7 +63,11 @@ def _measure(header: Sequence[str], options: Mapping[str, Any]) -> dict[str, Any
     column = next((name for name in wanted if name in header), None)
     if column is None:
         raise InputError("episodes", "it has no column outcome or score", "Add one of them.")
-    return measure | {"column": column, "type": "score" if is_score else "binary"}
+    return (
+        measure
+        | _chosen(options, "audit")
+        | {"column": column, "type": "score" if is_score else "binary"}
+    )
 
 
 def _settings(

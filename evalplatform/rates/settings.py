@@ -6,18 +6,24 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from evalplatform.advice import Setting
 from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
-from evalplatform.errors import quote
+from evalplatform.errors import InputError, quote
 from evalplatform.harnesses.measures import OutcomeValues
 from evalplatform.inputs.directions import Better
 from evalplatform.inputs.settings import Columns, Label, Labels, Section, StudySettings
+from evalplatform.trends.settings import Trend
 
 EPISODE_WEIGHTED = "episode_weighted_resolved"
 TASK_WEIGHTED = "task_weighted_resolved"
 TASK_WEIGHTED_COMPLETE = "task_weighted_complete"
+SEQUENTIAL = Setting("gates.sequential")
 DEFAULT_MEASURE = "outcome"
 UNGROUPED = "all"
 """The group, or the arm, of episodes that have no such column."""
+
+AUDIT_SHEETS = ("audit.csv", "audit.xlsx", "audit-[0-9]*.csv", "audit-[0-9]*.xlsx")
+"""Where `evalplatform audit` writes its sheets, in the study's folder, or people save them."""
 
 CountedAs = Literal["unresolved", "failure"]
 Reduce = Literal["pass@k", "pass^k"]
@@ -69,6 +75,7 @@ class Measure(OutcomeValues):
     better: Better | None = None
     reduce: Reduce | None = None
     k: int | None = Field(default=None, ge=1)
+    audit: str | None = Field(default=None, pattern=r"\S")
 
     @property
     def is_score(self) -> bool:
@@ -78,6 +85,8 @@ class Measure(OutcomeValues):
     def _is_one_sort(self) -> Self:
         if (self.reduce is None) != (self.k is None):
             raise ValueError('reduce and k go together. Give both, as in reduce = "pass@k", k = 4')
+        if self.reduce and self.audit:
+            raise ValueError(f"{self.reduce} needs a label for every episode. Remove audit")
         if self.reduce and self.range not in (None, [0, 1]):
             raise ValueError(f"{self.reduce} is a share of successes. Remove range")
         if not self.is_score and self.range:
@@ -126,6 +135,7 @@ class Gate(Section):
     max_high: float | None = None
     min_low: float | None = None
     max_unresolved: float | None = Field(default=None, ge=0, le=1)
+    sequential: bool = False
 
     @property
     def deciding_method(self) -> Method:
@@ -142,6 +152,8 @@ class Gate(Section):
             raise ValueError("it sets no limit. Add max_high, min_low or max_unresolved")
         if self.estimand == EPISODE_WEIGHTED and self.method in ("t", "guarded"):
             raise ValueError(f"{self.method} needs a task-weighted estimand. Use percentile or bca")
+        if self.sequential and not self.reads_answer:
+            raise ValueError("a sequential gate has its own bounds. Remove its method and estimand")
         if self.baseline is not None and self.baseline == self.arm:
             raise ValueError("its arm is its baseline. Leave baseline out to limit the arm's rate")
         return self
@@ -208,6 +220,7 @@ class RatesSettings(StudySettings):
     gates: list[Gate] = Field(default_factory=list)
     population: Population | None = None
     matching: Matching | None = None
+    trend: Trend | None = None
 
     def population_in(self, facts: Mapping[str, Any]) -> Population:
         """A contract file declares its own."""
@@ -215,8 +228,13 @@ class RatesSettings(StudySettings):
             return Population(**facts["contract"]["population"])
         return self.population or Population()
 
+    @property
+    def audit_columns(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (each.audit for each in self.measures.values()))))
+
     def other_inputs(self) -> list[str]:
-        return [self.tasks] if isinstance(self.tasks, str) else []
+        task_list = [self.tasks] if isinstance(self.tasks, str) else []
+        return [*task_list, *(AUDIT_SHEETS if self.audit_columns else ())]
 
     @model_validator(mode="after")
     def _gates_have_their_intervals(self) -> Self:
@@ -225,6 +243,7 @@ class RatesSettings(StudySettings):
                 "is for new tasks only": (gate.scope or self.scope) == THESE_TASKS,
                 "knows no clusters": self.columns.has_clusters,
                 "is not computed for slices": gate.slice is not None,
+                "is not computed for a trend": self.trend is not None,
             }
             obstacle = next((text for text, applies in obstacles.items() if applies), None)
             if obstacle and not gate.reads_answer:
@@ -232,6 +251,25 @@ class RatesSettings(StudySettings):
                     f"the {gate.deciding_method} interval of the gate {quote(gate.name)} "
                     f"{obstacle}. Remove the gate's method and estimand"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _methods_go_together(self) -> Self:
+        is_sequential = any(gate.sequential for gate in self.gates)
+        is_ranked_by_t = self.leaderboard is not None and self.leaderboard.method == "t"
+        if is_sequential and self.columns.has_clusters:
+            cause = "sequential bounds need independent tasks, and these come in clusters"
+            fix = "Take each cluster as one task, with its tasks as episodes; or look only once."
+            raise InputError(SEQUENTIAL, cause, fix)
+        if self.trend and (is_sequential or self.audit_columns):
+            cause = "a trend can't have a sequential gate or an audit"
+            raise InputError(Setting("trend"), cause, "Give those a study of their own.")
+        if self.trend and self.leaderboard and self.leaderboard.enabled:
+            cause = "a trend follows its runs in order, and doesn't rank them"
+            raise InputError(Setting("leaderboard"), cause, "Remove it, or remove [trend].")
+        if is_ranked_by_t and self.audit_columns:
+            cause = "the t interval can't be corrected by labels"
+            raise InputError(Setting("leaderboard.method"), cause, "Remove it.")
         return self
 
     @model_validator(mode="after")

@@ -7,9 +7,11 @@ from functools import partial
 
 import polars as pl
 
-from evalplatform.claims.answers import ANSWERS, Answer
+from evalplatform.claims.answers import ANSWERS, Answer, answers_frame
 from evalplatform.claims.scopes import NEW_TASKS
+from evalplatform.claims.trend_tables import TREND_CHANGES, TREND_POINTS, TREND_TABLES
 from evalplatform.errors import InputError
+from evalplatform.pipeline.schema import Table
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     READING_SETTINGS,
@@ -20,8 +22,8 @@ from evalplatform.pipeline.steps import (
 )
 from evalplatform.pipeline.storage import StoredFile
 from evalplatform.rates import answer_tables, tables
-from evalplatform.rates.analysis import checks, conclusions, task_counts
-from evalplatform.rates.analysis.claims import Answered, Question
+from evalplatform.rates.analysis import checks, conclusions, sequences, task_counts
+from evalplatform.rates.analysis.claims import Answered, Question, comparisons_of
 from evalplatform.rates.analysis.gates import (
     LIMITS_FACE_WORSE,
     RELEASE_GATES,
@@ -31,23 +33,41 @@ from evalplatform.rates.analysis.gates import (
 )
 from evalplatform.rates.analysis.intervals import Plan, analyse, analyse_in_parts
 from evalplatform.rates.analysis.methods import COMPUTED
+from evalplatform.rates.analysis.newest_run import (
+    beside_their_levels,
+    gates_on_totals,
+    of_the_newest,
+    on_the_newest,
+)
+from evalplatform.rates.analysis.random_samples import NotRandom
 from evalplatform.rates.analysis.simulation import simulate_coverage
+from evalplatform.rates.analysis.trend_series import series_of_matrix, series_of_totals
 from evalplatform.rates.reading import loading
 from evalplatform.rates.reading.directions import direction_question
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, Gate, RatesSettings
+from evalplatform.trends.findings import LEVEL_RUNS, change_answers, find_trends
+from evalplatform.trends.newest import newest_of_each
+from evalplatform.trends.series import Series
+from evalplatform.trends.settings import LEVEL_BEFORE
 
 Context = StepContext[RatesSettings]
+_UNRANDOM_ORDERS = "unrandom_orders"
 
 
 def _gates(context: Context) -> list[Gate]:
-    if not context.settings.gates:
+    scales = task_counts.scales_of(context.facts)
+    declared = context.settings.gates
+    if not declared or not scales:
         return []
     arms = pl.concat(
         context.scan(table).select("group_name", "measure", "arm")
         for table in (tables.RATE_ARMS, tables.RATE_TASK_SCORES)
     )
-    scales = task_counts.scales_of(context.facts)
-    gates = resolve_gates(context.settings.gates, arms.unique().collect(), scales)
+    if runs := context.facts.get(loading.RUNS):
+        declared = [on_the_newest(gate, runs) for gate in declared]
+        added = (arms.with_columns(arm=pl.lit(name)) for name in (runs[-1], LEVEL_BEFORE))
+        arms = pl.concat([arms, *added])
+    gates = resolve_gates(declared, arms.unique().collect(), scales)
     for gate in gates:
         if gate.measure in context.facts[loading.UNDIRECTED]:
             raise direction_question(str(gate.measure))
@@ -86,12 +106,20 @@ def _plan(context: Context, gates: Sequence[Gate]) -> Plan:
     )
 
 
+def _empty(*written: Table) -> dict[Table, pl.DataFrame]:
+    return {table: table.frame([]) for table in written}
+
+
 def _load(context: Context) -> StepOutput:
     opened = context.given or loading.open_study(context.folder, context.settings)
     loaded = loading.load_episodes(opened, context.settings, context.spelling)
+    found = checks.reconciliation_checks(loaded.tables[tables.RATE_RECONCILIATION].collect())
+    if context.settings.audit_columns:
+        doubts = NotRandom.all_in(loaded.facts[loading.UNRANDOM_LABELS])
+        found.append(checks.randomness_check(checks.LABELS_RANDOM, doubts))
     return StepOutput(
         loaded.tables,
-        checks.reconciliation_checks(loaded.tables[tables.RATE_RECONCILIATION].collect()),
+        found,
         loaded.exclusions,
         loaded.rows_read,
         loaded.notes,
@@ -106,6 +134,8 @@ def _count(context: Context) -> StepOutput:
 
 
 def _bootstrap(context: Context) -> StepOutput:
+    if loading.RUNS in context.facts:
+        return StepOutput(_empty(tables.RATE_INTERVALS, tables.RATE_DISTRIBUTIONS))
     writer = context.writer(tables.RATE_DISTRIBUTIONS)
     stored: list[StoredFile] = []
     intervals = analyse_in_parts(
@@ -121,6 +151,8 @@ def _bootstrap(context: Context) -> StepOutput:
 
 
 def _coverage(context: Context) -> StepOutput:
+    if loading.RUNS in context.facts:
+        return StepOutput(_empty(tables.RATE_COVERAGE))
     plan = _plan(context, _gates(context))
     replicates = context.settings.coverage.replicates
     tasks = context.read(tables.RATE_TASKS)
@@ -152,28 +184,100 @@ def _by_own_method(context: Context, plan: Plan, gate: Gate, answered: Answered)
     return replace(answer, low=row["low"], high=row["high"], safe_low=None, safe_high=None)
 
 
+def _question(context: Context, plan: Plan, gates: Sequence[Gate]) -> Question:
+    """As much of it as says which comparisons there are."""
+    return Question(
+        level=float(plan.level),
+        baseline=plan.baseline,
+        further_contrasts=plan.further_contrasts,
+        spelling=context.spelling,
+        sequential={(str(g.measure), g.baseline is not None) for g in gates if g.sequential},
+    )
+
+
+def _sequence(context: Context) -> StepOutput:
+    gates = _gates(context)
+    question = _question(context, _plan(context, gates), gates)
+    table = answer_tables.RATE_SEQUENCE
+    if not question.sequential:
+        return StepOutput(_empty(table))
+    rows = [table.frame([])]
+    doubts: list[NotRandom] = []
+    for matrix in task_counts.matrices_of(context.scan, context.facts):
+        source = tables.RATE_EPISODE_SCORES if matrix.scale.is_score else tables.EPISODES
+        for comparison in comparisons_of(matrix, question):
+            if comparison.is_sequential and not comparison.slice and len(comparison.shared_rows):
+                order = sequences.in_order(comparison, context.scan(source))
+                rows.append(sequences.sequence_rows(comparison, order, question.level))
+                doubts += filter(None, [sequences.unrandom_order(comparison, order)])
+    return StepOutput(
+        {table: pl.concat(rows)},
+        [checks.randomness_check(checks.ORDER_RANDOM, doubts)],
+        facts={_UNRANDOM_ORDERS: list(map(asdict, doubts))},
+    )
+
+
+def _series(context: Context) -> list[Series]:
+    runs = context.facts[loading.RUNS]
+    level = context.settings.level
+    if not context.facts["scales"]:
+        return list(series_of_totals(context.read(tables.RATE_TOTALS), runs, level))
+    matrices = task_counts.matrices_of(context.scan, context.facts)
+    return list(filter(None, (series_of_matrix(matrix, runs, level) for matrix in matrices)))
+
+
+def _trend(context: Context) -> StepOutput:
+    if loading.RUNS not in context.facts:
+        return StepOutput(_empty(*TREND_TABLES))
+    found = find_trends(_series(context), context.facts[loading.RUNS], context.settings.level)
+    return StepOutput(found.tables, facts=found.facts)
+
+
+def _of_changes(context: Context) -> pl.DataFrame:
+    return answers_frame(change_answers(context.read(TREND_CHANGES), context.settings.level))
+
+
+def _answer_totals(context: Context) -> StepOutput:
+    runs = context.facts[loading.RUNS]
+    level = context.settings.level
+    newest = newest_of_each(_series(context), runs, level)
+    of_newest = answers_frame(each.answer(runs[-1], level) for each in newest)
+    totals = context.read(tables.RATE_TOTALS)
+    return StepOutput(
+        _empty(*conclusions.TABLES) | {ANSWERS: pl.concat([_of_changes(context), of_newest])},
+        list(gates_on_totals(context.settings.gates, newest, totals, level)),
+        facts={conclusions.LEFT_OUT: []},
+    )
+
+
 def _answer(context: Context) -> StepOutput:
+    if not context.facts["scales"]:
+        return _answer_totals(context)
     settings = context.settings
     gates = _gates(context)
     plan = _plan(context, gates)
-    question = Question(
-        level=float(plan.level),
+    question = replace(
+        _question(context, plan, gates),
         scope=settings.scope,
-        baseline=plan.baseline,
-        further_contrasts=plan.further_contrasts,
         leaderboard=settings.leaderboard,
         population=settings.population_in(context.facts),
         simulated=checks.simulated_assumptions(
             context.read(tables.RATE_COVERAGE), float(plan.level)
         ),
-        spelling=context.spelling,
+        unrandom_labels=NotRandom.all_in(context.facts.get(loading.UNRANDOM_LABELS, ())),
+        unrandom_orders=NotRandom.all_in(context.facts.get(_UNRANDOM_ORDERS, ())),
     )
-    concluded = conclusions.conclude(task_counts.matrices_of(context.scan, context.facts), question)
+    matrices = task_counts.matrices_of(context.scan, context.facts)
+    if runs := context.facts.get(loading.RUNS):
+        question = of_the_newest(question, runs[-1])
+        matrices = beside_their_levels(matrices, question, gates, context.facts[LEVEL_RUNS])
+    concluded = conclusions.conclude(matrices, question)
+    every_answer = pl.concat([_of_changes(context), concluded.tables[ANSWERS]])
     release_gates = ReleaseGates(
         concluded.answered, question, partial(_by_own_method, context, plan)
     )
     return StepOutput(
-        concluded.tables,
+        concluded.tables | {ANSWERS: every_answer},
         [
             *release_gates.checks(settings.gates, gates, context.facts.get(loading.UNREAD, [])),
             *direction_checks(gates, task_counts.scales_of(context.facts)),
@@ -186,6 +290,7 @@ def _answer(context: Context) -> StepOutput:
 
 _TASKS = (tables.RATE_TASKS, tables.RATE_TASK_SCORES)
 _LABELLED_TASKS = (*_TASKS, tables.RATE_TASK_LABELS)
+_EPISODES = (tables.EPISODES, tables.RATE_EPISODE_SCORES)
 _PLAN_SETTINGS = ("level", "seed", "arms", "resampling", "gates")
 _READER_CORRECTION = (
     "Logs are read as their harnesses mean them: Inspect's invalidated samples are unresolved, its "
@@ -219,8 +324,8 @@ STEPS: tuple[Step[RatesSettings], ...] = (
         "load",
         _load,
         loading.TABLES,
-        checks=(INPUT_UNAMBIGUOUS, checks.LOG_SCORES_AGREE),
-        settings=(*READING_SETTINGS, "measures", "missing", "tasks"),
+        checks=(INPUT_UNAMBIGUOUS, checks.LOG_SCORES_AGREE, checks.LABELS_RANDOM),
+        settings=(*READING_SETTINGS, "measures", "missing", "tasks", "trend"),
         corrections=(SUMMARY_ROWS_CORRECTION, _READER_CORRECTION, _REGRESSION_CORRECTION),
     ),
     Step(
@@ -259,10 +364,34 @@ STEPS: tuple[Step[RatesSettings], ...] = (
         lineage={tables.RATE_COVERAGE: (tables.RATE_TASKS,)},
     ),
     Step(
+        "sequence",
+        _sequence,
+        (answer_tables.RATE_SEQUENCE,),
+        reads=(*task_counts.MATRIX_TABLES, tables.RATE_ARMS, *_EPISODES),
+        checks=(checks.ORDER_RANDOM,),
+        settings=_PLAN_SETTINGS,
+        lineage={answer_tables.RATE_SEQUENCE: _TASKS},
+    ),
+    Step(
+        "trend",
+        _trend,
+        TREND_TABLES,
+        reads=(*task_counts.MATRIX_TABLES, tables.RATE_TOTALS),
+        settings=("level",),
+        lineage={TREND_POINTS: (*_TASKS, tables.RATE_TOTALS), TREND_CHANGES: (TREND_POINTS,)},
+    ),
+    Step(
         "answer",
         _answer,
         conclusions.TABLES,
-        reads=(*task_counts.TABLES, tables.RATE_TASK_LABELS, tables.RATE_COVERAGE),
+        reads=(
+            *task_counts.MATRIX_TABLES,
+            tables.RATE_ARMS,
+            tables.RATE_TOTALS,
+            TREND_CHANGES,
+            tables.RATE_COVERAGE,
+            answer_tables.RATE_SEQUENCE,
+        ),
         checks=(
             RELEASE_GATES,
             LIMITS_FACE_WORSE,
@@ -273,10 +402,15 @@ STEPS: tuple[Step[RatesSettings], ...] = (
         settings=(*_PLAN_SETTINGS, "scope", "leaderboard", "population"),
         corrections=(_ANSWER_CORRECTION, _SUITE_CORRECTION),
         lineage={
-            ANSWERS: (*_LABELLED_TASKS, tables.RATE_COVERAGE),
-            answer_tables.RATE_COMPARISONS: _LABELLED_TASKS,
+            ANSWERS: (
+                *task_counts.MATRIX_TABLES,
+                tables.RATE_COVERAGE,
+                answer_tables.RATE_SEQUENCE,
+                TREND_CHANGES,
+            ),
+            answer_tables.RATE_COMPARISONS: task_counts.MATRIX_TABLES,
             answer_tables.RATE_TASK_CHANGES: _TASKS,
-            answer_tables.RATE_PAIRS: _LABELLED_TASKS,
+            answer_tables.RATE_PAIRS: task_counts.MATRIX_TABLES,
             answer_tables.RATE_RANKS: (answer_tables.RATE_PAIRS,),
             answer_tables.RATE_PLANNING: _LABELLED_TASKS,
         },

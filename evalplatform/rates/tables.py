@@ -88,6 +88,21 @@ RATE_MISSING_EPISODES = Table(
     key=("measure", "source_file", "source_row"),
     bulk=True,
 )
+RATE_AUDITS = Table(
+    "rate_audits",
+    "Each episode that people labelled, for the measures that have an `audit`.",
+    (
+        *PANEL_COLUMNS,
+        TASK,
+        ARM,
+        _EPISODE,
+        Column("judged", "DOUBLE", "The judge's score; of a binary measure, 1 for a failure."),
+        Column("labelled", "DOUBLE", "People's, likewise."),
+        *_SOURCE,
+    ),
+    key=("measure", "source_file", "source_row"),
+    bulk=True,
+)
 RATE_TASK_LABELS = Table(
     "rate_task_labels",
     "Each task's cluster, slices and suite.",
@@ -113,6 +128,23 @@ RATE_RECONCILIATION = Table(
         Column("reason", "VARCHAR", "Why they differ, and what gives the log's.", prose=True),
     ),
     key=("source_file", "measure", "metric"),
+)
+RATE_TOTALS = Table(
+    "rate_totals",
+    "Each figure of each run, for a trend over lm-eval's results without samples.",
+    (
+        Column("run", "VARCHAR", "Its name in the column `trend.by`."),
+        Column("figure", "VARCHAR", "The task and the metric, as in `lambada_openai/acc`."),
+        Column("task", "VARCHAR", "lm-eval's task."),
+        Column("metric", "VARCHAR", "Its metric."),
+        Column("value", "DOUBLE", "As the file has it."),
+        Column("standard_error", "DOUBLE", "Likewise; null if it has none."),
+        Column("documents", "BIGINT", "Their number, if the file says and the figure is a mean."),
+        Column("better", "VARCHAR", "`higher` or `lower`; null if nothing says."),
+        Column("is_unbounded", "BOOLEAN", "It is no share even below 1, as a perplexity is."),
+    ),
+    key=("figure", "run"),
+    bulk=True,
 )
 RATE_TASK_SCORES = Table(
     "rate_task_scores",

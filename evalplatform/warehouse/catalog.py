@@ -10,7 +10,6 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from evalplatform.claims.answers import ANSWERS
 from evalplatform.pipeline.schema import POLARS_TYPES, STUDY, Column, Table, View
 from evalplatform.warehouse import ledger_rows, tables
 from evalplatform.warehouse.damage import Damage
@@ -215,7 +214,7 @@ def build_catalog(
     with tempfile.TemporaryDirectory() as scratch, duckdb.connect(path, config=config) as db:
         build = _Statements(workspace, contents, only, Path(scratch))
         statements = ["BEGIN", "CREATE SCHEMA IF NOT EXISTS history", *build.records()]
-        for table in (*tables.STORED_WITH_RESULTS, ANSWERS):
+        for table in (*tables.STORED_WITH_RESULTS, *tables.SHARED_BY_KINDS):
             statements += build.results(table)
         for name, declared in contents.kinds.items():
             statements += build.kind(name, declared)

@@ -1,6 +1,7 @@
 """The tables that the platform keeps for every kind."""
 
 from evalplatform.claims.answers import ANSWERS
+from evalplatform.claims.trend_tables import TREND_TABLES
 from evalplatform.pipeline.schema import Column, Table
 from evalplatform.warehouse.records import LIBRARIES
 
@@ -147,8 +148,9 @@ WAREHOUSE_FORMAT = Table(
     "One row: the version of the warehouse's format. `study` is null.",
     (Column("format_version", "BIGINT", "A release refuses a version above its own."),),
 )
+SHARED_BY_KINDS = (ANSWERS, *TREND_TABLES)
 STORED_WITH_RESULTS = (CHECKS, EXCLUSIONS, NOTES, INPUT_FILES)
 PLATFORM_TABLES = (
-    *(STUDIES, RUNS, MATERIALISATIONS, ANSWERS, *STORED_WITH_RESULTS),
+    *(STUDIES, RUNS, MATERIALISATIONS, *SHARED_BY_KINDS, *STORED_WITH_RESULTS),
     *(ORACLE_CHECKS, ORACLE_DRIFT, KEPT_FOR_GOOD, DAMAGED_FILES, WAREHOUSE_FORMAT),
 )

@@ -29,11 +29,15 @@ def words_for(suite: Suite) -> tuple[str, str]:
     return ("slower", "faster") if is_time else ("worse", "better")
 
 
+def duration(seconds: float) -> str:
+    size, unit = next((each for each in _TIME_UNITS if abs(seconds) >= each[0]), _TIME_UNITS[-1])
+    return f"{number(seconds / size)} {unit}"
+
+
 def _amount(value: float, suite: Suite) -> str:
     if not suite.is_in_seconds:
         return f"{number(value)} {suite.outcome.measured_in or ''}".strip()
-    size, unit = next((each for each in _TIME_UNITS if abs(value) >= each[0]), _TIME_UNITS[-1])
-    return f"{number(value / size)} {unit}"
+    return duration(value)
 
 
 def _change(value: float, suite: Suite) -> str:

@@ -33,6 +33,7 @@ from evalplatform.experiments.report.benchmark_text import benchmark_rows
 from evalplatform.experiments.report.discussion import discussion
 from evalplatform.experiments.report.headline import Study, headline
 from evalplatform.experiments.report.sentences import levels_by_contrast
+from evalplatform.experiments.report.trend_page import build_trend_report
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Block, Callout, Paragraph, Report, Section, Tone
 from evalplatform.reports.wording import capitalised, count, listing
@@ -195,6 +196,8 @@ def _shortened(sections: Sequence[Section], settings: ExperimentSettings) -> lis
 
 def build_report(results: Study) -> Report:
     settings = results.settings
+    if settings.trend:
+        return build_trend_report(results)
     facts = results.facts
     gates = results.read(tables.GATES)
     planned = read_contrasts(

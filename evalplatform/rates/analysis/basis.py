@@ -31,6 +31,8 @@ class ArmBasis:
     errors: int
     absent: int
     empty_tasks: int
+    judged: float | None = None
+    labels: int | None = None
 
     @property
     def counted_as_failed(self) -> int:
@@ -51,6 +53,9 @@ class Basis:
     shared_tasks: int
     clusters: int | None
     worst_case: Interval
+    labels_worth: int | None = None
+    tasks_to_come: int | None = None
+    """None unless its bounds are sequential."""
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> Self:
@@ -69,6 +74,8 @@ class Basis:
             shared_tasks=row["shared_tasks"],
             clusters=row["clusters"],
             worst_case=Interval(row["worst_case_low"], row["worst_case_high"]),
+            labels_worth=row["labels_worth"],
+            tasks_to_come=row["tasks_to_come"],
         )
 
     def row(self) -> dict[str, object]:
@@ -86,12 +93,22 @@ class Basis:
             "clusters": self.clusters,
             "worst_case_low": self.worst_case.low,
             "worst_case_high": self.worst_case.high,
+            "labels_worth": self.labels_worth,
+            "tasks_to_come": self.tasks_to_come,
             **of_arms,
         }
 
     @property
     def is_contrast(self) -> bool:
         return len(self.arms) == 2
+
+    @property
+    def is_audited(self) -> bool:
+        return self.arms[0].labels is not None
+
+    @property
+    def is_sequential(self) -> bool:
+        return self.tasks_to_come is not None
 
     @property
     def names(self) -> list[str]:

@@ -2,21 +2,11 @@
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.rates.answer_tables import RATE_TASK_CHANGES
 from evalplatform.stats.multiplicity import adjust_p
-
-
-def fisher_p(failed: int, size: int, other_failed: int, other_size: int) -> float:
-    """Fisher's exact test, two-sided as in R: all tables that are no likelier than this one."""
-    both = failed + other_failed
-    own = np.arange(max(0, both - other_size), min(size, both) + 1)
-    cells = np.array([own, size - own, both - own, other_size - both + own])
-    logs = -special.gammaln(cells + 1).sum(axis=0)
-    weights = np.exp(logs - logs.max())
-    return float(weights[weights <= weights[failed - own[0]] * (1 + 1e-7)].sum() / weights.sum())
+from evalplatform.stats.proportions import fisher_p
 
 
 def task_changes(contrast: Comparison) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """A rates study's warnings."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from evalplatform.advice import Setting
@@ -7,9 +9,17 @@ from evalplatform.claims.answers import Assumption
 from evalplatform.claims.scopes import NEW_TASKS
 from evalplatform.errors import quote
 from evalplatform.pipeline.steps import AssetCheck, Check
-from evalplatform.rates.analysis.claims import COMPLETE, COVERS, ComparisonKey, Question
+from evalplatform.rates.analysis.claims import (
+    COMPLETE,
+    COVERS,
+    RANDOM_LABELS,
+    RANDOM_ORDER,
+    ComparisonKey,
+    Question,
+)
 from evalplatform.rates.analysis.conclusions import Conclusions
 from evalplatform.rates.analysis.methods import COMPUTED
+from evalplatform.rates.analysis.random_samples import NotRandom
 from evalplatform.rates.settings import TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
 from evalplatform.rates.tables import STATISTIC_KEY
 from evalplatform.reports.wording import count, percent
@@ -37,6 +47,12 @@ LOG_SCORES_AGREE = AssetCheck(
 )
 ANSWER_COVERS = AssetCheck(COVERS, "No simulation speaks against an answer's interval.")
 RUNS_COMPLETE = AssetCheck(COMPLETE, "No answer leaves out a planned episode.")
+LABELS_RANDOM = AssetCheck(
+    RANDOM_LABELS, "The labelled episodes look like the rest.", is_in_headline=True
+)
+ORDER_RANDOM = AssetCheck(
+    RANDOM_ORDER, "Nothing shows that the tasks ran in a chosen order.", is_in_headline=True
+)
 TASKS_INDEPENDENT = AssetCheck(
     "tasks_independent", "No column suggests clusters that the study doesn't declare."
 )
@@ -120,12 +136,16 @@ def simulated_assumptions(coverage: pl.DataFrame, level: float) -> dict[Comparis
 
 def answer_checks(concluded: Conclusions) -> list[Check]:
     answers = (answer for each in concluded.answered for answer in each.answers.values())
-    against = [answer.reason for answer in answers if answer.failed_checks]
+    against = [answer.reason for answer in answers if COVERS in (answer.failed_checks or "")]
     missing = [each.sentence for each in concluded.left_out]
     return [
         ANSWER_COVERS.result(not against, next(iter(against), ANSWER_COVERS.description)),
         RUNS_COMPLETE.result(not missing, next(iter(missing), RUNS_COMPLETE.description)),
     ]
+
+
+def randomness_check(family: AssetCheck, doubts: Sequence[NotRandom]) -> Check:
+    return family.result(not doubts, doubts[0].sentence if doubts else family.description)
 
 
 def cluster_checks(likely: tuple[str, int] | None, question: Question) -> list[Check]:

@@ -8,7 +8,12 @@ from evalplatform.claims.answers import Answer, Assumption, Claim, decide
 from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.errors import quote
 from evalplatform.rates.analysis.comparisons import Comparison
-from evalplatform.rates.analysis.missing import what_is_missing, why_no_shared_task
+from evalplatform.rates.analysis.missing import (
+    what_is_missing,
+    why_no_shared_task,
+    why_too_few_labels,
+)
+from evalplatform.rates.analysis.random_samples import NotRandom
 from evalplatform.rates.analysis.task_matrix import TaskMatrix
 from evalplatform.rates.settings import UNGROUPED, Leaderboard, Population
 from evalplatform.stats.estimators import (
@@ -16,6 +21,7 @@ from evalplatform.stats.estimators import (
     Estimate,
     Estimator,
     Obstacle,
+    for_any_stop,
     for_new_units,
     for_these_units,
 )
@@ -24,9 +30,12 @@ ESTIMATORS: dict[Scope, Estimator] = {NEW_TASKS: for_new_units, THESE_TASKS: for
 SCOPES = tuple(ESTIMATORS)
 COVERS = "answer_covers"
 COMPLETE = "runs_complete"
+RANDOM_LABELS = "labels_random"
+RANDOM_ORDER = "order_random"
 # The designs that benchmarks/rates_coverage.py simulates.
 _LEAST_TASKS = 4
 _LEAST_CLUSTERS = 5
+_LEAST_LABELS = 30
 _LEAST_LEVEL = 0.8
 _GREATEST_LEVEL = 0.99
 ComparisonKey = tuple[object, ...]
@@ -46,6 +55,11 @@ class Question:
     simulated: Mapping[ComparisonKey, Assumption] = field(default_factory=dict)
     """What the study's own coverage study says of the guarded interval."""
     spelling: Spelling = IN_STUDY
+    sequential: Collection[tuple[str, bool]] = ()
+    """The measures that have a sequential gate, each with whether that is on a contrast."""
+    unrandom_labels: Collection[NotRandom] = ()
+    unrandom_orders: Collection[NotRandom] = ()
+    is_trend: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,7 +72,7 @@ class Answered:
     """Higher than the study's for a slice."""
 
 
-def _comparisons(matrix: TaskMatrix, question: Question) -> list[Comparison]:
+def comparisons_of(matrix: TaskMatrix, question: Question) -> list[Comparison]:
     """The contrasts, then each arm's own value; of each the whole, then its slices."""
     arms = list(enumerate(matrix.arms))
     contrasts: list[tuple[int, int | None]] = [
@@ -70,7 +84,13 @@ def _comparisons(matrix: TaskMatrix, question: Question) -> list[Comparison]:
         or (arm_name, baseline_name) in question.further_contrasts
     ]
     return [
-        Comparison(matrix, arm, baseline, part)
+        Comparison(
+            matrix,
+            arm,
+            baseline,
+            part,
+            is_sequential=(matrix.measure, baseline is not None) in question.sequential,
+        )
         for arm, baseline in [*contrasts, *((arm, None) for arm, _ in arms)]
         for part in (None, *matrix.slices)
     ]
@@ -86,8 +106,13 @@ def _coverage(
 ) -> Assumption:
     basis = comparison.basis
     clusters = basis.clusters if scope == NEW_TASKS else None
+    if comparison.is_sequential:
+        return Assumption(COVERS, True, "Its bounds hold however often one looks.")
     if not _LEAST_LEVEL <= question.level <= _GREATEST_LEVEL:
         return Assumption(COVERS, None, "Its coverage was simulated only at levels of 80% to 99%.")
+    if basis.is_audited and min(arm.labels or 0 for arm in basis.arms) < _LEAST_LABELS:
+        reason = f"Its coverage was not simulated on fewer than {_LEAST_LABELS} labels an arm."
+        return Assumption(COVERS, None, reason)
     if method != WITHIN_UNITS:
         if basis.shared_tasks < _LEAST_TASKS:
             reason = f"Its coverage was not simulated on fewer than {_LEAST_TASKS} tasks."
@@ -96,15 +121,32 @@ def _coverage(
             reason = f"Its coverage was not simulated on fewer than {_LEAST_CLUSTERS} clusters."
             return Assumption(COVERS, None, reason)
         simulated = question.simulated.get(tuple(basis.key.values()))
-        if simulated and clusters is None and basis.slice is None:
+        if simulated and clusters is None and basis.slice is None and not basis.is_audited:
             return simulated
     return Assumption(COVERS, True, "Its method covers in simulation.")
+
+
+def _randomness(comparison: Comparison, question: Question) -> Iterator[Assumption]:
+    """Data can show that a choice wasn't random, and never that it was."""
+    basis = comparison.basis
+    panel = (basis.group, basis.measure)
+    if basis.is_audited:
+        yield Assumption(RANDOM_LABELS, None, "It assumes that the labels are a random sample.")
+        for doubt in question.unrandom_labels:
+            if doubt.panel == panel and doubt.arms[0] in basis.names:
+                yield Assumption(RANDOM_LABELS, False, doubt.sentence)
+    if comparison.is_sequential:
+        yield Assumption(RANDOM_ORDER, None, "It assumes that the tasks run in random order.")
+        for doubt in question.unrandom_orders:
+            if doubt.panel == panel and doubt.arms == basis.names:
+                yield Assumption(RANDOM_ORDER, False, doubt.sentence)
 
 
 def method_assumptions(
     comparison: Comparison, question: Question, scope: Scope, method: str | None
 ) -> Iterator[Assumption]:
     yield _coverage(comparison, question, scope, method)
+    yield from _randomness(comparison, question)
     if scope == THESE_TASKS:
         what = "a task's episodes" if method == WITHIN_UNITS else "reruns of different tasks"
         yield Assumption(COVERS, None, f"It assumes that {what} are independent.")
@@ -118,6 +160,8 @@ def method_assumptions(
 def why_no_interval(comparison: Comparison, scope: Scope, obstacle: Obstacle) -> str:
     if obstacle is Obstacle.NO_UNITS:
         return why_no_shared_task(comparison)
+    if obstacle is Obstacle.FEW_LABELS:
+        return why_too_few_labels(comparison)
     if obstacle is Obstacle.ONE_CLUSTER:
         return "Its tasks are all in one cluster, which gives no interval for new tasks."
     if scope == NEW_TASKS:
@@ -159,13 +203,19 @@ def _claim(comparison: Comparison, question: Question, scope: Scope, estimate: E
     )
 
 
+def _estimates(comparison: Comparison, level: float) -> dict[Scope, Estimate]:
+    if comparison.is_sequential:
+        return dict.fromkeys(SCOPES, for_any_stop(comparison.units, level))
+    return {scope: estimator(comparison.units, level) for scope, estimator in ESTIMATORS.items()}
+
+
 def answer_all(matrix: TaskMatrix, question: Question) -> Iterator[Answered]:
-    comparisons = _comparisons(matrix, question)
+    comparisons = comparisons_of(matrix, question)
     contrasts = sum(each.baseline is not None and each.slice is None for each in comparisons)
     for comparison in comparisons:
         level = family_level(comparison, question, contrasts)
         answers = {
-            scope: decide(_claim(comparison, question, scope, estimator(comparison.units, level)))
-            for scope, estimator in ESTIMATORS.items()
+            scope: decide(_claim(comparison, question, scope, estimate))
+            for scope, estimate in _estimates(comparison, level).items()
         }
         yield Answered(comparison, answers, level)

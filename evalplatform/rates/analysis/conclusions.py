@@ -77,9 +77,12 @@ def conclude(matrices: Iterable[TaskMatrix], question: Question) -> Conclusions:
             for comparison in leading
             if (sentence := what_is_missing(comparison))
         ]
+        if matrix.scale.is_audited or question.is_trend:
+            continue  # the rest would be about the judge, or about several runs as if they were one
         parts[RATE_TASK_CHANGES] += [task_changes(c) for c in leading if c.baseline is not None]
         for comparison in leading or _neighbours_in_rank(matrix):
-            parts[RATE_PLANNING].append(RATE_PLANNING.frame(planning_rows(comparison, question)))
+            rows = [] if comparison.is_sequential else planning_rows(comparison, question)
+            parts[RATE_PLANNING].append(RATE_PLANNING.frame(rows))
     parts[ANSWERS] = [answers_frame(a for each in answered for a in each.answers.values())]
     bases = [each.comparison.basis.row() for each in answered]
     parts[RATE_COMPARISONS] = [RATE_COMPARISONS.frame(bases)]

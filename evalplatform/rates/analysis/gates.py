@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from evalplatform.advice import Setting
+from evalplatform.advice import Advice, Setting
 from evalplatform.claims import gates
 from evalplatform.claims.answers import Answer
 from evalplatform.claims.gates import Evidence, Finding, Limit, Reason, Ruling, Wording, judge
@@ -19,8 +19,15 @@ from evalplatform.rates.analysis.formatting import alike, plain, with_unit
 from evalplatform.rates.analysis.planning import what_would_settle
 from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.analysis.suites import regressed_suites
-from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED_COMPLETE, UNGROUPED, Gate
+from evalplatform.rates.settings import (
+    EPISODE_WEIGHTED,
+    SEQUENTIAL,
+    TASK_WEIGHTED_COMPLETE,
+    UNGROUPED,
+    Gate,
+)
 from evalplatform.reports.wording import count
+from evalplatform.stats.estimators import value_of
 from evalplatform.stats.student import Interval
 from evalplatform.stats.units import Gaps
 
@@ -56,6 +63,20 @@ def _refuse_impossible_limits(gate: Gate, scale: MeasureScale, place: Setting) -
             raise InputError(Setting(f"{place.key}.{key}"), cause, fix)
 
 
+def _refuse_impossible_methods(gate: Gate, scale: MeasureScale, place: Setting) -> None:
+    if (scale.is_score or scale.is_audited) and not gate.reads_answer:
+        what = "under an audit" if scale.is_audited else "for scores"
+        cause = f"its {gate.deciding_method} interval is not computed {what}"
+        raise InputError(place, cause, "Remove the gate's method and estimand.")
+    if gate.sequential and scale.is_audited:
+        cause = "sequential bounds can't be corrected by labels"
+        raise InputError(SEQUENTIAL, cause, "Use one or the other.")
+    if gate.sequential and scale.is_open_ended:
+        cause = "sequential bounds need the score's range, and it has an open end"
+        advice = Advice("Give it, as in ", Setting(f"measures.{gate.measure}.range", [0, 10]), ".")
+        raise InputError(SEQUENTIAL, cause, advice)
+
+
 def resolve_gates(
     declared: Sequence[Gate], arms: pl.DataFrame, scales: Mapping[str, MeasureScale]
 ) -> list[Gate]:
@@ -72,9 +93,7 @@ def resolve_gates(
             _named(gate.group, measured["group_name"].unique().sort().to_list(), place, "group")
         arm = _named(gate.arm, names, place, "arm")
         _refuse_impossible_limits(gate, scales[measure], place)
-        if scales[measure].is_score and not gate.reads_answer:
-            cause = f"its {gate.deciding_method} interval is not computed for scores"
-            raise InputError(place, cause, "Remove the gate's method and estimand.")
+        _refuse_impossible_methods(gate, scales[measure], place)
         resolved.append(gate.model_copy(update={"measure": measure, "arm": arm}))
     return resolved
 
@@ -100,7 +119,7 @@ def direction_checks(resolved: Sequence[Gate], scales: Mapping[str, MeasureScale
 def _interval_text(comparison: Comparison, interval: Interval, limit: Limit) -> str:
     scale = comparison.matrix.scale
     contrast = comparison.baseline is not None
-    marks = (float(comparison.units.mean), limit.value)
+    marks = (value_of(comparison.units) or 0.0, limit.value)
     nearest = min(marks, key=lambda mark: min(abs(mark - end) for end in interval))
     _, low, high = alike(nearest, *interval, scale, contrast=contrast)
     return f"{low} to {with_unit(high, scale) if contrast else high}"
@@ -109,6 +128,10 @@ def _interval_text(comparison: Comparison, interval: Interval, limit: Limit) -> 
 def _name(comparison: Comparison, how: str) -> str:
     basis = comparison.basis
     noun = comparison.matrix.scale.noun
+    if comparison.is_sequential:
+        how = f"after {count(basis.tasks, 'task')}"
+    elif basis.is_audited:
+        how = f"by people's standard {how}"
     name = f"the difference in {noun} {how}" if basis.is_contrast else f"the {noun} {how}"
     if basis.shared_tasks in (0, basis.tasks):
         return name
@@ -137,11 +160,22 @@ class ReleaseGates:
         setting = self.question.spelling.mention(Setting("max_unresolved"))
         return f"To pass on the rest, {setting} must allow the {most} of episodes that a run lacks"
 
+    def _how_to_look_again(self, comparison: Comparison) -> list[str]:
+        scale = comparison.matrix.scale
+        has_no_such_bounds = scale.is_audited or scale.is_open_ended or comparison.basis.clusters
+        if comparison.is_sequential or has_no_such_bounds or self.question.is_trend:
+            return []
+        setting = self.question.spelling.mention(replace(SEQUENTIAL, value=True))
+        return [
+            f"Looking again after every batch makes a false pass likelier, unless you use {setting}"
+        ]
+
     def _how_to_settle(self, answered: Answered, scope: Scope, limit: Limit) -> str:
         advice = []
         if answered.answers[scope].is_usable:
             level = answered.interval_level
             advice.append(what_would_settle(answered.comparison, scope, limit, level))
+            advice += self._how_to_look_again(answered.comparison)
         on_these = answered.answers[THESE_TASKS].safe_bound
         if scope == NEW_TASKS and on_these and limit.allows_all(on_these):
             setting = self.question.spelling.mention(Setting("scope", THESE_TASKS))
@@ -160,6 +194,7 @@ class ReleaseGates:
             unit="task",
             run="episode",
             how_to_allow_gaps=self._how_to_allow_gaps(comparison),
+            undecided=Reason.GO_ON if comparison.is_sequential else Reason.UNDECIDED,
         )
         on_these = Evidence(
             answer=answered.answers[THESE_TASKS],

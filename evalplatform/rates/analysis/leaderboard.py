@@ -33,7 +33,11 @@ from evalplatform.stats.estimators import (
     BETWEEN_UNITS,
     WITHIN_UNITS,
     Obstacle,
+    Spreads,
+    new_units_spreads,
     obstacle_to_new_units,
+    these_units_spreads,
+    value_of,
     within_arms,
 )
 from evalplatform.stats.means import Floats
@@ -56,12 +60,16 @@ class Ranking:
 
 
 def is_wanted(matrix: TaskMatrix, question: Question) -> bool:
+    if question.is_trend:
+        return False
     if question.leaderboard is None:
         return len(matrix.arms) >= LEAST_ARMS
     return question.leaderboard.enabled and len(matrix.arms) > 1
 
 
 def _mean(arm: Comparison) -> float:
+    if arm.matrix.scale.is_audited:
+        return value_of(arm.units) or 0.0
     # Rounded, so that equal arms tie.
     return round(float(arm.matrix.value[:, arm.arm].take(arm.shared_rows).mean()), 14)
 
@@ -74,6 +82,7 @@ def ranked_arms(matrix: TaskMatrix) -> list[Comparison]:
     if not len(common):
         return []
     arms = [Comparison(matrix, arm, within=common) for arm in ranked.tolist()]
+    arms = [arm for arm in arms if not matrix.scale.is_audited or arm.units.arm.labels]
     return sorted(arms, key=_mean, reverse=matrix.scale.higher_is_better)
 
 
@@ -114,6 +123,11 @@ class _Board:
     def means(self) -> Floats:
         return np.array([_mean(arm) for arm in self.arms])
 
+    @property
+    def differences(self) -> Floats:
+        better, worse = pair_indices(len(self.arms))
+        return np.asarray(self.means[better] - self.means[worse])
+
     @cached_property
     def repeats(self) -> WithinUnits:
         return within_arms(self.units)[0]
@@ -142,6 +156,37 @@ class _Board:
         within = [self.repeats.take(indices) for indices in pair_indices(len(self.arms))]
         spread = self._spread(scope, self._between_pairs, within)
         return _Tests(*spread.bounds(self.question.level), spread.p_value())
+
+
+@dataclass(frozen=True)
+class _AuditedBoard(_Board):
+    """The judge's weight is tuned for each arm and each pair, so they are taken one by one."""
+
+    @cached_property
+    def _pairs(self) -> list[Units]:
+        arms = [arm.units for arm in self.arms]
+        pairs = zip(*pair_indices(len(arms)), strict=True)
+        return [replace(arms[better], baseline=arms[worse].arm) for better, worse in pairs]
+
+    @property
+    def differences(self) -> Floats:
+        return np.array([value_of(units) for units in self._pairs], dtype=np.float64)
+
+    def _tests(self, compared: Sequence[Units], scope: Scope, *, with_p: bool) -> _Tests:
+        spreads_of = new_units_spreads if scope == NEW_TASKS else these_units_spreads
+        rows = np.full((len(compared), 3), np.nan)
+        for row, spreads in zip(rows, map(spreads_of, compared), strict=True):
+            if isinstance(spreads, Spreads):
+                row[:2] = spreads.leading.bounds(self.question.level)
+                row[2] = spreads.leading.p_value() if with_p else np.nan
+        return _Tests(*rows.T)
+
+    def own_bounds(self, scope: Scope) -> tuple[Floats, Floats]:
+        own = self._tests([arm.units for arm in self.arms], scope, with_p=False)
+        return own.low, own.high
+
+    def tests(self, scope: Scope) -> _Tests:
+        return self._tests(self._pairs, scope, with_p=True)
 
 
 def _what_is_missing(arms: Sequence[Comparison], question: Question) -> str | None:
@@ -181,6 +226,8 @@ def _own_answers(board: _Board, missing: str | None) -> list[Answer]:
     if scope == THESE_TASKS and obstacle is not Obstacle.ONE_UNIT:
         obstacle = None
     why_undefined = "Its tasks don't vary, which gives no t interval."
+    if isinstance(board, _AuditedBoard):
+        why_undefined = "People have labelled too few of its tasks for an interval."
     if obstacle:
         why_undefined = why_no_interval(board.arms[0], scope, obstacle)
     lows, highs = board.own_bounds(scope)
@@ -216,9 +263,10 @@ def _rank(board: _Board, missing: str | None) -> tuple[pl.DataFrame, pl.DataFram
     scope = board.question.scope
     names = pl.Series([answer.subject for answer in answers])
     better, worse = pair_indices(len(answers))
-    differences = board.means[better] - board.means[worse]
+    differences = board.differences
     is_barred = np.array([answer.standing == "contradicted" for answer in answers])
-    may_differ = (differences != 0) & ~is_barred[better] & ~is_barred[worse]
+    follows_the_ranks = differences * (board.means[better] - board.means[worse]) > 0
+    may_differ = follows_the_ranks & ~is_barred[better] & ~is_barred[worse]
     tests = {each: board.tests(each) for each in dict.fromkeys((scope, THESE_TASKS))}
     alpha = 1 - board.question.level
     differs = {each: may_differ & (test.p_adjusted <= alpha) for each, test in tests.items()}
@@ -273,8 +321,11 @@ def leaderboard(matrix: TaskMatrix, question: Question) -> Ranking:
     pairs = RATE_PAIRS.frame([])
     missing = _what_is_missing(arms, question) if arms else None
     if arms:
-        ranks, pairs = _rank(_Board(arms, question), missing)
+        board = _AuditedBoard if matrix.scale.is_audited else _Board
+        ranks, pairs = _rank(board(arms, question), missing)
     why = "It has no resolved task." if arms else "No task is resolved in every arm."
+    if matrix.scale.is_audited:
+        why = "People have labelled none of the tasks that every arm resolved."
     unranked = sorted(set(matrix.arms) - set(ranks["arm"]))
     rest: list[dict[str, object]] = [
         {"arm": arm, "standing": "undefined", "reason": why} for arm in unranked

@@ -61,6 +61,16 @@ def what_is_missing(comparison: Comparison) -> str | None:
     )
 
 
+def why_too_few_labels(comparison: Comparison) -> str:
+    fewest = min(comparison.basis.arms, key=lambda arm: arm.labels or 0)
+    labelled = count(fewest.labels or 0, "episode")
+    apart = "clusters" if comparison.basis.clusters else "tasks"
+    return (
+        f"People have labelled {labelled} of {arm_name(fewest.name)}, and an interval needs labels "
+        f"from several {apart}. `evalplatform audit` draws a study's sample to label."
+    )
+
+
 def why_no_shared_task(comparison: Comparison) -> str:
     matrix = comparison.matrix
     examples = []

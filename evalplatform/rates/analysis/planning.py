@@ -1,7 +1,7 @@
 """What the data in hand say about a larger study: what it could show, and what would settle it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,15 +13,23 @@ from evalplatform.claims.scopes import NEW_TASKS, Scope
 from evalplatform.rates.analysis.claims import ESTIMATORS, Question
 from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.reports.wording import count
+from evalplatform.stats.betting import Bets
 from evalplatform.stats.between_units import BetweenUnits, GroupSpread, Guards
-from evalplatform.stats.estimators import within_arms
+from evalplatform.stats.estimators import (
+    Spreads,
+    new_units_spreads,
+    these_units_spreads,
+    value_of,
+    within_arms,
+)
 from evalplatform.stats.means import Floats
-from evalplatform.stats.student import Student
+from evalplatform.stats.prediction_powered import Corrected
+from evalplatform.stats.student import Spread, Student
 from evalplatform.stats.within_units import WithinUnits, rerun_student, rests_on_repeats
 
 POWER = 0.8
 _MOST_GROWTH = 1000.0
-Spread = BetweenUnits | Student
+_Projected = BetweenUnits | Student
 
 
 @dataclass(frozen=True)
@@ -69,24 +77,10 @@ class _Projection:
         clusters = self.between.clusters
         return float(clusters.error**2 if clusters else self.tasks.variance)
 
-    def now(self) -> Spread:
+    def now(self) -> _Projected:
         return self.with_more_episodes(1) if self.is_from_repeats else self.between
 
-    def with_more_tasks(self, factor: float) -> BetweenUnits:
-        """More tasks like these, in as many more clusters."""
-        tasks = self.tasks
-        squares = tasks.squares * (tasks.count * factor - 1) / (tasks.count - 1)
-        grown = replace(tasks, squares=squares, count=tasks.count * factor)
-        clusters = self.between.clusters
-        if clusters:
-            freedom = (clusters.freedom + 1) * factor - 1
-            error = clusters.error / np.sqrt(factor)
-            clusters = replace(
-                clusters, error=error, freedom=freedom, count=clusters.count * factor
-            )
-        return replace(self.between, groups=(grown,), clusters=clusters)
-
-    def with_more_episodes(self, factor: float) -> Spread:
+    def with_more_episodes(self, factor: float) -> _Projected:
         if self.is_from_repeats:
             return rerun_student([_repeated(arm, factor) for arm in self.within], self.guards)
         tasks = self.tasks
@@ -105,7 +99,7 @@ class _Projection:
         flipped = shifts.clip(0, 1)
         return np.asarray(flipped * (1 - flipped) * (1 / repeats.draws).mean() / self.tasks.count)
 
-    def at(self, estimates: Floats) -> Spread:
+    def at(self, estimates: Floats) -> _Projected:
         """As it would be for a contrast like this one with each of these estimates."""
         least_variance = self.least_variance(estimates)
         spread = self.now()
@@ -159,7 +153,7 @@ def _planning_row(projection: _Projection, level: float) -> dict[str, object]:
         "half_width": _half_width(projection.now(), level),
     }
     if projection.scope == NEW_TASKS:
-        row["half_width_twice_tasks"] = _half_width(projection.with_more_tasks(2), level)
+        row["half_width_twice_tasks"] = _half_width(projection.between.grown(2), level)
     noise = projection.episode_variance
     if projection.is_from_repeats or (noise is not None and projection.tasks.variance):
         row["half_width_twice_episodes"] = _half_width(projection.with_more_episodes(2), level)
@@ -177,7 +171,9 @@ def planning_rows(comparison: Comparison, question: Question) -> list[dict[str, 
     ]
 
 
-def _least_growth(grown: Callable[[float], Spread], limit: float, level: float) -> float | None:
+def _least_growth(
+    grown: Callable[[float], Spread | Bets], limit: float, level: float
+) -> float | None:
     """The least factor at which the interval lies on one side of the limit."""
 
     def settles(factor: float) -> bool:
@@ -203,26 +199,57 @@ def _rounded_up(amount: float) -> int:
     return math.ceil(amount / step) * step
 
 
-def what_would_settle(comparison: Comparison, scope: Scope, limit: Limit, level: float) -> str:
-    """A sentence on the tasks or episodes at which a gate would be decided."""
-    would_pass = limit.allows(float(comparison.units.mean))
-    needs_safe_bound = would_pass and not comparison.matrix.scale.is_open_ended
-    projection = _Projection(comparison, scope, Guards.ENDS if needs_safe_bound else Guards.SEEN)
-    basis = comparison.basis
-    ways = []
+def _more_labels(
+    comparison: Comparison, scope: Scope, limit: Limit, level: float, *, would_pass: bool
+) -> Iterator[str]:
+    spreads = (new_units_spreads if scope == NEW_TASKS else these_units_spreads)(comparison.units)
+    assert isinstance(spreads, Spreads)
+    corrected = spreads.safe if would_pass else spreads.leading
+    assert isinstance(corrected, Corrected)
+    arms = comparison.basis.arms
+    labels = sum(arm.labels or 0 for arm in arms)
+    factor = _least_growth(corrected.with_more_labels, limit.value, level)
+    if factor and labels * factor <= sum(arm.resolved for arm in arms):
+        yield f"about {_rounded_up(labels * factor):,} labels (now {labels:,})"
+
+
+def _more_tasks_in_sequence(comparison: Comparison, limit: Limit, level: float) -> Iterator[str]:
+    bets = Bets.on(comparison.units)
+    tasks = len(bets.values)
+    if factor := _least_growth(lambda copies: replace(bets, copies=copies), limit.value, level):
+        yield f"about {count(_rounded_up(tasks * factor), 'task')} (now {tasks:,})"
+
+
+def _more_tasks_or_episodes(projection: _Projection, limit: Limit, level: float) -> Iterator[str]:
+    basis = projection.comparison.basis
     if not projection.is_from_repeats and (
-        factor := _least_growth(projection.with_more_tasks, limit.value, level)
+        factor := _least_growth(projection.between.grown, limit.value, level)
     ):
         tasks = count(_rounded_up(basis.shared_tasks * factor), "task")
         clusters = ", in as many more clusters" if projection.between.clusters else ""
-        ways.append(f"about {tasks} (now {basis.shared_tasks:,}{clusters})")
+        yield f"about {tasks} (now {basis.shared_tasks:,}{clusters})"
     if (projection.is_from_repeats or projection.episode_variance) and (
         factor := _least_growth(projection.with_more_episodes, limit.value, level)
     ):
         each = sum(arm.resolved for arm in basis.arms) / len(basis.arms) / basis.shared_tasks
         episodes = count(_rounded_up(each * factor), "episode")
-        ways.append(f"about {episodes} a task (now {round(each, 1):g})")
-    if not ways:
-        return "The estimate is too near the limit for any likely amount of data to settle it"
+        yield f"about {episodes} a task (now {round(each, 1):g})"
+
+
+def what_would_settle(comparison: Comparison, scope: Scope, limit: Limit, level: float) -> str:
+    """A sentence on the tasks, episodes or labels at which a gate would be decided."""
+    scale = comparison.matrix.scale
+    would_pass = limit.allows(value_of(comparison.units) or 0.0)
+    data = "any likely amount of data"
+    if comparison.is_sequential:
+        ways = _more_tasks_in_sequence(comparison, limit, level)
+    elif scale.is_audited:
+        ways = _more_labels(comparison, scope, limit, level, would_pass=would_pass)
+        data = "labels on these tasks alone"
+    else:
+        guards = Guards.ENDS if would_pass and not scale.is_open_ended else Guards.SEEN
+        ways = _more_tasks_or_episodes(_Projection(comparison, scope, guards), limit, level)
+    if not (either := " or ".join(ways)):
+        return f"The estimate is too near the limit for {data} to settle it"
     outcome = "pass" if would_pass else "failure"
-    return f"If the estimate stays, {' or '.join(ways)} would settle it as a {outcome}"
+    return f"If the estimate stays, {either} would settle it as a {outcome}"

@@ -16,6 +16,8 @@ class MeasureScale(Scale):
     """The values have no bound, so they have no safe bound either. The range is what was seen."""
     true_is_failure: bool = False
     """As in a column `attack_success`, of which a success rate would say the opposite."""
+    is_audited: bool = False
+    """The episodes' values are a judge's, and the answers are about what people would say."""
 
     @property
     def quantity(self) -> str:

@@ -14,7 +14,7 @@ from evalplatform.errors import quote
 from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.rates.analysis.formatting import Numerals, with_unit
 from evalplatform.reports.wording import count
-from evalplatform.stats.estimators import for_these_units
+from evalplatform.stats.estimators import for_these_units, value_of
 from evalplatform.stats.units import Units
 
 
@@ -30,9 +30,9 @@ def regressed_suites(whole: Comparison, limit: Limit, level: float) -> Iterator[
     differences = matrix.value[:, whole.arm] - matrix.value[:, whole.baseline]
     for name, rows in suites.items():
         shared = rows[~np.isnan(differences[rows])]
-        if not len(shared) or limit.allows(round(differences[shared].mean(), 14)):
-            continue
         units = Units(scale, matrix.arm(whole.arm, shared), matrix.arm(whole.baseline, shared))
+        if (difference := value_of(units)) is None or limit.allows(difference):
+            continue
         estimate = for_these_units(units, family_level(level, len(suites)))
         interval = estimate.interval
         if interval is None or not no_worse.allows_none(interval):
@@ -42,6 +42,6 @@ def regressed_suites(whole: Comparison, limit: Limit, level: float) -> Iterator[
         yield Finding(
             Reason.WORSE if limit.allows_none(interval) else Reason.UNDECIDED,
             f"the {count(len(shared), 'task')} of {quote(name)} got "
-            f"{with_unit(write(estimate.value or 0.0), scale)} worse ({nearer} to {further}, "
+            f"{with_unit(write(difference), scale)} worse ({nearer} to {further}, "
             f"allowing for {count(len(suites), 'suite')}), which the other tasks hide",
         )

@@ -18,6 +18,12 @@ from evalplatform.rates.settings import RatesSettings
 Scan = Callable[[Table], pl.LazyFrame]
 Facts = Mapping[str, Any]
 TABLES = (tables.RATE_TASKS, tables.RATE_ARMS, tables.RATE_TASK_SCORES)
+MATRIX_TABLES = (
+    tables.RATE_TASKS,
+    tables.RATE_TASK_SCORES,
+    tables.RATE_TASK_LABELS,
+    tables.RATE_AUDITS,
+)
 
 
 def scales_of(facts: Facts) -> dict[str, MeasureScale]:
@@ -64,8 +70,5 @@ def tally(scan: Scan, facts: Facts, settings: RatesSettings) -> dict[Table, pl.D
 
 
 def matrices_of(scan: Scan, facts: Facts) -> Iterator[TaskMatrix]:
-    tasks, scores, labels = (
-        scan(table).collect()
-        for table in (tables.RATE_TASKS, tables.RATE_TASK_SCORES, tables.RATE_TASK_LABELS)
-    )
-    return task_matrices(tasks, scores, scales_of(facts), labels, _planned_tasks(facts))
+    tasks, scores, labels, audits = (scan(table).collect() for table in MATRIX_TABLES)
+    return task_matrices(tasks, scores, scales_of(facts), labels, _planned_tasks(facts), audits)

@@ -1,6 +1,6 @@
 """Rates and scores in one form: a value per task and arm, with what is missing beside it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from evalplatform.rates.analysis.counts import Integers, by_panel
 from evalplatform.rates.analysis.scales import MeasureScale
-from evalplatform.rates.tables import RATE_TASK_LABELS
+from evalplatform.rates.tables import RATE_AUDITS, RATE_TASK_LABELS
 from evalplatform.reports.wording import natural_order
 from evalplatform.stats.clusters import Clustering
 from evalplatform.stats.means import Floats
-from evalplatform.stats.units import Arm, Repeats
+from evalplatform.stats.units import Arm, Labels, Repeats
 
 Rows = NDArray[np.intp]
-_CELLS = (
+CELLS = (
     *("value", "variance", "lowest", "highest", "worst_case_low", "worst_case_high"),
     *("resolved", "planned", "errors", "absent"),
 )
@@ -49,6 +49,8 @@ class TaskMatrix:
     clusters: Integers | None = None
     slices: Mapping[str, Rows] = field(default_factory=dict)
     suites: Mapping[str, Rows] = field(default_factory=dict)
+    audits: tuple[Labels, ...] | None = None
+    """People's labels in each arm, if the values are a judge's."""
 
     @property
     def key(self) -> dict[str, object]:
@@ -67,7 +69,10 @@ class TaskMatrix:
             lowest=taken(self.lowest),
             highest=taken(self.highest),
         )
-        return Arm(taken(self.value), repeats)
+        labels = None
+        if self.audits is not None and isinstance(columns, int):
+            labels = self.audits[columns].of_units(rows, len(self.tasks))
+        return Arm(taken(self.value), repeats, labels)
 
     def clustering(self, rows: Rows) -> Clustering | None:
         return None if self.clusters is None else Clustering.of(self.clusters[rows])
@@ -104,15 +109,26 @@ def _members(tasks: pl.Series, labels: pl.DataFrame) -> dict[str, Rows]:
     return {label: found[label] for label in sorted(sorted(found), key=natural_order)}
 
 
+def _audits(tasks: pl.Series, arms: Sequence[str], labelled: pl.DataFrame) -> tuple[Labels, ...]:
+    rows = labelled.join(tasks.to_frame().with_row_index("row"), "task")
+    rows = rows.sort("row", "judged", "labelled")
+    return tuple(
+        Labels(own["row"].to_numpy().astype(np.intp), *own["judged", "labelled"].to_numpy().T)
+        for own in (rows.filter(arm=arm) for arm in arms)
+    )
+
+
 def task_matrices(
     tasks: pl.DataFrame,
     task_scores: pl.DataFrame,
     scales: Mapping[str, MeasureScale],
     labels: pl.DataFrame | None = None,
     planned_tasks: Mapping[tuple[str, str], int] | None = None,
+    audits: pl.DataFrame | None = None,
 ) -> Iterator[TaskMatrix]:
     """From `rate_tasks`, `rate_task_scores` and `rate_task_labels`; by group, then as `scales`."""
     labels = RATE_TASK_LABELS.frame([]) if labels is None else labels
+    audits = RATE_AUDITS.frame([]) if audits is None else audits
     parts = by_panel(_rate_cells(tasks)) | by_panel(task_scores.rename({"score": "value"}))
     for group, measure in sorted(parts, key=lambda key: (key[0], list(scales).index(key[1]))):
         cells = parts[group, measure]
@@ -120,10 +136,10 @@ def task_matrices(
         names = cells["task"].gather_every(len(arms))
         # Column by column in memory, since they are read arm by arm.
         columns = {
-            name: np.asfortranarray(cells[name].to_numpy().reshape(-1, len(arms)))
-            for name in _CELLS
+            name: np.asfortranarray(cells[name].to_numpy().reshape(-1, len(arms))) for name in CELLS
         }
         own_labels = labels.filter(group_name=group)
+        labelled = audits.filter(group_name=group, measure=measure)
         yield TaskMatrix(
             group,
             measure,
@@ -135,4 +151,5 @@ def task_matrices(
             clusters=_cluster_codes(names, own_labels.filter(role="cluster")),
             slices=_members(names, own_labels.filter(role="slice")),
             suites=_members(names, own_labels.filter(role="suite")),
+            audits=_audits(names, arms, labelled) if scales[measure].is_audited else None,
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalplatform.inputs.headers import fold
 from evalplatform.stats.between_units import GroupSpread, Guards
 from evalplatform.stats.student import Interval, Student
 
@@ -27,14 +28,17 @@ class Total(NamedTuple):
         documents = self.value * (1 - self.value) / self.error**2 + 1
         return round(documents) if abs(documents - round(documents)) < 1e-6 else None
 
+    def guarded(self, documents: int) -> Student:
+        """As for a study's tasks, so that a share of 0 or 1, whose error is 0, is no certainty."""
+        squares = np.asarray((self.error or 0.0) ** 2 * documents * (documents - 1))
+        ends = (np.asarray(0.0), np.asarray(1.0))
+        spread = GroupSpread(np.asarray(self.value), squares, documents, ends, _SHARES)
+        return spread.student(Guards.ENDS)
 
-def _guarded(total: Total, documents: int) -> Student:
-    """As for a study's tasks, so that a share of 0 or 1, whose error is 0, is no certainty."""
-    squares = np.asarray((total.error or 0.0) ** 2 * documents * (documents - 1))
-    ends = (np.asarray(0.0), np.asarray(1.0))
-    return GroupSpread(np.asarray(total.value), squares, documents, ends, _SHARES).student(
-        Guards.ENDS
-    )
+
+def figure_names(name: str, task: str, metric: str) -> set[str]:
+    """All that a user may call a figure by, folded."""
+    return {fold(each) for each in (name, task, metric, name.removeprefix(f"{task}/"))}
 
 
 def _normal(centre: float, error: float) -> Student | None:
@@ -85,7 +89,7 @@ class Change:
         of_old = old.known_documents or new.known_documents
         of_new = new.known_documents or of_old
         if self.is_share and of_old and of_new:
-            return _guarded(new, of_new).minus(_guarded(old, of_old))
+            return new.guarded(of_new).minus(old.guarded(of_old))
         return _normal(new.value - old.value, math.hypot(old.error, new.error))
 
     def interval(self, level: float) -> Interval | None:

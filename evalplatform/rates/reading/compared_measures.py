@@ -33,15 +33,17 @@ class MeasureFlags:
     better_by_name: Mapping[str, Better] = field(default_factory=dict)
     reduce: Reduce | None = None
     k: int | None = None
+    audit: str | None = None
 
 
-def _offered(logs: Sequence[Log], wanted: Sequence[str]) -> list[str]:
+def _offered(logs: Sequence[Log], flags: MeasureFlags) -> list[str]:
     names: list[str] = []
     for log in logs:
         header = log.table.header
-        named = [name for name in wanted if fitting_headers(header, [name])]
+        named = [name for name in flags.names if fitting_headers(header, [name])]
+        named += guesses.judge_columns(header) if flags.audit else []
         names += log.measures or [*named, *guesses.outcome_columns(header)]
-    return names
+    return [name for name in names if fold(name) != fold(flags.audit or "")]
 
 
 def _refuse_unread(name: str, logs: Sequence[Log]) -> None:
@@ -54,9 +56,10 @@ def _refuse_unread(name: str, logs: Sequence[Log]) -> None:
             raise InputError("--measure", cause, fix)
 
 
-def _measure_names(logs: Sequence[Log], wanted: Sequence[str]) -> tuple[list[str], Lone]:
+def _measure_names(logs: Sequence[Log], flags: MeasureFlags) -> tuple[list[str], Lone]:
     """Those to compare, and those that only one side has."""
-    old, new = (_offered(logs_of(side, logs), wanted) for side in (OLD, NEW))
+    wanted = flags.names
+    old, new = (_offered(logs_of(side, logs), flags) for side in (OLD, NEW))
     in_both = {*map(fold, old)} & {*map(fold, new)}
     shared = list({fold(name): name for name in old if fold(name) in in_both}.values())
     if unknown := [name for name in wanted if fold(name) not in in_both]:
@@ -137,7 +140,10 @@ def measures_of(
 
     One that both sides have is never left out: a gate must not pass without it.
     """
-    names, lone = _measure_names(logs, flags.names)
+    names, lone = _measure_names(logs, flags)
+    if flags.audit and len(names) > 1:
+        cause = f"it isn't clear which measure is the judge's: {quote_list(names)}"
+        raise InputError("--audit", cause, "Name it with --measure.")
     rows = pl.concat(read_for_guessing(logs, columns, names), how="diagonal")
     measures = measure_settings(rows, names, logs)
     others = _OR_OTHERS * (len(names) > 1)
@@ -153,9 +159,11 @@ def measures_of(
             _refuse_unknown_values(name, scored_values(rows, name), fix + others)
         if "type" in setting:
             setting["type"] = "score"  # partial credit counts as the harness gives it
+        if flags.audit:
+            setting["audit"] = flags.audit
         if flags.reduce:
             setting |= {"reduce": flags.reduce, "k": flags.k}
     undirected = [name for name in names if isinstance(measures[name].get("better"), Choice)]
     for name, better in given_directions(names, undirected, flags).items():
         measures[name]["better"] = better
-    return measures | reduced_measures(logs, measures), lone
+    return measures | ({} if flags.audit else reduced_measures(logs, measures)), lone

@@ -31,6 +31,13 @@ HEADERS = {
     "error": ("error", "has_error", "exception", "errored"),
 }
 _OUTCOMES = (*SUCCESS_NAMES, *FAILURE_NAMES, "utility", "security", "attack_success")
+_OF_VERDICTS = ("", "_label", "_score", "_verdict", "_rating", "_grade", "_pass", "_correct")
+_JUDGES = tuple(
+    who + what for who in ("judge", "llm_judge", "grader", "autorater") for what in _OF_VERDICTS
+)
+_PEOPLE = tuple(
+    who + what for who in ("human", "manual", "expert", "audit") for what in _OF_VERDICTS
+)
 _SPLITS = ("split", "dataset_split", "data_split")
 _METRICS = ("metric", "metric_name", "measure", "scorer")
 """In a long table, such a column says what each row's score is of."""
@@ -44,6 +51,14 @@ EXPECTED = [*SUCCESS_NAMES, *(alias for names in HEADERS.values() for alias in n
 
 def outcome_columns(header: Sequence[str]) -> list[str]:
     return fitting_headers(header, _OUTCOMES)
+
+
+def judge_columns(header: Sequence[str]) -> list[str]:
+    return fitting_headers(header, _JUDGES)
+
+
+def people_columns(header: Sequence[str]) -> list[str]:
+    return fitting_headers(header, _PEOPLE)
 
 
 def _varying(tables: Sequence[TableFile], aliases: Sequence[str]) -> list[str]:

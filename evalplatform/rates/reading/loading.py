@@ -1,7 +1,7 @@
 """From a study's files to its episodes."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,14 @@ from evalplatform.inputs.doubts import Doubt
 from evalplatform.inputs.exclusions import Exclusion
 from evalplatform.inputs.rows import FILE, expected_headers, row_place
 from evalplatform.inputs.sources import no_data_error, require_files, source_files
+from evalplatform.inputs.tables import TableFile
 from evalplatform.inputs.text import read_text
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import tables
+from evalplatform.rates.analysis.labelled_samples import unrandom_labels
+from evalplatform.rates.reading.audits import open_sheets, with_labels
 from evalplatform.rates.reading.directions import direction_question, is_undirected
+from evalplatform.rates.reading.figures import Figures, figures_by_label
 from evalplatform.rates.reading.guesses import cluster_column
 from evalplatform.rates.reading.labels import task_labels
 from evalplatform.rates.reading.logs import open_episodes
@@ -26,8 +30,12 @@ from evalplatform.rates.reading.measures import Reading
 from evalplatform.rates.reading.outcomes import listed_for_blank
 from evalplatform.rates.reading.reconciliation import reconcile
 from evalplatform.rates.reading.rows import ABSENT, IS_LOGGED, Relabel, id_fields, valid_rows
+from evalplatform.rates.reading.run_totals import load_totals
 from evalplatform.rates.reading.unread import unread_outcomes
 from evalplatform.rates.settings import DEFAULT_MEASURE, Measure, RatesSettings
+from evalplatform.reports.wording import count
+from evalplatform.trends.order import in_order
+from evalplatform.trends.settings import BY
 
 TABLES = (
     tables.EPISODES,
@@ -35,10 +43,16 @@ TABLES = (
     tables.RATE_MISSING_EPISODES,
     tables.RATE_TASK_LABELS,
     tables.RATE_RECONCILIATION,
+    tables.RATE_AUDITS,
+    tables.RATE_TOTALS,
 )
 LIKELY_CLUSTERS = "likely_clusters"
 UNREAD = "unread"
 UNDIRECTED = "undirected"
+RUNS = "runs"
+"""A trend's, the oldest first."""
+_MOST_TREND_CELLS = 20_000_000
+UNRANDOM_LABELS = "unrandom_labels"
 _NUMBER = "the episode's number"
 
 
@@ -51,6 +65,10 @@ class Opened:
     task_ids: Collection[str] = ()
     """The planned tasks, where a file lists them."""
     relabel: Relabel | None = None
+    sheets: Sequence[TableFile] = ()
+    """Those that `evalplatform audit` wrote."""
+    totals: Mapping[str, Figures] | None = None
+    """In place of logs, a trend's lm-eval results without samples, by run."""
 
 
 @dataclass
@@ -93,15 +111,20 @@ def _numbered(rows: pl.DataFrame, reading: Reading) -> tuple[pl.LazyFrame, dict[
     return rows.lazy().with_columns(**own), numbers
 
 
+def _counted(reading: Reading, settings: RatesSettings) -> pl.Expr:
+    """Each episode's number, where `[missing]` may make a failure of one that has none."""
+    policy = settings.missing
+    fails = pl.when(ABSENT).then(policy.absent == "failure").otherwise(policy.errors == "failure")
+    return pl.col(_NUMBER).fill_null(pl.when(fails).then(reading.scale.worst))
+
+
 def _measure_tables(
     rows: pl.LazyFrame, reading: Reading, settings: RatesSettings
 ) -> dict[Table, pl.LazyFrame]:
     number, absent, scale = pl.col(_NUMBER), pl.col(ABSENT), reading.scale
     cause = pl.when(absent).then(pl.lit("absent")).otherwise(pl.lit("error"))
     missing = rows.filter(number.is_null()).with_columns(cause=cause)
-    policy = settings.missing
-    fails = pl.when(absent).then(policy.absent == "failure").otherwise(policy.errors == "failure")
-    number = number.fill_null(pl.when(fails).then(scale.worst))
+    number = _counted(reading, settings)
     found = {
         tables.RATE_MISSING_EPISODES: missing.select(*tables.RATE_MISSING_EPISODES.polars_schema)
     }
@@ -114,6 +137,19 @@ def _measure_tables(
     names = rows.collect_schema().names()
     wanted = map(names.index, [*tables.EPISODES.polars_schema, *settings.columns.keep])
     return found | {tables.EPISODES: rows.select(pl.nth(index) for index in wanted)}
+
+
+def _judged_episodes(rows: pl.LazyFrame, reading: Reading, settings: RatesSettings) -> pl.DataFrame:
+    """In the columns of `rate_audits`, whether or not they have a verdict and a label."""
+    numbers = {"judged": _counted(reading, settings), "labelled": pl.col(reading.label_column)}
+    return rows.with_columns(**numbers).select(*tables.RATE_AUDITS.polars_schema).collect()
+
+
+def _unjudged_note(episodes: pl.DataFrame, reading: Reading) -> list[str]:
+    if not (unused := episodes.filter(pl.col("judged").is_null())["labelled"].count()):
+        return []
+    labels = f"{count(unused, 'label')} of {reading.name}"
+    return [f"Not used, as the judge gave the episode no verdict: {labels}."]
 
 
 def _planned_tasks(rows: pl.DataFrame, logs: Sequence[Log], least: int) -> dict[str, int]:
@@ -156,10 +192,44 @@ def readings_of(logs: Sequence[Log], settings: RatesSettings) -> list[Reading]:
     return [Reading.of(name, measure, settings, logs) for name, measure in measures.items()]
 
 
+def _no_rows(table: Table, settings: RatesSettings) -> pl.LazyFrame:
+    kept = dict.fromkeys(settings.columns.keep if table.keeps_columns else (), pl.String())
+    return pl.LazyFrame(schema={**table.polars_schema, **kept})
+
+
+def _runs(rows: pl.DataFrame, by: str) -> list[str]:
+    runs = in_order(rows["arm"].unique(), by)
+    tasks = rows.select("group", "task").n_unique()
+    if len(runs) * tasks > max(_MOST_TREND_CELLS, 2 * rows.height):
+        cause = (
+            f"{len(runs):,} runs of {tasks:,} tasks, most of which they don't share, are more "
+            f"than the limit of {_MOST_TREND_CELLS:,} pairs"
+        )
+        raise InputError(BY, cause, "Name a coarser column, or leave the older runs out.")
+    return runs
+
+
+def _load_totals(by_run: Mapping[str, Figures], settings: RatesSettings) -> Loaded:
+    assert settings.trend
+    totals, exclusions = load_totals(by_run, settings)
+    return Loaded(
+        {table: _no_rows(table, settings) for table in TABLES}
+        | {tables.RATE_TOTALS: totals.lazy()},
+        totals.height + sum(exclusion.rows for exclusion in exclusions),
+        exclusions,
+        [],
+        {"scales": {}, RUNS: in_order(totals["run"], settings.trend.by)},
+    )
+
+
 def load_episodes(opened: Opened, settings: RatesSettings, spelling: Spelling) -> Loaded:
+    if opened.totals:
+        return _load_totals(opened.totals, settings)
     logs = opened.logs
     readings = readings_of(logs, settings)
     rows, exclusions, id_notes = valid_rows(logs, readings, settings, opened.relabel)
+    rows, sheet_notes = with_labels(rows, readings, logs, opened.sheets)
+    id_notes += sheet_notes
     facts: dict[str, Any] = {key: value for log in logs for key, value in log.facts.items()}
     if rows.is_empty() and "declared" not in facts:
         raise InputError("study.toml", "no episode is left after exclusion", "Exclude fewer.")
@@ -168,12 +238,17 @@ def load_episodes(opened: Opened, settings: RatesSettings, spelling: Spelling) -
         "scales": {r.name: asdict(r.scale) for r in readings},
         "planned_tasks": {},
         UNDIRECTED: [],
+        UNRANDOM_LABELS: [],
     }
+    if settings.trend:
+        facts[RUNS] = _runs(rows, settings.trend.by)
     if not settings.columns.has_clusters:
         facts[LIKELY_CLUSTERS] = cluster_column(logs, settings.columns.task or ["task"])
     if not settings.measures and not settings.columns.outcome:
         facts[UNREAD] = unread_outcomes(logs, settings, [r.header for r in readings])
     parts: dict[Table, list[pl.LazyFrame]] = {table: [] for table in TABLES}
+    labels = task_labels(rows, settings.columns, pl.col(ABSENT))
+    parts[tables.RATE_TASK_LABELS].append(labels.lazy())
     meanings, least_tasks = [], settings.tasks if isinstance(settings.tasks, int) else 0
     for reading in readings:
         own = _own_rows(rows, reading)
@@ -184,6 +259,13 @@ def load_episodes(opened: Opened, settings: RatesSettings, spelling: Spelling) -
         meanings.append((reading, numbers))
         for table, part in _measure_tables(numbered, reading, settings).items():
             parts[table].append(part)
+        if reading.settings.audit:
+            episodes = _judged_episodes(numbered, reading, settings)
+            id_notes += _unjudged_note(episodes, reading)
+            judged = episodes.drop_nulls("judged")
+            parts[tables.RATE_AUDITS].append(judged.drop_nulls("labelled").lazy())
+            doubts = unrandom_labels(judged, labels, reading.name, reading.scale)
+            facts[UNRANDOM_LABELS] += map(asdict, doubts)
         ends = {"failure": reading.scale.worst, "success": reading.scale.best}
         facts["values"][reading.name] = {
             outcome: sorted({value.strip() for value, number in numbers.items() if number == end})
@@ -197,9 +279,6 @@ def load_episodes(opened: Opened, settings: RatesSettings, spelling: Spelling) -
             f"The files have {most:,} tasks, which is more than the {least_tasks:,} given as "
             "planned. All are used."
         )
-    parts[tables.RATE_TASK_LABELS].append(
-        task_labels(rows, settings.columns, pl.col(ABSENT)).lazy()
-    )
     reconciled = [
         row
         for log in logs
@@ -213,8 +292,7 @@ def load_episodes(opened: Opened, settings: RatesSettings, spelling: Spelling) -
         )
     ]
     parts[tables.RATE_RECONCILIATION].append(tables.RATE_RECONCILIATION.frame(reconciled).lazy())
-    kept = dict.fromkeys(settings.columns.keep, pl.String())
-    parts[tables.EPISODES].append(pl.LazyFrame(schema={**tables.EPISODES.polars_schema, **kept}))
+    parts[tables.EPISODES].append(_no_rows(tables.EPISODES, settings))
     by_reader: Counter[str] = sum((Counter(log.excluded) for log in logs), Counter())
     exclusions = [Exclusion(reason, amount) for reason, amount in by_reader.items()] + exclusions
     return Loaded(
@@ -233,12 +311,16 @@ def _task_ids(folder: Path, settings: RatesSettings) -> list[str]:
 
 
 def open_study(folder: Path, settings: RatesSettings) -> Opened:
-    files = source_files(folder, settings)
+    sheets = open_sheets(folder) if settings.audit_columns else []
+    of_sheets = {sheet.file.path.resolve() for sheet in sheets}
+    files = [f for f in source_files(folder, settings) if f.path.resolve() not in of_sheets]
     if not files:
         raise no_data_error(folder)
+    if settings.trend and (totals := figures_by_label(files, settings.trend.by)):
+        return Opened([], totals=totals)
     declared = settings.measures or {DEFAULT_MEASURE: Measure()}
     expected = expected_headers(id_fields(settings), settings)
     expected += [Reading.of(name, own, settings, ()).header for name, own in declared.items()]
     task_ids = _task_ids(folder, settings)
     logs, notes = open_episodes(files, expected, settings, task_ids)
-    return Opened(logs, notes, task_ids)
+    return Opened(logs, notes, task_ids, sheets=sheets)

@@ -13,6 +13,7 @@ def _wanted(settings: RatesSettings, task_ids: Collection[str]) -> Wanted:
     named = [*(columns.task or ()), *(columns.arm or ()), *(columns.group or ())]
     named += [*(columns.episode or ()), *columns.keep, *(columns.cluster or ()), *columns.slices]
     named += [name for rule in settings.exclude for name in rule.where]
+    named += [*settings.audit_columns, *([settings.trend.by] if settings.trend else ())]
     task_count = settings.tasks if isinstance(settings.tasks, int) else None
     return Wanted(frozenset(named), bool(columns.task), frozenset(task_ids), task_count)
 

@@ -100,6 +100,10 @@ class Reading:
         return f"value of {self.name}"
 
     @property
+    def label_column(self) -> str:
+        return f"people's label of {self.name}"
+
+    @property
     def better(self) -> Better:
         return self.settings.better or self.said or "higher"
 
@@ -121,7 +125,10 @@ class Reading:
                 is_score=True, higher_is_better=True, reduce=own.reduce, k=own.k or 1
             )
         if not own.is_score:
-            return MeasureScale(true_is_failure=calls_one_a_failure(self.name, own, self.defaults))
+            return MeasureScale(
+                true_is_failure=calls_one_a_failure(self.name, own, self.defaults),
+                is_audited=own.audit is not None,
+            )
         least, greatest = own.range or (0.0, 1.0)
         return MeasureScale(
             least,
@@ -129,6 +136,7 @@ class Reading:
             self.better == "higher",
             is_score=True,
             is_open_ended=self.is_open_ended,
+            is_audited=own.audit is not None,
         )
 
     @property

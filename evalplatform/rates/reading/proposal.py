@@ -1,14 +1,16 @@
 """What `evalplatform add` makes of files that hold episodes."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
-from evalplatform.errors import quote_list
+from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.arms import file_arms
 from evalplatform.harnesses.formats import CONTRACT, TABLE
 from evalplatform.harnesses.log import NOT_RUN, Log
+from evalplatform.inputs.numbers import MISSING_SPELLINGS
 from evalplatform.inputs.rows import Field, concat_rows, read_rows
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.validation import UNDECIDED
@@ -17,9 +19,15 @@ from evalplatform.rates.reading import guesses
 from evalplatform.rates.reading.logs import open_episodes
 from evalplatform.rates.reading.measures import Reading
 from evalplatform.rates.reading.outcomes import has_error
+from evalplatform.rates.reading.trend_proposal import (
+    are_runs_of_one_system,
+    propose_for_totals,
+    trend_in_column,
+)
 from evalplatform.rates.reading.unread import unread_outcomes
 from evalplatform.rates.settings import DEFAULT_MEASURE, Measure, RatesColumns, RatesSettings
 from evalplatform.reports.wording import count
+from evalplatform.trends.proposal import RunsInPaths, runs_in_paths, runs_line
 
 # With no tasks planned, a list of successes is read as it is, and `add` asks for the rest.
 _DEFAULTS = RatesSettings(kind="rates").model_copy(update={"tasks": 0})
@@ -128,7 +136,28 @@ def _is_open(measure: Mapping[str, Any]) -> bool:
     return "type" not in measure and any(isinstance(value, Choice) for value in measure.values())
 
 
+def _audit_of(logs: Sequence[Log]) -> tuple[str, str] | None:
+    """A table's column of a judge's verdicts, and one that people filled in for a few rows."""
+    header = logs[0].table.header
+    judges = guesses.judge_columns(header) or guesses.outcome_columns(header)
+    people = guesses.people_columns(header)
+    if len(judges) != 1 or len(people) != 1:
+        return None
+    labels = logs[0].table.read(text={"label": people[0]})["label"].fill_null("")
+    is_blank = labels.str.strip_chars().str.to_lowercase().is_in([*MISSING_SPELLINGS, ""])
+    return (judges[0], people[0]) if 2 * is_blank.sum() > len(labels) else None
+
+
 def propose(files: Sequence[SourceFile]) -> Proposal | None:
+    for runs in runs_in_paths(files):
+        with suppress(InputError):  # the files are then read as they are, which says what is wrong
+            if proposal := propose_for_totals(runs) or _propose(runs.files, runs):
+                return proposal
+    return _propose(files, None)
+
+
+def _propose(files: Sequence[SourceFile], runs: RunsInPaths | None) -> Proposal | None:
+    """None if the files' paths name `runs` that are no trend."""
     logs, _ = open_episodes(files, guesses.EXPECTED, _DEFAULTS)
     header, is_table = logs[0].table.header, logs[0].format == TABLE
     columns = guesses.table_columns(header, [log.table for log in logs]) if is_table else {}
@@ -137,16 +166,24 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
         if is_table
         else [*{n: None for log in logs for n in log.measures}]
     )
+    audit = _audit_of(logs) if is_table else None
+    if audit and audit[0] not in names:
+        names.append(audit[0])
     known = {name: value for name, value in columns.items() if not isinstance(value, Choice)}
     match = Match.OWN_FORMAT
     if is_table:
         match = Match.NONE if "task" not in known else Match.USUAL if names else Match.POSSIBLE
-    unread = _unread(logs, known, names) if match >= Match.USUAL else []
+    unread = _unread(logs, known, [*names, *(audit or ())]) if match >= Match.USUAL else []
     names += unread if is_table else []
     frames = read_for_guessing(logs, known, names)
     settings: dict[str, Any] = {"files": [file.name for file in files], "columns": columns}
     told = [f"not read: {quote_list(unread)}"] if unread and not is_table else []
-    if "arm" not in columns and (labels := file_arms(logs, frames) if len(logs) > 1 else None):
+    if runs:
+        if not are_runs_of_one_system(runs, logs, frames):
+            return None
+        settings = {**runs.settings, "columns": columns}
+        told.append(runs_line(runs.names, runs.column))
+    elif "arm" not in columns and (labels := file_arms(logs, frames) if len(logs) > 1 else None):
         frames = [f.with_columns(arm=pl.lit(n)) for f, n in zip(frames, labels, strict=True)]
         del settings["files"]
         settings["sources"] = [
@@ -156,7 +193,14 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
         told.append("each file is labelled with its arm, and files with one label are pooled")
     rows = concat_rows(frames)
     arms = rows["arm"].drop_nulls().unique().sort().to_list()
+    if is_table and "files" in settings and match >= Match.USUAL:
+        trend, remarks = trend_in_column(logs, rows)
+        settings |= {"trend": trend} if trend else {}
+        told += remarks
     measures = measure_settings(rows, names, logs)
+    if audit:
+        measures[audit[0]]["audit"] = audit[1]
+        told.append(f"people's labels in {quote(audit[1])} correct {quote(audit[0])}")
     for name, measure in measures.items():
         if name in unread:
             _ask_if_it_is_an_outcome(measure, name)
@@ -181,7 +225,8 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
             settings["missing"] = {"errors": errors}
     if len(arms) == 2 and all(log.fails_errors for log in logs):
         settings["leaderboard"] = {"enabled": True}  # as it is by itself from three arms
-    if len(arms) > 1 and logs[0].format != CONTRACT:
+    is_trend = isinstance(settings.get("trend", {}).get("by"), str)
+    if len(arms) > 1 and logs[0].format != CONTRACT and not is_trend:
         question = f"the arm to contrast the others with, one of {quote_list(arms)}"
         settings["arms"] = {"baseline": Choice(question, UNDECIDED)}
     return Proposal(settings, _understood(rows, logs, measures) + told, match)

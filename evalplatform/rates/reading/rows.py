@@ -18,19 +18,24 @@ from evalplatform.inputs.rows import (
     refuse_empty_ids,
     refuse_repeats,
 )
+from evalplatform.rates.reading.audits import label_header
 from evalplatform.rates.reading.labels import label_fields, suite_fields
 from evalplatform.rates.reading.measures import Reading
 from evalplatform.rates.reading.outcomes import has_error
 from evalplatform.rates.settings import UNGROUPED, RatesSettings
+from evalplatform.trends.settings import BY
 
 IDS = ("group", "task", "arm", "episode")
 ABSENT = "the episode never ran"
 IS_LOGGED = "a harness wrote it"
+_RUN = "run in the trend"
 Relabel = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 def id_fields(settings: RatesSettings) -> list[Field]:
     fields = [Field(n, getattr(settings.columns, n), required=n == "task") for n in (*IDS, "error")]
+    if settings.trend:
+        fields.append(Field(_RUN, settings.trend.by, setting=BY.key))
     return fields + label_fields(settings.columns)
 
 
@@ -49,6 +54,8 @@ def _read(
         else:
             header = log.header_of(own) if own else reading.header
             fields.append(Field(reading.column, header, setting=f"measures.{reading.name}.column"))
+        if reading.settings.audit and (labels := label_header(log, reading)):
+            fields.append(Field(reading.label_column, labels))
     rows = read_rows(log.table, fields, settings).with_columns(constants)
     absent = has_error(rows[ABSENT]) if ABSENT in rows else pl.lit(False)
     rows = rows.with_columns(absent.alias(ABSENT), pl.lit(bool(log.measures)).alias(IS_LOGGED))
@@ -67,6 +74,17 @@ def _read(
     return rows
 
 
+def runs_as_arms(rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    """`column` names the runs. Where one has several arms of its own, those become groups."""
+    several = [
+        pl.col(name).fill_null(UNGROUPED)
+        for name in ("group", "arm")
+        if (rows.group_by(column).agg(pl.col(name).n_unique())[name] > 1).any()
+    ]
+    group = pl.concat_str(several, separator=", ") if several else pl.lit(UNGROUPED)
+    return rows.with_columns(group=group, arm=column)
+
+
 def valid_rows(
     logs: Sequence[Log],
     readings: Sequence[Reading],
@@ -77,6 +95,9 @@ def valid_rows(
     of_harnesses = {r.header for r in readings if r.is_logged}
     rows = concat_rows([_read(log, readings, of_harnesses, settings) for log in logs])
     rows, exclusions = apply_exclusions(relabel(rows) if relabel else rows, settings.exclude)
+    if settings.trend:
+        refuse_empty_ids(rows, [_RUN])
+        rows = runs_as_arms(rows, _RUN)
     labels = [field.name for field in label_fields(settings.columns)]
     rows, notes = settle_ids(rows, [*IDS, *labels], settings.ids)
     refuse_empty_ids(rows, IDS[:3])

@@ -13,7 +13,6 @@ from evalplatform.harnesses.repeats import system_folders
 from evalplatform.inputs.headers import fold
 from evalplatform.pipeline.proposal import Choice, fitting_headers
 from evalplatform.rates.reading import guesses
-from evalplatform.rates.settings import UNGROUPED
 
 SIDE = "compared side"
 OLD, NEW = "old", "new"
@@ -47,17 +46,6 @@ def added_tests(logs: Sequence[Log]) -> list[str]:
     is_added = (pl.col("is_new") & pl.col("passed").eq_missing("true")).all()
     tasks = rows.group_by("task").agg(is_added=is_added)
     return tasks.filter("is_added")["task"].sort().to_list()
-
-
-def sides_as_arms(rows: pl.DataFrame) -> pl.DataFrame:
-    """Where a side has several arms of its own, those become groups."""
-    several = [
-        pl.col(name).fill_null(UNGROUPED)
-        for name in ("group", "arm")
-        if (rows.group_by(SIDE).agg(pl.col(name).n_unique())[name] > 1).any()
-    ]
-    group = pl.concat_str(several, separator=", ") if several else pl.lit(UNGROUPED)
-    return rows.with_columns(group=group, arm=SIDE)
 
 
 def table_columns(logs: Sequence[Log], task: Sequence[str]) -> dict[str, Any]:

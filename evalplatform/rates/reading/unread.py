@@ -36,7 +36,7 @@ def _fraction(value: str) -> float | None:
     return number / 100 if number is not None and value.endswith("%") else number
 
 
-def _looks_like_outcome(header: str, cells: pl.Series) -> bool:
+def looks_like_outcome(header: str, cells: pl.Series) -> bool:
     """By most of its cells, since a judge that fails may leave a word such as ERROR among them."""
     given = cells.drop_nulls().str.strip_chars()
     given = given.filter(~given.str.to_lowercase().is_in(list(MISSING_SPELLINGS)))
@@ -67,6 +67,7 @@ def _unread_columns(
 ) -> Iterator[str]:
     """A column that has one value a task in all runs describes the task, and can't have moved."""
     used = [*expected_headers(id_fields(settings), settings), *measured, *SUITE_COLUMNS]
+    used += settings.audit_columns
     used += [*_RUN_SETTINGS, *(name for rule in settings.exclude for name in rule.where)]
     spare = {
         fold(header): header
@@ -85,7 +86,7 @@ def _unread_columns(
     rows = concat_rows(frames)
     for folded, header in spare.items():
         cells = rows[f"spare {folded}"].alias("cell")
-        if _looks_like_outcome(header, cells):
+        if looks_like_outcome(header, cells):
             pairs = pl.DataFrame([rows["task"], cells])
             pairs = pairs.select(pl.all().str.strip_chars().str.to_lowercase())
             if pairs.unique()["task"].is_duplicated().any():

@@ -20,7 +20,7 @@ def _result_lines(
     result: Result, panel: Panel, *, is_brief: bool, every_task: bool
 ) -> Iterator[str]:
     """The verdict, whether it carries over, what limits it, and where to look."""
-    yield sentences.verdict(result, panel)
+    yield _line(sentences.verdict(result, panel), sentences.judges_own_figure(result, panel))
     yield _line(sentences.carry_over(result, panel))
     yield _line(
         panel.left_out_of(result),

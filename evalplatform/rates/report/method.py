@@ -62,6 +62,18 @@ def method_section(
             "Satterthwaite's degrees of freedom. The safe bound also allows for unseen, extreme "
             "clusters."
         )
+    if any(basis.is_audited for basis in _bases(panels)):
+        items.append(
+            "A judge's mean is corrected by its mean error on the episodes that people labelled, "
+            "by prediction-powered inference (PPI++; Angelopoulos, Duchi and Zrnic, 2023). The "
+            "interval for that error is guarded like any other."
+        )
+    if any(basis.is_sequential for basis in _bases(panels)):
+        items.append(
+            "Where a gate is sequential, one interval takes the place of those above: a betting "
+            "confidence sequence (Waudby-Smith and Ramdas, 2024), mixed over fixed stakes. It "
+            "holds after every task at once."
+        )
     if any(basis.slice for basis in _bases(panels)):
         items.append(
             "Slices are exploratory. Their intervals hold together, by Bonferroni's method."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evalplatform.claims.gates import failed_gates
 from evalplatform.claims.scopes import THESE_TASKS
 from evalplatform.errors import quote_list
 from evalplatform.pipeline.steps import Results
@@ -9,15 +10,18 @@ from evalplatform.rates import tables
 from evalplatform.rates.analysis.bootstrap_results import gather_bootstrap_results
 from evalplatform.rates.report import (
     answer_blocks,
+    audit_blocks,
     bootstrap_blocks,
     html_tables,
     leaderboard,
     method,
+    sequence_plots,
 )
 from evalplatform.rates.report.answer import headline, terminal_table
 from evalplatform.rates.report.panels import Panel, panels
-from evalplatform.rates.settings import RatesSettings
-from evalplatform.reports.blocks import Block, Callout, Paragraph, Plot, Report, Section
+from evalplatform.rates.report.trend_page import build_trend_report
+from evalplatform.rates.settings import Gate, RatesSettings
+from evalplatform.reports.blocks import Block, Paragraph, Plot, Report, Section
 
 _MOST_PANELS_WITH_FIGURES = 8
 _MOST_CHANGE_GRIDS = 4
@@ -80,6 +84,7 @@ def _answer_section(
         caption = f"Differences in {panel.scale.told_noun}{unit}. {safe}"
         blocks.append(answer_blocks.answer_grid(panel, contrasts, caption, folded=ranked))
     blocks.append(answer_blocks.answer_grid(panel, panel.own_values, own, folded=ranked))
+    blocks += audit_blocks.blocks(panel)
     blocks += [*_conditions(panel), _meaning(results, panel), *answer_blocks.planning_blocks(panel)]
     for contrast in contrasts[:_MOST_CHANGE_GRIDS]:
         blocks += answer_blocks.change_grid(panel, contrast)
@@ -88,7 +93,9 @@ def _answer_section(
     return _titled("Leaderboard" if ranked else "Results", panel, blocks)
 
 
-def _lead_picture(every: Sequence[Panel]) -> Plot:
+def _lead_picture(every: Sequence[Panel], gates: Sequence[Gate]) -> Plot:
+    if drawn := sequence_plots.sequence_plot(every, gates):
+        return drawn
     if every[0].is_ranked:
         return leaderboard.leaderboard_plot(every[0])
     return answer_blocks.answers_plot("answers", [p for p in every if not p.is_ranked])
@@ -107,6 +114,8 @@ def _standings(panel: Panel) -> list[str]:
 
 
 def build_report(results: Results[RatesSettings]) -> Report:
+    if results.settings.trend:
+        return build_trend_report(results)
     intervals, coverage, reconciliation = (
         results.read(table)
         for table in (tables.RATE_INTERVALS, tables.RATE_COVERAGE, tables.RATE_RECONCILIATION)
@@ -120,13 +129,9 @@ def build_report(results: Results[RatesSettings]) -> Report:
             blocks = bootstrap_blocks.blocks(
                 panel, bootstraps, figures=figures and not panel.is_ranked
             )
-            sections.append(_titled("Counts and bootstraps", panel, blocks, folded=True))
+            title = "The judge's own counts" if panel.scale.is_audited else "Counts"
+            sections.append(_titled(f"{title} and bootstraps", panel, blocks, folded=True))
     population, matching = method.declarations(results)
-    failed = [
-        Callout(f"Gate failed: {check.name}: {check.message}", "bad")
-        for check in results.checks
-        if check.severity == "gate" and not check.passed
-    ]
     return Report(
         headline(every, reconciliation),
         [
@@ -136,7 +141,7 @@ def build_report(results: Results[RatesSettings]) -> Report:
             method.declaration_section(population, matching),
         ],
         method.limits(population, every),
-        lead=[*failed, _lead_picture(every)],
+        lead=[*failed_gates(results.checks), _lead_picture(every, results.settings.gates)],
         standings=[standing for panel in every for standing in _standings(panel)],
         table=terminal_table(every),
     )

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform.claims.scopes import NEW_TASKS
+from evalplatform.rates.analysis.formatting import plain
 from evalplatform.rates.report import sentences
 from evalplatform.rates.report.panels import Panel
 from evalplatform.reports.wording import (
@@ -95,9 +96,13 @@ def _limits(panel: Panel) -> Iterator[str | None]:
     contradicted = ranks.filter(standing="contradicted")["reason"]
     yield contradicted[0] if len(contradicted) else panel.left_out_of_ranks
     if unranked := ranks.filter(pl.col("rank").is_null())["arm"].to_list():
-        yield f"Not ranked, for want of a resolved task: {listing(unranked)}."
+        wanted = "a label" if panel.scale.is_audited else "a resolved task"
+        yield f"Not ranked, for want of {wanted}: {listing(unranked)}."
     arms = (result.basis.arms[0] for result in panel.wholes if not result.basis.is_contrast)
     yield sentences.counted_as_failed(arms)
+    if panel.scale.is_audited:
+        labels = count(sum(own.basis.arms[0].labels or 0 for own in panel.own_values), "label")
+        yield f"These are what people would say, going by their {labels} and the judge's verdicts."
     if panel.is_ranked_by_t:
         yield "The ranks rest on the t interval, which is too bold where few tasks differ."
 
@@ -146,6 +151,13 @@ def leaderboard_table(panel: Panel) -> list[list[str]]:
         ]
         for row in ranked.head(_MOST_TABLE_ROWS).iter_rows(named=True)
     ]
+    if panel.scale.is_audited:
+        judged = {own.basis.names[0]: own.basis.arms[0].judged or 0.0 for own in panel.own_values}
+        header.append("The judge alone")
+        for row, arm in zip(rows, ranked["arm"], strict=False):
+            row.append(
+                plain(panel.scale.told(judged[arm], contrast=False), panel.scale, contrast=False)
+            )
     if more := ranked.height - len(rows):
         rows.append([f"and {more:,} more", *[""] * (len(header) - 1)])
     return [header, *rows]

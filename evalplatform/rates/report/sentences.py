@@ -93,7 +93,7 @@ def _level(arm: ArmBasis, told: _Told) -> str:
 def _episode_counts(result: Result, scale: MeasureScale) -> str:
     """`15/50 against 42/50; `, for one task or one arm, if they give the rates that are told."""
     basis = result.basis
-    if scale.is_score or (basis.is_contrast and basis.shared_tasks > 1):
+    if scale.is_score or basis.is_audited or (basis.is_contrast and basis.shared_tasks > 1):
         return ""
     shares = []
     for arm in basis.arms:
@@ -137,6 +137,24 @@ def verdict(result: Result, panel: Panel) -> str:
     )
 
 
+def judges_own_figure(result: Result, panel: Panel) -> str | None:
+    """Beside a verdict that people's labels have corrected."""
+    basis = result.basis
+    answer = result.answers[THESE_TASKS]
+    if not basis.is_audited or not basis.shared_tasks:
+        return None
+    write = _Told(answer, panel.scale).numerals.level
+    judged = (panel.scale.told(arm.judged or 0.0, contrast=False) for arm in basis.arms)
+    alone = f"he judge alone says {' against '.join(map(write, judged))}"
+    if not answer.is_usable:
+        return f"T{alone}."
+    labels = count(sum(arm.labels or 0 for arm in basis.arms), "label")
+    worth = "adds nothing to them"
+    if basis.labels_worth:
+        worth = f"was worth about {basis.labels_worth:,} more"
+    return f"That is what people would say, going by their {labels}; t{alone}, and {worth}."
+
+
 def condition_on_similar_tasks(clusters: int | None, panel: Panel) -> str:
     if clusters:
         return f", if no cluster of tasks is wholly unlike these {clusters:,}"
@@ -169,7 +187,13 @@ def carry_over(result: Result, panel: Panel) -> str | None:
     answer = result.answers[NEW_TASKS]
     if not result.answers[THESE_TASKS].is_usable:
         return None
+    if result.basis.is_sequential:
+        rest = result.basis.tasks_to_come
+        more = f" {count(rest, 'more task is', 'more tasks are')} still to run." if rest else ""
+        return f"That holds however often you look, if the tasks run in random order.{more}"
     if answer.standing == "contradicted":
+        return f"Nothing is claimed of similar tasks. {answer.reason}"
+    if not answer.is_usable and result.basis.is_audited:
         return f"Nothing is claimed of similar tasks. {answer.reason}"
     if not answer.is_usable:
         few = "One task" if result.basis.shared_tasks == 1 else "One cluster of tasks"

@@ -16,10 +16,12 @@ from evalplatform.experiments.reading.timings.opening import (
     file_stem,
     open_timings,
 )
+from evalplatform.experiments.trend_plan import TIME_OUTCOME
 from evalplatform.harnesses.timing_formats import timing_formats
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.pipeline.proposal import Choice, Match, Proposal
 from evalplatform.reports.wording import count
+from evalplatform.trends.proposal import RunsInPaths, runs_in_paths, runs_line
 
 
 def _sources(files: Sequence[SourceFile]) -> dict[str, str]:
@@ -44,8 +46,7 @@ def _design(rows: pl.DataFrame) -> dict[str, Any]:
 
 
 def _outcome(rows: pl.DataFrame, paired: bool) -> dict[str, Any]:
-    outcome = {"name": SECONDS, "type": "continuous", "better": "lower", "measured_in": "s"}
-    outcome |= {"summary": "median"} if paired else {}
+    outcome = TIME_OUTCOME | ({"summary": "median"} if paired else {})
     in_every_file = rows[FILE].n_unique() * rows[BENCHMARK].n_unique()
     if rows[SECONDS].has_nulls():
         return outcome | {"missing": Choice('some runs failed; "exclude" leaves them out')}
@@ -64,11 +65,27 @@ def _rows(files: Sequence[SourceFile], formats: Sequence[str]) -> pl.DataFrame:
     )
 
 
+def _ids(benchmarks: pl.Series) -> dict[str, str]:
+    """Names may differ only by letter case, as size=1kB and size=1kb do."""
+    return {"ids": "exact"} if benchmarks.str.to_lowercase().n_unique() < len(benchmarks) else {}
+
+
+def _trend(runs: RunsInPaths, formats: Sequence[str]) -> Proposal:
+    names = _rows(runs.files, formats)[BENCHMARK].unique()
+    understood = [
+        f"format: {', '.join(dict.fromkeys(formats))}",
+        f"{runs_line(runs.names, runs.column)}, of {count(len(names), 'benchmark')}",
+    ]
+    return Proposal(_ids(names) | runs.settings, understood, Match.OWN_FORMAT)
+
+
 def propose_for_timings(files: Sequence[SourceFile]) -> Proposal | None:
     """None unless every file holds timings."""
     formats = list(filter(None, timing_formats(files)))
     if len(formats) < len(files):
         return None
+    if runs := next((each for each in runs_in_paths(files) if each.are_named_alike), None):
+        return _trend(runs, formats)
     settings: dict[str, Any] = {"files": [file.name for file in files]}
     if labels := _sources(files):
         sources = [{"path": path, "labels": {FILE: label}} for path, label in labels.items()]
@@ -79,8 +96,7 @@ def propose_for_timings(files: Sequence[SourceFile]) -> Proposal | None:
         ]
     rows = _rows(files, formats)
     names = rows[BENCHMARK].unique()
-    if names.str.to_lowercase().n_unique() < len(names):
-        settings["ids"] = "exact"  # such as size=1kB and size=1kb
+    settings |= _ids(names)
     design = _design(rows)
     conditions = rows[design["condition"]].unique(maintain_order=True).to_list()
     outcome = _outcome(rows, design["paired"])
