@@ -6,8 +6,6 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any
 
-from dateutil import parser
-
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.inputs.directions import words_of
 from evalplatform.trends.settings import BY
@@ -44,6 +42,8 @@ def _iso_time(name: str) -> datetime:
 
 
 def _other_date(*, is_day_first: bool) -> Key:
+    from dateutil import parser
+
     def key(name: str) -> datetime:
         if not _OTHER_DATE.fullmatch(name):
             raise ValueError(name)

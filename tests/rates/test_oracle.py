@@ -4,6 +4,9 @@ import pytest
 
 from evalplatform.rates.oracle.answer_checks import answer_checks
 from evalplatform.rates.oracle.checks import FIXTURES, run_oracle
+from evalplatform.rates.oracle.judge_checks import judge_checks
+from evalplatform.rates.oracle.sequence_checks import sequence_checks
+from evalplatform.rates.oracle.trend_checks import trend_checks
 
 
 def test_the_oracle_agrees():
@@ -17,7 +20,8 @@ def only_bootstraps(monkeypatch):
     """The oracle's other parts are slow, and the test above runs them."""
     pinned = json.loads(FIXTURES.read_text())["larger"]["expected"]
     monkeypatch.setattr("evalplatform.rates.oracle.checks.simulated_coverage", lambda _: pinned)
-    monkeypatch.setattr("evalplatform.rates.oracle.answer_checks.answer_checks", list)
+    for part in ("answer", "judge", "sequence", "trend"):
+        monkeypatch.setattr(f"evalplatform.rates.oracle.{part}_checks.{part}_checks", list)
 
 
 def test_an_altered_fixture_is_caught_and_located(tmp_path, only_bootstraps):
@@ -61,3 +65,16 @@ def test_a_broken_answer_is_caught_by_its_own_check(monkeypatch, target, broken,
     monkeypatch.setattr(f"evalplatform.{target}", broken)
     failed = [each.name for each in answer_checks() if not each.passed]
     assert failed == [f"{check}: production against oracle"]
+
+
+@pytest.mark.parametrize(
+    ("target", "broken", "checks"),
+    [
+        ("stats.prediction_powered.Correction.weight", 1.0, judge_checks),
+        ("stats.betting._NODES", 12, sequence_checks),
+        ("stats.staircases._ON_ONE_STEP", 1000.0, trend_checks),
+    ],
+)
+def test_a_broken_judge_sequence_or_trend_is_caught(monkeypatch, target, broken, checks):
+    monkeypatch.setattr(f"evalplatform.{target}", broken)
+    assert not all(check.passed for check in checks())

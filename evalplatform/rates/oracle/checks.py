@@ -129,8 +129,11 @@ def _sampled_checks(tasks: Sequence[Task]) -> list[OracleCheck]:
 
 
 def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
-    # It needs scipy.stats, which is slow to import.
+    # They need scipy.stats, which is slow to import.
     from evalplatform.rates.oracle.answer_checks import answer_checks
+    from evalplatform.rates.oracle.judge_checks import judge_checks
+    from evalplatform.rates.oracle.sequence_checks import sequence_checks
+    from evalplatform.rates.oracle.trend_checks import trend_checks
 
     pinned = json.loads(fixtures.read_bytes())
     checks = [c for name, case in pinned["cases"].items() for c in _case_checks(name, case)]
@@ -144,4 +147,5 @@ def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
     )
     least = min(v for name, v in coverage["coverage"].items() if name.startswith("guarded"))
     checks.append(OracleCheck("coverage gate", least >= 0.9, f"guarded covered at least {least}."))
-    return OracleResult([*checks, *answer_checks()])
+    checks += [*answer_checks(), *judge_checks(), *sequence_checks(), *trend_checks()]
+    return OracleResult(checks)

@@ -1,0 +1,51 @@
+import random
+
+import pytest
+
+from evalplatform import InputError
+from evalplatform.trends.order import in_order
+
+
+@pytest.mark.parametrize(
+    ("column", "names"),
+    [
+        ("night", "2025-12-31|2026-01-02|2026-01-10"),
+        ("night", "20251231-ffa1|20260102-0b2c|20260110-a"),
+        ("night", "2026-1-2|2026-1-10|2026-10-1"),
+        ("night", "2026-01-02T09:00:00+05:00|2026-01-02T06:00:00Z"),
+        ("night", "2026-01-02T03-00-00|2026-01-02T15-00-00"),
+        ("night", "31/12/2025|02/01/2026|10/01/2026|01/02/2026"),
+        ("night", "12/31/2025|1/2/2026|1/10/2026|2/1/2026"),
+        ("night", "31.12.25|02.01.26|01.02.26"),
+        ("night", "31 Dec 2025|2 Jan 2026|1 Feb 2026"),
+        ("night", "Dec 31, 2025|Jan 2, 2026|Feb 1, 2026"),
+        ("step", "0|8|512|63000|143000"),
+        ("step", "step9|step10|step100"),
+        ("step", "900|63k|1.5M"),
+        ("step", "9,000|63,000|143,000"),
+        ("epoch", "0.25|0.5|1|1.5"),
+        ("version", "1.2|1.9|1.10|2.0"),
+        ("run", "v1.9|v1.10|v2"),
+        ("run", "1.9.3|1.10.0rc1|1.10.0|1.10.1"),
+        ("run", "1.1|1.2|1.10"),
+    ],
+)
+def test_runs_are_ordered_by_what_they_say(column, names):
+    ordered = names.split("|")
+    assert in_order(random.Random(0).sample(ordered, len(ordered)), column) == ordered
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ("01/02/2026|02/01/2026|03/01/2026", "day or the month"),
+        ("1.9|1.11|1.12", "numbers or versions"),
+        ("step1|step2|final", '"final" beside'),
+        ("a1b2c3|9f8e7d|77aa01", "can't be put in order"),
+        ("2026-01-02|20260102|2026-01-03", "came first"),
+        ("|".join(map(str, range(5001))), "the limit is 5,000"),
+    ],
+)
+def test_an_order_in_doubt_is_asked_about(names, message):
+    with pytest.raises(InputError, match=message):
+        in_order(names.split("|"), "run")
