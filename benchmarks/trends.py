@@ -73,8 +73,11 @@ def power(runs, drop, shape):
             places = changes[0].places
             placed += bool(places and places[0] <= runs // 2 <= places[1])
     text = f"{runs} runs, a {shape} of {100 * drop:g} points: found {4 * found / SERIES:.2f}, "
-    text += f"the peer {4 * peer / SERIES:.2f}; called that {named / found:.2f}"
-    print(text + ("" if is_drift else f"; its place in the range {placed / named:.2f}"), flush=True)
+    text += f"the peer {4 * peer / SERIES:.2f}; called that {named / max(found, 1):.2f}"
+    print(
+        text + ("" if is_drift else f"; its place in the range {placed / max(named, 1):.2f}"),
+        flush=True,
+    )
 
 
 def run_study(root, name, episodes, settings):

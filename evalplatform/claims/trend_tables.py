@@ -1,6 +1,6 @@
 """The tables of a study with `[trend]`, whatever its kind."""
 
-from evalplatform.pipeline.schema import Column, Table, Tolerance
+from evalplatform.pipeline.schema import UNIT_SCALE, Column, Table, Tolerance
 
 # A rate may be zero, and a time a nanosecond. So each number is scaled by another of its row.
 _BY_HIGH = Tolerance("trend", 1e-9, scale_column="high")
@@ -51,6 +51,10 @@ TREND_CHANGES = Table(
         Column("difference", "DOUBLE", "`after` minus `before`.", _BY_BEFORE),
         Column("low", "DOUBLE", "The lower end of the difference's interval.", _BY_BEFORE),
         Column("high", "DOUBLE", "The upper end.", _BY_BEFORE),
+        Column(
+            "ratio_low", "DOUBLE", "Of times and the like, the least `after / before`.", UNIT_SCALE
+        ),
+        Column("ratio_high", "DOUBLE", "The greatest.", UNIT_SCALE),
         Column("is_worse", "BOOLEAN", "Null if nothing says which way is better."),
         Column("is_shape_unclear", "BOOLEAN", "A step and a steady drift fit about equally well."),
         Column("earliest_run", "VARCHAR", "For a step: the earliest that `first_run` may be."),

@@ -21,7 +21,7 @@ def _what_to_do(sheet: "Sheet", path: Path, study: str) -> list[str]:
         f"{sheet.population:,}, drawn at random, without their arm or the judge's verdict."
     ]
     if sheet.shown:
-        lines.append(f"It shows {quote_list(sheet.shown)}.")
+        lines.append(f"It shows {quote_list(sheet.shown)}. Check that those give neither away.")
     else:
         lines.append(
             "It shows only each episode's task. Someone other than the raters can look up the "

@@ -46,6 +46,7 @@ from evalplatform.pipeline.steps import (
     Step,
     StepContext,
     StepOutput,
+    no_rows,
 )
 from evalplatform.trends.findings import TREND, change_answers, find_trends
 from evalplatform.trends.newest import newest_of_each
@@ -128,7 +129,7 @@ def _plan(context: Context) -> StepOutput:
     settings = context.settings
     planning = settings.planning
     if planning is None:
-        return StepOutput({tables.PLANNING: tables.PLANNING.frame([])})
+        return StepOutput(no_rows(tables.PLANNING))
     assumed = stated_assumptions(settings)
     if planning.pilot:
         contrast = next(each for each in _planned(context) if each.outcome == planning.outcome)
@@ -155,7 +156,7 @@ def _for_gates(context: Context, answered: Sequence[ContrastReading]) -> dict[in
 def _trend(context: Context) -> StepOutput:
     settings = context.settings
     if not settings.trend:
-        return StepOutput({table: table.frame([]) for table in TREND_TABLES})
+        return StepOutput(no_rows(*TREND_TABLES))
     runs = context.read(tables.RUNS)
     every_run = in_order(runs["condition"].unique(), settings.trend.by)
     series = list(benchmark_series(runs, every_run, settings))

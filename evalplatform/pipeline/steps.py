@@ -90,6 +90,11 @@ class StepOutput:
             object.__setattr__(self, "checks", [*checks, warning])
 
 
+def no_rows(*tables: Table) -> dict[Table, pl.DataFrame]:
+    """For the tables that a study has no use for."""
+    return {table: table.frame([]) for table in tables}
+
+
 @dataclass(frozen=True)
 class Results(Generic[Settings]):
     """A study and what has been computed for it: all that a report may use."""

@@ -17,17 +17,19 @@ from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import ROW
 from evalplatform.inputs.rows import FILE, expected_headers
 from evalplatform.inputs.validation import validate
+from evalplatform.rates.analysis.random_samples import come_in_blocks
 from evalplatform.rates.reading import audits, loading
 from evalplatform.rates.reading.audits import EPISODE_CODE, ITEM, SLOT
 from evalplatform.rates.reading.measures import Reading
 from evalplatform.rates.reading.rows import id_fields, valid_rows
 from evalplatform.rates.reading.unread import looks_like_outcome
-from evalplatform.rates.settings import DEFAULT_MEASURE, RatesSettings
+from evalplatform.rates.settings import RatesSettings
 from evalplatform.reports.escaping import for_spreadsheet
 
 _OF_THE_JUDGE = re.compile(
     r"judg\w*|grad(e|er|ing)|scor(e|er)s?|verdicts?|ratings?|labels?|reason\w*|rationale"
     r"|explanation|justification|critique|feedback|confidence|human|eval\w*|winner|preference"
+    r"|analysis|assessment|review|comments?|notes?|thoughts?|decision"
 )
 _OF_THE_ARM = re.compile(r"model|agent|policy|system|version|checkpoint|run|variant|time\w*|date")
 _FEW_VALUES_SHARE = 0.2
@@ -76,7 +78,11 @@ def _shows_the_arm(cells: pl.Series, rows: pl.DataFrame) -> bool:
     own_name = pl.format(r"(?i)(^|[\W_]){}($|[\W_])", pl.col("arm").str.escape_regex())
     names_it = rows.select(pl.lit(cells).str.contains(own_name).mean()).item() or 0
     is_named_so = any(map(_OF_THE_ARM.fullmatch, words_of(cells.name)[-1:]))
-    return (has_few_values and has_one_arm_each) or names_it > 0.5 or is_named_so
+    # Paths, ids and times sort by their run. So may responses, but the raters need those.
+    is_no_prose = 2 * cells.str.contains(r"\s\S+\s").sum() < len(cells)
+    in_order = pl.DataFrame([cells, arms.alias(ROW)]).unique().sort(pl.all())
+    sorts_by_arm = is_no_prose and come_in_blocks(in_order[ROW].rank("dense").to_numpy())
+    return (has_few_values and has_one_arm_each) or names_it > 0.5 or is_named_so or sorts_by_arm
 
 
 def _gives_it_away(cells: pl.Series, rows: pl.DataFrame) -> bool:
@@ -139,9 +145,11 @@ def with_an_audit(folder: Path, settings: RatesSettings) -> tuple[RatesSettings,
     """The settings, and what they lacked. Where there is one measure, that is the judge's."""
     if settings.audit_columns:
         return settings, None
+    if settings.trend:
+        raise InputError(Setting("trend"), "a trend can't have an audit", "Audit one of its runs.")
     opened = loading.open_study(folder, settings)
     facts = loading.load_episodes(opened, settings, IN_STUDY).facts
-    name, *others = facts["scales"] or [DEFAULT_MEASURE]
+    name, *others = facts["scales"]
     lacking = Setting(f"measures.{name}.audit", _USUAL_COLUMN)
     # To declare a measure would also settle these two questions, which are the user's.
     if others or facts.get(loading.UNREAD) or facts.get(loading.UNDIRECTED):

@@ -7,11 +7,10 @@ from functools import partial
 
 import polars as pl
 
-from evalplatform.claims.answers import ANSWERS, Answer, answers_frame
+from evalplatform.claims.answers import ANSWERS, Answer
 from evalplatform.claims.scopes import NEW_TASKS
 from evalplatform.claims.trend_tables import TREND_CHANGES, TREND_POINTS, TREND_TABLES
 from evalplatform.errors import InputError
-from evalplatform.pipeline.schema import Table
 from evalplatform.pipeline.steps import (
     INPUT_UNAMBIGUOUS,
     READING_SETTINGS,
@@ -19,9 +18,10 @@ from evalplatform.pipeline.steps import (
     Step,
     StepContext,
     StepOutput,
+    no_rows,
 )
 from evalplatform.pipeline.storage import StoredFile
-from evalplatform.rates import answer_tables, tables
+from evalplatform.rates import answer_tables, tables, trend_steps
 from evalplatform.rates.analysis import checks, conclusions, sequences, task_counts
 from evalplatform.rates.analysis.claims import Answered, Question, comparisons_of
 from evalplatform.rates.analysis.gates import (
@@ -35,19 +35,15 @@ from evalplatform.rates.analysis.intervals import Plan, analyse, analyse_in_part
 from evalplatform.rates.analysis.methods import COMPUTED
 from evalplatform.rates.analysis.newest_run import (
     beside_their_levels,
-    gates_on_totals,
     of_the_newest,
     on_the_newest,
 )
 from evalplatform.rates.analysis.random_samples import NotRandom
 from evalplatform.rates.analysis.simulation import simulate_coverage
-from evalplatform.rates.analysis.trend_series import series_of_matrix, series_of_totals
 from evalplatform.rates.reading import loading
 from evalplatform.rates.reading.directions import direction_question
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, Gate, RatesSettings
-from evalplatform.trends.findings import LEVEL_RUNS, change_answers, find_trends
-from evalplatform.trends.newest import newest_of_each
-from evalplatform.trends.series import Series
+from evalplatform.trends.findings import LEVEL_RUNS
 from evalplatform.trends.settings import LEVEL_BEFORE
 
 Context = StepContext[RatesSettings]
@@ -55,9 +51,8 @@ _UNRANDOM_ORDERS = "unrandom_orders"
 
 
 def _gates(context: Context) -> list[Gate]:
-    scales = task_counts.scales_of(context.facts)
     declared = context.settings.gates
-    if not declared or not scales:
+    if not declared or trend_steps.is_of_totals(context):
         return []
     arms = pl.concat(
         context.scan(table).select("group_name", "measure", "arm")
@@ -67,7 +62,7 @@ def _gates(context: Context) -> list[Gate]:
         declared = [on_the_newest(gate, runs) for gate in declared]
         added = (arms.with_columns(arm=pl.lit(name)) for name in (runs[-1], LEVEL_BEFORE))
         arms = pl.concat([arms, *added])
-    gates = resolve_gates(declared, arms.unique().collect(), scales)
+    gates = resolve_gates(declared, arms.unique().collect(), task_counts.scales_of(context.facts))
     for gate in gates:
         if gate.measure in context.facts[loading.UNDIRECTED]:
             raise direction_question(str(gate.measure))
@@ -106,12 +101,10 @@ def _plan(context: Context, gates: Sequence[Gate]) -> Plan:
     )
 
 
-def _empty(*written: Table) -> dict[Table, pl.DataFrame]:
-    return {table: table.frame([]) for table in written}
-
-
 def _load(context: Context) -> StepOutput:
     opened = context.given or loading.open_study(context.folder, context.settings)
+    if opened.totals:
+        return trend_steps.load_totals(opened.totals, context.settings)
     loaded = loading.load_episodes(opened, context.settings, context.spelling)
     found = checks.reconciliation_checks(loaded.tables[tables.RATE_RECONCILIATION].collect())
     if context.settings.audit_columns:
@@ -135,7 +128,7 @@ def _count(context: Context) -> StepOutput:
 
 def _bootstrap(context: Context) -> StepOutput:
     if loading.RUNS in context.facts:
-        return StepOutput(_empty(tables.RATE_INTERVALS, tables.RATE_DISTRIBUTIONS))
+        return StepOutput(no_rows(tables.RATE_INTERVALS, tables.RATE_DISTRIBUTIONS))
     writer = context.writer(tables.RATE_DISTRIBUTIONS)
     stored: list[StoredFile] = []
     intervals = analyse_in_parts(
@@ -152,7 +145,7 @@ def _bootstrap(context: Context) -> StepOutput:
 
 def _coverage(context: Context) -> StepOutput:
     if loading.RUNS in context.facts:
-        return StepOutput(_empty(tables.RATE_COVERAGE))
+        return StepOutput(no_rows(tables.RATE_COVERAGE))
     plan = _plan(context, _gates(context))
     replicates = context.settings.coverage.replicates
     tasks = context.read(tables.RATE_TASKS)
@@ -200,59 +193,29 @@ def _sequence(context: Context) -> StepOutput:
     question = _question(context, _plan(context, gates), gates)
     table = answer_tables.RATE_SEQUENCE
     if not question.sequential:
-        return StepOutput(_empty(table))
+        return StepOutput(no_rows(table))
     rows = [table.frame([])]
     doubts: list[NotRandom] = []
+    notes = []
     for matrix in task_counts.matrices_of(context.scan, context.facts):
         source = tables.RATE_EPISODE_SCORES if matrix.scale.is_score else tables.EPISODES
         for comparison in comparisons_of(matrix, question):
             if comparison.is_sequential and not comparison.slice and len(comparison.shared_rows):
                 order = sequences.in_order(comparison, context.scan(source))
                 rows.append(sequences.sequence_rows(comparison, order, question.level))
+                notes += sequences.note_on_id_order(comparison, order)
                 doubts += filter(None, [sequences.unrandom_order(comparison, order)])
     return StepOutput(
         {table: pl.concat(rows)},
         [checks.randomness_check(checks.ORDER_RANDOM, doubts)],
+        notes=list(dict.fromkeys(notes)),
         facts={_UNRANDOM_ORDERS: list(map(asdict, doubts))},
     )
 
 
-def _series(context: Context) -> list[Series]:
-    runs = context.facts[loading.RUNS]
-    level = context.settings.level
-    if not context.facts["scales"]:
-        return list(series_of_totals(context.read(tables.RATE_TOTALS), runs, level))
-    matrices = task_counts.matrices_of(context.scan, context.facts)
-    return list(filter(None, (series_of_matrix(matrix, runs, level) for matrix in matrices)))
-
-
-def _trend(context: Context) -> StepOutput:
-    if loading.RUNS not in context.facts:
-        return StepOutput(_empty(*TREND_TABLES))
-    found = find_trends(_series(context), context.facts[loading.RUNS], context.settings.level)
-    return StepOutput(found.tables, facts=found.facts)
-
-
-def _of_changes(context: Context) -> pl.DataFrame:
-    return answers_frame(change_answers(context.read(TREND_CHANGES), context.settings.level))
-
-
-def _answer_totals(context: Context) -> StepOutput:
-    runs = context.facts[loading.RUNS]
-    level = context.settings.level
-    newest = newest_of_each(_series(context), runs, level)
-    of_newest = answers_frame(each.answer(runs[-1], level) for each in newest)
-    totals = context.read(tables.RATE_TOTALS)
-    return StepOutput(
-        _empty(*conclusions.TABLES) | {ANSWERS: pl.concat([_of_changes(context), of_newest])},
-        list(gates_on_totals(context.settings.gates, newest, totals, level)),
-        facts={conclusions.LEFT_OUT: []},
-    )
-
-
 def _answer(context: Context) -> StepOutput:
-    if not context.facts["scales"]:
-        return _answer_totals(context)
+    if trend_steps.is_of_totals(context):
+        return trend_steps.answer_totals(context)
     settings = context.settings
     gates = _gates(context)
     plan = _plan(context, gates)
@@ -272,7 +235,7 @@ def _answer(context: Context) -> StepOutput:
         question = of_the_newest(question, runs[-1])
         matrices = beside_their_levels(matrices, question, gates, context.facts[LEVEL_RUNS])
     concluded = conclusions.conclude(matrices, question)
-    every_answer = pl.concat([_of_changes(context), concluded.tables[ANSWERS]])
+    every_answer = trend_steps.with_changes(context, concluded.tables[ANSWERS])
     release_gates = ReleaseGates(
         concluded.answered, question, partial(_by_own_method, context, plan)
     )
@@ -374,7 +337,7 @@ STEPS: tuple[Step[RatesSettings], ...] = (
     ),
     Step(
         "trend",
-        _trend,
+        trend_steps.follow_runs,
         TREND_TABLES,
         reads=(*task_counts.MATRIX_TABLES, tables.RATE_TOTALS),
         settings=("level",),

@@ -18,7 +18,9 @@ from evalplatform.stats.staircases import (
 )
 
 LEAST_RUNS = 2 * LEAST_LEVEL_RUNS
-_ON_A_DRIFT = 0.15
+# The shares of the chance of a false change. The second allows for where its line may begin.
+_ON_A_LINE = 0.1
+_ON_A_LATE_LINE = 0.04
 _LEAST_DRIFT_RUNS = 3
 _MOST_KNOTS = 40
 # These three are in variances of a run about its level.
@@ -92,6 +94,11 @@ class _Ramp:
         return Change(before, after, contrast, self.start + 1, self.end, is_drift=True)
 
 
+def _spaced(places: Places) -> list[int]:
+    chosen = np.linspace(0, len(places) - 1, min(len(places), _MOST_KNOTS)).round().astype(int)
+    return list(map(int, places[chosen]))
+
+
 def _stretch(levels: Sequence[Places], odd_runs: Places) -> Places:
     return np.setdiff1d(np.arange(levels[0][0], levels[-1][-1] + 1), odd_runs)
 
@@ -100,9 +107,8 @@ def _drift_over(staircase: Staircase, levels: Sequence[Places], odd_runs: Places
     """In place of the steps between these levels, if it fits better for what it assumes."""
     runs = staircase.runs
     places = _stretch(levels, odd_runs)
-    spaced = np.linspace(0, len(places) - 1, min(len(places), _MOST_KNOTS)).round().astype(int)
     edges = [edge for level in levels for edge in (level[0], level[-1])]
-    candidates = np.union1d(places[spaced], edges).tolist()
+    candidates = np.union1d(_spaced(places), edges).tolist()
     knots = [(a, b) for a, b in combinations(candidates, 2) if b - a >= _LEAST_DRIFT_RUNS]
     ramp = _Ramp.best(runs, places, knots)
     heights = np.array([runs.mean_of(level) @ runs.values for level in levels])
@@ -154,6 +160,21 @@ def _steps_and_drifts(staircase: Staircase, steps: range, odd_runs: Places) -> I
     yield from (_step(staircase, index, odd_runs) for index in steps)
 
 
+def _unseen_drift(runs: Runs, places: Places, alpha: float) -> list[Change]:
+    """Within one level. A steady climb scatters its runs so much that it shows no step."""
+    if len(places) < LEAST_RUNS:
+        return []
+    line = _Ramp.line(runs, places)
+    fits = [(line, line.scatter, _ON_A_LINE)]
+    if starts := _spaced(places[1:-_LEAST_DRIFT_RUNS]):
+        late = _Ramp.best(runs, places, [(start, int(places[-1])) for start in starts])
+        is_better = late.squares + _CLEARLY_BETTER * late.scatter.factor < line.squares
+        scatter = Scatter.of(late.squares, len(places) - 3)
+        fits.insert(0 if is_better else 1, (late, scatter, _ON_A_LATE_LINE))
+    drifts = ((ramp.as_change(scatter), share) for ramp, scatter, share in fits)
+    return [drift for drift, share in drifts if drift.contrast.p <= share * alpha][:1]
+
+
 def _odd_runs(staircase: Staircase) -> Places:
     runs = staircase.runs
 
@@ -181,9 +202,9 @@ def find_changes(runs: Runs, alpha: float) -> History:
     for _, alike in groupby(indices, lambda index: staircase.steps[index].value > 0):
         first, *rest = alike
         changes += _steps_and_drifts(staircase, range(first, first + len(rest) + 1), odd_runs)
-    if not changes and len(staircase.levels[0]) >= LEAST_RUNS:
-        # A steady climb makes the runs scatter so much about any level that no step is shown.
-        line = _Ramp.line(runs, staircase.levels[0])
-        drift = line.as_change(line.scatter)
-        changes += [drift] if drift.contrast.p <= _ON_A_DRIFT * alpha else []
+    starts = [0, *(change.last for change in changes)]
+    stops = [*(change.first for change in changes), len(runs)]
+    for start, stop in zip(starts, stops, strict=True):
+        changes += _unseen_drift(runs, np.setdiff1d(np.arange(start, stop), odd_runs), alpha)
+    changes.sort(key=lambda change: change.first)
     return History(changes, odd_runs, _fitted(runs, changes, staircase.levels[0]))

@@ -34,7 +34,7 @@ root of n count as separate, by benchmarks/trends.py."""
 _MEDIAN_JUMP = 0.954
 """Between two normal values, in standard deviations."""
 _FAR_JUMP = 3.0
-_SHORT_SHARE = 0.25
+_SHORT_SHARE = 0.35
 _CLEAR_GAP = 1 / 3
 _FIRST_PENALTY = 7.0
 """In variances. It is low, so that the first fit has too many steps and not too few."""

@@ -13,6 +13,8 @@ from evalplatform.claims.trend_tables import TREND_CHANGES, TREND_POINTS
 from evalplatform.pipeline.schema import Table
 from evalplatform.stats.change_points import Change, History, find_changes
 from evalplatform.stats.means import Floats
+from evalplatform.stats.staircases import Runs
+from evalplatform.stats.student import Interval
 from evalplatform.trends.moved_tasks import moved_tasks
 from evalplatform.trends.newest import level_before
 from evalplatform.trends.series import Series
@@ -71,26 +73,46 @@ def _moved(series: Series, change: Change, alpha: float) -> dict[str, object]:
     }
 
 
-def _change_row(series: Series, change: Change, level: float) -> dict[str, Any]:
-    start = float(change.before @ series.runs.values)
+def _in_proportion(change: Change, runs: Runs, interval: Interval) -> dict[str, float]:
+    """A ratio's interval says nothing of where it starts, so the difference needs both levels'."""
+    sides = (change.before, change.after)
+    shares = np.array([side**2 @ (1 / runs.weights) for side in sides])
+    reaches = (interval.high - interval.low) / 2 * np.sqrt(shares / shares.sum())
+    with np.errstate(over="ignore"):
+        before, after = np.exp([side @ runs.values for side in sides])
+        falls, rises = np.expm1([-reaches, reaches]) * [before, after]
+        ratio_low, ratio_high = np.exp(interval)
+    return {
+        "before": before,
+        "after": after,
+        "low": after - before - np.hypot(falls[1], rises[0]),
+        "high": after - before + np.hypot(rises[1], falls[0]),
+        "ratio_low": ratio_low,
+        "ratio_high": ratio_high,
+    }
+
+
+def _sizes(series: Series, change: Change, level: float) -> dict[str, float]:
     interval = change.contrast.interval(level)
     assert interval
-    before, after, low, high = series.natural(
-        start + np.array([0, change.contrast.value, *interval])
-    )
+    if series.is_logarithmic:
+        return _in_proportion(change, series.runs, interval)
+    before, after = (float(side @ series.runs.values) for side in (change.before, change.after))
     if series.quantity in ("failure_rate", "share"):  # a drift's straight line may overshoot
         before, after = np.clip([before, after], 0, 1)
+    return {"before": before, "after": after, "low": interval.low, "high": interval.high}
+
+
+def _change_row(series: Series, change: Change, level: float) -> dict[str, Any]:
+    sizes = _sizes(series, change, level)
     earliest, latest = (series.names[p] for p in change.places) if change.places else (None, None)
     return {
         **_key(series),
         "shape": "drift" if change.is_drift else "step",
         "first_run": series.names[change.first],
         "last_run": series.names[change.last],
-        "before": before,
-        "after": after,
-        "difference": after - before,
-        "low": low - before,
-        "high": high - before,
+        **sizes,
+        "difference": sizes["after"] - sizes["before"],
         "is_worse": series.is_worse(change.contrast.value),
         "is_shape_unclear": change.is_shape_unclear,
         "earliest_run": earliest,

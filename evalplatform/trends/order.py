@@ -12,19 +12,25 @@ from evalplatform.trends.settings import BY
 
 MOST_RUNS = 5000
 ISO_DATE = r"(?<!\d)((?:19|20)\d\d)[-_./]?(0[1-9]|1[0-2])[-_./]?(0[1-9]|[12]\d|3[01])"
+LOOSE_DATE = r"(?<![\d.])(\d{4}|\d\d?)[-_./](\d\d?)[-_./](\d{4}|\d\d?)"
 
-_ISO_TIME = r"(?:[T_ -]?([01]\d|2[0-3])[-:.]?([0-5]\d)(?:[-:.]?([0-5]\d))?)?"
-_ISO = re.compile(rf"{ISO_DATE}{_ISO_TIME}(?!\d)")
-_OTHER_DATE = re.compile(
-    r"\d{1,4}([-./])\d{1,2}\1\d{1,4}([ T,]+\d{1,2}:\d\d.*)?"
-    r"|(?=.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))(?=.*\d{2}).*",
-    re.IGNORECASE,
+_TIME = r"(?:[T_ ,-]{0,2}([01]?\d(?=:)|[01]\d|2[0-3])[-_:.]?([0-5]\d)(?:[-_:.]?([0-5]\d))?)?"
+_ISO = re.compile(rf"{ISO_DATE}{_TIME}(?!\d)")
+_IN_FIGURES = (
+    re.compile(rf"{LOOSE_DATE}{_TIME}(?![.]?\d)"),
+    re.compile(rf"(?<![\d.])(\d\d)(\d\d)((?:19|20)\d\d){_TIME}(?!\d)"),
 )
+_SIX_FIGURES = re.compile(rf"(?<![\d.])(\d\d)(\d\d)(\d\d){_TIME}(?!\d)")
+_YEAR_MONTH_DAY = ((0, 1, 2), (2, 1, 0), (2, 0, 1))
+"""Their places among a date's three numbers, as people write them."""
+_HALF_DAY = re.compile(r"\d ?([ap])m\b")
+_MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
 _AMOUNT = re.compile(r"(\d{1,3}(?:[, ]\d{3})+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)([kmbt](?![a-z]))?")
 _FACTORS = {None: 1.0, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 _VERSION = re.compile(r"(\d+(?:\.\d+)*)(?:[-_.]?(dev|alpha|a|beta|b|rc|pre|post)[-_.]?(\d*)\b)?")
 _STAGES = {"dev": 0, "alpha": 1, "a": 1, "beta": 2, "b": 2, "rc": 3, "pre": 3, None: 4, "post": 5}
 _VERSION_WORDS = frozenset({"v", "version", "release", "tag"})
+_DATE_WORDS = frozenset({"date", "night", "nightly", "day", "time", "timestamp", "started"})
 _AMOUNT_WORDS = frozenset({"step", "steps", "epoch", "iteration", "tokens", "hours", "checkpoint"})
 _LEAP_YEAR = datetime(2000, 1, 1)
 
@@ -41,24 +47,33 @@ def _iso_time(name: str) -> datetime:
     return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
 
 
-def _other_date(*, is_day_first: bool) -> Key:
-    from dateutil import parser
-
+def _date_in_figures(patterns: Sequence[re.Pattern[str]], places: Sequence[int]) -> Key:
     def key(name: str) -> datetime:
-        if not _OTHER_DATE.fullmatch(name):
+        found = next(filter(None, (pattern.search(name) for pattern in patterns)), None)
+        if found is None:
             raise ValueError(name)
-        numbers = [int(number) for number in re.findall(r"\d+", name)]
-        is_in_figures = not re.search("[a-z]{3}", name, re.IGNORECASE)
-        is_year_first = numbers[0] > 31
-        date: datetime = parser.parse(
-            name, default=_LEAP_YEAR, dayfirst=is_day_first and not is_year_first
+        year, month, day = (found[1 + place] for place in places)
+        # Only without a separator is a short year often written first.
+        is_year_first = places[0] == 0 and (len(year) == 4 or found.re is _SIX_FIGURES)
+        if len(year) == 1 or (places[0] == 0 and not is_year_first):
+            raise ValueError(name)
+        hour, minute, second = (int(part or 0) for part in found.groups()[3:])
+        hour = (
+            hour % 12 + 12 * (half[1] == "p") if (half := _HALF_DAY.search(name.lower())) else hour
         )
-        # It swaps day and month where it has to, but one file has one way.
-        if is_in_figures and not is_year_first and date.day != numbers[0 if is_day_first else 1]:
-            raise ValueError(name)
-        return date.replace(tzinfo=date.tzinfo or UTC)
+        century = 2000 * (len(year) == 2)
+        return datetime(int(year) + century, int(month), int(day), hour, minute, second)
 
     return key
+
+
+def _date_in_words(name: str) -> datetime:
+    from dateutil import parser
+
+    if not _MONTH.search(name):
+        raise ValueError(name)
+    date: datetime = parser.parse(name, default=_LEAP_YEAR)
+    return date.replace(tzinfo=date.tzinfo or UTC)
 
 
 def _amounts(name: str) -> list[float]:
@@ -94,22 +109,28 @@ def _differ_only_in(names: Sequence[str], pattern: re.Pattern[str]) -> bool:
 
 
 def _the_one(orders: Iterable[list[str] | None], either: str, fix: str) -> list[str] | None:
-    first, second = orders
-    if first and second and first != second:
-        apart = next(pair for pair in zip(first, second, strict=True) if pair[0] != pair[1])
-        cause = f"whether {quote(apart[0])} or {quote(apart[1])} comes first depends on {either}"
-        raise InputError(BY, cause, fix)
-    return first or second
+    """Of the readings that fit all the names. They must agree."""
+    first, *others = [order for order in orders if order] or [[]]
+    for other in others:
+        if apart := next(
+            (pair for pair in zip(first, other, strict=True) if len({*pair}) > 1), None
+        ):
+            cause = (
+                f"whether {quote(apart[0])} or {quote(apart[1])} comes first depends on {either}"
+            )
+            raise InputError(BY, cause, fix)
+    return first or None
 
 
 def _by_number(names: Sequence[str], words: set[str]) -> list[str] | None:
-    amounts = _differ_only_in(names, _AMOUNT) and not _VERSION_WORDS & words
-    has_decimals = any("." in name for name in names)
-    versions = _differ_only_in(names, _VERSION) and not (
-        amounts and (_AMOUNT_WORDS & words or not has_decimals)
-    )
-    if amounts and versions and len({str(_amounts(name)) for name in names}) < len(names):
-        amounts = False  # only as versions are 1.1 and 1.10 two runs
+    has_points = any("." in name for name in names)
+    is_dotted = any(re.search(r"\d\.\d+\.\d", name) for name in names)
+    # Only as versions are 1.1 and 1.10 two runs.
+    are_distinct = len({str(_amounts(name)) for name in names}) == len(names) or not has_points
+    may_be_amounts = are_distinct and not is_dotted and not _VERSION_WORDS & words
+    amounts = may_be_amounts and _differ_only_in(names, _AMOUNT)
+    are_surely_amounts = amounts and (bool(_AMOUNT_WORDS & words) or not has_points)
+    versions = not are_surely_amounts and _differ_only_in(names, _VERSION)
     return _the_one(
         [
             _sorted_by(names, _amounts) if amounts else None,
@@ -120,12 +141,20 @@ def _by_number(names: Sequence[str], words: set[str]) -> list[str] | None:
     )
 
 
-def _by_date(names: Sequence[str]) -> list[str] | None:
-    return _sorted_by(names, _iso_time) or _the_one(
-        (_sorted_by(names, _other_date(is_day_first=each)) for each in (True, False)),
-        "whether the day or the month is written first",
-        "Write the dates as 2026-01-31.",
+def _by_date(names: Sequence[str], words: set[str]) -> list[str] | None:
+    if ordered := _sorted_by(names, _iso_time) or _sorted_by(names, _date_in_words):
+        return ordered
+    patterns = [*_IN_FIGURES, *([_SIX_FIGURES] if _DATE_WORDS & words else [])]
+    fix = "Write the dates as 2026-01-31."
+    ordered = _the_one(
+        (_sorted_by(names, _date_in_figures(patterns, places)) for places in _YEAR_MONTH_DAY),
+        "the order of day, month and year",
+        fix,
     )
+    if _DATE_WORDS & words or not all(re.search(r"(?<!\d)\d\d?\.\d\d?\.\d\d\b", n) for n in names):
+        return ordered
+    fix = 'Name the column "date" or "version".'
+    return _the_one([ordered, _by_number(names, words)], "whether they are dates or versions", fix)
 
 
 def _stray_name(names: Sequence[str]) -> str:
@@ -143,10 +172,10 @@ def in_order(runs: Iterable[str], column: str) -> list[str]:
     if len(names) < 2:
         return names
     words = {*words_of(column), *re.findall("[a-z]+", names[0].casefold())}
-    if _VERSION_WORDS & words:
-        ordered = _by_number(names, words) or _by_date(names)
+    if (_VERSION_WORDS | _AMOUNT_WORDS) & words and not _DATE_WORDS & words:
+        ordered = _by_number(names, words) or _by_date(names, words)
     else:
-        ordered = _by_date(names) or _by_number(names, words)
+        ordered = _by_date(names, words) or _by_number(names, words)
     if ordered is None:
         stray = _stray_name(names)
         others = quote_list([name for name in names if name != stray], 2)

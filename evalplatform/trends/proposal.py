@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
+import polars as pl
+
 from evalplatform.errors import InputError, quote
 from evalplatform.inputs.sources import SourceFile, labels_from_path
-from evalplatform.trends.order import ISO_DATE, in_order
+from evalplatform.trends.order import ISO_DATE, LOOSE_DATE, in_order
 
 LEAST_RUNS = 3
 """Two runs are a comparison."""
@@ -17,9 +20,12 @@ RUN_COLUMNS = (
     *("checkpoint", "ckpt", "step", "global_step", "version", "release"),
 )
 
+_DAY = rf"(?:{ISO_DATE}|(?<![a-z\d]){LOOSE_DATE}|(?<![a-z\d])\d{{4}}20\d\d)"
+_TIME_OF_DAY = r"[T_ -]{0,2}\d\d[-_:.]?\d\d([-_:.]?\d\d)?"
 _IN_NAMES = (
-    ("date", re.compile(rf"(?P<run>{ISO_DATE})(?!\d)")),
-    ("date", re.compile(rf"(?P<run>{ISO_DATE}[T_ -]?\d\d[-:.]?\d\d([-:.]?\d\d)?)(?!\d)")),
+    # By the time where there is one, so that a second run on one day is no part of the first.
+    ("date", re.compile(rf"(?P<run>{_DAY}{_TIME_OF_DAY})(?!\d)")),
+    ("date", re.compile(rf"(?P<run>{_DAY})(?!\d)")),
     (
         "step",
         re.compile(
@@ -28,7 +34,12 @@ _IN_NAMES = (
             re.IGNORECASE,
         ),
     ),
-    ("version", re.compile(r"(?<![a-z\d])v(?P<run>\d+(\.\d+)*(-?(rc|beta|alpha)\d*)?)", re.I)),
+    (
+        "version",
+        re.compile(
+            r"(?<![a-z\d])v(?P<run>\d+(\.\d+)*([-.]?(rc|beta|alpha|dev|post)\.?\d*)?)", re.I
+        ),
+    ),
 )
 _HASH_OR_TIME = re.compile(r"(?=[a-f]*\d)[a-f\d]{6,}|\d{4,}[-\d]*|\d\d[-:.]\d\d[-+:.\d]*")
 
@@ -38,6 +49,12 @@ def can_be_ordered(names: Collection[str], column: str) -> bool:
         return len(in_order(names, column)) >= LEAST_RUNS
     except InputError:
         return False
+
+
+def are_whole_runs(cells: pl.DataFrame) -> bool:
+    """From each row's run, and its task or benchmark. Else they are parts or batches of runs."""
+    runs, parts = (cells[name].n_unique() for name in cells.columns)
+    return cells.n_unique() > runs * parts / 2
 
 
 def runs_line(names: Collection[str], column: str) -> str:
@@ -50,48 +67,55 @@ class RunsInPaths:
     column: str
     files: Sequence[SourceFile]
     """Each with its run as a label."""
-    sources: list[dict[str, Any]]
+    pattern: str | None
+    """For `path_pattern`. With it, a run that is added to a folder is read without an edit."""
     are_named_alike: bool
     """The runs' files differ only by their run, a time or a hash, as one system's would."""
 
     @property
-    def names(self) -> list[str]:
-        return [file.labels[self.column] for file in self.files]
+    def settings(self) -> dict[str, Any]:
+        sources: list[dict[str, Any]] = [{"path": f.name, "labels": f.labels} for f in self.files]
+        if self.pattern:
+            given = dict.fromkeys(file.source.path for file in self.files)
+            sources = [{"path": path, "path_pattern": self.pattern} for path in given]
+        return {"sources": sources, "trend": {"by": self.column}}
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return {"sources": self.sources, "trend": {"by": self.column}}
+    def understood(self) -> list[str]:
+        names = {file.labels[self.column] for file in self.files}
+        is_fixed = not self.pattern or all(file.source.path == file.name for file in self.files)
+        caveat = "only these files are read: add each later run's under [[sources]]"
+        return [runs_line(names, self.column), *([caveat] if is_fixed else [])]
 
 
 def _patterns(found: re.Match[str], column: str) -> Iterator[str]:
-    """For `path_pattern`, the plainest first."""
+    """Those that leave the least beside the run come first, and the whole name last."""
     head = found.string[: found.start("run")].rpartition("/")[2]
     tail, *below = found.string[found.end("run") :].split("/")
     word = found.string[found.start() : found.start("run")]
-    for start in dict.fromkeys([head, f"*{word or head[-1:]}"]):
-        for end in dict.fromkeys([tail, f"{tail[:1]}*"]):
+    suffix = "" if below else PurePosixPath(f"run{tail}").suffix
+    for start in dict.fromkeys([head, f"*{word or head[-1:]}", ""]):
+        for end in dict.fromkeys([tail, f"{tail[:1]}*", "_*", suffix]):
             yield f"{start}{{{column}}}{end}" + "/*" * len(below)
 
 
-def _gives(pattern: str, files: Sequence[SourceFile], column: str) -> bool:
-    try:
-        return all(
-            labels_from_path(pattern, file.path, file.name) == {column: file.labels[column]}
-            for file in files
-        )
-    except InputError:
-        return False
+def _labelled(
+    files: Sequence[SourceFile], matches: Sequence[re.Match[str]], column: str
+) -> tuple[list[SourceFile], str | None]:
+    """By the first pattern that gives each run a name with its date, step or version in it."""
+    runs = [found["run"] for found in matches]
 
+    def with_labels(names: Sequence[str]) -> list[SourceFile]:
+        return [replace(f, labels={column: name}) for f, name in zip(files, names, strict=True)]
 
-def _sources(
-    files: Sequence[SourceFile], found: re.Match[str], column: str
-) -> list[dict[str, Any]]:
-    """With a pattern, a run that is added later is picked up without an edit."""
-    patterns = _patterns(found, column)
-    if pattern := next((each for each in patterns if _gives(each, files, column)), None):
-        given = dict.fromkeys(file.source.path for file in files)
-        return [{"path": path, "path_pattern": pattern} for path in given]
-    return [{"path": file.name, "labels": dict(file.labels)} for file in files]
+    for pattern in _patterns(matches[0], column):
+        with suppress(InputError, KeyError):
+            names = [labels_from_path(pattern, file.path, file.name)[column] for file in files]
+            is_one_each = len({*zip(names, runs, strict=True)}) == len({*names}) == len({*runs})
+            if is_one_each and all(map(str.__contains__, names, runs)):
+                in_order(names, column)
+                return with_labels(names), pattern
+    return with_labels(runs), None
 
 
 def _own_part(file: SourceFile) -> str:
@@ -109,7 +133,7 @@ def _outlines(matches: Mapping[str, Sequence[re.Match[str]]]) -> set[frozenset[s
 
 
 def runs_in_paths(files: Sequence[SourceFile]) -> Iterator[RunsInPaths]:
-    """Each way in which the files' paths name three runs or more: by day, by time, and so on."""
+    """Each way in which the files' paths name three runs or more: by time, by day, and so on."""
     for column, pattern in _IN_NAMES:
         every = [list(pattern.finditer(_own_part(file))) for file in files]
         # A folder's name may hold a date that all its files share, and a log's name a later one.
@@ -119,10 +143,5 @@ def runs_in_paths(files: Sequence[SourceFile]) -> Iterator[RunsInPaths]:
             for found in matches:
                 by_run.setdefault(found["run"], []).append(found)
             if can_be_ordered(by_run, column):
-                labelled = [
-                    replace(file, labels={column: found["run"]})
-                    for file, found in zip(files, matches, strict=True)
-                ]
-                sources = _sources(labelled, matches[0], column)
                 is_alike = 2 * len(_outlines(by_run)) <= len(by_run)
-                yield RunsInPaths(column, labelled, sources, is_alike)
+                yield RunsInPaths(column, *_labelled(files, matches, column), is_alike)

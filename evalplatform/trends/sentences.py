@@ -22,10 +22,13 @@ _MOST_NAMED = 5
 def size(curve: Curve, change: Row) -> tuple[str, str]:
     """`4.5 points`, and its interval `2.1 to 6.9`."""
     sign = 1 if change["difference"] > 0 else -1
-    factor, unit = (100.0, " points") if curve.telling.in_points else (1.0, "")
+    factor, unit = (100, " points") if curve.telling.in_points else (1, "")
+    sizes = [change[name] for name in ("difference", "low", "high")]
     if curve.is_logarithmic:
-        factor, unit = 100 / change["before"], "%"
-    value, *ends = (sign * factor * change[name] for name in ("difference", "low", "high"))
+        factor, unit = 100, "%"
+        ratios = (change["after"] / change["before"], change["ratio_low"], change["ratio_high"])
+        sizes = [ratio - 1 for ratio in ratios]
+    value, *ends = (sign * factor * each for each in sizes)
     low, high = sorted(ends)
     decimals = min(decimals_for(low, high), decimals_for(0, value) + 2)
     interval = f"{to_decimals(low, decimals)} to {to_decimals(high, decimals)}"
@@ -99,7 +102,7 @@ def _of_curve(curve: Curve, level: float, most_changes: int) -> Iterator[str]:
         yield f"{label or 'It'} {_change(curve, change, level)}"
         yield " ".join(filter(None, [*_doubts(curve, change), _tasks(change)]))
     if most_changes > 1 and (more := len(curve.changes) - len(shown)):
-        yield f"The report has {count(more, 'more change')}."
+        yield f"The table trend_changes has {count(more, 'more change')}."
     yield " ".join(_limits(curve))
 
 
@@ -131,7 +134,7 @@ def headline_lines(
     changed = [curve for curve in curves if curve.changes]
     lines = [_overview(curves, runs, noun)]
     lines += [line for curve in changed[:_MOST_SERIES] for line in _of_curve(curve, level, 1)]
-    lines += ["The report has the rest."] * (len(changed) > _MOST_SERIES)
+    lines += ["The table trend_changes has the rest."] * (len(changed) > _MOST_SERIES)
     if odd := [curve.telling.label for curve in curves if curve.ends_oddly(runs[-1])]:
         lines.append(
             f"The newest run stands apart in {listing(odd, _MOST_NAMED)}, which may not last."

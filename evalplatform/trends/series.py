@@ -81,12 +81,15 @@ class Tasks:
         largest = float(np.abs(jumps).max())
 
         def widen(weights: Floats, variance: float) -> float:
-            """For the tasks that only one side has; and by two guards, as large as any jump."""
+            """For the tasks that only one side has; and by two guards, as large as any jump.
+
+            Rare flakes are far from normal, so two more are added to the run that weighs most.
+            """
             sides = [self.is_known[side] for side in (weights < 0, weights > 0)]
             if not (shared := int((sides[0].any(axis=0) & sides[1].any(axis=0)).sum())):
                 return math.inf
             usual = min(float(side.sum(axis=1).mean()) for side in sides)
-            guard = largest / shared
+            guard = largest / shared * float(np.abs(weights).max())
             return variance * max(usual / shared, 1.0) + 2 * guard**2
 
         return Runs(levels, noise / sizes, widen=widen)

@@ -123,3 +123,18 @@ def test_it_asks_where_it_would_have_to_guess(lab, folder):
         audit(lab, "--size", 10)
     assert sorted(path.name for path in folder.iterdir()) == ["e.csv", "study.toml"]
     assert "audit" not in (folder / "study.toml").read_text()
+
+
+def test_labels_of_other_responses_are_refused_though_the_verdicts_stay(lab, folder):
+    audit(lab, "--size", 60)
+    filled(folder / "audit.csv").write_csv(folder / "audit.csv")
+    other = pl.when(pl.col("arm") == "new").then(pl.lit("I give up")).otherwise("response")
+    TABLE.with_columns(response=other).write_csv(folder / "e.csv")
+    with pytest.raises(InputError, match="30 of its episodes now read otherwise"):
+        lab.compute("s", report=False)
+
+
+def test_a_path_or_an_id_that_sorts_by_arm_is_left_out(lab, folder):
+    rows = TABLE.select("task", "arm", "outcome", "response")
+    rows.with_columns(uid=pl.format("u{}", pl.int_range(1000, 1400))).write_csv(folder / "e.csv")
+    assert 'leaves out "uid"' in audit(lab, "--size", 10)

@@ -205,3 +205,11 @@ def test_p_is_the_level_at_which_the_interval_reaches_zero():
     spread = new_units_spreads(Units(Scale(), *arms)).leading
     assert 1e-9 < spread.p_value() < 0.5
     assert spread.bounds(1 - float(spread.p_value()))[0] == pytest.approx(0, abs=1e-8)
+
+
+def test_labels_on_the_first_rows_and_labels_that_go_unused_are_warned_of():
+    first = EQUAL.with_columns(human=pl.when(pl.col("task") < 100).then("true"))
+    with pytest.warns(StudyWarning, match="are the first rows"):
+        rates.answers(first, audit="human")
+    with pytest.warns(StudyWarning, match='use audit="human"'):
+        rates.answers(EQUAL)

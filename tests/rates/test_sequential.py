@@ -107,7 +107,7 @@ def test_an_order_that_was_chosen_does_not_pass(look, arranged, said):
 
 def test_order_by_id_alone_does_not_block(look):
     old, new = (side.drop("suite").sort("task") for side in run())
-    look(old, new.head(300), "--sequential", expect=0)
+    assert "in the order of their ids" in look(old, new.head(300), "--sequential", expect=0)
 
 
 def test_a_shuffled_order_is_seldom_called_blocks():
@@ -155,3 +155,8 @@ def test_what_has_no_such_bounds_is_refused(look):
     compare("a.csv", "b.csv", "--sequential", expect=2)
     with pytest.raises(InputError, match="no arm but the baseline"):
         rates.sequential(old, baseline="old")
+
+
+def test_episodes_that_are_still_to_run_are_no_gap(look):
+    old, new = (side.drop("suite") for side in run(200))
+    look(pl.concat([old, old]), pl.concat([new, new.head(120)]), "--sequential", expect=0)

@@ -72,3 +72,12 @@ def test_units_and_direction_change_nothing():
     for factor, offset in ((1, 0), (-1e-6, 0.5), (1e9, -3e9)):
         found = find_changes(Runs(factor * values + offset, np.full(20, factor**2 / 2)), 0.05)
         assert shapes(found) == [("step", 12)]
+
+
+def test_a_late_decline_after_training_has_levelled_off():
+    """Pythia-70m on LAMBADA (Biderman and others, 2023), in percent."""
+    rising = [0] * 11 + [5, 12.1, 21, 22.3, 22.3, 22.8, 25.3]
+    falling = [23.3, 22.6, 22.6, 21.4, 22.6, 21.6, 20.4, 19.3, 18.5]
+    rise, fall = find_changes(Runs(np.array(rising + falling), np.full(27, 0.3)), 0.05).changes
+    assert rise.contrast.value > 20
+    assert fall.is_drift and -7 < fall.contrast.value < -3

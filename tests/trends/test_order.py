@@ -19,6 +19,13 @@ from evalplatform.trends.order import in_order
         ("night", "31.12.25|02.01.26|01.02.26"),
         ("night", "31 Dec 2025|2 Jan 2026|1 Feb 2026"),
         ("night", "Dec 31, 2025|Jan 2, 2026|Feb 1, 2026"),
+        ("date", "12262025|12312025|01012026|01032026"),
+        ("run", "run_26122025|run_31122025|run_01012026"),
+        ("date", "122625|123125|010126"),
+        ("date", "12/31/2025 9:00 AM|12/31/2025 12:30 PM|12/31/2025 1:00 PM"),
+        ("date", "run-2026-9-28|run-2026-10-2|run-2026-10-11"),
+        ("date", "2026-04-07_T15-55-06|2026-04-07_T16-15-31"),
+        ("run", "1.2.10|1.3.1|1.10.2"),
         ("step", "0|8|512|63000|143000"),
         ("step", "step9|step10|step100"),
         ("step", "900|63k|1.5M"),
@@ -38,7 +45,8 @@ def test_runs_are_ordered_by_what_they_say(column, names):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        ("01/02/2026|02/01/2026|03/01/2026", "day or the month"),
+        ("01/02/2026|02/01/2026|03/01/2026", "day, month and year"),
+        ("1.2.11|1.3.10|1.4.12", "dates or versions"),
         ("1.9|1.11|1.12", "numbers or versions"),
         ("step1|step2|final", '"final" beside'),
         ("a1b2c3|9f8e7d|77aa01", "can't be put in order"),

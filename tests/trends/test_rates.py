@@ -230,3 +230,50 @@ def test_the_tables_are_in_the_warehouse(lab):
     ]
     assert lab.sql("SELECT count(*) AS runs FROM trend_points")["runs"][0] == 8
     assert "got worse at step 4" in lab.page("s")
+
+
+def test_a_second_run_on_one_day_is_a_run_of_its_own(lab, tmp_path):
+    chances = steady(6)
+    chances[-1] *= 0.7
+    rows = nights(chances)
+    write_runs(tmp_path / "runs", rows.filter(pl.col("night") < 6), "r_2026-01-0{}T03-00-00.csv")
+    lab.add("s", tmp_path / "runs")
+    write_runs(tmp_path / "runs", rows.filter(night=6), "r_2026-01-05T15-0{}-00.csv")
+    settings = (lab.root / "data/s/study.toml").read_text()
+    assert gates(lab.results(GATE + settings, study="s"))[0].message.startswith("worse")
+
+
+def test_a_night_s_files_of_different_tasks_are_one_run(lab, tmp_path):
+    rows = nights(steady(4, 20))
+    for half in (0, 1):
+        own = rows.gather_every(2, half)
+        write_runs(tmp_path / "runs", own, f"2026-01-0{{}}T03-0{half}-00.csv")
+    lab.add("s", tmp_path / "runs")
+    assert lab.compute("s", report=False).read(TREND_POINTS)["size"].to_list() == [20] * 4
+
+
+def test_add_says_when_later_files_would_not_be_read(lab, tmp_path):
+    write_runs(tmp_path / "runs", nights(steady(3, 20)), "2026-01-0{}.csv")
+    assert "only these files" in lab.add("s", *(tmp_path / "runs").iterdir()).replace("\n#", "")
+
+
+def test_dated_results_of_different_models_are_no_trend(lab, tmp_path):
+    rows = nights(steady(4, 20)).select(
+        "task", "outcome", date=pl.format("2026-01-0{}", "night"), model=pl.format("m{}", "night")
+    )
+    rows.write_csv(tmp_path / "released.csv")
+    assert '\n# by = "date"' in lab.add("table", tmp_path / "released.csv")
+    for day, text in enumerate(totals([0.3, 0.4, 0.5]).values(), start=1):
+        results = json.loads(text) | {"config": {"model_args": f"pretrained=m{day}"}}
+        (tmp_path / f"results_2026-01-0{day}T10-00-00.json").write_text(json.dumps(results))
+    with pytest.raises(InputError, match="only a harness's totals"):
+        lab.add("logs", *tmp_path.glob("results_*"))
+
+
+def test_a_huge_fall_is_no_more_exact_than_where_it_started(lab):
+    files = totals([1e-6, 2e-6, 1.2e-6, 1.7e-6, 0.5, 0.51, 0.5, 0.49])
+    (change,) = (
+        lab.results(OF_TOTALS + "[measures.perplexity]", files).read(TREND_CHANGES).to_dicts()
+    )
+    assert change["high"] - change["low"] > 0.2 * change["before"]
+    assert change["ratio_low"] < change["after"] / change["before"] < change["ratio_high"]

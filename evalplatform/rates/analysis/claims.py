@@ -83,17 +83,15 @@ def comparisons_of(matrix: TaskMatrix, question: Question) -> list[Comparison]:
         if baseline_name == question.baseline
         or (arm_name, baseline_name) in question.further_contrasts
     ]
-    return [
-        Comparison(
-            matrix,
-            arm,
-            baseline,
-            part,
-            is_sequential=(matrix.measure, baseline is not None) in question.sequential,
-        )
-        for arm, baseline in [*contrasts, *((arm, None) for arm, _ in arms)]
-        for part in (None, *matrix.slices)
-    ]
+    comparisons = []
+    for arm, baseline in [*contrasts, *((arm, None) for arm, _ in arms)]:
+        is_sequential = (matrix.measure, baseline is not None) in question.sequential
+        own = matrix.so_far() if is_sequential else matrix
+        comparisons += [
+            Comparison(own, arm, baseline, part, is_sequential=is_sequential)
+            for part in (None, *matrix.slices)
+        ]
+    return comparisons
 
 
 def part_name(group: str, slice_name: str | None) -> str | None:

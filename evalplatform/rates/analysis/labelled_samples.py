@@ -15,7 +15,7 @@ from evalplatform.rates.analysis.random_samples import (
 )
 from evalplatform.rates.analysis.scales import MeasureScale
 
-_REMEDY = "Label a random sample instead: `evalplatform audit` draws one for a study."
+_REMEDY = "Clear those labels, and label a random sample: `evalplatform audit` draws one."
 
 
 def _traits(episodes: pl.DataFrame, parts: pl.DataFrame, scale: MeasureScale) -> Traits:

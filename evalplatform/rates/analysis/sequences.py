@@ -17,9 +17,11 @@ from evalplatform.rates.analysis.random_samples import (
 )
 from evalplatform.rates.analysis.task_matrix import Rows, TaskMatrix
 from evalplatform.rates.answer_tables import RATE_SEQUENCE
+from evalplatform.reports.wording import natural_order
 from evalplatform.stats.betting import Bets
 from evalplatform.stats.means import Floats
 
+_LEAST_IN_ID_ORDER = 10
 _REMEDY = "Run the tasks in a shuffled order, or finish them all and look only once."
 
 
@@ -106,6 +108,19 @@ def _signs_of_choice(comparison: Comparison, ordered: Rows) -> Iterator[str]:
     is_early = np.arange(len(ordered)) < len(ordered) / 2
     if found := imbalance(is_early, _of_rows(traits, ordered), alpha):
         yield found.worded("the first half", "the second")
+
+
+def note_on_id_order(comparison: Comparison, order: Rows) -> list[str]:
+    """Ids may say nothing of their tasks, so this blocks no pass."""
+    if not comparison.basis.tasks_to_come or len(order) < _LEAST_IN_ID_ORDER:
+        return []
+    ids = comparison.matrix.tasks.gather(comparison.shared_rows[order]).to_list()
+    if ids not in (sorted(ids), sorted(ids, key=natural_order)):
+        return []
+    return [
+        "The tasks so far are in the order of their ids. If later ids are other sorts of task, "
+        "the bounds say nothing of those."
+    ]
 
 
 def unrandom_order(comparison: Comparison, order: Rows) -> NotRandom | None:

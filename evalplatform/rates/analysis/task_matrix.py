@@ -1,7 +1,7 @@
 """Rates and scores in one form: a value per task and arm, with what is missing beside it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,20 @@ class TaskMatrix:
         if self.audits is not None and isinstance(columns, int):
             labels = self.audits[columns].of_units(rows, len(self.tasks))
         return Arm(taken(self.value), repeats, labels)
+
+    def so_far(self) -> "TaskMatrix":
+        """For a run that is still going on: a task that has begun lacks only its errors."""
+        ran = np.maximum(self.planned - self.absent, self.resolved)
+        is_cut = (self.resolved > 0) & (ran < self.planned) & (self.scale.reduce is None)
+        share = self.resolved / np.maximum(ran, 1)
+        low, high = (share * self.value + (1 - share) * end for end in self.scale.possible_values)
+        return replace(
+            self,
+            planned=np.where(is_cut, ran, self.planned),
+            absent=np.where(is_cut, 0, self.absent),
+            worst_case_low=np.where(is_cut, low, self.worst_case_low),
+            worst_case_high=np.where(is_cut, high, self.worst_case_high),
+        )
 
     def clustering(self, rows: Rows) -> Clustering | None:
         return None if self.clusters is None else Clustering.of(self.clusters[rows])

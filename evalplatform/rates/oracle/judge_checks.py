@@ -55,7 +55,7 @@ def judge_checks() -> Iterator[OracleCheck]:
         for task in range(_TASKS)
     ]
     episodes = pl.DataFrame(rows, ["task", "arm", "outcome", "human"], orient="row")
-    answers = rates.answers(episodes, baseline="old", audit="human")
+    answers = rates.answers(episodes.reverse(), baseline="old", audit="human")
     stated = answers.filter(subject="new", scope="new-tasks")["estimate", "safe_low", "safe_high"]
     production = dict(zip(("new against old", "new"), map(list, stated.rows()), strict=True))
     judged, true = (

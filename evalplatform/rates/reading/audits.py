@@ -7,16 +7,18 @@ from pathlib import Path
 
 import polars as pl
 
-from evalplatform.advice import Advice, Setting
+from evalplatform.advice import Advice, Setting, Spelling
 from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.log import NOT_MEASURED, Log
 from evalplatform.inputs.doubts import Doubt
+from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import ROW
 from evalplatform.inputs.rows import FILE, row_place
 from evalplatform.inputs.settings import Source
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.studies import display_path, match_files
 from evalplatform.inputs.tables import TableFile, open_table
+from evalplatform.rates.reading.guesses import likely_audit
 from evalplatform.rates.reading.measures import Reading
 from evalplatform.rates.reading.outcomes import canonical
 from evalplatform.rates.settings import AUDIT_SHEETS
@@ -27,6 +29,10 @@ EPISODE_CODE = "the episode's code"
 SLOT = "the episode's place in its task"
 _CODE_DIGITS = 12
 _CHECK_DIGITS = 3
+_LEAST_FIRST_ROWS = 10
+_COMPARED_LETTERS = 500
+_MANGLED_SHARE = 0.05
+"""Of a column's cells, a spreadsheet may have changed a few, such as one that looks like a date."""
 _CELL = ("group", "task", "arm")
 
 
@@ -97,6 +103,43 @@ def _numbers(rows: pl.DataFrame, reading: Reading) -> pl.Expr:
     return cell.replace_strict(numbers, default=None, return_dtype=pl.Float64)
 
 
+def _bare(cells: pl.Expr) -> pl.Expr:
+    """As much of a text as survives any spreadsheet."""
+    return cells.str.to_lowercase().str.replace_all("[^a-z]", "").str.head(_COMPARED_LETTERS)
+
+
+def _rewritten(sheet: TableFile, rows: pl.DataFrame, logs: Sequence[Log], used: set[str]) -> int:
+    """The most episodes in which a column that the sheet shows now has other words."""
+    shared = [name for name in sheet.header if fold(name) not in used]
+    shared = [name for name in shared if all(name in log.table.header for log in logs)]
+    names = {str(number): name for number, name in enumerate(shared)}
+    if not names:
+        return 0
+    now = pl.concat(
+        log.table.read(text=names).with_columns(pl.lit(log.table.file.name).alias(FILE))
+        for log in logs
+    ).join(rows.select(FILE, ROW, EPISODE_CODE), (FILE, ROW))
+    then = sheet.read(text=names).join(sheet_rows(sheet).select(ROW, EPISODE_CODE), ROW)
+    both = then.join(now, EPISODE_CODE, suffix=" now")
+    differing = both.select((_bare(pl.col(n)) != _bare(pl.col(f"{n} now"))).sum() for n in names)
+    most = int(max(differing.row(0)))
+    return most if most > _MANGLED_SHARE * both.height else 0
+
+
+def _refuse_rewritten(
+    sheet: TableFile, rows: pl.DataFrame, logs: Sequence[Log], readings: Sequence[Reading]
+) -> None:
+    used = {ITEM, "task", *(fold(str(reading.settings.audit)) for reading in readings)}
+    if rewritten := _rewritten(sheet, rows, logs, used):
+        cause = (
+            f"{rewritten:,} of its episodes now read otherwise than it shows, so its labels may be "
+            "of an earlier run"
+        )
+        raise InputError(
+            sheet.file.name, cause, "Move it out of the study's folder, and draw another."
+        )
+
+
 def _refuse_stale(listed: pl.DataFrame, rows: pl.DataFrame, readings: Sequence[Reading]) -> None:
     matched = rows.join(listed.select(EPISODE_CODE, ITEM), EPISODE_CODE)
     if stale := int(
@@ -158,6 +201,37 @@ def _from_sheets(
     return rows.drop(column).join(by_code, EPISODE_CODE, "left", maintain_order="left"), notes
 
 
+def _first_rows_doubt(rows: pl.DataFrame, reading: Reading) -> list[str]:
+    """That is a random sample only if the file was shuffled, which nothing in it shows."""
+    is_labelled = pl.col(reading.label_column).is_not_null()
+    arms = rows.group_by("group", "arm").agg(
+        labels=is_labelled.sum(), total=pl.len(), at_top=is_labelled.cum_min().sum()
+    )
+    are_first = (pl.col("at_top") == pl.col("labels")) & (pl.col("labels") < pl.col("total"))
+    if arms.filter(are_first, pl.col("labels") >= _LEAST_FIRST_ROWS).is_empty():
+        return []
+    return [
+        Doubt(
+            f"The episodes with a label in {quote(reading.settings.audit)} are the first rows. "
+            "Unless the rows were shuffled, that is no random sample, and the answer may be wrong."
+        )
+    ]
+
+
+def unused_labels_doubt(
+    logs: Sequence[Log], readings: Sequence[Reading], spelling: Spelling
+) -> list[str]:
+    judge, people = likely_audit(logs[0]) or ("", "")
+    for reading in readings:
+        if fold(reading.header) == fold(judge) and not reading.settings.audit:
+            setting = spelling.mention(Setting(f"measures.{reading.name}.audit", people))
+            text = (
+                f"{quote(people)} seems to hold people's labels. To correct {quote(judge)} by them"
+            )
+            return [Doubt(f"{text}, use {setting}.")]
+    return []
+
+
 def with_labels(
     rows: pl.DataFrame,
     readings: Sequence[Reading],
@@ -176,6 +250,7 @@ def with_labels(
             )
         own = sheet_rows(sheet, on_it)
         _refuse_stale(own, rows, on_it)
+        _refuse_rewritten(sheet, rows, logs, audited)
         for reading in on_it:
             listed.setdefault(reading.name, []).append(own)
     notes = [note for sheet in sheets for note in sheet.notes]
@@ -188,4 +263,5 @@ def with_labels(
         if reading.name in listed:
             rows, of_sheets = _from_sheets(rows, reading, listed[reading.name])
             notes += of_sheets
+        notes += _first_rows_doubt(rows, reading)
     return rows, notes

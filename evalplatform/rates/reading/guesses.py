@@ -11,6 +11,7 @@ from evalplatform.harnesses.log import SUITE_COLUMNS, Log
 from evalplatform.harnesses.swe_bench import REPOSITORY_PATTERN
 from evalplatform.inputs.directions import FAILURE_NAMES, SUCCESS_NAMES, doubts_the_default
 from evalplatform.inputs.headers import fold
+from evalplatform.inputs.numbers import MISSING_SPELLINGS
 from evalplatform.inputs.tables import TableFile
 from evalplatform.pipeline.proposal import Choice, column_setting, fitting_headers
 from evalplatform.rates.reading.directions import decided_values, evident_direction
@@ -57,8 +58,16 @@ def judge_columns(header: Sequence[str]) -> list[str]:
     return fitting_headers(header, _JUDGES)
 
 
-def people_columns(header: Sequence[str]) -> list[str]:
-    return fitting_headers(header, _PEOPLE)
+def likely_audit(log: Log) -> tuple[str, str] | None:
+    """A table's column of a judge's verdicts, and one that people filled in for a few rows."""
+    header = log.table.header
+    judges = judge_columns(header) or outcome_columns(header)
+    people = fitting_headers(header, _PEOPLE)
+    if log.measures or len(judges) != 1 or len(people) != 1:
+        return None
+    labels = log.table.read(text={"label": people[0]})["label"].fill_null("")
+    is_blank = labels.str.strip_chars().str.to_lowercase().is_in([*MISSING_SPELLINGS, ""])
+    return (judges[0], people[0]) if 2 * is_blank.sum() > len(labels) else None
 
 
 def _varying(tables: Sequence[TableFile], aliases: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ from evalplatform.inputs.text import read_text
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import tables
 from evalplatform.rates.analysis.labelled_samples import unrandom_labels
-from evalplatform.rates.reading.audits import open_sheets, with_labels
+from evalplatform.rates.reading.audits import open_sheets, unused_labels_doubt, with_labels
 from evalplatform.rates.reading.directions import direction_question, is_undirected
 from evalplatform.rates.reading.figures import Figures, figures_by_label
 from evalplatform.rates.reading.guesses import cluster_column
@@ -30,7 +30,6 @@ from evalplatform.rates.reading.measures import Reading
 from evalplatform.rates.reading.outcomes import listed_for_blank
 from evalplatform.rates.reading.reconciliation import reconcile
 from evalplatform.rates.reading.rows import ABSENT, IS_LOGGED, Relabel, id_fields, valid_rows
-from evalplatform.rates.reading.run_totals import load_totals
 from evalplatform.rates.reading.unread import unread_outcomes
 from evalplatform.rates.settings import DEFAULT_MEASURE, Measure, RatesSettings
 from evalplatform.reports.wording import count
@@ -192,11 +191,6 @@ def readings_of(logs: Sequence[Log], settings: RatesSettings) -> list[Reading]:
     return [Reading.of(name, measure, settings, logs) for name, measure in measures.items()]
 
 
-def _no_rows(table: Table, settings: RatesSettings) -> pl.LazyFrame:
-    kept = dict.fromkeys(settings.columns.keep if table.keeps_columns else (), pl.String())
-    return pl.LazyFrame(schema={**table.polars_schema, **kept})
-
-
 def _runs(rows: pl.DataFrame, by: str) -> list[str]:
     runs = in_order(rows["arm"].unique(), by)
     tasks = rows.select("group", "task").n_unique()
@@ -209,27 +203,12 @@ def _runs(rows: pl.DataFrame, by: str) -> list[str]:
     return runs
 
 
-def _load_totals(by_run: Mapping[str, Figures], settings: RatesSettings) -> Loaded:
-    assert settings.trend
-    totals, exclusions = load_totals(by_run, settings)
-    return Loaded(
-        {table: _no_rows(table, settings) for table in TABLES}
-        | {tables.RATE_TOTALS: totals.lazy()},
-        totals.height + sum(exclusion.rows for exclusion in exclusions),
-        exclusions,
-        [],
-        {"scales": {}, RUNS: in_order(totals["run"], settings.trend.by)},
-    )
-
-
 def load_episodes(opened: Opened, settings: RatesSettings, spelling: Spelling) -> Loaded:
-    if opened.totals:
-        return _load_totals(opened.totals, settings)
     logs = opened.logs
     readings = readings_of(logs, settings)
     rows, exclusions, id_notes = valid_rows(logs, readings, settings, opened.relabel)
     rows, sheet_notes = with_labels(rows, readings, logs, opened.sheets)
-    id_notes += sheet_notes
+    id_notes += [*sheet_notes, *unused_labels_doubt(logs, readings, spelling)]
     facts: dict[str, Any] = {key: value for log in logs for key, value in log.facts.items()}
     if rows.is_empty() and "declared" not in facts:
         raise InputError("study.toml", "no episode is left after exclusion", "Exclude fewer.")
@@ -292,7 +271,8 @@ def load_episodes(opened: Opened, settings: RatesSettings, spelling: Spelling) -
         )
     ]
     parts[tables.RATE_RECONCILIATION].append(tables.RATE_RECONCILIATION.frame(reconciled).lazy())
-    parts[tables.EPISODES].append(_no_rows(tables.EPISODES, settings))
+    kept = dict.fromkeys(settings.columns.keep, pl.String())
+    parts[tables.EPISODES].append(pl.LazyFrame(schema={**tables.EPISODES.polars_schema, **kept}))
     by_reader: Counter[str] = sum((Counter(log.excluded) for log in logs), Counter())
     exclusions = [Exclusion(reason, amount) for reason, amount in by_reader.items()] + exclusions
     return Loaded(

@@ -10,7 +10,6 @@ from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.harnesses.arms import file_arms
 from evalplatform.harnesses.formats import CONTRACT, TABLE
 from evalplatform.harnesses.log import NOT_RUN, Log
-from evalplatform.inputs.numbers import MISSING_SPELLINGS
 from evalplatform.inputs.rows import Field, concat_rows, read_rows
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.validation import UNDECIDED
@@ -27,7 +26,7 @@ from evalplatform.rates.reading.trend_proposal import (
 from evalplatform.rates.reading.unread import unread_outcomes
 from evalplatform.rates.settings import DEFAULT_MEASURE, Measure, RatesColumns, RatesSettings
 from evalplatform.reports.wording import count
-from evalplatform.trends.proposal import RunsInPaths, runs_in_paths, runs_line
+from evalplatform.trends.proposal import RunsInPaths, runs_in_paths
 
 # With no tasks planned, a list of successes is read as it is, and `add` asks for the rest.
 _DEFAULTS = RatesSettings(kind="rates").model_copy(update={"tasks": 0})
@@ -136,18 +135,6 @@ def _is_open(measure: Mapping[str, Any]) -> bool:
     return "type" not in measure and any(isinstance(value, Choice) for value in measure.values())
 
 
-def _audit_of(logs: Sequence[Log]) -> tuple[str, str] | None:
-    """A table's column of a judge's verdicts, and one that people filled in for a few rows."""
-    header = logs[0].table.header
-    judges = guesses.judge_columns(header) or guesses.outcome_columns(header)
-    people = guesses.people_columns(header)
-    if len(judges) != 1 or len(people) != 1:
-        return None
-    labels = logs[0].table.read(text={"label": people[0]})["label"].fill_null("")
-    is_blank = labels.str.strip_chars().str.to_lowercase().is_in([*MISSING_SPELLINGS, ""])
-    return (judges[0], people[0]) if 2 * is_blank.sum() > len(labels) else None
-
-
 def propose(files: Sequence[SourceFile]) -> Proposal | None:
     for runs in runs_in_paths(files):
         with suppress(InputError):  # the files are then read as they are, which says what is wrong
@@ -166,7 +153,7 @@ def _propose(files: Sequence[SourceFile], runs: RunsInPaths | None) -> Proposal 
         if is_table
         else [*{n: None for log in logs for n in log.measures}]
     )
-    audit = _audit_of(logs) if is_table else None
+    audit = guesses.likely_audit(logs[0])
     if audit and audit[0] not in names:
         names.append(audit[0])
     known = {name: value for name, value in columns.items() if not isinstance(value, Choice)}
@@ -182,7 +169,7 @@ def _propose(files: Sequence[SourceFile], runs: RunsInPaths | None) -> Proposal 
         if not are_runs_of_one_system(runs, logs, frames):
             return None
         settings = {**runs.settings, "columns": columns}
-        told.append(runs_line(runs.names, runs.column))
+        told += runs.understood
     elif "arm" not in columns and (labels := file_arms(logs, frames) if len(logs) > 1 else None):
         frames = [f.with_columns(arm=pl.lit(n)) for f, n in zip(frames, labels, strict=True)]
         del settings["files"]

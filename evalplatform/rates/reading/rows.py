@@ -85,6 +85,14 @@ def runs_as_arms(rows: pl.DataFrame, column: str) -> pl.DataFrame:
     return rows.with_columns(group=group, arm=column)
 
 
+def _note_on_arms(rows: pl.DataFrame) -> list[str]:
+    arms = rows.filter(pl.col("arm") != pl.col(_RUN)).select(_RUN, "arm").unique()
+    if arms["arm"].n_unique() < 2 or arms[_RUN].is_duplicated().any():
+        return []
+    names = quote_list(arms["arm"].unique().sort(), 4)
+    return [f"The runs name different arms, and are followed as one system: {names}."]
+
+
 def valid_rows(
     logs: Sequence[Log],
     readings: Sequence[Reading],
@@ -95,11 +103,13 @@ def valid_rows(
     of_harnesses = {r.header for r in readings if r.is_logged}
     rows = concat_rows([_read(log, readings, of_harnesses, settings) for log in logs])
     rows, exclusions = apply_exclusions(relabel(rows) if relabel else rows, settings.exclude)
+    notes: list[str] = []
     if settings.trend:
         refuse_empty_ids(rows, [_RUN])
+        notes += _note_on_arms(rows)
         rows = runs_as_arms(rows, _RUN)
     labels = [field.name for field in label_fields(settings.columns)]
-    rows, notes = settle_ids(rows, [*IDS, *labels], settings.ids)
+    rows, on_ids = settle_ids(rows, [*IDS, *labels], settings.ids)
     refuse_empty_ids(rows, IDS[:3])
     refuse_repeats(
         rows.filter(pl.col("episode").is_not_null()),
@@ -112,4 +122,4 @@ def valid_rows(
             otherwise="Remove one of them, or give only the files of one run.",
         ),
     )
-    return rows.with_columns(error=has_error(rows["error"])), exclusions, notes
+    return rows.with_columns(error=has_error(rows["error"])), exclusions, [*notes, *on_ids]

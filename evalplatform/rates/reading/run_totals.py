@@ -23,13 +23,15 @@ def _better(figure: Figure, settings: RatesSettings) -> Better | None:
 
 
 def _refuse_settings_of_episodes(settings: RatesSettings) -> None:
+    keys = [f"columns.{key}" for key in settings.columns.model_fields_set]
     for name, measure in settings.measures.items():
-        if others := sorted(measure.model_fields_set - {"better"}):
-            cause = "it needs each document's result, and these results of lm-eval have no samples"
-            raise InputError(Setting(f"measures.{name}.{others[0]}"), cause, "Remove it.")
+        keys += [f"measures.{name}.{key}" for key in measure.model_fields_set - {"better"}]
+    if keys:
+        cause = "it needs each document's result, and these results of lm-eval have no samples"
+        raise InputError(Setting(min(keys)), cause, "Remove it.")
 
 
-def load_totals(
+def totals_table(
     by_run: Mapping[str, Figures], settings: RatesSettings
 ) -> tuple[pl.DataFrame, list[Exclusion]]:
     """`rate_totals`: every figure, or those of the tasks and metrics that `[measures]` names."""

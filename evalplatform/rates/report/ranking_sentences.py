@@ -102,7 +102,7 @@ def _limits(panel: Panel) -> Iterator[str | None]:
     yield sentences.counted_as_failed(arms)
     if panel.scale.is_audited:
         labels = count(sum(own.basis.arms[0].labels or 0 for own in panel.own_values), "label")
-        yield f"These are what people would say, going by their {labels} and the judge's verdicts."
+        yield f"These are what people would say, if their {labels} are a random sample."
     if panel.is_ranked_by_t:
         yield "The ranks rest on the t interval, which is too bold where few tasks differ."
 

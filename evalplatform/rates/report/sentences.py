@@ -145,14 +145,15 @@ def judges_own_figure(result: Result, panel: Panel) -> str | None:
         return None
     write = _Told(answer, panel.scale).numerals.level
     judged = (panel.scale.told(arm.judged or 0.0, contrast=False) for arm in basis.arms)
-    alone = f"he judge alone says {' against '.join(map(write, judged))}"
+    alone = f"judge alone says {' against '.join(map(write, judged))}"
     if not answer.is_usable:
-        return f"T{alone}."
+        return f"The {alone}."
     labels = count(sum(arm.labels or 0 for arm in basis.arms), "label")
     worth = "adds nothing to them"
     if basis.labels_worth:
         worth = f"was worth about {basis.labels_worth:,} more"
-    return f"That is what people would say, going by their {labels}; t{alone}, and {worth}."
+    people = f"That is what people would say, if their {labels} are a random sample"
+    return f"{people}; the {alone}, and {worth}."
 
 
 def condition_on_similar_tasks(clusters: int | None, panel: Panel) -> str:

@@ -21,7 +21,7 @@ from evalplatform.harnesses.timing_formats import timing_formats
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.pipeline.proposal import Choice, Match, Proposal
 from evalplatform.reports.wording import count
-from evalplatform.trends.proposal import RunsInPaths, runs_in_paths, runs_line
+from evalplatform.trends.proposal import RunsInPaths, are_whole_runs, runs_in_paths
 
 
 def _sources(files: Sequence[SourceFile]) -> dict[str, str]:
@@ -70,13 +70,16 @@ def _ids(benchmarks: pl.Series) -> dict[str, str]:
     return {"ids": "exact"} if benchmarks.str.to_lowercase().n_unique() < len(benchmarks) else {}
 
 
-def _trend(runs: RunsInPaths, formats: Sequence[str]) -> Proposal:
-    names = _rows(runs.files, formats)[BENCHMARK].unique()
-    understood = [
-        f"format: {', '.join(dict.fromkeys(formats))}",
-        f"{runs_line(runs.names, runs.column)}, of {count(len(names), 'benchmark')}",
-    ]
-    return Proposal(_ids(names) | runs.settings, understood, Match.OWN_FORMAT)
+def _trend(runs: RunsInPaths, formats: Sequence[str]) -> Proposal | None:
+    rows = pl.concat(
+        timed.runs.select(BENCHMARK, run=pl.lit(timed.file.labels[runs.column]))
+        for timed in open_timings(runs.files, formats).files
+    )
+    if not are_whole_runs(rows):
+        return None
+    names = rows[BENCHMARK].unique()
+    understood = [f"format: {', '.join(dict.fromkeys(formats))}", count(len(names), "benchmark")]
+    return Proposal(_ids(names) | runs.settings, [*understood, *runs.understood], Match.OWN_FORMAT)
 
 
 def propose_for_timings(files: Sequence[SourceFile]) -> Proposal | None:
@@ -84,8 +87,9 @@ def propose_for_timings(files: Sequence[SourceFile]) -> Proposal | None:
     formats = list(filter(None, timing_formats(files)))
     if len(formats) < len(files):
         return None
-    if runs := next((each for each in runs_in_paths(files) if each.are_named_alike), None):
-        return _trend(runs, formats)
+    for runs in runs_in_paths(files):
+        if runs.are_named_alike and (trend := _trend(runs, formats)):
+            return trend
     settings: dict[str, Any] = {"files": [file.name for file in files]}
     if labels := _sources(files):
         sources = [{"path": path, "labels": {FILE: label}} for path, label in labels.items()]
