@@ -28,6 +28,21 @@ def _table_faults(files: Sequence[SourceFile]) -> set[str]:
     return set()
 
 
+def _with_first_claim(proposals: Mapping[str, Proposal]) -> dict[str, Proposal]:
+    """Without those that give way, if there is another. The others then mention them."""
+    hints = [
+        f"could also be added with --kind {name}, as {proposal.understood[0]}"
+        for name, proposal in proposals.items()
+        if proposal.gives_way
+    ]
+    claiming = {
+        name: replace(proposal, understood=[*proposal.understood, *hints])
+        for name, proposal in proposals.items()
+        if not proposal.gives_way
+    }
+    return claiming or dict(proposals)
+
+
 def recognise(files: Sequence[SourceFile], kind: str | None) -> tuple[str, Proposal]:
     """The one kind that fits the files best. A tie is the user's to break."""
     proposals: dict[str, Proposal] = {}
@@ -45,6 +60,7 @@ def recognise(files: Sequence[SourceFile], kind: str | None) -> tuple[str, Propo
         else:
             if proposal and (kind or proposal.match):
                 proposals[name] = proposal
+    proposals = _with_first_claim(proposals)
     best = max((proposal.match for proposal in proposals.values()), default=Match.NONE)
     fitting = [name for name, proposal in proposals.items() if proposal.match == best]
     if errors and best < Match.USUAL:

@@ -34,6 +34,8 @@ _OF_AGREEMENT = AsArguments(
         "design.unit*": "unit",
         "*ratings.item*": "item",
         "*ratings.rater": "rater",
+        "*ratings.raters*": "raters",
+        "*.ratings": "the ratings",
         "outcomes*.name": "rating",
         "outcomes*.column": "rating",
         "outcomes*.type": "type",
@@ -141,11 +143,12 @@ def agreement(
     scale: Sequence[str | float] | None = None,
     rating: str = "rating",
     rater: str = "rater",
+    raters: Sequence[str] | None = None,
     item: str | Sequence[str] = "item",
     unit: str | Sequence[str] | None = None,
     level: float = 0.95,
 ) -> pl.DataFrame:
-    """The table `experiment_agreement`, from a row per rating.
+    """The table `experiment_agreement`, from a row per rating or a column per rater.
 
     Args:
         ratings: The rows.
@@ -153,6 +156,7 @@ def agreement(
         scale: Every category, from lowest to highest.
         rating: The column of ratings.
         rater: That of raters.
+        raters: In place of those two, each rater's own column. A null or "NA" in it is a gap.
         item: That of what was rated, or several.
         unit: That of the items' groups, if they come in groups, such as a scenario's outputs.
         level: Of the intervals.
@@ -168,8 +172,14 @@ def agreement(
         ...                      "rating": [1, 2, 3, 3, 1, 1]})
         >>> round(agreement(rows, type="nominal", scale=[1, 2, 3])["estimate"][0], 3)
         0.545
+        >>> rows = pl.DataFrame({"item": [1, 2, 3, 4], "p": [1, 3, 1, 2], "q": [2, 3, 1, None]})
+        >>> table = agreement(rows, type="nominal", scale=[1, 2, 3], raters=["p", "q"])
+        >>> round(table["estimate"][0], 3)
+        0.545
     """
-    rated = {"rater": rater, "item": item}
+    # The default of `rater` gives way to `raters`. Any other value beside it is refused.
+    is_replaced = raters is not None and rater == "rater"
+    rated = {"rater": None if is_replaced else rater, "raters": raters, "item": item}
     outcome = {"name": rating, "type": type, "scale": scale, "ratings": rated}
     plan = {"design": {"unit": unit or item}, "outcomes": [outcome], "level": level}
     return _computed(tables.AGREEMENT, plan, _OF_AGREEMENT, ratings)

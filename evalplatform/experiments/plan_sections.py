@@ -76,10 +76,28 @@ class Design(Section):
 class Ratings(Section):
     file: str | None = Field(default=None, min_length=1)
     sheet: Label | None = None
-    rater: str
+    rater: str | None = None
+    """The column that names each row's rater."""
+    raters: Labels | None = None
+    """In place of `rater`: the columns that hold one rater's ratings each."""
     item: Headers | None = None
     round: str | None = None
     repetitions: int | None = Field(default=None, ge=1, le=100_000)
+
+    @model_validator(mode="after")
+    def _has_one_layout(self) -> Self:
+        if (self.rater is None) == (self.raters is None):
+            raise ValueError(
+                "it needs either rater or raters. Set rater to the column that names the rater, "
+                "or raters to a list of columns if each rater has one"
+            )
+        if self.raters is None:
+            return self
+        if not self.raters or has_repeats(self.raters):
+            raise ValueError("raters needs each rater's column once. Correct the list")
+        if {*map(fold, self.raters)} & {*map(fold, self.item or ())}:
+            raise ValueError("a column is in both raters and item. Remove it from one")
+        return self
 
 
 class Outcome(Section):
@@ -154,6 +172,8 @@ class Outcome(Section):
                 'event and non_event go together. Name the column, and set non_event = "censored" '
                 'if a run without the event was cut short, or "never" if it gave up'
             )
+        if self.column and self.ratings and self.ratings.raters:
+            raise ValueError("column doesn't apply where each rater has a column. Remove it")
         if self.type == "nominal" and not self.ratings:
             raise ValueError("the type nominal is for rater agreement only. Add ratings")
         if self.type in ("ordinal", "nominal") and not self.scale:

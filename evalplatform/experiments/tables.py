@@ -64,7 +64,7 @@ RATINGS = Table(
         _number("value", "The position on the scale, from 1, or the number; null if blank."),
         *_SOURCE,
     ),
-    key=("outcome", "source_file", "source_row"),
+    key=("outcome", "source_file", "source_row", "rater"),
     bulk=True,
 )
 LEDGER = Table(

@@ -13,6 +13,8 @@ from evalplatform.inputs.settings import StudySettings
 from evalplatform.inputs.tables import TableFile
 
 FILE = "source_file"
+CELL_HEADER = "header of the cell"
+"""Where each of a file's rows became several, the column that a row's value stood in."""
 ID_JOINER = "/"
 
 
@@ -130,15 +132,36 @@ def row_place(row: dict[str, object]) -> str:
     return f"{row[FILE]}, row {row[ROW]}"
 
 
+def value_place(row: dict[str, object]) -> str:
+    header = row.get(CELL_HEADER)
+    return row_place(row) + (f", column {quote(header)}" if header else "")
+
+
+def _cause_of_first(found: pl.DataFrame, cause: str, plural: str) -> str:
+    for name, value in found.row(0, named=True).items():
+        cause = cause.replace(f"{{{name}}}", quote("" if value is None else value))
+    return cause + (
+        f" ({found.height - 1:,} more {plural} are like it)" if found.height > 1 else ""
+    )
+
+
 def refuse_rows(rows: pl.DataFrame, faulty: pl.Expr, cause: str, fix: str | Advice) -> None:
     """Raise for the first faulty row. `{name}` in `cause` is that row's value, quoted."""
     found = rows.filter(faulty)
+    if CELL_HEADER in found:
+        found = found.unique([FILE, ROW], keep="first", maintain_order=True)
     if not found.is_empty():
-        row = found.row(0, named=True)
-        for name, value in row.items():
-            cause = cause.replace(f"{{{name}}}", quote("" if value is None else value))
-        more = f" ({found.height - 1:,} more rows are like it)" if found.height > 1 else ""
-        raise InputError(row_place(row), cause + more, fix)
+        place = row_place(found.row(0, named=True))
+        raise InputError(place, _cause_of_first(found, cause, "rows"), fix)
+
+
+def refuse_values(rows: pl.DataFrame, faulty: pl.Expr, cause: str, fix: str | Advice) -> None:
+    """As `refuse_rows`, but names the column too where a file's row holds several values."""
+    found = rows.filter(faulty)
+    if not found.is_empty():
+        place = value_place(found.row(0, named=True))
+        plural = "cells" if CELL_HEADER in found else "rows"
+        raise InputError(place, _cause_of_first(found, cause, plural), fix)
 
 
 def refuse_empty_ids(rows: pl.DataFrame, names: Sequence[str]) -> None:

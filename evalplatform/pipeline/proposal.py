@@ -43,6 +43,8 @@ class Proposal:
     match: Match
     templates: Mapping[str, str] = field(default_factory=dict)
     """Text files for the user to fill in, by name, which are written beside `study.toml`."""
+    gives_way: bool = False
+    """If so, any other kind that fits the files at all is taken first."""
 
 
 def fitting_headers(header: Sequence[str], aliases: Sequence[str]) -> list[str]:

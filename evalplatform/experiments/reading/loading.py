@@ -19,6 +19,7 @@ from evalplatform.experiments.plan_sections import Outcome, Ratings
 from evalplatform.experiments.reading.controls import control_balance, failure_counts
 from evalplatform.experiments.reading.ledger import CELL, planned_cells, tally
 from evalplatform.experiments.reading.logs import open_runs
+from evalplatform.experiments.reading.rater_columns import without_gaps
 from evalplatform.experiments.reading.rows import (
     RUN_KEY,
     Rows,
@@ -44,7 +45,7 @@ from evalplatform.inputs.rows import (
     refuse_empty_ids,
     refuse_repeats,
     refuse_rows,
-    row_place,
+    value_place,
 )
 from evalplatform.inputs.settings import ReadOptions, Source
 from evalplatform.inputs.sources import SourceFile, no_data_error, require_files, source_files
@@ -137,7 +138,7 @@ def _require_positive(
     own = [c for c in contrasts if (c.outcome, c.estimand) == (outcome.name, RATIO)]
     is_divided = pl.col("condition").is_in([name for c in own for name in (c.a, c.b)])
     if own and (wrong := rows.filter(is_divided, pl.col("value") <= 0, ~pl.col("missing"))).height:
-        places = [row_place(row) for row in wrong.head(_MOST_NAMED_ROWS).iter_rows(named=True)]
+        places = [value_place(row) for row in wrong.head(_MOST_NAMED_ROWS).iter_rows(named=True)]
         raise InputError(
             "; ".join(places),
             f"a ratio needs positive values, and {quote(outcome.name)} has "
@@ -213,6 +214,8 @@ def _load_tables(
             ledger = _rating_ledger(cells, rows, gone, outcome.ratings, planned)
             if blank := rows["missing"].sum():
                 notes.append(f"Blank ratings of {quote(outcome.name)}: {blank:,}.")
+            if outcome.ratings.raters:
+                rows = without_gaps(rows)
         else:
             assert runs
             rows = with_values(runs.kept, outcome, number)

@@ -1,17 +1,19 @@
 """What `evalplatform add` makes of a table of runs, or of ratings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from evalplatform.errors import quote_list
+from evalplatform.errors import InputError, quote_list
+from evalplatform.experiments.reading import rater_guesses
 from evalplatform.experiments.reading.log_proposal import MISSING, propose_for_logs
 from evalplatform.experiments.reading.timings.proposal import propose_for_timings
 from evalplatform.experiments.reading.values import canonical
 from evalplatform.inputs.directions import better_by_name
 from evalplatform.inputs.headers import fold
-from evalplatform.inputs.numbers import MISSING_SPELLINGS, ROW
+from evalplatform.inputs.numbers import MISSING_SPELLINGS, ROW, is_missing
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.tables import TableFile, open_table
 from evalplatform.inputs.truth import FAILURE_WORDS, SUCCESS_WORDS
@@ -41,6 +43,8 @@ _ESTIMANDS = (
     'the default is the "difference" of means; else "ratio" (times as large), "superiority" (the '
     'share of units won), "shift" (the typical difference) or "trimmed" (interquartile means)'
 )
+_ITEMS = ("item", "item_id", *_UNITS, *_TASKS, *_CONDITIONS, *_REPETITIONS)
+_RATING_TYPE = Choice('"ordinal", "nominal" (categories without an order) or "continuous"')
 _MOST_OUTCOMES = 6
 _MOST_FILES = 200
 
@@ -109,24 +113,139 @@ def _run_outcomes(
     return outcomes, [name for name in columns if name not in names]
 
 
+def _item_choice(columns: Sequence[str]) -> Choice:
+    return Choice(f"the columns that say what was rated, from {quote_list(columns)}")
+
+
+def _scale_choice(values: Sequence[str]) -> Choice:
+    return Choice(
+        "every category, used or not, as a list from lowest to highest; the file has "
+        f"{quote_list(values)}"
+    )
+
+
 def _rated_outcome(table: TableFile, rows: pl.DataFrame, compared: bool) -> dict[str, Any]:
     rater, rating = (fitting_headers(table.header, names)[0] for names in (_RATERS, _RATINGS))
     values, has_blanks = _values(rows, rating)
     others = [name for name in table.header if name not in (rater, rating)]
-    keys = fitting_headers(
-        others, ("item", "item_id", *_UNITS, *_TASKS, *_CONDITIONS, *_REPETITIONS)
-    )
-    item = keys or Choice(f"the columns that say what was rated, from {quote_list(others)}")
+    item = fitting_headers(others, _ITEMS) or _item_choice(others)
     outcome = {
         "name": rating,
-        "type": Choice('"ordinal", "nominal" (categories without an order) or "continuous"'),
-        "scale": Choice(
-            f"every category, used or not, as a list from lowest to highest; the file has "
-            f"{quote_list(values)}"
-        ),
+        "type": _RATING_TYPE,
+        "scale": _scale_choice(values),
         "ratings": {"file": table.file.name, "rater": rater, "item": item},
     }
     return outcome | ({"missing": MISSING} if has_blanks and compared else {})
+
+
+@dataclass(frozen=True)
+class _WideRatings:
+    """A table with a column per rater."""
+
+    table: TableFile
+    rows: pl.DataFrame
+    raters: dict[str, list[str]]
+    """Their columns, by what they rate."""
+    match: Match
+
+    @property
+    def descriptors(self) -> pl.DataFrame:
+        """The columns that hold no ratings."""
+        return self.rows.drop(name for columns in self.raters.values() for name in columns)
+
+    @property
+    def rounds(self) -> list[str]:
+        return fitting_headers(self.descriptors.columns, ["round"])[:1]
+
+    @property
+    def item(self) -> list[str]:
+        usual = fitting_headers(self.descriptors.columns, _ITEMS)
+        return rater_guesses.item_columns(self.descriptors, usual, self.rounds)
+
+    @property
+    def unit(self) -> str | None:
+        """The item, unless the items come in groups: then only the user knows."""
+        item = self.item
+        others = self.descriptors.drop(*item, *self.rounds)
+        has_groups = any(map(rater_guesses.groups_rows, others))
+        return item[0] if len(item) == 1 and not has_groups else None
+
+    def cells(self, rated: str) -> pl.DataFrame:
+        return pl.concat(self.rows[name] for name in self.raters[rated]).to_frame("cell")
+
+    def understood(self) -> list[str]:
+        lines = []
+        for rated, columns in self.raters.items():
+            cells = self.cells(rated)
+            gaps = cells.filter(is_missing(pl.col("cell")))["cell"]
+            ratings = count(cells.height - len(gaps), "rating")
+            lines.append(f"{ratings} with a column per rater: {quote_list(columns)}")
+            # "none" is read as a gap unless the scale lists it, so the user must see it.
+            words = sorted(set(gaps.drop_nulls().str.strip_chars()) - {""})
+            if len(gaps):
+                written = f", counting {quote_list(words)}" if words else ""
+                lines.append(count(len(gaps), "gap") + written)
+        if unused := self.descriptors.drop(*self.item, *self.rounds).columns:
+            lines.append(f"not taken as raters: {quote_list(unused)}")
+        return lines
+
+    def outcome(self, rated: str, compared: bool) -> dict[str, Any]:
+        columns = self.raters[rated]
+        values = _values(self.cells(rated), "cell")[0]
+        scale = _scale_choice(values)
+        if len(values) > rater_guesses.MOST_CATEGORIES and rater_guesses.are_numbers(values):
+            scale = Choice(f"unless the type is continuous, {scale.question}", [1, 2, 3])
+        ratings = {
+            "file": self.table.file.name,
+            "raters": columns,
+            "item": self.item or _item_choice(self.descriptors.columns),
+        }
+        if self.rounds:
+            ratings["round"] = self.rounds[0]
+        outcome = {"name": rated, "type": _RATING_TYPE, "scale": scale, "ratings": ratings}
+        is_unrated = pl.all_horizontal(is_missing(pl.nth(i)) for i in range(len(columns)))
+        has_unrated = self.rows[columns].select(is_unrated.any()).item()
+        return outcome | ({"missing": MISSING} if has_unrated and compared else {})
+
+
+def _wide_ratings(tables: Sequence[TableFile], small: bool) -> list[_WideRatings]:
+    """Those of the tables that have a column per rater. One that passes for runs stays runs."""
+    has_other_runs = any(
+        _match(table.header, has_runs=True) and not rater_guesses.has_rater_headers(table.header)
+        for table in tables
+    )
+    found = []
+    for table in tables:
+        header = table.header
+        if _match(header, has_runs=True) and not has_other_runs:
+            continue
+        may_name_persons = small and len(tables) == 1 and not fitting_headers(header, _CONDITIONS)
+        if not (rater_guesses.has_rater_headers(header) or may_name_persons):
+            continue
+        rows = _read([table])
+        if raters := rater_guesses.raters_by_header(rows):
+            found.append(_WideRatings(table, rows, raters, Match.USUAL))
+        elif may_name_persons and (raters := rater_guesses.raters_by_values(rows)):
+            found.append(_WideRatings(table, rows, raters, Match.NONE))
+    return found
+
+
+def _require_items(ratings: _WideRatings) -> None:
+    if ratings.descriptors.width == len(ratings.rounds):
+        raise InputError(
+            ratings.table.file.name,
+            "it has a column per rater, but none that says what was rated",
+            "Add a column that names or numbers the items.",
+        )
+
+
+def _add_outcome(outcomes: list[dict[str, Any]], outcome: dict[str, Any]) -> None:
+    """Under another name, if its own is taken."""
+    name = outcome["name"]
+    if any(fold(other["name"]) == fold(name) for other in outcomes):
+        column = {"column": name} if "rater" in outcome["ratings"] else {}
+        outcome = outcome | column | {"name": f"{name} {len(outcomes) + 1}"}
+    outcomes.append(outcome)
 
 
 def _design(rows: pl.DataFrame, compared: bool) -> dict[str, Any]:
@@ -156,25 +275,33 @@ def _match(header: Sequence[str], has_runs: bool) -> Match:
 def propose(files: Sequence[SourceFile]) -> Proposal | None:
     if for_own_format := propose_for_timings(files) or propose_for_logs(files):
         return for_own_format
-    expected = (*_UNITS, *_CONDITIONS, *_REPETITIONS, *_RATERS, *_RATINGS)
+    expected = [*_UNITS, *_CONDITIONS, *_REPETITIONS, *_RATERS, *_RATINGS]
+    expected += rater_guesses.FIRST_RATERS
     first = open_table(files[0], expected)
-    if len(files) > _MOST_FILES or len(first.header) < 3:
+    is_too_narrow = len(first.header) < 3 and not rater_guesses.has_rater_headers(first.header)
+    if len(files) > _MOST_FILES or is_too_narrow:
         return None
     tables = [first, *(open_table(file, expected) for file in files[1:])]
     rated = [t for t in tables if all(fitting_headers(t.header, n) for n in (_RATERS, _RATINGS))]
-    runs = [table for table in tables if table not in rated]
-    header = (runs or rated)[0].header
-    match = _match(header, bool(runs))
     # Another kind's files can be huge: without a sign of an experiment, read only small ones.
     small = sum(file.path.stat().st_size for file in files) < 5_000_000
+    wide = _wide_ratings([table for table in tables if table not in rated], small)
+    with_ratings = [*rated, *(each.table for each in wide)]
+    runs = [table for table in tables if table not in with_ratings]
+    header = (runs or with_ratings)[0].header
+    is_wide_alone = not runs and not rated
+    match = wide[0].match if is_wide_alone else _match(header, bool(runs))
     rows = (
-        _read(runs or rated[:1])
+        _read(runs or with_ratings[:1])
         if match or small
         else pl.DataFrame(schema=dict.fromkeys(header, pl.String))
     )
     conditions = fitting_headers(header, _CONDITIONS)
     compared = bool(runs or conditions)
     understood = [count(rows.height, "run" if runs else "rating")] if rows.height else ["a table"]
+    if is_wide_alone:
+        understood = []
+    understood += [line for each in wide for line in each.understood()]
     for name in fitting_headers(header, (*_UNITS, *_TASKS, *_CONDITIONS, *_RATERS, "item")):
         if values := _values(rows, name)[0]:
             understood.append(f"{name}: {count(len(values), 'value')}, {quote_list(values, 6)}")
@@ -185,10 +312,14 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
         if unused:
             understood.append(f"not taken as outcomes: {quote_list(unused)}")
     for table in rated:
-        outcome = _rated_outcome(table, _read([table]), compared)
-        if any(fold(other["name"]) == fold(outcome["name"]) for other in outcomes):
-            outcome |= {"column": outcome["name"], "name": f"{outcome['name']} {len(outcomes) + 1}"}
-        outcomes.append(outcome)
+        _add_outcome(outcomes, _rated_outcome(table, _read([table]), compared))
+    for each in wide:
+        _require_items(each)
+        for name in each.raters:
+            _add_outcome(outcomes, each.outcome(name, compared))
+    design = _design(wide[0].descriptors if is_wide_alone else rows, compared)
+    if is_wide_alone and not compared and wide[0].unit:
+        design["unit"] = wide[0].unit
     known = _values(rows, conditions[0])[0] if len(conditions) == 1 else []
     baseline = "the condition that the others are compared with"
     contrasts = [
@@ -202,8 +333,8 @@ def propose(files: Sequence[SourceFile]) -> Proposal | None:
         for outcome in outcomes
     ]
     settings = {
-        "files": [table.file.name for table in runs or rated],
-        "design": _design(rows, compared),
+        "files": [table.file.name for table in runs or with_ratings],
+        "design": design,
         "outcomes": outcomes,
     } | ({"contrasts": contrasts} if compared else {})
-    return Proposal(settings, understood, match)
+    return Proposal(settings, understood, match, gives_way=is_wide_alone)

@@ -8,6 +8,7 @@ import polars as pl
 from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote, suggest
 from evalplatform.experiments.plan_sections import ONLY_CONDITION, Design, Ratings
+from evalplatform.experiments.reading.rater_columns import rater_fields, row_per_rating
 from evalplatform.experiments.reading.values import value_fields
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
@@ -70,11 +71,12 @@ def _item_field(design: Design, ratings: Ratings, name: str) -> Field:
 def rating_fields(settings: ExperimentSettings, number: int) -> list[Field]:
     outcome = settings.outcomes[number - 1]
     assert outcome.ratings
-    fields = [
-        _item_field(settings.design, outcome.ratings, "rated item"),
-        Field("rater", outcome.ratings.rater, setting="ratings.rater"),
-        *value_fields(outcome, number),
-    ]
+    fields = [_item_field(settings.design, outcome.ratings, "rated item")]
+    if outcome.ratings.raters:
+        fields += rater_fields(outcome)
+    else:
+        fields.append(Field("rater", outcome.ratings.rater, setting="ratings.rater"))
+        fields += value_fields(outcome, number)
     if outcome.ratings.round:
         fields.append(Field("round", outcome.ratings.round, number=True, setting="ratings.round"))
     return fields
@@ -88,16 +90,32 @@ def _has(table: TableFile, field: Field) -> bool:
     )
 
 
-def _read(
+def _read_table(
+    table: TableFile, fields: Sequence[Field], settings: ExperimentSettings
+) -> pl.DataFrame:
+    sheet = pl.lit(table.file.source.sheet or "")
+    return read_rows(table, fields, settings).with_columns(sheet.alias(_SHEET))
+
+
+def _read_runs(
     tables: Sequence[TableFile], fields: Sequence[Field], settings: ExperimentSettings
 ) -> pl.DataFrame:
-    rows = [
-        read_rows(table, fields, settings).with_columns(
-            pl.lit(table.file.source.sheet or "").alias(_SHEET)
-        )
-        for table in tables
-    ]
-    return concat_rows(rows).with_row_index(_POSITION)
+    parts = [_read_table(table, fields, settings) for table in tables]
+    return concat_rows(parts).with_row_index(_POSITION)
+
+
+def _read_ratings(
+    tables: Sequence[TableFile], fields: Sequence[Field], settings: ExperimentSettings, number: int
+) -> pl.DataFrame:
+    """A row per rating of the outcome of that number, whichever layout its files have."""
+    outcome = settings.outcomes[number - 1]
+    parts = []
+    for table in tables:
+        rows = _read_table(table, fields, settings)
+        if outcome.ratings and outcome.ratings.raters:
+            rows = row_per_rating(rows, table, outcome, number)
+        parts.append(rows)
+    return concat_rows(parts).with_row_index(_POSITION)
 
 
 def _with_defaults(rows: pl.DataFrame) -> Rows:
@@ -143,18 +161,18 @@ def read_all(
         own = settings.outcomes[number - 1].ratings
         assert own
         fields.append(_item_field(design, own, f"item {number}"))
-    runs = _read(run_tables, fields, settings) if run_tables else None
+    runs = _read_runs(run_tables, fields, settings) if run_tables else None
     plain = settings.model_copy(update={"columns": Columns()})
     ratings = {}
     for number, tables in rating_tables.items():
         wanted = rating_fields(settings, number)
         if runs is not None and number in blinded:
-            rows = _looked_up(_read(tables, wanted, plain), runs, f"item {number}")
+            rows = _looked_up(_read_ratings(tables, wanted, plain, number), runs, f"item {number}")
         else:
             wanted += placing + [f for f in optional if all(_has(table, f) for table in tables)]
             if runs is None:
                 wanted += [field for field in fields if field.name.startswith("control ")]
-            rows = _read(tables, wanted, plain)
+            rows = _read_ratings(tables, wanted, plain, number)
         ratings[number] = _with_defaults(rows)
     return None if runs is None else _with_defaults(runs), ratings
 

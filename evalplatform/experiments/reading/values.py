@@ -8,7 +8,7 @@ import polars as pl
 from evalplatform.errors import quote, quote_list
 from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.inputs.numbers import MISSING_SPELLINGS
-from evalplatform.inputs.rows import Field, refuse_rows
+from evalplatform.inputs.rows import Field, refuse_rows, refuse_values
 from evalplatform.inputs.truth import FAILURE_WORDS, SUCCESS_WORDS
 
 
@@ -22,11 +22,15 @@ def canonical(label: str) -> str:
     return f"{number + 0:.15g}" if math.isfinite(number) else text
 
 
+def value_column(number: int) -> str:
+    return f"value {number}"
+
+
 def value_fields(outcome: Outcome, number: int) -> list[Field]:
     """The columns to read for the plan's outcome of that number."""
     numeric = outcome.type in ("continuous", "time")
     key = f"outcomes[{number}]"
-    fields = [Field(f"value {number}", outcome.header, number=numeric, setting=f"{key}.column")]
+    fields = [Field(value_column(number), outcome.header, number=numeric, setting=f"{key}.column")]
     if outcome.event:
         fields.append(Field(f"event {number}", outcome.event, setting=f"{key}.event"))
     return fields
@@ -39,7 +43,7 @@ def _coded(
     # The scale comes first: "none" may be one of its categories.
     unknown = [text for text, key in labels.items() if key not in (*codes, *MISSING_SPELLINGS)]
     if unknown:
-        refuse_rows(rows, pl.col(column).is_in(unknown), f"{{{column}}} {cause}", fix)
+        refuse_values(rows, pl.col(column).is_in(unknown), f"{{{column}}} {cause}", fix)
     known = {label: codes[key] for label, key in labels.items() if key in codes}
     return pl.col(column).replace_strict(known, default=None, return_dtype=pl.Float64)
 
@@ -57,7 +61,7 @@ def _truth(rows: pl.DataFrame, column: str, header: str, outcome: Outcome) -> pl
 
 def with_values(rows: pl.DataFrame, outcome: Outcome, number: int) -> pl.DataFrame:
     """The rows with `value`, `event` and `missing`. A value that can't be is refused."""
-    column = f"value {number}"
+    column = value_column(number)
     name = quote(outcome.name)
     value = pl.col(column)
     event = pl.lit(None, pl.Boolean)
@@ -75,7 +79,7 @@ def with_values(rows: pl.DataFrame, outcome: Outcome, number: int) -> pl.DataFra
     elif outcome.bounds:
         least, greatest = outcome.bounds
         cause = f"{{{column}}} is off the scale of {name}, which is {least:g} to {greatest:g}"
-        refuse_rows(rows, ~value.is_between(least, greatest), cause, "Correct it, or the range.")
+        refuse_values(rows, ~value.is_between(least, greatest), cause, "Correct it, or the range.")
     missing = value.is_null()
     if outcome.type == "time":
         gave_up = ~event & (outcome.non_event == "never")
