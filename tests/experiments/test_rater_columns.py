@@ -195,6 +195,7 @@ def test_add_says_that_the_item_column_is_lacking(lab, tmp_path):
         ("substrate,R1,R2\n1,1,1\n2,2,2\n4,3,3\n8,3,3\n", None, "kinetics"),
         ("scenario,protocol,rater1,rater2\nx,a,1,1\nx,b,2,1\n", None, "experiments"),
         ("task,arm,judge,human\nt,a,1,1\nt,b,0,1\nu,a,0,0\n", "experiments", "experiments"),
+        ("left,right,pairs\n1,1,40\n1,2,7\n2,1,9\n2,2,31\n", "experiments", "experiments"),
         ("id,pre,post\n" + CELLS, "experiments", "experiments"),
         ("id,build,Ana,Ben\na,x,1,1\nb,x,2,1\nc,y,2,2\nd,y,1,2\n", "experiments", "experiments"),
     ],
@@ -211,6 +212,12 @@ def test_other_tables_are_not_taken_for_ratings(tmp_path, text, asked, kind):
 def test_without_a_sign_of_raters_add_needs_the_kind(lab, tmp_path, text):
     with pytest.raises(InputError, match="not those of any kind"):
         drafted(lab, tmp_path, text)
+
+
+def test_a_value_that_looks_like_a_raters_header_is_no_header(tmp_path):
+    path = saved(tmp_path, "case,grading,seconds\na,judge_a,1.5\na,judge_b,2.5\n")
+    _, proposal = recognise([SourceFile.at(path)], "experiments")
+    assert [outcome["name"] for outcome in proposal.settings["outcomes"]] == ["seconds"]
 
 
 def test_the_kind_that_takes_such_a_table_mentions_the_other(lab, tmp_path):

@@ -275,8 +275,7 @@ def _match(header: Sequence[str], has_runs: bool) -> Match:
 def propose(files: Sequence[SourceFile]) -> Proposal | None:
     if for_own_format := propose_for_timings(files) or propose_for_logs(files):
         return for_own_format
-    expected = [*_UNITS, *_CONDITIONS, *_REPETITIONS, *_RATERS, *_RATINGS]
-    expected += rater_guesses.FIRST_RATERS
+    expected = (*_UNITS, *_CONDITIONS, *_REPETITIONS, *_RATERS, *_RATINGS)
     first = open_table(files[0], expected)
     is_too_narrow = len(first.header) < 3 and not rater_guesses.has_rater_headers(first.header)
     if len(files) > _MOST_FILES or is_too_narrow:

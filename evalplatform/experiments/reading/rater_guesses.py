@@ -18,9 +18,6 @@ _ROLES = (
     *("rater", "annotator", "coder", "judge", "reviewer", "grader", "observer", "assessor"),
     *("evaluator", "examiner", "labeler", "labeller", "reader", "scorer", "expert", "rating"),
 )
-FIRST_RATERS = tuple(f"{role}{tag}" for role in (*_ROLES, "r") for tag in ("1", "_1", "_a"))
-"""Headers that help to find the header row."""
-
 _ROLE = "|".join(_ROLES)
 _NUMBERED = re.compile(rf"(?:(?P<before>.+)_)?(?:{_ROLE})[_.#]*(?:\d+|[a-z])(?:[_.](?P<after>.+))?")
 _NAMED = re.compile(rf"(?:{_ROLE})[_.:]+.+")
@@ -125,8 +122,9 @@ def raters_by_values(rows: pl.DataFrame) -> dict[str, list[str]]:
     """The same for columns named for persons, once the user has said that it is an experiment."""
     if len(initials := _initials(rows.columns)) > 1:
         return {UNNAMED: initials}
-    item = next((name for name in rows.columns if identifies_rows(rows, [name])), None)
-    if item is None:
+    # Further to the right, a column that never repeats is as likely a count or a measurement.
+    item = rows.columns[0]
+    if not identifies_rows(rows, [item]):
         return {}
     # Free text and further ids never repeat. Any other column must be one of the raters.
     others = [name for name in rows.columns if name != item and fold(name) not in _NOT_RATINGS]
