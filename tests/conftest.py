@@ -1,6 +1,7 @@
 import os
 import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -32,7 +33,8 @@ SLOWEST_FILES = (
 
 def pytest_collection_modifyitems(items):
     """Started last, a slow file would leave the other cores idle."""
-    items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path.name not in SLOWEST_FILES, item.path not in slow_files))
 
 
 def pytest_runtest_setup(item):
@@ -50,6 +52,24 @@ def pytest_runtest_makereport(item):
         if SHARED.exists() or "samples" not in needs:
             report.outcome, report.longrepr = "failed", f"CI may skip nothing: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="module")
+def shared_work(tmp_path_factory):
+    """Oracles are run and equal figures drawn once, for this process and those that it starts."""
+    from evalplatform.engine import figure_cache, verification
+    from tests.shared_work import sitecustomize
+
+    own = tmp_path_factory.getbasetemp()
+    of_all_workers = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    folder = of_all_workers / "shared-work"
+    folder.mkdir(exist_ok=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(sitecustomize.FOLDER_VARIABLE, str(folder))
+        patch.setenv("PYTHONPATH", str(Path(sitecustomize.__file__).parent), prepend=os.pathsep)
+        sitecustomize.share_oracles(verification, patch.setattr)
+        sitecustomize.share_figures(figure_cache, patch.setattr)
+        yield folder
 
 
 @pytest.fixture

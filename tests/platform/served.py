@@ -14,13 +14,15 @@ import psutil
 from tests.support import COMMAND
 
 PATIENCE_SECONDS = 180
+POLL_SECONDS = 0.8
+"""Each question costs time on the cores that the awaited work needs."""
 
 
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.3)
+        time.sleep(POLL_SECONDS)
     return result
 
 

@@ -12,7 +12,7 @@ from tests.platform.dagster_runs import definitions, latest, latest_check, mater
 from tests.platform.studies import SETTINGS, episodes, write_study
 from tests.platform.sums import release, write_sums
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
 
 
 def test_the_graph_and_the_automation_are_pinned():

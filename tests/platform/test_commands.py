@@ -10,7 +10,7 @@ import pytest
 from evalplatform.engine.provenance import cpu_class
 from tests.platform.studies import SETTINGS, episodes, write_study
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
 GATE = '[[gates]]\nname = "strict"\narm = "new"\nmax_high = 0.1\n'
 
 

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import runpy
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -16,10 +15,9 @@ import pytest
 from evalplatform.inputs.validation import validate
 from evalplatform.pipeline.kinds import KIND_NAMES, load_kind
 from tests.platform.manual import PAGES, manual_examples
-from tests.platform.test_examples import NAMES
-from tests.support import EXAMPLES, ROOT, Lab
+from tests.support import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
 
 
 def blocks(language):
@@ -34,11 +32,8 @@ def blocks(language):
 
 
 @pytest.fixture(scope="module")
-def examples(tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("manual"))
-    shutil.copytree(EXAMPLES, lab.root / "data")
-    for name in NAMES:
-        lab.compute(name)
+def examples(examples_run):
+    lab, _ = examples_run
     return lab
 
 

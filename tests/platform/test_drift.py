@@ -12,7 +12,7 @@ from evalplatform.rates.kind import KIND
 from evalplatform.warehouse import retention
 from tests.platform.studies import verify, write_study
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
 HIGHS = "SELECT high FROM rate_intervals"
 
 

@@ -8,9 +8,10 @@ import pytest
 from evalplatform.engine.study import StudyPlan
 from evalplatform.pipeline.kinds import load_kind
 from tests.forms import FORMS, saved_as
+from tests.shared_work.sitecustomize import FOLDER_VARIABLE
 from tests.support import EXAMPLES, Lab
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
 NAMES = sorted(path.parent.name for path in EXAMPLES.glob("*/study.toml"))
 WITH_TABLES = [name for name in NAMES if list((EXAMPLES / name).rglob("*.csv"))]
 
@@ -56,15 +57,16 @@ def test_every_form_of_its_tables_gives_the_same_results(tmp_path, name):
         assert_same_tables(found, expected, form, but=["source_row", "other_rows"])
 
 
-def test_all_run_and_then_verify_without_the_wider_simd_paths(lab):
-    lab.cli("init", ".")
-    printed = lab.cli("run").stdout
+def test_all_run_and_then_verify_without_the_wider_simd_paths(examples_run):
+    lab, printed = examples_run
     for name in NAMES:
         assert f"reports/{name}/index.html" in printed
         assert "What this result does not show" in lab.page(name)
     (simd,) = lab.sql("SELECT DISTINCT simd FROM materialisations")["simd"]
     wider = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
-    lab.cli("verify", "--threads", "1", env={"NPY_DISABLE_CPU_FEATURES": " ".join(wider)})
+    # The oracles too must hold on the narrower paths, so this rebuild shares no work.
+    variables = {"NPY_DISABLE_CPU_FEATURES": " ".join(wider), FOLDER_VARIABLE: ""}
+    lab.cli("verify", "--threads", "1", env=variables)
     checks = lab.sql("FROM oracle_checks")
     assert set(checks.filter(passed=True)["study"].drop_nulls()) == set(NAMES)
     assert set(checks["simd"][0].split()) == set(simd.split()) - set(wider)

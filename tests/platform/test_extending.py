@@ -19,7 +19,7 @@ from tests.platform.studies import write_study
 from tests.platform.sums import release, write_sums
 from tests.support import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
 FOLLOWER = """
 from pathlib import Path
 import dagster as dg, polars as pl

@@ -11,7 +11,7 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import duckdb
 import pytest
@@ -23,9 +23,10 @@ from evalplatform.resources.instance import open_instance
 from evalplatform.warehouse import queries, upkeep
 from evalplatform.warehouse.store import StudyStore
 from tests.platform.studies import episodes, write_study
-from tests.support import COMMAND, SHARED, Lab
+from tests.shared_work.sitecustomize import FOLDER_VARIABLE
+from tests.support import COMMAND, ROOT, SHARED, Lab
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
 # The failures of the arm "new", as five tables and the headline each have them.
 AGREEMENT = """
 SELECT (SELECT count(*) FROM episodes WHERE arm = 'new' AND outcome = 'failure'),
@@ -58,7 +59,9 @@ def test_sigkill_at_twenty_seeded_moments(lab):
 
     def run_for(seconds):
         process = context.Process(target=run, kwargs={"workspace": lab.root})
-        process.start()
+        # Each run draws its own figures, or their lengths would differ and the kills bunch up.
+        with patch.dict(os.environ, {FOLDER_VARIABLE: ""}):
+            process.start()
         started = time.monotonic()
         process.join(seconds)
         process.kill()
@@ -237,9 +240,15 @@ def failures_seen_of(lab, study):
 
 
 CRASH = """
-import os, evalplatform.rates.reading.loading as loading
-opened = loading.open_study
-loading.open_study = lambda path, *rest: os.abort() if path.name == "b" else opened(path, *rest)
+import os, sys
+from tests.shared_work.sitecustomize import PatchOnImport, install
+
+def crash_on_b(loading):
+    opened = loading.open_study
+    loading.open_study = lambda path, *rest: os.abort() if path.name == "b" else opened(path, *rest)
+
+install()
+sys.meta_path.insert(0, PatchOnImport({"evalplatform.rates.reading.loading": crash_on_b}))
 """
 
 
@@ -250,7 +259,7 @@ def test_a_study_that_crashes_its_process_stops_no_other(lab, tmp_path, command)
         lab.compute(name)
     write_study(lab, "d", new_failures=(0, 0, 1, 0))
     (tmp_path / "sitecustomize.py").write_text(CRASH)
-    done = lab.cli(*command, expect=1, env={"PYTHONPATH": str(tmp_path)})
+    done = lab.cli(*command, expect=1, env={"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"})
     assert StudyStore.KILLED in done.stdout + done.stderr
     statuses = lab.sql("SELECT status FROM studies ORDER BY study")["status"].to_list()
     assert (statuses, failures_seen_of(lab, "d")) == (["ok", "failed", "ok", "ok"], 1)

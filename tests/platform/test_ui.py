@@ -20,7 +20,7 @@ from tests.platform.served import PATIENCE_SECONDS, ask, eventually, runs, servi
 from tests.platform.studies import episodes, write_study
 from tests.support import COMMAND
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
 
 
 def assert_only_reports_are_served(lab, address):

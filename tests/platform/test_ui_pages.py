@@ -12,7 +12,11 @@ from tests.platform.served import PATIENCE_SECONDS, eventually, runs, serving, s
 from tests.platform.studies import episodes, write_study
 from tests.support import Lab
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.needs("chromium"),
+    pytest.mark.usefixtures("shared_work"),
+]
 GATE = '[[gates]]\nname = "hardly ever fails"\narm = "new"\nmax_high = 0.1'
 HANDSHAKE = {
     "Connection": "Upgrade",

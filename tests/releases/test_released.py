@@ -14,6 +14,7 @@ from tests.support import ROOT, Lab
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.usefixtures("shared_work"),
     pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name),
 ]
 ANNOUNCED_BREAKS = {
