@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV ?= $(or $(shell command -v uv),.uv/bin/uv)
 PYTEST = $(UV) run --locked pytest -n auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: run ui test test-slow lint
+.PHONY: run ui test test-slow test-all lint
 
 run: $(UV)
 	$(UV) run --locked evalplatform run
@@ -16,6 +16,10 @@ test: $(UV)
 
 test-slow: $(UV)
 	$(PYTEST) -m slow
+
+# One run collects once, and its quick files keep a core busy while the last slow one ends.
+test-all: $(UV)
+	$(PYTEST)
 
 lint: $(UV)
 	$(UV) run --locked ruff check .
