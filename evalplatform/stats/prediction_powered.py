@@ -78,8 +78,9 @@ class Corrected:
             math.hypot(self.judged_factor * (judged - self.judged_mean), error - self.error_mean)
             for judged, error in sides
         )
-        low, high = np.clip([self.value - below, self.value + above], *self.possible)
-        return low, high
+        low = max(self.value - below, self.possible.low)
+        high = min(self.value + above, self.possible.high)
+        return np.asarray(low), np.asarray(high)
 
     def with_more_labels(self, factor: float) -> "Corrected":
         return replace(self, errors=self.errors.grown(factor))
@@ -209,7 +210,8 @@ class Correction:
         if any(np.array_equal(sample.labelled, sample.judged) for sample in self._samples):
             # A judge that wasn't seen to err gives no guide to how far it can.
             reach = max(reach, self.units.scale.width)
-        low, high = np.clip([group.mean - reach, group.mean + reach], *group.possible)
+        low = np.maximum(group.mean - reach, group.possible.low)
+        high = np.minimum(group.mean + reach, group.possible.high)
         return replace(spread, groups=(replace(group, seen=(low, high)),))
 
     def spreads(self, errors: Units, leading: Spread, safe: Spread) -> tuple[Corrected, Corrected]:

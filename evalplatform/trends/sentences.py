@@ -71,9 +71,10 @@ def _tasks(change: Row) -> str:
 
 def _limits(curve: Curve) -> Iterator[str]:
     odd = curve.points.filter("is_odd").select("run", "paired_value").rows()
-    if named := [
-        f"{curve.run(run)} ({curve.telling.level(value)})" for run, value in reversed(odd)
-    ]:
+    named = [f"{curve.run(run)} ({curve.telling.level(value)})" for run, value in reversed(odd)]
+    if curve.ends_oddly(curve.points["run"][-1]):
+        yield f"The last run, {named.pop(0)}, stands apart. It is too soon to say if that lasts."
+    if named:
         verb = "stands" if len(named) == 1 else "stand"
         yield f"{listing(named, 3)} {verb} apart from the other runs, without a lasting change."
     if cut_off := curve.facts["cut_off"]:
@@ -109,6 +110,7 @@ def _of_curve(curve: Curve, level: float, most_changes: int) -> Iterator[str]:
 def _overview(curves: Sequence[Curve], runs: Sequence[str], noun: str) -> str:
     changed = [curve for curve in curves if curve.changes]
     worse = sum(any(change["is_worse"] for change in curve.changes) for curve in changed)
+    for_the_worse = f"{worse:,} got worse at some point" if worse else "none is shown to be worse"
     span = f"Over {count(len(runs), 'run')}, {curves[0].span(runs[0], runs[-1])}"
     if len(runs) < LEAST_RUNS:
         return f"It takes {LEAST_RUNS} runs to show a lasting change, and there are {len(runs)}."
@@ -118,7 +120,7 @@ def _overview(curves: Sequence[Curve], runs: Sequence[str], noun: str) -> str:
         return f"{span}, no lasting change is shown in any of {count(len(curves), noun)}.{unjudged}"
     return (
         f"{span}, {len(changed):,} of {count(len(curves), noun)} had a lasting change, and "
-        f"{worse or 'none'} got worse at some point.{unjudged}"
+        f"{for_the_worse}.{unjudged}"
     )
 
 

@@ -112,6 +112,7 @@ def test_the_newest_run_is_held_against_the_last_level(lab):
     chances[:5] *= 0.5  # it was far worse once, which must not lower the bar
     chances[-1] *= 0.7
     assert gate(chances).message.startswith("worse")
+    assert "The last run, night 12 (" in headline(study(lab, nights(chances), TREND))
     chances[-2] *= 0.7
     assert gate(chances).message.startswith("worse"), "one bad night is not yet the level"
     assert gate(chances, GATE.replace("max_high", 'baseline = "1", max_high')).passed
