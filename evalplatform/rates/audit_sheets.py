@@ -18,8 +18,8 @@ from evalplatform.inputs.numbers import ROW
 from evalplatform.inputs.rows import FILE, expected_headers
 from evalplatform.inputs.validation import validate
 from evalplatform.rates.analysis.random_samples import come_in_blocks
-from evalplatform.rates.reading import audits, loading
-from evalplatform.rates.reading.audits import EPISODE_CODE, ITEM, SLOT
+from evalplatform.rates.reading import audit_items, loading
+from evalplatform.rates.reading.audit_items import EPISODE_CODE, ITEM, SLOT
 from evalplatform.rates.reading.measures import Reading
 from evalplatform.rates.reading.rows import id_fields, valid_rows
 from evalplatform.rates.reading.unread import looks_like_outcome
@@ -100,7 +100,7 @@ def _keeping(settings: RatesSettings, names: Sequence[str]) -> RatesSettings:
 
 def _episodes(opened: loading.Opened, settings: RatesSettings) -> pl.DataFrame:
     rows, _, _ = valid_rows(opened.logs, loading.readings_of(opened.logs, settings), settings)
-    return audits.with_codes(rows)
+    return audit_items.with_codes(rows)
 
 
 def _drawn(rows: pl.DataFrame, seed: int, size: int) -> pl.DataFrame:
@@ -109,7 +109,7 @@ def _drawn(rows: pl.DataFrame, seed: int, size: int) -> pl.DataFrame:
     A larger sample holds every smaller one.
     """
     draws = [
-        (audits.digest(seed, task, slot), audits.digest(seed, code))
+        (audit_items.digest(seed, task, slot), audit_items.digest(seed, code))
         for task, slot, code in rows.select("task", SLOT, EPISODE_CODE).iter_rows()
     ]
     sample = sorted(range(rows.height), key=draws.__getitem__)[:size]
@@ -174,9 +174,13 @@ def draw_sheet(folder: Path, settings: RatesSettings, size: int, show: Sequence[
     shown = list(show) or [name for name in spare if not _gives_it_away(rows[name], rows)]
     sample = _drawn(rows, settings.seed, size)
     for sheet in opened.sheets:
-        sample = sample.join(audits.sheet_rows(sheet), EPISODE_CODE, "anti", maintain_order="left")
+        sample = sample.join(
+            audit_items.sheet_rows(sheet), EPISODE_CODE, "anti", maintain_order="left"
+        )
     blanks = [None] * len(settings.audit_columns)
-    cells = zip(audits.items_of(sample, audited), sample.select("task", *shown).rows(), strict=True)
+    cells = zip(
+        audit_items.items_of(sample, audited), sample.select("task", *shown).rows(), strict=True
+    )
     return Sheet(
         file_name=_free_name(folder),
         text=_as_csv(
@@ -196,7 +200,7 @@ def sheet_key(folder: Path, settings: RatesSettings) -> str:
     opened = loading.open_study(folder, settings)
     if not opened.sheets:
         raise InputError("--key", "the study has no audit sheet", "Draw one with --size.")
-    items = pl.concat(audits.sheet_rows(sheet)[ITEM, EPISODE_CODE] for sheet in opened.sheets)
+    items = pl.concat(audit_items.sheet_rows(sheet)[ITEM, EPISODE_CODE] for sheet in opened.sheets)
     episodes = items.unique(maintain_order=True).join(
         _episodes(opened, settings), EPISODE_CODE, "left", maintain_order="left"
     )

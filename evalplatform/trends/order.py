@@ -32,10 +32,20 @@ _STAGES = {"dev": 0, "alpha": 1, "a": 1, "beta": 2, "b": 2, "rc": 3, "pre": 3, N
 _VERSION_WORDS = frozenset({"v", "version", "release", "tag"})
 _DATE_WORDS = frozenset({"date", "night", "nightly", "day", "time", "timestamp", "started"})
 _AMOUNT_WORDS = frozenset({"step", "steps", "epoch", "iteration", "tokens", "hours", "checkpoint"})
-_LEAP_YEAR = datetime(2000, 1, 1)
+_NO_YEAR = datetime(4, 1, 1)
+_PART_OF_A_DATE = re.compile(r"\d/\d|(?<![\d-])\d\d?-\d\d?\b")
 
 Key = Callable[[str], Any]
 """A name's place in the order. It raises ValueError if it can't read the name."""
+
+
+def _moment(year: str, month: str, day: str, found: re.Match[str]) -> datetime:
+    """`found` has a date's three numbers, and then those of its time."""
+    hour, minute, second = (int(part or 0) for part in found.groups()[3:])
+    if half := _HALF_DAY.search(found.string.lower()):
+        hour = hour % 12 + 12 * (half[1] == "p")
+    century = 2000 * (len(year) == 2)
+    return datetime(century + int(year), int(month), int(day), hour, minute, second, tzinfo=UTC)
 
 
 def _iso_time(name: str) -> datetime:
@@ -43,8 +53,7 @@ def _iso_time(name: str) -> datetime:
         return datetime.fromisoformat(name)
     if not (found := _ISO.search(name)):
         raise ValueError(name)
-    year, month, day, hour, minute, second = (int(part or 0) for part in found.groups())
-    return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
+    return _moment(found[1], found[2], found[3], found)
 
 
 def _date_in_figures(patterns: Sequence[re.Pattern[str]], places: Sequence[int]) -> Key:
@@ -53,16 +62,11 @@ def _date_in_figures(patterns: Sequence[re.Pattern[str]], places: Sequence[int])
         if found is None:
             raise ValueError(name)
         year, month, day = (found[1 + place] for place in places)
-        # Only without a separator is a short year often written first.
-        is_year_first = places[0] == 0 and (len(year) == 4 or found.re is _SIX_FIGURES)
-        if len(year) == 1 or (places[0] == 0 and not is_year_first):
+        # With slashes or points, people don't write a short year first.
+        is_short_and_first = places[0] == 0 and len(year) == 2
+        if len(year) == 1 or (is_short_and_first and name[found.end(1)] in "/."):
             raise ValueError(name)
-        hour, minute, second = (int(part or 0) for part in found.groups()[3:])
-        hour = (
-            hour % 12 + 12 * (half[1] == "p") if (half := _HALF_DAY.search(name.lower())) else hour
-        )
-        century = 2000 * (len(year) == 2)
-        return datetime(int(year) + century, int(month), int(day), hour, minute, second)
+        return _moment(year, month, day, found)
 
     return key
 
@@ -72,7 +76,9 @@ def _date_in_words(name: str) -> datetime:
 
     if not _MONTH.search(name):
         raise ValueError(name)
-    date: datetime = parser.parse(name, default=_LEAP_YEAR)
+    date: datetime = parser.parse(name, default=_NO_YEAR)
+    if date.year == _NO_YEAR.year:  # nothing then says whether January or December came first
+        raise ValueError(name)
     return date.replace(tzinfo=date.tzinfo or UTC)
 
 
@@ -112,18 +118,17 @@ def _the_one(orders: Iterable[list[str] | None], either: str, fix: str) -> list[
     """Of the readings that fit all the names. They must agree."""
     first, *others = [order for order in orders if order] or [[]]
     for other in others:
-        if apart := next(
-            (pair for pair in zip(first, other, strict=True) if len({*pair}) > 1), None
-        ):
-            cause = (
-                f"whether {quote(apart[0])} or {quote(apart[1])} comes first depends on {either}"
-            )
-            raise InputError(BY, cause, fix)
+        for one, another in zip(first, other, strict=True):
+            if one != another:
+                cause = f"whether {quote(one)} or {quote(another)} comes first depends on {either}"
+                raise InputError(BY, cause, fix)
     return first or None
 
 
 def _by_number(names: Sequence[str], words: set[str]) -> list[str] | None:
     has_points = any("." in name for name in names)
+    if any(map(_PART_OF_A_DATE.search, names)) or (has_points and _DATE_WORDS & words):
+        return None
     is_dotted = any(re.search(r"\d\.\d+\.\d", name) for name in names)
     # Only as versions are 1.1 and 1.10 two runs.
     are_distinct = len({str(_amounts(name)) for name in names}) == len(names) or not has_points
@@ -180,5 +185,5 @@ def in_order(runs: Iterable[str], column: str) -> list[str]:
         stray = _stray_name(names)
         others = quote_list([name for name in names if name != stray], 2)
         cause = f"the runs can't be put in order: {quote(stray)} beside {others}"
-        raise InputError(BY, cause, "Give every run a date, a step or a version, written alike.")
+        raise InputError(BY, cause, "Give every run a whole date, a step or a version, all alike.")
     return ordered

@@ -1,9 +1,6 @@
 """People's labels of a judge's episodes: from a column of the files, or from an audit sheet."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from pathlib import Path
 
 import polars as pl
 
@@ -14,80 +11,26 @@ from evalplatform.inputs.doubts import Doubt
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.numbers import ROW
 from evalplatform.inputs.rows import FILE, row_place
-from evalplatform.inputs.settings import Source
-from evalplatform.inputs.sources import SourceFile
-from evalplatform.inputs.studies import display_path, match_files
-from evalplatform.inputs.tables import TableFile, open_table
+from evalplatform.inputs.tables import TableFile
+from evalplatform.rates.reading.audit_items import (
+    EPISODE_CODE,
+    audit_header,
+    refuse_rejudged,
+    refuse_rewritten,
+    sheet_rows,
+    with_codes,
+)
 from evalplatform.rates.reading.guesses import likely_audit
 from evalplatform.rates.reading.measures import Reading
-from evalplatform.rates.reading.outcomes import canonical
-from evalplatform.rates.settings import AUDIT_SHEETS
 from evalplatform.reports.wording import count
 
-ITEM = "item"
-EPISODE_CODE = "the episode's code"
-SLOT = "the episode's place in its task"
-_CODE_DIGITS = 12
-_CHECK_DIGITS = 3
 _LEAST_FIRST_ROWS = 10
-_COMPARED_LETTERS = 500
-_MANGLED_SHARE = 0.05
-"""Of a column's cells, a spreadsheet may have changed a few, such as one that looks like a date."""
-_CELL = ("group", "task", "arm")
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
-def with_codes(rows: pl.DataFrame) -> pl.DataFrame:
-    """A code for each episode that doesn't show its arm. Without an id, its place names it."""
-    place = pl.coalesce(pl.col("episode").rank("ordinal") - 1, pl.int_range(pl.len())).over(_CELL)
-    rows = rows.with_columns(place.alias(SLOT))
-    identities = rows.select(*_CELL, pl.coalesce("episode", SLOT)).iter_rows()
-    # With a letter in front, no spreadsheet takes it for a number.
-    codes = [f"k{digest(*identity)[:_CODE_DIGITS]}" for identity in identities]
-    return rows.with_columns(pl.Series(EPISODE_CODE, codes, pl.String))
-
-
-def items_of(rows: pl.DataFrame, readings: Sequence[Reading]) -> list[str]:
-    """Each code, and a check of the judge's verdicts. A label must not outlive its episode."""
-    verdicts = rows.select(EPISODE_CODE, *(each.column for each in readings)).iter_rows()
-    return [
-        f"{code}-{digest(code, *(canonical(cell or '') for cell in cells))[:_CHECK_DIGITS]}"
-        for code, *cells in verdicts
-    ]
-
-
-def sheet_files(folder: Path) -> list[SourceFile]:
-    paths = sorted({path for pattern in AUDIT_SHEETS for path in match_files(folder, pattern)})
-    names = (display_path(folder, path) for path in paths)
-    return [SourceFile(path, n, Source(path=n)) for path, n in zip(paths, names, strict=True)]
-
-
-def open_sheets(folder: Path) -> list[TableFile]:
-    """Those that have the column of items. Any other file by such a name is the user's data."""
-    tables = (open_table(file, [ITEM]) for file in sheet_files(folder))
-    return [table for table in tables if table.find(ITEM, setting=ITEM)]
-
-
-def sheet_rows(sheet: TableFile, readings: Sequence[Reading] = ()) -> pl.DataFrame:
-    """Its items, their codes, and its labels for these measures."""
-    headers = {each.label_column: str(_label_header(sheet, each)) for each in readings}
-    rows = sheet.read(text={ITEM: sheet.require(ITEM, setting=ITEM), **headers})
-    item = pl.col(ITEM).str.strip_chars().str.to_lowercase()
-    code = item.str.split("-").list.first().alias(EPISODE_CODE)
-    return rows.with_columns(item, code, pl.lit(sheet.file.name).alias(FILE))
-
-
-def _label_header(table: TableFile, reading: Reading) -> str | None:
-    return table.find(str(reading.settings.audit), setting=f"measures.{reading.name}.audit")
 
 
 def label_header(log: Log, reading: Reading) -> str | None:
     """A log's own column of people's labels, which may be another of its scores."""
     own = log.measure_in(str(reading.settings.audit))
-    return log.header_of(own) if own else _label_header(log.table, reading)
+    return log.header_of(own) if own else audit_header(log.table, reading)
 
 
 def _numbers(rows: pl.DataFrame, reading: Reading) -> pl.Expr:
@@ -103,64 +46,12 @@ def _numbers(rows: pl.DataFrame, reading: Reading) -> pl.Expr:
     return cell.replace_strict(numbers, default=None, return_dtype=pl.Float64)
 
 
-def _bare(cells: pl.Expr) -> pl.Expr:
-    """As much of a text as survives any spreadsheet."""
-    return cells.str.to_lowercase().str.replace_all("[^a-z]", "").str.head(_COMPARED_LETTERS)
-
-
-def _rewritten(sheet: TableFile, rows: pl.DataFrame, logs: Sequence[Log], used: set[str]) -> int:
-    """The most episodes in which a column that the sheet shows now has other words."""
-    shared = [name for name in sheet.header if fold(name) not in used]
-    shared = [name for name in shared if all(name in log.table.header for log in logs)]
-    names = {str(number): name for number, name in enumerate(shared)}
-    if not names:
-        return 0
-    now = pl.concat(
-        log.table.read(text=names).with_columns(pl.lit(log.table.file.name).alias(FILE))
-        for log in logs
-    ).join(rows.select(FILE, ROW, EPISODE_CODE), (FILE, ROW))
-    then = sheet.read(text=names).join(sheet_rows(sheet).select(ROW, EPISODE_CODE), ROW)
-    both = then.join(now, EPISODE_CODE, suffix=" now")
-    differing = both.select((_bare(pl.col(n)) != _bare(pl.col(f"{n} now"))).sum() for n in names)
-    most = int(max(differing.row(0)))
-    return most if most > _MANGLED_SHARE * both.height else 0
-
-
-def _refuse_rewritten(
-    sheet: TableFile, rows: pl.DataFrame, logs: Sequence[Log], readings: Sequence[Reading]
-) -> None:
-    used = {ITEM, "task", *(fold(str(reading.settings.audit)) for reading in readings)}
-    if rewritten := _rewritten(sheet, rows, logs, used):
-        cause = (
-            f"{rewritten:,} of its episodes now read otherwise than it shows, so its labels may be "
-            "of an earlier run"
-        )
-        raise InputError(
-            sheet.file.name, cause, "Move it out of the study's folder, and draw another."
-        )
-
-
-def _refuse_stale(listed: pl.DataFrame, rows: pl.DataFrame, readings: Sequence[Reading]) -> None:
-    matched = rows.join(listed.select(EPISODE_CODE, ITEM), EPISODE_CODE)
-    if stale := int(
-        (matched[ITEM] != pl.Series(items_of(matched, readings), dtype=pl.String)).sum()
-    ):
-        raise InputError(
-            listed[FILE][0],
-            f"the judge's verdict on {stale:,} of its episodes has changed since it was drawn, so "
-            "its labels may be of an earlier run",
-            "Move it out of the study's folder, and draw another. If only the judge is new, first "
-            "copy its labels to a column of the episodes: `evalplatform audit --key` pairs them.",
-        )
-
-
 def _refuse_conflicts(labels: pl.DataFrame, reading: Reading) -> None:
-    is_disputed = pl.col(reading.label_column).n_unique().over(EPISODE_CODE) > 1
+    column = reading.label_column
+    is_disputed = pl.col(column).n_unique().over(EPISODE_CODE) > 1
     if (disputed := labels.filter(is_disputed).sort(EPISODE_CODE, maintain_order=True)).height:
-        first, *others = disputed.filter(
-            pl.col(EPISODE_CODE) == disputed[EPISODE_CODE][0]
-        ).to_dicts()
-        other = next(o for o in others if o[reading.label_column] != first[reading.label_column])
+        distinct = disputed.unique((EPISODE_CODE, column), keep="first", maintain_order=True)
+        first, other = distinct.head(2).to_dicts()
         cause = f"its label differs from that of the same episode in {row_place(first)}"
         raise InputError(row_place(other), cause, "Agree on one, and clear the other.")
 
@@ -243,14 +134,14 @@ def with_labels(
     listed: dict[str, list[pl.DataFrame]] = {}
     rows = with_codes(rows) if sheets else rows
     for sheet in sheets:
-        on_it = [reading for reading in audited if _label_header(sheet, reading)]
+        on_it = [reading for reading in audited if audit_header(sheet, reading)]
         if not on_it:
             sheet.require(
                 str(audited[0].settings.audit), setting=f"measures.{audited[0].name}.audit"
             )
         own = sheet_rows(sheet, on_it)
-        _refuse_stale(own, rows, on_it)
-        _refuse_rewritten(sheet, rows, logs, audited)
+        refuse_rejudged(own, rows, on_it)
+        refuse_rewritten(sheet, rows, logs, audited)
         for reading in on_it:
             listed.setdefault(reading.name, []).append(own)
     notes = [note for sheet in sheets for note in sheet.notes]

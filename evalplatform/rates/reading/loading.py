@@ -20,7 +20,8 @@ from evalplatform.inputs.text import read_text
 from evalplatform.pipeline.schema import Table
 from evalplatform.rates import tables
 from evalplatform.rates.analysis.labelled_samples import unrandom_labels
-from evalplatform.rates.reading.audits import open_sheets, unused_labels_doubt, with_labels
+from evalplatform.rates.reading.audit_items import open_sheets
+from evalplatform.rates.reading.audits import unused_labels_doubt, with_labels
 from evalplatform.rates.reading.directions import direction_question, is_undirected
 from evalplatform.rates.reading.figures import Figures, figures_by_label
 from evalplatform.rates.reading.guesses import cluster_column
