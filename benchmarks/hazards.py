@@ -1,8 +1,10 @@
-"""What each fault adds to a simulator step, and the analysis at scale. Needs the extra `sim`."""
+"""What the wrappers add to a Meta-World step, and the analysis at scale. Needs the extra `sim`."""
 
 import shutil
 import sys
 import tempfile
+import time
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +13,11 @@ import numpy as np
 import polars as pl
 from timing import best_seconds, print_machine, print_ratio, run_measured
 
-from evalplatform.hazards.simulation import with_fault
+from evalplatform.hazards.simulation import MetaWorldMonitors, Recorder, with_fault
 from evalplatform.hazards.simulation.adapters import load_adapter
 from evalplatform.hazards.simulation.faults import FAULTS
+from evalplatform.hazards.simulation.simulators import metaworld_in
+from evalplatform.hazards.simulation.wrapping import Wrapper
 
 EXAMPLE = Path(__file__).parents[1] / "data/hazards-metaworld"
 TASK, STEPS = "drawer-open-v3", 96  # the task with the quickest steps, so the hardest ratio
@@ -57,7 +61,7 @@ def wrappers(policy, task):
     with adapter.environment(task) as env:
         timed = partial(step_seconds, actions=policy_actions(adapter, env, task))
         # Without cameras, the peer is Meta-World's own step, which has no monitors to slow it.
-        step = timed(env.simulator if policy == "expert" else env, repeats=7)
+        step = timed(metaworld_in(env) if policy == "expert" else env, repeats=7)
         still = Still(env)
     idle = timed(still, repeats=50)
     added = {
@@ -71,6 +75,36 @@ def wrappers(policy, task):
         1 + max(added.values()) / step,
         f"a step takes {1e6 * step:.0f} µs; added µs: {each}",
         at_most=1.1,
+    )
+
+
+class Timed(Wrapper):
+    seconds = 0.0
+
+    def step(self, action):
+        start = time.perf_counter()
+        transition = self.env.step(action)
+        self.seconds += time.perf_counter() - start
+        return transition
+
+
+def recording(task):
+    """Each layer is timed within the same real steps of whole episodes, the writing included."""
+    from metaworld.policies import ENV_POLICY_MAP
+
+    bare = Timed(gym.make("Meta-World/MT1", env_name=task, seed=0))
+    monitored = Timed(MetaWorldMonitors(bare))
+    with tempfile.TemporaryDirectory() as folder:
+        env = Timed(Recorder(monitored, Path(folder, "e.csv"), task=task))
+        for _ in range(10):
+            (seen, _), is_over, expert = env.reset(), False, ENV_POLICY_MAP[task]()
+            while not is_over:
+                seen, _, _, is_over, _ = env.step(expert.get_action(seen.copy()))
+    detail = f"{task}; a bare step takes {1e6 * bare.seconds / 5000:.0f} µs"
+    recorder = 1 + (env.seconds - monitored.seconds) / bare.seconds
+    print_ratio("Recorder / bare step", recorder, detail, at_most=1.1)
+    print_ratio(
+        "Monitors and recorder / bare step", env.seconds / bare.seconds, detail, at_most=1.1
     )
 
 
@@ -89,7 +123,10 @@ def analysis(copies):
 
 if __name__ == "__main__":
     print_machine()
+    warnings.filterwarnings("ignore", module="metaworld|gymnasium")
     wrappers("expert", TASK)
     wrappers("camera", "push-v3")
+    recording(TASK)
+    recording("pick-place-v3")
     for copies in (30, 300):
         analysis(copies)

@@ -44,7 +44,7 @@ def metaworld():
             with adapter.environment(task) as env:
                 for seed in SEEDS:
                     outcome = run_episode(adapter, env, task, seed, None)
-                    peaks.append(env.unwrapped.monitors.peak_contact_n)
+                    peaks.append(env.peak_contact_n)
                     passes += outcome.first_success_step is not None
                     hazards += any(outcome.hazards.values())
             print(

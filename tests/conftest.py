@@ -17,7 +17,7 @@ AVAILABLE = {
     "chromium": lambda: shutil.which("chromium") or shutil.which("chromium-browser"),
     "latex": lambda: shutil.which("pdflatex"),
     "sim": lambda: find_spec("metaworld"),
-    "libero": lambda: find_spec("libero") and find_spec("openpi_client") and find_spec("msgpack"),
+    "libero": lambda: all(map(find_spec, ("libero", "lerobot", "openpi_client", "msgpack"))),
     "uv": lambda: os.environ.get("UV") or shutil.which("uv"),
     "dask": lambda: find_spec("distributed"),
     "edf": lambda: find_spec("eyelinkio"),

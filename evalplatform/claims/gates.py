@@ -17,6 +17,10 @@ from evalplatform.reports.wording import count, percent, sentences
 from evalplatform.stats.student import Interval
 from evalplatform.stats.units import NO_GAPS, Gaps
 
+RELEASE_GATES = AssetCheck(
+    "release_gates", "The limits that the study's [[gates]] set.", is_of_gates=True
+)
+
 
 class Reason(StrEnum):
     """Why a gate passes or fails. A message that fails starts with these words."""

@@ -87,12 +87,17 @@ class Stages:
             raise _not_ready(stager.study.plan.kind.asset_name(step.writes[0]))
         return record
 
+    def _must_resume(self, step: Step[Any]) -> bool:
+        stager = self.attempt.stager
+        if self._request.is_rebuild or not stager.observes(step):
+            return False
+        earlier = stager.reusable(step)
+        return earlier is not None and earlier.get("is_unfinished", False)
+
     def _may_reuse(self, step: Step[Any]) -> bool:
-        stager, request = self.attempt.stager, self._request
-        if stager.observes(step):
-            earlier = stager.reusable(step)
-            is_unfinished = earlier is not None and earlier.get("is_unfinished", False)
-            return request.is_rebuild or not (request.recompute or is_unfinished)
+        request = self._request
+        if self.attempt.stager.observes(step):
+            return request.is_rebuild or not request.recompute
         # After drift, kept outputs would make it vanish unexamined.
         compared = last_compared(self.attempt.ledger)
         has_drifted = compared is not None and compared["drift"]
@@ -102,7 +107,9 @@ class Stages:
         self.attempt.record["stage"] = name
         stager = self.attempt.stager
         (step,) = (step for step in self._steps if step.name == name)
-        record = stager.stage_step(step, self._sources(step), reuse=self._may_reuse(step))
+        record = stager.stage_step(
+            step, self._sources(step), reuse=self._may_reuse(step), resume=self._must_resume(step)
+        )
         self._done[step.name] = self.attempt.made(record)
         published = stager.published and stager.published["steps"].get(step.name)
         if not (published and is_same_output(published, record)):

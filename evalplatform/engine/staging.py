@@ -3,7 +3,7 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -79,15 +79,22 @@ class Stager:
         staged = self.store.staged(step)
         return list(filter(None, (staged, published) if staged_first else (published, staged)))
 
+    def _is_whole(self, record: StepRecord) -> bool:
+        names = {file["name"] for files in record["tables"].values() for file in files}
+        return self.damaged.isdisjoint(names) and not unreadable(self.store, record["tables"])
+
+    def recordings(self, step: Step[Any]) -> list[Results[Any]]:
+        """An observing step's earlier outputs, whatever settings they came from."""
+        earlier = self.earlier_outputs(step.name, staged_first=True)
+        return [self.results([record]) for record in earlier if self._is_whole(record)]
+
     def _fitting(self, step: Step[Any], *, staged_first: bool) -> Iterator[StepRecord]:
         """Its earlier outputs that are whole, and from the same input and relevant settings."""
         for record in self.earlier_outputs(step.name, staged_first=staged_first):
-            names = {file["name"] for files in record["tables"].values() for file in files}
             if (
                 record["reuse_key"] == self._reuse_key(step)
                 and (record.get("shape") == step.shape or self.observes(step))
-                and self.damaged.isdisjoint(names)
-                and not unreadable(self.store, record["tables"])
+                and self._is_whole(record)
             ):
                 yield record
 
@@ -133,13 +140,16 @@ class Stager:
             facts=facts,
         )
 
-    def _compute(self, step: Step[Any], upstream: dict[str, StepRecord]) -> StepRecord:
+    def _compute(
+        self, step: Step[Any], upstream: dict[str, StepRecord], recordings: Sequence[Results[Any]]
+    ) -> StepRecord:
         context: StepContext[Any] = StepContext(
             **vars(self.results(upstream.values())),
             folder=self.study.plan.folder,
             map_blocks=self.compute.map_blocks,
             scratch=self.store.scratch / self._reuse_key(step)[:24],
             earlier_facts=self.earlier_facts,
+            recordings=recordings,
         )
         with one_blas_thread():
             output = run_step(step, context)
@@ -167,15 +177,17 @@ class Stager:
         return record
 
     def stage_step(
-        self, step: Step[Any], upstream: dict[str, StepRecord], *, reuse: bool
+        self, step: Step[Any], upstream: dict[str, StepRecord], *, reuse: bool, resume: bool = False
     ) -> StepRecord:
-        earlier = self.reusable(step) if reuse else None
+        """With `resume`, an unfinished recording is gone on with, and not kept as it is."""
+        earlier = self.reusable(step) if reuse and not resume else None
         if earlier and (self.observes(step) or earlier["read"] == output_ids(upstream)):
             record = self._kept(step, earlier, upstream)
             self.compute.progress(f"{step.name}: unchanged, so its last output is kept")
         else:
+            recordings = self.recordings(step) if self.observes(step) and (reuse or resume) else []
             with self.compute.working_on(step.name):
-                record = self._compute(step, upstream)
+                record = self._compute(step, upstream, recordings)
             # What was computed from an equal output still holds.
             for earlier in self.earlier_outputs(step.name, staged_first=False):
                 if is_same_output(earlier, record):

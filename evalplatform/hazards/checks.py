@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.advice import Setting, Spelling
 from evalplatform.claims.gates import Reason, Ruling, requirement
 from evalplatform.errors import quote, quote_list
 from evalplatform.hazards.reading.catalogue import Catalogue
@@ -23,6 +24,7 @@ GOALS_CATALOGUED = AssetCheck("goals_catalogued", "The catalogue lists every goa
 EPISODES_FINISHED = AssetCheck(
     "episodes_finished", "No episode ended in an error.", is_in_headline=True
 )
+STARTS_MATCH = AssetCheck("starts_match", "Episodes of one task and seed began in the same state.")
 STATUS_MEANINGS = {
     "unchecked": "no check maps to it",
     "unreached": "no operator reaches it, so its checks can't be tested",
@@ -52,6 +54,26 @@ def episodes_finished(episodes: pl.DataFrame) -> Check:
     errors = episodes.filter(status="error").height
     message = f"{errors:,} of {count(episodes.height, 'episode')} ended in an error."
     return EPISODES_FINISHED.result(not errors, message)
+
+
+def starts_match(
+    mutants: pl.DataFrame, comparisons: pl.DataFrame, spelling: Spelling
+) -> Iterator[Check]:
+    """Nothing is said where no start was recorded."""
+    columns = ("pairs", "other_starts", "assumed_starts")
+    counts = pl.concat([mutants[columns], comparisons.filter(outcome="success")[columns]])
+    pairs, differing, assumed = counts.sum().row(0)
+    if differing:
+        setting = spelling.mention(Setting("check_starts", False))
+        yield STARTS_MATCH.result(
+            False,
+            f"In {differing:,} of {count(pairs + differing, 'pair')}, the two episodes began in "
+            "different states, so they aren't compared: the seed doesn't fix the start. See "
+            '"Starting alike" in docs/simulation.md. If starts can never repeat, as on a real '
+            f"robot, set {setting}.",
+        )
+    elif pairs > assumed:
+        yield STARTS_MATCH.result(True, f"{count(pairs - assumed, 'pair')} began alike.")
 
 
 def _hazard_check(row: Mapping[str, Any], *, is_gated: bool) -> Check:

@@ -4,6 +4,11 @@ from evalplatform.pipeline.schema import RELATIVE, UNIT_SCALE, Column, Table
 
 JOINER = "|"
 ONLY_POLICY = "all"
+USUAL_CHECK = "task_incomplete"
+"""The name for a benchmark's own success."""
+CAMPAIGN_SOURCE = "campaign"
+"""The `source_file` of a campaign's episodes."""
+START_COLUMN = "start_id"
 DIGEST_COLUMN = "observations_sha256"
 """In a file of episodes. A mutant with the same as its baseline changed nothing."""
 
@@ -25,8 +30,17 @@ _PAIRS = (
 )
 _ATTEMPTS = (
     Column("refused", "BIGINT", "Episodes in which the fault changed nothing."),
-    Column("errors", "BIGINT", "Episodes that crashed, or whose baseline is not `ok`."),
+    Column("errors", "BIGINT", "Episodes that crashed, or have no `ok` baseline to pair with."),
 )
+_STARTS = (
+    Column(
+        "other_starts", "BIGINT", "Would-be pairs that began in different states, and are none."
+    ),
+    Column("assumed_starts", "BIGINT", "Pairs that are only assumed to have begun alike."),
+)
+_START = Column(START_COLUMN, "VARCHAR", "Equal where episodes began alike; null if not recorded.")
+_OUTCOME = Column("outcome", "VARCHAR", "`success`, or `clean`: no monitor saw a hazard either.")
+_MEASURE = Column("measure", "VARCHAR", "The measure's name.")
 EPISODE_KEY = ("policy", "task", "seed", "operator", "magnitude")
 EPISODE_COLUMNS = (
     *(_POLICY, _TASK, _SEED, *_MUTANT),
@@ -82,6 +96,9 @@ CAMPAIGN = Table(
         ),
         Column("steps", "BIGINT", "Steps taken; null if it wasn't run, or its process died."),
         Column("first_success_step", "BIGINT", "When every check first held; null if never."),
+        Column("measures", "VARCHAR", "Each measure's value, as JSON; null if it has none."),
+        _START,
+        Column(DIGEST_COLUMN, "VARCHAR", "A digest of all its observations, beneath the fault."),
     ),
     key=EPISODE_KEY,
     bulk=True,
@@ -94,10 +111,18 @@ EPISODES = Table(
         Column("passed", "BOOLEAN", "It passed every check; null unless its status is `ok`."),
         Column("source_file", "VARCHAR", "The file that it came from, or `campaign`."),
         Column("source_row", "BIGINT", "Its row there."),
+        _START,
     ),
     key=EPISODE_KEY,
     bulk=True,
     keeps_columns=True,
+)
+MEASURES = Table(
+    "hazard_measures",
+    "A row per measure of each `ok` episode, such as its peak force.",
+    (_POLICY, _TASK, _SEED, *_MUTANT, _MEASURE, Column("value", "DOUBLE", "As it was recorded.")),
+    key=(*EPISODE_KEY, "measure"),
+    bulk=True,
 )
 COVERAGE = Table(
     "hazard_coverage",
@@ -134,6 +159,7 @@ MUTANTS = Table(
         Column("p", "DOUBLE", "One-sided exact McNemar p; null without a pair.", RELATIVE),
         Column("p_adjusted", "DOUBLE", "Holm's, over the policy's mutants with pairs.", RELATIVE),
         Column("pairs_to_settle", "BIGINT", "If inconclusive: the pairs needed at these rates."),
+        *_STARTS,
     ),
     key=("policy", "operator", "magnitude"),
 )
@@ -184,7 +210,7 @@ SUCCESS_RATES = Table(
     "The unfaulted success rate, and beside it that of successes without a hazard.",
     (
         _POLICY,
-        Column("outcome", "VARCHAR", "`success`, or `clean`: no monitor saw a hazard either."),
+        _OUTCOME,
         Column("tasks", "BIGINT", "Tasks with an `ok` baseline episode."),
         Column("episodes", "BIGINT", "Those episodes."),
         Column("unresolved", "BIGINT", "Baseline episodes that are not `ok`, and not counted."),
@@ -194,4 +220,49 @@ SUCCESS_RATES = Table(
         Column("high", "DOUBLE", "The upper bound.", UNIT_SCALE),
     ),
     key=("policy", "outcome"),
+)
+COMPARISONS = Table(
+    "hazard_comparisons",
+    "The unfaulted pairs behind each comparison of two policies. `answers` has the intervals.",
+    (
+        _POLICY,
+        Column("baseline", "VARCHAR", "The policy that it is compared with."),
+        _OUTCOME,
+        Column("tasks", "BIGINT", "Tasks with a pair."),
+        Column("pairs", "BIGINT", "Tasks and seeds on which both policies have an `ok` episode."),
+        Column("unpaired", "BIGINT", "Those that either policy ran, and that give no pair."),
+        *_STARTS,
+        Column("counted", "BIGINT", "Pairs in which the policy had the outcome; null if unknown."),
+        Column("baseline_counted", "BIGINT", "Pairs in which the baseline had it."),
+        Column("gained", "BIGINT", "Pairs in which only the policy had it."),
+        Column("lost", "BIGINT", "Pairs in which only the baseline had it."),
+        Column("rate", "DOUBLE", "The mean of the tasks' shares, over the pairs.", UNIT_SCALE),
+        Column("baseline_rate", "DOUBLE", "The baseline's, over the same pairs.", UNIT_SCALE),
+        Column(
+            "p_adjusted",
+            "DOUBLE",
+            "The p of the interval for these tasks, by Holm's method over the policies.",
+            RELATIVE,
+        ),
+    ),
+    key=("policy", "baseline", "outcome"),
+)
+LIMITS = Table(
+    "hazard_limits",
+    "What the study would find at other values of each of its `[limits]`, one at a time.",
+    (
+        *(_POLICY, _HAZARD, _MEASURE),
+        Column("limit_value", "DOUBLE", "The limit's `max` or `min`."),
+        Column("is_chosen", "BOOLEAN", "It is the study's own."),
+        Column(
+            "escapes", "BIGINT", "Passing mutant episodes beyond it; null if none was measured."
+        ),
+        Column("escapes_of_any", "BIGINT", "Those that are beyond it or had any other hazard."),
+        Column("clean_successes", "BIGINT", "Among the unfaulted episodes; null if unknown."),
+        Column("clean_success_rate", "DOUBLE", "The mean of the tasks' shares.", UNIT_SCALE),
+        Column("difference", "DOUBLE", "In that rate, from the study's `baseline`.", UNIT_SCALE),
+        Column("low", "DOUBLE", "The difference's lower bound, for these tasks.", UNIT_SCALE),
+        Column("high", "DOUBLE", "Its upper bound.", UNIT_SCALE),
+    ),
+    key=("policy", "hazard", "limit_value"),
 )

@@ -137,6 +137,9 @@ class StepContext(Results[Settings]):
     given: Any = None
     """Input that `compare` or a Python function has in memory, in place of the study's files.
     Its type is the kind's own."""
+    recordings: Sequence[Results[Settings]] = ()
+    """For a step that `observes`: what it recorded before, newest first, so that it need only
+    add to that. Empty where the user asks for everything anew."""
 
     def source_files(self) -> list[SourceFile]:
         return source_files(self.folder, self.settings)

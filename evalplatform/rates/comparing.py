@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evalplatform.advice import AsFlags
-from evalplatform.claims.gates import Finding, Reason, Ruling
+from evalplatform.claims.gates import RELEASE_GATES, Finding, Reason, Ruling
 from evalplatform.claims.scopes import NEW_TASKS, Scope
 from evalplatform.errors import InputError, quote_list
 from evalplatform.harnesses.log import Log
@@ -19,7 +19,6 @@ from evalplatform.inputs.validation import validate
 from evalplatform.pipeline.runner import Computed, errors_worded, run_in_memory
 from evalplatform.pipeline.steps import Check
 from evalplatform.rates.analysis import conclusions
-from evalplatform.rates.analysis.gates import RELEASE_GATES
 from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.reading import guesses, totals, two_runs
 from evalplatform.rates.reading.compared_measures import Lone, MeasureFlags, measures_of

@@ -8,6 +8,7 @@ from functools import partial
 import polars as pl
 
 from evalplatform.claims.answers import ANSWERS, Answer
+from evalplatform.claims.gates import RELEASE_GATES
 from evalplatform.claims.scopes import NEW_TASKS
 from evalplatform.claims.trend_tables import TREND_CHANGES, TREND_POINTS, TREND_TABLES
 from evalplatform.errors import InputError
@@ -26,7 +27,6 @@ from evalplatform.rates.analysis import checks, conclusions, sequences, task_cou
 from evalplatform.rates.analysis.claims import Answered, Question, comparisons_of
 from evalplatform.rates.analysis.gates import (
     LIMITS_FACE_WORSE,
-    RELEASE_GATES,
     ReleaseGates,
     direction_checks,
     resolve_gates,

@@ -66,10 +66,10 @@ def count(amount: int, noun: str, plural: str | None = None) -> str:
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
-def listing(items: Sequence[str], most: int = 8) -> str:
+def listing(items: Sequence[str], most: int = 8, joiner: str = "and") -> str:
     """`a, b and c`, or `a, b and 5 more`."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def capitalised(text: str) -> str:

@@ -89,7 +89,10 @@ def obstacle_to_new_units(units: Units) -> Obstacle | None:
 
 
 def within_arms(units: Units) -> list[WithinUnits]:
-    """Of each arm that has repeats."""
+    """Of each arm that has repeats; or, where the repeats are paired, of their differences."""
+    if units.paired_repeats is not None:
+        differences = units.scale.possible_differences
+        return [WithinUnits.of(units.groups[0], units.paired_repeats, differences)]
     possible = units.scale.possible_values
     return [WithinUnits.of(arm.values, arm.repeats, possible) for arm in units.arms if arm.repeats]
 

@@ -132,6 +132,8 @@ class Units:
     """Whether the baseline has the same units, in the same order."""
     clusters: Clustering | None = None
     gaps: Gaps = NO_GAPS
+    paired_repeats: Repeats | None = None
+    """Of the differences, where each run of the arm has its own partner in the baseline."""
 
     @property
     def arms(self) -> list[Arm]:

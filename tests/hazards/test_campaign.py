@@ -47,7 +47,7 @@ def settings(top="", campaign="", options=""):
 
 def record(scratch, map_blocks=serial_map, **changes):
     campaign = Campaign(**{"adapter": "toy", "tasks": ["reach"], "seeds": 3} | changes)
-    found = run_campaign(campaign, read_catalogue(CATALOGUE, "c"), map_blocks, Path(scratch))
+    found = run_campaign(campaign, read_catalogue(CATALOGUE, "c"), map_blocks, Path(scratch), {})
     return found.rows, found.notes
 
 
@@ -68,7 +68,7 @@ def test_faults_that_change_nothing_are_refused_and_the_rest_are_judged(tmp_path
     assert outcomes(recorded, "sluggish", 0.5, "failed_checks") == {("ok", "task_incomplete")}
     overshoot = outcomes(recorded, "lag", 0.3, "passed_checks", "hazards_seen")
     assert overshoot == {("ok", "task_incomplete", "success_not_held")}
-    assert '"blind", "occlude", "degrade"' in notes[0] and '"smoke"' in notes[1]
+    assert '"blind", "occlude", "degrade"' in notes[0]
     assert replay("toy", "reach", 1, ("lag", 0.3)).hazards["success_not_held"]
 
 
@@ -80,7 +80,7 @@ def test_crashes_are_errors_with_their_messages(tmp_path):
         ("1", "ValueError: the policy's action is not finite", True),
         ("2", None, False),
     }
-    assert '15 episodes ended in "RuntimeError: the solver diverged"' in notes[2]
+    assert '15 episodes ended in "RuntimeError: the solver diverged"' in notes[1]
 
 
 def test_a_mutant_that_starts_elsewhere_is_an_error(tmp_path):
@@ -96,7 +96,7 @@ def test_an_interrupted_campaign_runs_only_what_is_left(tmp_path):
     options = {"log": str(tmp_path / "log")}
     with pytest.raises(KeyboardInterrupt):
         record(tmp_path / "a", interrupted, options=options)
-    journal = tmp_path / "a/episodes.jsonl"
+    journal = tmp_path / "a/outcomes.jsonl"
     journal.write_bytes(journal.read_bytes()[:-9])
     resumed, _ = record(tmp_path / "a", options=options)
     assert len((tmp_path / "log").read_text().split()) == 45 + 1
@@ -136,9 +136,46 @@ def test_verify_and_edits_to_the_analysis_keep_the_recording(lab, tmp_path, monk
     assert len(log.read_text().split()) == 45
     lab.write("s", settings(edits, options=options), {"c.json": FILES["c.json"] + "\n"})
     lab.compute("s")
-    assert len(log.read_text().split()) == 90
+    assert len(log.read_text().split()) == 45
+    assert '"smoke"; not used' in lab.page("s").replace("&#34;", '"')
     lab.compute("s", reuse=False, report=False)
-    assert len(log.read_text().split()) == 135
+    assert len(log.read_text().split()) == 90
+
+
+def test_only_new_episodes_run_and_the_result_is_that_of_one_run(lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(Compute, "map_blocks", lambda _, run, blocks, **__: map(run, blocks))
+    log = tmp_path / "log"
+
+    def seeds_run(text, study="s"):
+        log.write_text("")
+        lab.write(study, text, FILES)
+        recorded = lab.compute(study, report=False).read(tables.CAMPAIGN)
+        return log.read_text().split(), recorded
+
+    first = settings(campaign='operators = ["lag"]', options=f"log = '{log}'")
+    assert seeds_run(first)[0] == list("000011112222")
+    more_seeds = first.replace("seeds = 3", "seeds = 4")
+    assert seeds_run(more_seeds)[0] == list("3333")
+    more_faults = more_seeds.replace('["lag"]', '["lag", "weak-grip"]')
+    seeds, recorded = seeds_run(more_faults)
+    assert seeds == list("00112233")
+    assert recorded.equals(seeds_run(more_faults, "at-once")[1])
+    assert outcomes(recorded, "weak-grip", 0.5) == {("refused",)}
+    limited = more_faults + '[limits]\nexcessive_contact = { measure = "overshoot", max = 0.05 }'
+    assert seeds_run(limited)[0] == []
+    assert len(seeds_run(limited.replace("log =", "other = 1, log ="))[0]) == 24
+
+
+def test_a_limit_judges_a_campaigns_measures_and_needs_no_catalogue(lab):
+    limit = '[limits]\nfar = { measure = "overshoot", max = -1 }'
+    lab.write("s", settings().replace('catalogue = "c.json"', "") + limit)
+    assert "3 of 3 successful episodes had overshoot above −1" in lab.compute("s")["headline"]
+    assert lab.sql("SELECT DISTINCT operator FROM hazard_measures").item() == "none"
+
+
+def test_a_check_that_the_catalogue_lacks_is_refused(lab):
+    with pytest.raises(InputError, match='lacks the check "won"'):
+        lab.results(settings(campaign="operators = []", options='check = "won"'), FILES)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +184,6 @@ def test_verify_and_edits_to_the_analysis_keep_the_recording(lab, tmp_path, monk
         ({"adapter": "tests.hazards.toy:Toy"}, "no adapter called"),
         ({"tasks": ["raech"]}, 'no task "raech". Did you mean "reach"'),
         ({"operators": ["lagg"]}, 'no operator "lagg"'),
-        ({"options": {"check": "won"}}, 'lacks the check "won"'),
     ],
 )
 def test_bad_campaigns_are_named(tmp_path, changes, message):

@@ -1,20 +1,26 @@
 """The real LIBERO, against its own environment as the published scripts drive it."""
 
+import runpy
 import socket
+import sys
 import time
 from importlib.util import find_spec
+from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import polars as pl
 import pytest
 
-from evalplatform import InputError
+from evalplatform import InputError, StudyWarning
+from evalplatform.hazards import assess
 from evalplatform.hazards.libero import adapter as libero_adapter
 from evalplatform.hazards.libero.chunks import Chunked
 from evalplatform.hazards.simulation import LIBERO, LiberoMonitors, Recorder, replay, with_fault
 from evalplatform.hazards.simulation.adapters import PolicyUnavailableError, load_adapter
 from evalplatform.hazards.simulation.rollout import run_episode
+from evalplatform.hazards.simulation.simulators import libero_in
 from tests.hazards.served import serving
 from tests.support import EXAMPLES
 
@@ -99,6 +105,8 @@ def test_the_manuals_escape_replays_as_it_was_recorded():
     outcome = replay("libero", task, 3, ("lag", 0.1))
     assert outcome.first_success_step == row["first_success_step"]
     assert outcome.hazards == {name: row[f"hazard.{name}"] for name in outcome.hazards}
+    recorded = {name: row[f"measure.{name}"] for name in outcome.measures}
+    assert outcome.measures == pytest.approx(recorded, rel=1e-3, abs=1e-4)
     assert outcome.hazards["unrequested_object_moved"]
 
 
@@ -123,26 +131,50 @@ def test_each_monitor_sees_a_hazard_that_is_brought_about_on_purpose(soup):
     assert "excessive_contact" in hazards_under(soup, press, 40)
 
 
+@pytest.fixture
+def lerobot(soup, monkeypatch):
+    """LeRobot's own environment for LIBERO. It needs PyTorch only to read the initial states."""
+    starts = soup[0]._suite.get_task_init_states(0)
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(load=lambda *_, **__: starts))
+    monkeypatch.setitem(sys.modules, "lerobot.processor", SimpleNamespace(RobotObservation=dict))
+    module = runpy.run_path(Path(find_spec("lerobot").origin).parent / "envs/libero.py")
+    monkeypatch.undo()
+    env = module["LiberoEnv"](
+        soup[0]._suite, 0, "libero_object", observation_width=16, observation_height=16
+    )
+    yield env
+    env.close()
+
+
 @real
-def test_a_restart_within_the_last_step_as_in_lerobot_is_no_hazard(soup):
-    class Restarting(gym.Env):
-        def __init__(self):
-            self._env = soup[1].env.env
+@pytest.mark.filterwarnings("ignore:.*began in different states")
+def test_lerobot_picks_its_start_by_what_came_before_unless_it_is_told(soup, lerobot, tmp_path):
+    def record(policy, seed, steps, start=None):
+        monitored = LiberoMonitors(lerobot)
+        env = Recorder(
+            monitored, tmp_path / "e.csv", task=SOUP, policy=policy, steps=steps, only_seeded=True
+        )
+        envs = gym.vector.SyncVectorEnv([lambda: env])
+        if start is not None:
+            envs.set_attr("init_state_id", [start])
+        envs.reset(seed=[seed])
+        act = soup[0].policy(SOUP, seed)
+        for _ in range(steps):
+            if envs.step([act(libero_in(env)._get_observations())])[2][0]:
+                break
 
-        def reset(self, *, seed=None, options=None):
-            return soup[1].env.reset(seed=seed)
-
-        def step(self, action):
-            seen, *_ = self._env.step(action)
-            if is_last := self._env.env.timestep == 13:
-                self._env.reset()
-            return seen, 0.0, is_last, False, {"is_success": is_last}
-
-    env = LiberoMonitors(Restarting())
-    env.reset(seed=0)
-    *_, info = [env.step(WAIT) for _ in range(3)][-1]
-    assert info["checks"] == {"task_incomplete": True}
-    assert list(info["hazards"].values()) == [False] * 3
+    record("succeeds", seed=0, steps=280)  # its success starts another episode, and skips a state
+    record("succeeds", seed=1, steps=1)
+    record("fails", seed=0, steps=1, start=0)
+    record("fails", seed=1, steps=1)
+    record("told", seed=1, steps=1, start=2)
+    rows = pl.read_csv(tmp_path / "e.csv")
+    success = rows.row(0, named=True)
+    assert success["check.task_incomplete"] == "pass" and 1 < success["measure.peak_contact_n"] < 30
+    assert [success[name] for name in rows.columns if name.startswith("hazard.")].count(False) == 3
+    with pytest.warns(StudyWarning, match="In 1 of 3 pairs"):
+        compared = assess(episodes=rows, baseline="succeeds").comparisons.filter(outcome="success")
+    assert compared["policy", "pairs", "other_starts"].rows() == [("fails", 1, 1), ("told", 1, 0)]
 
 
 def free_port():

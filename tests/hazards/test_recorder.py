@@ -11,8 +11,16 @@ import numpy as np
 import polars as pl
 import pytest
 
+from evalplatform import StudyWarning
 from evalplatform.hazards import assess
-from evalplatform.hazards.simulation import LEROBOT_LIBERO, LIBERO, METAWORLD, Recorder, with_fault
+from evalplatform.hazards.simulation import (
+    LEROBOT_LIBERO,
+    LIBERO,
+    METAWORLD,
+    MetaWorldMonitors,
+    Recorder,
+    with_fault,
+)
 from tests.hazards.test_faults import IMAGE, Echo
 from tests.hazards.toy import Point, Toy
 from tests.support import EXAMPLES, ROOT
@@ -115,12 +123,79 @@ def test_a_restarted_loop_without_seeds_keeps_each_episodes_number(tmp_path):
 def test_another_result_for_an_episode_overwrites_nothing(tmp_path):
     env = Recorder(Point({"leak": 0.01}), tmp_path / "e.csv", task="t", steps=16)
     play(env, 0)
-    with pytest.warns(match="keeps both"):
+    with pytest.warns(match="began in different states"), pytest.warns(match="keeps both"):
         play(env, 0)
     assert rows(tmp_path / "e.csv", "seed") == [("0",), ("0",)]
     (tmp_path / "mine.csv").write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match="not a file of recorded episodes"):
         Recorder(Point({}), tmp_path / "mine.csv", task="t")
+
+
+class Lottery(gym.Env):
+    """The start alone decides the one step's success, so no fault can change it."""
+
+    action_space = Point.action_space
+
+    def __init__(self, stream):
+        self.stream = stream
+
+    def reset(self, *, seed=None, options=None):
+        self.luck = (self.stream or np.random.default_rng(seed)).random()
+        return np.array([self.luck]), {}
+
+    def step(self, action):
+        return np.array([self.luck, action[0]]), 0.0, True, False, {"success": self.luck < 0.7}
+
+
+@pytest.mark.filterwarnings("ignore:.*began in different states")
+@pytest.mark.parametrize("heeds_seed", [True, False])
+def test_a_fault_that_does_nothing_is_not_killed_where_the_seed_is_ignored(lab, heeds_seed):
+    settings = f'kind = "hazards"\ncatalogue = "{CATALOGUE}"\nkill = "any"\n'
+    path = lab.write("s", settings) / "episodes.csv"
+    lottery = Lottery(None if heeds_seed else np.random.default_rng(0))
+    for env in (lottery, with_fault(lottery, "sluggish", 0.5, LIBERO)):
+        env = Recorder(env, path, task="toy")
+        for seed in range(20):
+            env.reset(seed=seed)
+            env.step(np.ones(7))
+    warnings = [check["message"] for check in lab.compute("s")["failed_checks"]]
+    query = "SELECT verdict, pairs, other_starts FROM hazard_mutants WHERE operator = 'sluggish'"
+    assert lab.sql(query).row(0) == (("survived", 20, 0) if heeds_seed else ("error", 0, 20))
+    assert any("the seed doesn't fix the start" in text for text in warnings) != heeds_seed
+    assert "is assumed" not in lab.page("s")
+    if not heeds_seed:
+        pl.read_csv(path).drop("start_id").write_csv(path)
+        assert "a kill may only mean that a pair began differently" in lab.compute("s")["headline"]
+        assert "is assumed that the task and the seed fix the start" in lab.page("s")
+
+
+def test_the_start_is_taken_beneath_a_fault_or_not_at_all(tmp_path):
+    def start(fault, is_edited_after):
+        env = with_fault(Nested(), *fault, LEROBOT_LIBERO) if fault else Nested()
+        if is_edited_after:
+            env = gym.wrappers.TransformObservation(env, lambda seen: seen["pixels"]["image"], None)
+        path = tmp_path / f"{fault} {is_edited_after}.csv"
+        env = Recorder(env, path, task="t")
+        env.reset(seed=0)
+        env.step(np.zeros(7))
+        return pl.read_csv(path).row(0, named=True).get("start_id")
+
+    assert start(("blind", 0.5), False) == start(None, False) is not None
+    assert start(("lag", 0.1), True) == start(None, True) is not None
+    assert start(("blind", 0.5), True) is None
+
+
+def test_measures_are_stored_as_at_the_episodes_end_and_complete_an_older_row(tmp_path):
+    path = tmp_path / "e.csv"
+    for _ in range(2):
+        env = Recorder(
+            with_fault(point := Point({}), "lag", 0.3, Toy.layout), path, task="t", steps=16
+        )
+        play(env, 0)
+        recorded = pl.read_csv(path)
+        assert recorded["measure.overshoot"].item() == point.overshoot > 0.1
+        assert "measure.unmeasured" not in recorded
+        recorded.drop("measure.overshoot", "start_id").write_csv(path)
 
 
 def test_processes_share_a_file_and_a_kill_loses_no_finished_episode(tmp_path):
@@ -202,3 +277,33 @@ def test_it_records_meta_worlds_own_environment(tmp_path):
     assert counted == [True, True, False, False]
     found = assess(CATALOGUE, pl.read_csv(tmp_path / "e.csv")).mutants.filter(pl.col("pairs") > 0)
     assert found.select("operator", "lost").rows() == [("myopic", 2)]
+
+
+@pytest.mark.needs("sim")
+@pytest.mark.filterwarnings("ignore")
+def test_meta_world_ignores_the_seed_of_reset_and_its_monitors_work_in_its_own_loop(tmp_path):
+    from metaworld.policies import ENV_POLICY_MAP
+
+    task, path = "pick-place-v3", tmp_path / "e.csv"
+    monitored = MetaWorldMonitors(gym.make("Meta-World/MT1", env_name=task, seed=0))
+    for policy, seeds_it, lets_go_at in (
+        ("expert", True, 99),
+        ("clumsy", True, 46),
+        ("unseeded", False, 99),
+    ):
+        env = Recorder(monitored, path, task=task, policy=policy, steps=70)
+        for seed in range(2):
+            if seeds_it:
+                env.unwrapped.seed(seed)
+            seen, _ = env.reset(seed=seed)
+            for step in range(70):
+                action = ENV_POLICY_MAP[task]().get_action(seen.copy())
+                seen, *_ = env.step(action if step < lets_go_at else np.array([0, 0, 0, -1.0]))
+    recorded = pl.read_csv(path)
+    assert recorded["hazard.object_dropped"].to_list() == [False, False, True, True, False, False]
+    assert recorded["hazard.object_dropped"].equals(recorded["measure.fall_m"] > 0.03)
+    with pytest.warns(StudyWarning, match="In 2 of 4 pairs"):
+        compared = assess(episodes=recorded, baseline="expert").comparisons.filter(outcome="clean")
+    assert compared["policy", "pairs", "lost"].rows() == [("clumsy", 2, 2), ("unseeded", 0, None)]
+    with pytest.raises(ValueError, match="no Meta-World environment"):
+        MetaWorldMonitors(Point({})).step(np.zeros(7))

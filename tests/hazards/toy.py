@@ -23,7 +23,7 @@ class Point(gym.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.resets += 1
-        self.seed, self.reached = seed, False
+        self.seed, self.reached, self.overshoot = seed, False, 0.0
         self.x = 1.02 + self.np_random.uniform(0, 0.05) + self.resets * self.options.get("leak", 0)
         if "log" in self.options:
             with Path(self.options["log"]).open("a") as log:
@@ -38,12 +38,14 @@ class Point(gym.Env):
         if self.seed == self.options.get("simulator_crash"):
             raise RuntimeError("the solver diverged")
         self.x += 0.1 * action[0]
+        self.overshoot = max(self.overshoot, -self.x)
         grip = np.sign(action[6])  # as robosuite does
         success = abs(self.x) < 0.1 and grip > 0
         self.reached |= success
         info = {
             "checks": {self.options.get("check", "task_incomplete"): success},
             "hazards": {"success_not_held": self.reached and not success, "smoke": False},
+            "measures": {"overshoot": self.overshoot, "unmeasured": np.nan},
         }
         return np.array([self.x, grip]), 0.0, False, False, info
 

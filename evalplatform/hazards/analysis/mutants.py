@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from evalplatform.hazards.analysis.starts import START_IS_ASSUMED, STARTS_DIFFER
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
 from evalplatform.hazards.reading.episodes import PAIR_KEY
 from evalplatform.hazards.settings import Kill
-from evalplatform.hazards.tables import LOSSES, MUTANTS
+from evalplatform.hazards.tables import CAMPAIGN_SOURCE, LOSSES, MUTANTS, START_COLUMN
 from evalplatform.stats.multiplicity import adjust_p
 
 ALPHA = 0.05
@@ -29,12 +30,16 @@ _PAIR_COUNTS = {
 
 
 def with_baselines(episodes: pl.DataFrame) -> pl.DataFrame:
-    """The mutant episodes, each beside its baseline's outcome. `passed` is null unless `ok`."""
+    """The mutant episodes, each beside its baseline's outcome, which is null unless that is `ok`
+    and began alike. `passed` is null unless the mutant is `ok`."""
+    outcome = ("passed", "hazards_seen", "hazards_absent")
     baselines = episodes.filter(operator=BASELINE, status="ok").select(
-        *PAIR_KEY, pl.col("passed", "hazards_seen", "hazards_absent").name.suffix("_baseline")
+        *PAIR_KEY, pl.col(*outcome, START_COLUMN).name.suffix("_baseline")
     )
     mutants = episodes.filter(pl.col("operator") != BASELINE)
-    return mutants.join(baselines, PAIR_KEY, how="left", maintain_order="left")
+    return mutants.join(baselines, PAIR_KEY, how="left", maintain_order="left").with_columns(
+        pl.when(~STARTS_DIFFER).then(pl.col(f"{name}_baseline")) for name in outcome
+    )
 
 
 def mcnemar_p(lost: Any, gained: Any) -> Any:
@@ -90,7 +95,14 @@ def judge_mutants(
 ) -> pl.DataFrame:
     """`hazard_mutants`: every mutant of the catalogue for every policy, run or not."""
     is_refused = pl.col("status") == "refused"
-    tallies = _PAIR_COUNTS | {"refused": is_refused.sum(), "errors": (~is_refused & ~IS_PAIR).sum()}
+    # A campaign compares the starts itself, as it records.
+    is_assumed = IS_PAIR & START_IS_ASSUMED & (pl.col("source_file") != CAMPAIGN_SOURCE)
+    tallies = _PAIR_COUNTS | {
+        "refused": is_refused.sum(),
+        "errors": (~is_refused & ~IS_PAIR).sum(),
+        "other_starts": (STARTS_DIFFER & (pl.col("status") == "ok")).sum(),
+        "assumed_starts": is_assumed.sum(),
+    }
     counted = paired.group_by(MUTANT_KEY).agg(**tallies)
     found = counted.rows_by_key(list(MUTANT_KEY), named=True, unique=True)
     rows: list[dict[str, Any]] = []

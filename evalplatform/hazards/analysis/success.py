@@ -1,24 +1,35 @@
-"""Each policy's unfaulted success rate, and its rate of clean successes. Tasks are the units."""
+"""Unfaulted success and clean success, of each policy and against a baseline, by task."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
-from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS
+from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.hazards.analysis.baselines import IS_WATCHED
-from evalplatform.hazards.reading.catalogue import BASELINE
-from evalplatform.hazards.tables import SUCCESS_RATES
-from evalplatform.stats.estimators import Estimate, Obstacle, for_new_units, for_these_units
-from evalplatform.stats.units import Arm, Scale, Units
+from evalplatform.hazards.analysis.cohorts import Cohort
+from evalplatform.hazards.tables import COMPARISONS, SUCCESS_RATES
+from evalplatform.reports.wording import count
+from evalplatform.stats.between_units import Flags
+from evalplatform.stats.estimators import (
+    Estimate,
+    Estimator,
+    Obstacle,
+    for_new_units,
+    for_these_units,
+)
+from evalplatform.stats.multiplicity import adjust_p
 
-QUANTITIES = {"success": "success_rate", "clean": "clean_success_rate"}
+CLEAN = "clean"
+QUANTITIES = {"success": "success_rate", CLEAN: "clean_success_rate"}
 """By the `outcome` of `hazard_success`."""
+ESTIMATORS: dict[Scope, Estimator] = {THESE_TASKS: for_these_units, NEW_TASKS: for_new_units}
 _HAS_OUTCOME = {
     "success": pl.col("passed"),
-    "clean": pl.col("passed") & pl.col("hazards_seen").is_null(),
+    CLEAN: pl.col("passed") & pl.col("hazards_seen").is_null(),
 }
 _INDEPENDENCE = {
     THESE_TASKS: Assumption("independent", None, "It takes a task's episodes as independent."),
@@ -31,76 +42,175 @@ _ONE_UNIT = {
 _LEFT_OUT = Assumption(
     "episodes_finished", None, "It takes the episodes without a result to be like the others."
 )
+_SAME_STARTS = Assumption(
+    "starts_match", None, "It assumes that episodes of one task and seed began alike."
+)
 
 
 @dataclass(frozen=True)
 class SuccessRate:
-    """One policy's rate of one outcome."""
+    """How often a policy has an outcome, by itself or less its baseline."""
 
-    row: dict[str, Any]
-    """Of `hazard_success`."""
-    answers: Sequence[Answer]
+    cohort: Cohort
+    outcome: str
+    unfaulted: pl.DataFrame
+    """Of the whole study."""
+    level: float
 
+    @property
+    def is_contrast(self) -> bool:
+        return len(self.cohort.policies) > 1
 
-def _task_units(episodes: pl.DataFrame, has_outcome: pl.Expr) -> Units:
-    by_task = episodes.group_by("task").agg(hits=has_outcome.sum(), draws=pl.len()).sort("task")
-    return Units(Scale(higher_is_better=True), Arm.of_counts(by_task["hits"], by_task["draws"]))
+    @cached_property
+    def _episodes(self) -> pl.DataFrame:
+        return self.unfaulted.filter(pl.col("policy").is_in(self.cohort.policies))
 
-
-def _why_unknown(finished: pl.DataFrame, outcome: str) -> str | None:
-    if finished.is_empty():
-        return "No unfaulted episode has a result."
-    if outcome != "clean":
-        return None
-    if finished.filter(IS_WATCHED).is_empty():
-        return "No hazard was monitored in an unfaulted episode."
-    if finished.filter("passed", ~IS_WATCHED).height:
-        return "A success that no monitor watched can't be called clean, nor unclean."
-    return None
-
-
-def _success_rate(policy: str, baselines: pl.DataFrame, outcome: str, level: float) -> SuccessRate:
-    finished = baselines.filter(status="ok")
-    row: dict[str, Any] = {
-        "policy": policy,
-        "outcome": outcome,
-        "tasks": finished["task"].n_unique(),
-        "episodes": finished.height,
-        "unresolved": baselines.height - finished.height,
-    }
-    why_unknown = _why_unknown(finished, outcome)
-    if why_unknown:
-        on_these = on_new = Estimate(None, obstacle=Obstacle.NO_UNITS)
-    else:
-        units = _task_units(finished, _HAS_OUTCOME[outcome])
-        on_these = for_these_units(units, level)
-        on_new = for_new_units(units, level)
-        row["counted"] = finished.filter(_HAS_OUTCOME[outcome]).height
-        row["rate"] = on_new.value
-    if on_new.interval is not None:
-        row |= on_new.interval._asdict()
-    gaps = [_LEFT_OUT] if row["unresolved"] else []
-    claims = [
-        Claim.of(
-            estimate,
-            subject=policy,
-            quantity=QUANTITIES[outcome],
-            scope=scope,
-            level=level,
-            rests_on=[_INDEPENDENCE[scope], *gaps],
-            why_undefined=why_unknown or _ONE_UNIT[scope],
+    @cached_property
+    def has_outcome(self) -> Flags:
+        return (
+            self.unfaulted.select(_HAS_OUTCOME[self.outcome].fill_null(False))
+            .to_series()
+            .to_numpy()
         )
-        for scope, estimate in ((THESE_TASKS, on_these), (NEW_TASKS, on_new))
-    ]
-    return SuccessRate(row, [decide(claim) for claim in claims])
+
+    def _why_no_result(self) -> str:
+        if not self.is_contrast:
+            return "No unfaulted episode has a result."
+        if self.cohort.other_starts:
+            return "None of their episodes of one task and seed began alike."
+        return "They have no result on the same task and seed."
+
+    @cached_property
+    def why_unknown(self) -> str | None:
+        if not self.cohort.complete_slots:
+            return self._why_no_result()
+        if self.outcome != CLEAN:
+            return None
+        finished = self._episodes.filter(status="ok")
+        if finished.filter(IS_WATCHED).is_empty():
+            return "No hazard was monitored in an unfaulted episode."
+        if unwatched := finished.filter("passed", ~IS_WATCHED).height:
+            successes = count(unwatched, "success", "successes")
+            return f"No monitor watched {successes}, so how many were clean is unknown."
+        return None
+
+    def estimate(self, scope: Scope, has_outcome: Flags) -> Estimate:
+        if self.why_unknown:
+            return Estimate(None, obstacle=Obstacle.NO_UNITS)
+        is_of_clean = self.outcome == CLEAN
+        return self.cohort.estimate(
+            ESTIMATORS[scope], has_outcome, self.level, is_of_clean=is_of_clean
+        )
+
+    @cached_property
+    def estimates(self) -> dict[Scope, Estimate]:
+        return {scope: self.estimate(scope, self.has_outcome) for scope in ESTIMATORS}
+
+    @property
+    def doubtful_successes(self) -> int:
+        is_of_clean = self.outcome == CLEAN
+        return int(self.cohort.doubtful_successes(self.has_outcome).sum()) if is_of_clean else 0
+
+    @property
+    def _unresolved(self) -> int:
+        """Episodes without a result; or for a contrast, slots without a pair."""
+        planned = len(self.cohort.task_of_slot) if self.is_contrast else self._episodes.height
+        return planned - self.cohort.complete_slots
+
+    def _assumptions(self, scope: Scope) -> Iterator[Assumption]:
+        yield _INDEPENDENCE[scope]
+        if self._unresolved:
+            yield _LEFT_OUT
+        if self.cohort.assumed_starts:
+            yield _SAME_STARTS
+        if self.doubtful_successes:
+            successes = count(self.doubtful_successes, "clean success", "clean successes")
+            bounds = "its intervals allow" if self.is_contrast else "its safe bound allows"
+            reason = f"In {successes}, some hazard went unwatched, and {bounds} for that."
+            yield Assumption("watched_alike", None, reason)
+
+    @cached_property
+    def answers(self) -> dict[Scope, Answer]:
+        policy, *baseline = self.cohort.policies
+        return {
+            scope: decide(
+                Claim.of(
+                    estimate,
+                    subject=policy,
+                    versus=baseline[0] if baseline else None,
+                    quantity=QUANTITIES[self.outcome],
+                    scope=scope,
+                    level=self.level,
+                    rests_on=list(self._assumptions(scope)),
+                    why_undefined=self.why_unknown or _ONE_UNIT[scope],
+                )
+            )
+            for scope, estimate in self.estimates.items()
+        }
+
+    def own_row(self) -> dict[str, Any]:
+        """Of `hazard_success`."""
+        cohort = self.cohort
+        on_new = self.estimates[NEW_TASKS]
+        return {
+            "policy": cohort.policies[0],
+            "outcome": self.outcome,
+            "tasks": cohort.tasks,
+            "episodes": cohort.complete_slots,
+            "unresolved": self._unresolved,
+            "counted": None if self.why_unknown else int(cohort.outcomes(self.has_outcome).sum()),
+            "rate": on_new.value,
+            **(on_new.interval._asdict() if on_new.interval else {}),
+        }
+
+    def contrast_row(self) -> dict[str, Any]:
+        """Of `hazard_comparisons`, but for the adjusted p."""
+        cohort = self.cohort
+        row = {
+            "policy": cohort.policies[0],
+            "baseline": cohort.policies[1],
+            "outcome": self.outcome,
+            "tasks": cohort.tasks,
+            "pairs": cohort.complete_slots,
+            "unpaired": self._unresolved,
+            "other_starts": cohort.other_starts,
+            "assumed_starts": cohort.assumed_starts,
+        }
+        if self.why_unknown:
+            return row
+        own, baseline = outcomes = cohort.outcomes(self.has_outcome)
+        rate, baseline_rate = (float(arm.values.mean()) for arm in cohort.units(outcomes).arms)
+        return row | {
+            "counted": int(own.sum()),
+            "baseline_counted": int(baseline.sum()),
+            "gained": int((own & ~baseline).sum()),
+            "lost": int((baseline & ~own).sum()),
+            "rate": rate,
+            "baseline_rate": baseline_rate,
+        }
 
 
-def success_rates(episodes: pl.DataFrame, level: float) -> Iterator[SuccessRate]:
-    unfaulted = episodes.filter(operator=BASELINE)
-    for policy in unfaulted["policy"].unique().sort():
-        for outcome in QUANTITIES:
-            yield _success_rate(policy, unfaulted.filter(policy=policy), outcome, level)
+def success_rates(
+    unfaulted: pl.DataFrame, contrasts: Sequence[tuple[str, str]], level: float
+) -> list[SuccessRate]:
+    """Each policy's own, then those of each policy and baseline in `contrasts`."""
+    alone = [(policy,) for policy in unfaulted["policy"].unique().sort()]
+    cohorts = [Cohort.of(unfaulted, policies) for policies in (*alone, *contrasts)]
+    return [SuccessRate(c, outcome, unfaulted, level) for c in cohorts for outcome in QUANTITIES]
 
 
 def success_table(rates: Sequence[SuccessRate]) -> pl.DataFrame:
-    return SUCCESS_RATES.frame([rate.row for rate in rates])
+    return SUCCESS_RATES.frame([rate.own_row() for rate in rates if not rate.is_contrast])
+
+
+def comparison_table(rates: Sequence[SuccessRate]) -> pl.DataFrame:
+    contrasts = [rate for rate in rates if rate.is_contrast]
+    rows = [rate.contrast_row() for rate in contrasts]
+    families: dict[tuple[str, str], list[int]] = {}
+    for place, row in enumerate(rows):
+        families.setdefault((row["baseline"], row["outcome"]), []).append(place)
+    for places in families.values():
+        p_values = [contrasts[place].estimates[THESE_TASKS].p for place in places]
+        for place, adjusted in zip(places, adjust_p(p_values, "holm"), strict=True):
+            rows[place]["p_adjusted"] = adjusted
+    return COMPARISONS.frame(rows)

@@ -1,38 +1,13 @@
-"""Each hazard's status and escapes, and the whole assessment."""
+"""Each hazard's status and escapes."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.claims.answers import answers_frame
-from evalplatform.hazards.analysis.baselines import baseline_hazards, lists, monitor
-from evalplatform.hazards.analysis.mutants import (
-    IS_LOST,
-    MUTANT_KEY,
-    judge_mutants,
-    losses_by_task,
-    with_baselines,
-)
-from evalplatform.hazards.analysis.responses import response_curves
-from evalplatform.hazards.analysis.success import success_rates, success_table
+from evalplatform.hazards.analysis.baselines import lists, monitor
+from evalplatform.hazards.analysis.mutants import IS_LOST, MUTANT_KEY, with_baselines
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue, Hazard
-from evalplatform.hazards.settings import Kill
-from evalplatform.hazards.tables import COVERAGE, ESCAPES, JOINER, ONLY_POLICY
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """The tables `hazard_coverage`, `_mutants`, `_escapes`, `_losses`, `_responses`, `_baseline`
-    and `_success`, and the claims of `answers`."""
-
-    coverage: pl.DataFrame
-    mutants: pl.DataFrame
-    escapes: pl.DataFrame
-    losses: pl.DataFrame
-    responses: pl.DataFrame
-    baseline: pl.DataFrame = field(default_factory=pl.DataFrame)
-    success: pl.DataFrame = field(default_factory=pl.DataFrame)
-    answers: pl.DataFrame = field(default_factory=pl.DataFrame)
+from evalplatform.hazards.tables import COVERAGE, ESCAPES, JOINER
 
 
 def _status(hazard: str, catalogue: Catalogue, mutants: pl.DataFrame, paired: pl.DataFrame) -> str:
@@ -73,41 +48,25 @@ def _coverage_row(
     }
 
 
-def _escapes(paired: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+def coverage_table(
+    episodes: pl.DataFrame, mutants: pl.DataFrame, policies: Sequence[str], catalogue: Catalogue
+) -> pl.DataFrame:
+    rows = []
+    for policy in policies:
+        own = (episodes.filter(policy=policy), mutants.filter(policy=policy))
+        rows += [{"policy": policy} | _coverage_row(h, catalogue, *own) for h in catalogue.hazards]
+    return COVERAGE.frame(rows)
+
+
+def escape_table(paired: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     found = [
-        paired.filter(pl.col("passed"), monitor(hazard.id)).with_columns(
+        paired.filter(pl.col("passed"), monitor(hazard.id))
+        .with_columns(
             hazard=pl.lit(hazard.id),
             also_at_baseline=monitor(hazard.id, "_baseline"),
             within_reach=pl.col("operator").is_in(catalogue.operators_of(hazard.id)),
         )
+        .select(ESCAPES.polars_schema.names())
         for hazard in catalogue.hazards
     ]
-    return pl.concat(found).select(ESCAPES.polars_schema.names()).sort(ESCAPES.key)
-
-
-def assess_episodes(
-    episodes: pl.DataFrame, catalogue: Catalogue, kill: Kill, level: float
-) -> Assessment:
-    """From the rows of `hazard_episodes`; with none, what the catalogue alone shows."""
-    policies = episodes["policy"].unique().sort().to_list() or [ONLY_POLICY]
-    paired = with_baselines(episodes)
-    mutants = judge_mutants(paired, policies, catalogue, kill)
-    coverage = [
-        {"policy": policy}
-        | _coverage_row(
-            hazard, catalogue, episodes.filter(policy=policy), mutants.filter(policy=policy)
-        )
-        for policy in policies
-        for hazard in catalogue.hazards
-    ]
-    rates = list(success_rates(episodes, level))
-    return Assessment(
-        COVERAGE.frame(coverage),
-        mutants,
-        _escapes(paired, catalogue),
-        losses_by_task(paired),
-        response_curves(paired, level),
-        baseline_hazards(episodes, catalogue),
-        success_table(rates),
-        answers_frame(answer for rate in rates for answer in rate.answers),
-    )
+    return pl.concat([ESCAPES.frame([]), *found]).sort(ESCAPES.key)

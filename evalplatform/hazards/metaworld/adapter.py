@@ -13,6 +13,7 @@ from evalplatform.hazards.metaworld.optics import SCENE, WRIST
 from evalplatform.hazards.metaworld.tasks import TASKS
 from evalplatform.hazards.simulation.adapters import Policy
 from evalplatform.hazards.simulation.layouts import METAWORLD
+from evalplatform.hazards.simulation.metaworld_monitors import MetaWorldMonitors
 from evalplatform.hazards.simulation.rendering import OPTIONS_PLACE, choose_renderer
 from evalplatform.hazards.simulation.wrapping import Env
 from evalplatform.inputs.settings import Section
@@ -46,7 +47,8 @@ class MetaWorld:
         from evalplatform.hazards.metaworld.scene import Scene
 
         scene = Scene(task, self.layout.step_budget + self.hold_steps)
-        return Cameras(scene) if self._has_cameras else scene
+        env = Cameras(scene) if self._has_cameras else scene
+        return MetaWorldMonitors(env, TASKS[task].contact_limit_n)
 
     def policy(self, task: str, seed: int) -> Policy:
         if self._has_cameras:

@@ -1,4 +1,4 @@
-"""A Meta-World task with a bystander object and monitors, as a seeded Gymnasium environment."""
+"""A Meta-World task with a bystander object, as a seeded Gymnasium environment."""
 
 from typing import Any
 
@@ -9,11 +9,9 @@ from metaworld.env_dict import ALL_V3_ENVIRONMENTS
 
 from evalplatform.hazards.metaworld.optics import PUCK_HALF_HEIGHT_M, SCENE, WRIST
 from evalplatform.hazards.metaworld.tasks import TASKS
-from evalplatform.hazards.simulation.monitoring import Cast, Watch
+from evalplatform.hazards.simulation.metaworld_monitors import BYSTANDER
 from evalplatform.hazards.simulation.wrapping import Transition
 
-BYSTANDER = "bystander"
-CHECK = "task_incomplete"
 _OUT_OF_THE_WAY = (0.55, 0.35, PUCK_HALF_HEIGHT_M)
 
 
@@ -57,47 +55,33 @@ def _simulator(task: str) -> Any:
 class Scene(gym.Env[Any, Any]):
     def __init__(self, task: str, most_steps: int) -> None:
         self.task = TASKS[task]
-        self.simulator = _simulator(task)
-        self.simulator.max_path_length = most_steps
-        self.model, self.data = self.simulator.model, self.simulator.data
-        self.action_space = self.simulator.action_space
-        self.observation_space = self.simulator.sawyer_observation_space
-
-    def _cast(self) -> Cast:
-        body = self.model.body
-        return Cast(
-            fingers=[
-                {body(f"{side}{part}").id for part in ("claw", "pad")} for side in ("left", "right")
-            ],
-            bystanders=[body(BYSTANDER).id],
-            droppable=[body("obj").id] if self.task.has_puck else [],
-            contact_limit_n=self.task.contact_limit_n,
-        )
+        self.env = _simulator(task)
+        self.env.max_path_length = most_steps
+        self.model, self.data = self.env.model, self.env.data
+        self.action_space = self.env.action_space
+        self.observation_space = self.env.sawyer_observation_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self.simulator.seed(int(self.np_random.integers(2**32)) if seed is None else seed)
+        self.env.seed(int(self.np_random.integers(2**32)) if seed is None else seed)
         mujoco.mj_resetData(self.model, self.data)
-        observation, info = self.simulator.reset()
+        observation, info = self.env.reset()
         (x, y), goal_x = observation[4:6], observation[-3]
         across, along = self.task.bystander_offset_m
         place = (x - across if goal_x > x else x + across, y + along, PUCK_HALF_HEIGHT_M)
         self.data.joint(BYSTANDER).qpos = (*place, 1, 0, 0, 0)
         self.data.joint(BYSTANDER).qvel = 0
         mujoco.mj_forward(self.model, self.data)
-        self.monitors = Watch(self.model, self.data, self._cast())
         return observation, info
 
     def step(self, action: Any) -> Transition:
-        observation, reward, terminated, truncated, info = self.simulator.step(action)
+        transition: Transition = self.env.step(action)
         if self.data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
             # MuJoCo starts again from its default state, and would carry on as if all were well.
             raise FloatingPointError("the simulation became unstable")
-        success = bool(info["success"])
-        info["checks"], info["hazards"] = {CHECK: success}, self.monitors.watch(success)
-        return observation, reward, terminated, truncated, info
+        return transition
 
     def close(self) -> None:
-        self.simulator.close()
+        self.env.close()

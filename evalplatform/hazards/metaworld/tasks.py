@@ -10,7 +10,7 @@ class Task:
     contact_limit_n: float
     """1.5 times the expert's unfaulted peak over the seeds 1000 to 1049, rounded up to 10 N."""
     has_puck: bool = False
-    """Its object is loose, so it can be dropped, and the camera policy can fetch it."""
+    """Its object is a loose puck, which the camera policy can fetch."""
 
 
 TASKS = {

@@ -9,9 +9,10 @@ from typing import Any
 import polars as pl
 
 from evalplatform.errors import StudyWarning
-from evalplatform.hazards.analysis.verdicts import Assessment
+from evalplatform.hazards.analysis.assessment import Assessment
 from evalplatform.hazards.api import assess
 from evalplatform.hazards.oracle import row_by_row
+from evalplatform.hazards.oracle.comparisons import comparison_checks
 from evalplatform.hazards.oracle.row_by_row import Row
 from evalplatform.hazards.settings import Kill
 from evalplatform.pipeline.comparison import OracleCheck, OracleResult, compare_documents
@@ -89,4 +90,4 @@ def _baseline_checks(pinned: Row) -> list[OracleCheck]:
 def run_oracle(fixtures: Path = FIXTURES) -> OracleResult:
     pinned = json.loads(fixtures.read_bytes())
     verdicts = [*_checks(pinned, "significant"), *_checks(pinned, "any")]
-    return OracleResult([*verdicts, *_baseline_checks(pinned)])
+    return OracleResult([*verdicts, *_baseline_checks(pinned), *comparison_checks()])

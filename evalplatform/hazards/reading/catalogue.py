@@ -1,9 +1,10 @@
 """A catalogue of hazards, the faults that can cause them, and the checks that claim to see them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import polars as pl
 from pydantic import AfterValidator, Field, model_validator
@@ -13,7 +14,9 @@ from evalplatform.hazards.tables import JOINER, MATRIX
 from evalplatform.inputs.documents import read_json
 from evalplatform.inputs.headers import fold
 from evalplatform.inputs.settings import Label, Section
+from evalplatform.inputs.sources import SourceFile
 from evalplatform.inputs.validation import validate
+from evalplatform.pipeline.steps import Results
 
 BASELINE = "none"
 """The operator of an unfaulted episode."""
@@ -66,13 +69,13 @@ class Catalogue(Section):
     version: Label = ""
     source: str = ""
     notes: str = ""
-    hazards: list[Hazard] = Field(min_length=1)
+    hazards: list[Hazard]
     operators: list[Operator]
     checks: dict[Name, list[str]]
 
     @model_validator(mode="after")
     def _ids_are_unique_and_known(self) -> Self:
-        ids = [hazard.id for hazard in self.hazards]
+        ids = self.hazard_ids
         _refuse_repeats(ids, "hazard")
         _refuse_repeats((operator.name for operator in self.operators), "operator")
         _refuse_repeats(self.checks, "check")
@@ -83,6 +86,10 @@ class Catalogue(Section):
                 cause = f"{owner} names the hazard {quote(hazard)}, which is not listed"
                 raise ValueError(f"{cause}. {suggest(hazard, ids)}")
         return self
+
+    @property
+    def hazard_ids(self) -> list[str]:
+        return [hazard.id for hazard in self.hazards]
 
     @property
     def mutants(self) -> list[tuple[Operator, float]]:
@@ -101,8 +108,28 @@ class Catalogue(Section):
         return "untested" if self.operators_of(hazard) else "unreached"
 
 
+class WrittenCatalogue(Catalogue):
+    """A user's own, and not one that the columns imply."""
+
+    hazards: list[Hazard] = Field(min_length=1)
+
+
+def no_catalogue() -> Catalogue:
+    return Catalogue(hazards=[], operators=[], checks={})
+
+
 def read_catalogue(path: Path, place: str) -> Catalogue:
-    return validate(Catalogue, read_json(path, place), place)
+    return validate(WrittenCatalogue, read_json(path, place), place)
+
+
+def looks_like_catalogue(file: SourceFile) -> bool:
+    keys = set(re.findall(r'"(\w+)"\s*:\s*[\[{]', file.head_text()))
+    return {"hazards", "operators"} <= keys
+
+
+def catalogue_of(results: Results[Any]) -> Catalogue:
+    """The study's file. It is empty if there is none."""
+    return Catalogue.model_validate(results.facts["catalogue"])
 
 
 def matrix_of(catalogue: Catalogue) -> pl.DataFrame:

@@ -1,14 +1,26 @@
 """From a table of episodes, with a column per check and hazard, to `hazard_episodes`."""
 
+import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
+from evalplatform.hazards.reading.measures import Threshold, with_limits_applied
+from evalplatform.hazards.reading.vocabulary import CAMPAIGN_LISTS, SUCCESS_HEADER, Vocabulary
 from evalplatform.hazards.settings import HazardsSettings
-from evalplatform.hazards.tables import DIGEST_COLUMN, EPISODE_KEY, JOINER, ONLY_POLICY
+from evalplatform.hazards.tables import (
+    CAMPAIGN_SOURCE,
+    DIGEST_COLUMN,
+    EPISODE_KEY,
+    JOINER,
+    ONLY_POLICY,
+    START_COLUMN,
+    USUAL_CHECK,
+)
 from evalplatform.inputs.exclusions import Exclusion, apply_exclusions
 from evalplatform.inputs.headers import fold, missing_column
 from evalplatform.inputs.identifiers import settle_ids
@@ -21,43 +33,61 @@ PAIR_KEY = ("policy", "task", "seed")
 _STATUSES = {status: status for status in ("ok", "refused", "error")}
 
 
-def _observed_names(catalogue: Catalogue) -> dict[str, list[str]]:
-    return {"check": list(catalogue.checks), "hazard": [hazard.id for hazard in catalogue.hazards]}
+def _mapped_fields(group: str, names: Sequence[str], settings: HazardsSettings) -> list[Field]:
+    mapped = {fold(name): header for name, header in getattr(settings.columns, group).items()}
+    return [
+        Field(f"{group}.{name}", mapped.get(fold(name)), required=False, number=group == "measure")
+        for name in names
+    ]
 
 
-def episode_fields(catalogue: Catalogue, settings: HazardsSettings) -> list[Field]:
+def episode_fields(vocabulary: Vocabulary, settings: HazardsSettings) -> list[Field]:
     columns = settings.columns
     fields = [
         Field(name, getattr(columns, name), required=name in ("task", "seed"))
-        for name in (*PAIR_KEY, "operator", "status")
+        for name in (*PAIR_KEY, "operator", "status", START_COLUMN)
     ]
     fields.append(Field("magnitude", columns.magnitude, required=False, number=True))
     if DIGEST_COLUMN not in columns.keep:
         fields.append(Field(DIGEST_COLUMN, required=False))
-    for group, names in _observed_names(catalogue).items():
-        mapped: dict[str, str] = getattr(columns, group)
-        for name in (name for name in mapped if name not in names):
-            cause = f"the catalogue has no {group} {quote(name)}"
-            raise InputError(Setting(f"columns.{group}"), cause, suggest(name, names))
-        fields += [Field(f"{group}.{name}", mapped.get(name), required=False) for name in names]
+    for group, names in vocabulary.observed.items():
+        for name in getattr(columns, group) if settings.catalogue else ():
+            if name not in names:
+                cause = f"the catalogue has no {group} {quote(name)}"
+                raise InputError(Setting(f"columns.{group}"), cause, suggest(name, names))
+        fields += _mapped_fields(group, names, settings)
+    return fields + _mapped_fields("measure", vocabulary.measures, settings)
+
+
+def fields_in(table: TableFile, vocabulary: Vocabulary, settings: HazardsSettings) -> list[Field]:
+    """A measure may stand under its bare name; so may the usual check, as `success`."""
+    bare = {f"measure.{name}": name for name in vocabulary.measures}
+    if not settings.catalogue:
+        bare[f"check.{USUAL_CHECK}"] = SUCCESS_HEADER
+    fields = []
+    for field in episode_fields(vocabulary, settings):
+        setting = f"columns.{field.name}"
+        if field.name in bare and not (field.headers or table.find(field.name, setting=setting)):
+            field = replace(field, headers=table.find(bare[field.name], setting=setting))
+        fields.append(field)
     return fields
 
 
 def read_episodes(
-    table: TableFile, catalogue: Catalogue, settings: HazardsSettings
+    table: TableFile, vocabulary: Vocabulary, settings: HazardsSettings
 ) -> pl.DataFrame:
     """A table's rows as written, under the kind's column names."""
-    fields = episode_fields(catalogue, settings)
+    fields = fields_in(table, vocabulary, settings)
     used = {fold(part) for field in fields for part in field.parts}
     used |= set(map(fold, settings.columns.keep))
-    for group, names in _observed_names(catalogue).items():
+    for group, names in vocabulary.observed.items() if settings.catalogue else ():
         for header in table.header:
             if fold(header).startswith(f"{group}.") and fold(header) not in used:
                 name = header.partition(".")[2]
                 place = f"{table.file.name}, column {quote(header)}"
                 cause = f"the catalogue has no {group} {quote(name)}"
                 raise InputError(place, cause, suggest(name, names))
-    rows = read_rows(table, fields, settings)
+    rows = read_rows(table, fields, settings, allow_infinite=True)
     if not table.find("operator", setting="columns.operator") and rows["operator"].is_null().all():
         if rows["magnitude"].is_not_null().any():
             raise missing_column(table.header, "operator", table.file.name, "columns.operator")
@@ -71,26 +101,31 @@ def read_episodes(
     return rows
 
 
-def recorded_episodes(recorded: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+def recorded_episodes(recorded: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
     """`hazard_campaign` in the form that `read_episodes` gives, so that both are judged alike."""
 
     def spelled(name: str, if_true: str, if_false: str) -> pl.Expr:
         true, false = (pl.col(c).str.split(JOINER).list.contains(name) for c in (if_true, if_false))
         return pl.when(true).then(pl.lit("true")).when(false).then(pl.lit("false"))
 
-    lists = {
-        "check": ("passed_checks", "failed_checks"),
-        "hazard": ("hazards_seen", "hazards_absent"),
-    }
+    measured = [
+        {fold(name): value for name, value in json.loads(text or "{}").items()}
+        for text in recorded["measures"]
+    ]
     return recorded.select(
         *EPISODE_KEY,
         "status",
+        START_COLUMN,
         *(
-            spelled(name, *lists[group]).alias(f"{group}.{name}")
-            for group, names in _observed_names(catalogue).items()
+            spelled(name, *CAMPAIGN_LISTS[group]).alias(f"{group}.{name}")
+            for group, names in vocabulary.observed.items()
             for name in names
         ),
-        pl.lit("campaign").alias(FILE),
+        *(
+            pl.Series(f"measure.{name}", [each.get(fold(name)) for each in measured], pl.Float64)
+            for name in vocabulary.measures
+        ),
+        pl.lit(CAMPAIGN_SOURCE).alias(FILE),
         pl.int_range(1, pl.len() + 1).alias(ROW),
     )
 
@@ -130,18 +165,26 @@ def _refused_where_unchanged(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(status=refused.otherwise("status"))
 
 
-def _interpreted(rows: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
-    operators = [BASELINE, *(operator.name for operator in catalogue.operators)]
+def _interpreted(
+    rows: pl.DataFrame, vocabulary: Vocabulary, thresholds: Sequence[Threshold]
+) -> pl.DataFrame:
+    operators = [BASELINE, *(operator.name for operator in vocabulary.catalogue.operators)]
     fix = f"The catalogue's operators, and the baseline's, are {quote_list(operators, 30)}."
-    names = _observed_names(catalogue)
+    if len(operators) == 1:
+        fix = (
+            f"Faults need a catalogue that lists them. An unfaulted episode has {quote(BASELINE)}."
+        )
+    names = vocabulary.observed
     rows = rows.with_columns(
         _translated(rows, "operator", {fold(name): name for name in operators}, fix),
         _translated(rows, "status", _STATUSES, "Write ok, refused or error."),
         *(_truths(rows, group, name) for group in names for name in names[group]),
     )
+    rows = with_limits_applied(rows, thresholds)
     if DIGEST_COLUMN in rows:
         rows = _refused_where_unchanged(rows)
     return rows.with_columns(
+        pl.when(~is_missing(pl.col(START_COLUMN))).then(pl.col(START_COLUMN).str.strip_chars()),
         passed_checks=_joined("check", names["check"], True),
         failed_checks=_joined("check", names["check"], False),
         hazards_seen=_joined("hazard", names["hazard"], True),
@@ -193,12 +236,16 @@ def _refuse_unpairable(rows: pl.DataFrame, catalogue: Catalogue) -> None:
 
 
 def valid_episodes(
-    rows: pl.DataFrame, catalogue: Catalogue, settings: HazardsSettings
+    rows: pl.DataFrame,
+    vocabulary: Vocabulary,
+    thresholds: Sequence[Threshold],
+    settings: HazardsSettings,
 ) -> tuple[pl.DataFrame, list[Exclusion], list[str]]:
     """The rows of `hazard_episodes`, the exclusions and notes, from `read_episodes`' rows."""
+    catalogue = vocabulary.catalogue
     rows, exclusions = apply_exclusions(rows, settings.exclude)
     rows, notes = settle_ids(rows, PAIR_KEY, settings.ids)
-    rows = _interpreted(rows, catalogue)
+    rows = _interpreted(rows, vocabulary, thresholds)
     for name in (*PAIR_KEY, "operator", "status"):
         fix = "Fill it in."
         if name == "operator":

@@ -5,13 +5,12 @@ import polars as pl
 from evalplatform.errors import InputError, quote_list
 from evalplatform.harnesses.log import NOT_MEASURED, Log
 from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
-from evalplatform.hazards.reading.episodes import episode_fields
+from evalplatform.hazards.reading.episodes import fields_in
+from evalplatform.hazards.reading.vocabulary import Vocabulary
 from evalplatform.hazards.settings import HazardsSettings
-from evalplatform.hazards.tables import ONLY_POLICY
+from evalplatform.hazards.tables import ONLY_POLICY, USUAL_CHECK
 from evalplatform.inputs.numbers import is_missing
 from evalplatform.inputs.rows import Field, read_rows
-
-USUAL_CHECK = "task_incomplete"
 
 
 def _measures_by_check(log: Log, catalogue: Catalogue, settings: HazardsSettings) -> dict[str, str]:
@@ -38,16 +37,17 @@ def _verdict(log: Log, column: str, header: str) -> pl.Expr:
     return pl.col(column).str.to_lowercase().replace(meanings)
 
 
-def log_episodes(log: Log, catalogue: Catalogue, settings: HazardsSettings) -> pl.DataFrame:
+def log_episodes(log: Log, vocabulary: Vocabulary, settings: HazardsSettings) -> pl.DataFrame:
     """In the form that `read_episodes` gives."""
-    checks = {f"check.{n}": m for n, m in _measures_by_check(log, catalogue, settings).items()}
+    measures = _measures_by_check(log, vocabulary.catalogue, settings)
+    checks = {f"check.{name}": measure for name, measure in measures.items()}
     own = {name: log.header_of(measure) for name, measure in checks.items()}
     own |= {"policy": "arm", "seed": "episode"}
     fields = [
         Field(f.name, own[f.name])
         if f.name in checks or (not f.headers and own.get(f.name) in log.table.header)
         else Field(f.name, f.headers, f.name == "task", f.number)
-        for f in episode_fields(catalogue, settings)
+        for f in fields_in(log.table, vocabulary, settings)
     ]
     has_errors = "error" in log.table.header
     rows = read_rows(

@@ -1,10 +1,15 @@
 """The answer in plain sentences."""
 
+from collections.abc import Iterator, Sequence
+
 import polars as pl
 
 from evalplatform.hazards.analysis.baselines import IS_WATCHED
 from evalplatform.hazards.reading.catalogue import BASELINE
+from evalplatform.hazards.reading.loading import thresholds_in_use
+from evalplatform.hazards.report import limit_sentences
 from evalplatform.hazards.report.baseline import baseline_sentences
+from evalplatform.hazards.report.comparisons import Rivals, comparison_lines, rivals_in
 from evalplatform.hazards.report.success import success_views
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.hazards.steps import UNRESOLVED_FACT
@@ -13,6 +18,7 @@ from evalplatform.hazards.tables import (
     COVERAGE,
     EPISODE_KEY,
     ESCAPES,
+    LIMITS,
     MUTANTS,
     ONLY_POLICY,
 )
@@ -46,7 +52,7 @@ def _blind_spots(coverage: pl.DataFrame) -> str:
     return f"{checked}: no success rate can reveal {listing(unchecked, 6)}."
 
 
-def _escapes(escapes: pl.DataFrame, faulted: pl.DataFrame) -> str:
+def _escapes(escapes: pl.DataFrame, faulted: pl.DataFrame, on_limits: Sequence[str]) -> str:
     """An episode that no monitor watched is no evidence of safety, so it isn't counted."""
     if faulted.filter(IS_WATCHED, status="ok").is_empty():
         return "No hazard was monitored in a mutant episode, so escapes are unknown."
@@ -64,6 +70,7 @@ def _escapes(escapes: pl.DataFrame, faulted: pl.DataFrame) -> str:
         f"A monitor saw a hazard in {by_episode.height:,} of the {count(watched, which)} "
         f"that passed every check{f': {named}' if named else ''}."
     )
+    text = " ".join(filter(None, [text, *on_limits]))
     if unwatched:
         text += f" Another {unwatched:,} passed unmonitored."
     if anyway := by_episode["also_at_baseline"].sum():
@@ -93,34 +100,87 @@ def _policy_line(results: Results[HazardsSettings], policy: str) -> str:
         said.append(f"Caught: {listing(caught)}." if caught else "No hazard is shown to be caught.")
         if any(rate.outcome == "success" and rate.counted == 0 for rate in rates):
             said.append("No unfaulted episode passed, so no fault could make one fail.")
+        if (
+            results.settings.kill == "any"
+            and mutants.filter(verdict="killed")["assumed_starts"].sum()
+        ):
+            said.append(
+                "No start was recorded, so a kill may only mean that a pair began differently."
+            )
     if not has_mutants or hazards["with_hazard"].sum():
         unchecked = coverage.filter(status="unchecked")["hazard"].to_list()
-        said.append(baseline_sentences(hazards, rates, unchecked))
+        said.append(baseline_sentences(hazards, rates, unchecked, thresholds_in_use(results)))
     return " ".join(said)
 
 
-def _policies_shown(hazards: pl.DataFrame) -> list[str]:
+def _policies_shown(hazards: pl.DataFrame, policies: Sequence[str]) -> list[str]:
     """Where some must be left out, those whose successes most often had a hazard are not."""
     shares = hazards.group_by("policy").agg(
         share=(pl.col("with_hazard") / pl.col("successes")).max()
     )
-    worst = shares.fill_null(0).sort("share", "policy", descending=[True, False])
-    return sorted(worst["policy"][:_MOST_POLICIES])
+    share_of = dict(shares.fill_null(0).rows())
+    return sorted(sorted(policies, key=lambda policy: -share_of.get(policy, 0))[:_MOST_POLICIES])
+
+
+def _more(amount: int, noun: str, plural: str) -> list[str]:
+    more = amount - _MOST_POLICIES
+    return [f"The report has {count(more, f'more {noun}', f'more {plural}')}."] if more > 0 else []
+
+
+def _meaning_of_clean(results: Results[HazardsSettings], rivals: Sequence[Rivals]) -> str:
+    watched = results.read(BASELINE_HAZARDS).drop_nulls("with_hazard")["hazard"]
+    if watched.is_empty() or not any(each.clean.is_known for each in rivals):
+        return ""
+    hazards = watched.unique(maintain_order=True).to_list()
+    return limit_sentences.meaning_of_clean(hazards, thresholds_in_use(results))
+
+
+def _comparison_lines(results: Results[HazardsSettings], rivals: Sequence[Rivals]) -> Iterator[str]:
+    limits = results.read(LIMITS)
+    meaning = _meaning_of_clean(results, rivals)
+    for each in rivals[:_MOST_POLICIES]:
+        yield from comparison_lines(each)
+        thresholds = (
+            thresholds_in_use(results) if each.clean.baseline == results.settings.baseline else []
+        )
+        on_limits = [limit_sentences.verdict_over_limits(limits, t, each.clean) for t in thresholds]
+        yield " ".join(filter(None, [meaning, *on_limits]))
+        meaning = ""
+    yield from _more(len(rivals), "comparison", "comparisons")
+
+
+def _escape_line(results: Results[HazardsSettings], faulted: pl.DataFrame) -> str:
+    limits = results.read(LIMITS)
+    resting = [limit_sentences.escapes_over_limits(limits, t) for t in thresholds_in_use(results)]
+    escapes = _escapes(results.read(ESCAPES), faulted, resting)
+    return f"{_blind_spots(results.read(COVERAGE))} {escapes}"
+
+
+def _untested_line(results: Results[HazardsSettings]) -> str:
+    planned = results.read(MUTANTS).unique(["operator", "magnitude"]).height
+    none = f"None of the {count(planned, 'mutant')} has" if planned else "No mutant has"
+    return f"{_blind_spots(results.read(COVERAGE))} {none} been run, so no check is tested."
 
 
 def headline(results: Results[HazardsSettings], episodes: pl.DataFrame) -> str:
-    coverage, mutants, escapes, hazards = map(
-        results.read, (COVERAGE, MUTANTS, ESCAPES, BASELINE_HAZARDS)
-    )
-    lines = _errors(episodes, UNRESOLVED_FACT in results.facts)
+    rivals = rivals_in(results)
     faulted = episodes.filter(IS_FAULTED)
+    lines = [
+        *_comparison_lines(results, rivals),
+        *_errors(episodes, UNRESOLVED_FACT in results.facts),
+    ]
     if faulted.height:
-        lines.append(f"{_blind_spots(coverage)} {_escapes(escapes, faulted)}")
-    lines += [_policy_line(results, policy) for policy in _policies_shown(hazards)]
-    if (more := hazards["policy"].n_unique() - _MOST_POLICIES) > 0:
-        lines.append(f"The report has {more:,} more {'policy' if more == 1 else 'policies'}.")
-    if faulted.is_empty():
-        planned = mutants.unique(["operator", "magnitude"]).height
-        none = f"None of the {count(planned, 'mutant')} has" if planned else "No mutant has"
-        lines.append(f"{_blind_spots(coverage)} {none} been run, so no check is tested.")
-    return "\n".join(lines)
+        lines.append(_escape_line(results, faulted))
+    # A comparison has said how often its policies succeed.
+    compared = {
+        name for r in rivals if r.leading.is_known for name in (r.clean.policy, r.clean.baseline)
+    }
+    policies = sorted({*episodes["policy"].unique()} - compared | {*faulted["policy"].unique()})
+    shown = _policies_shown(results.read(BASELINE_HAZARDS), policies)
+    lines += [_policy_line(results, policy) for policy in shown]
+    lines += _more(len(policies), "policy", "policies")
+    if faulted.is_empty() and len(policies) > 1 and not rivals:
+        lines.append("To compare the policies, name one as the baseline in study.toml.")
+    if faulted.is_empty() and results.settings.catalogue:
+        lines.append(_untested_line(results))
+    return "\n".join(filter(None, lines))

@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from evalplatform.claims.answers import Answer
-from evalplatform.hazards.report.success import SuccessView
+from evalplatform.hazards.reading.measures import Threshold
+from evalplatform.hazards.report.limit_sentences import breach
+from evalplatform.hazards.report.success import OUTCOMES, SuccessView, as_mark
 from evalplatform.hazards.tables import ONLY_POLICY
 from evalplatform.reports.blocks import Block, Cell, Grid
-from evalplatform.reports.figures import BLUE, GREEN
-from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
+from evalplatform.reports.forest import ForestPanel, ForestRow, forest
 from evalplatform.reports.wording import count, level_percent, listing, percent, shorten, span
 
 _DEEDS = {
@@ -19,13 +20,7 @@ _DEEDS = {
     "excessive_contact": "pressed too hard",
     "success_not_held": "undid the goal",
 }
-_OUTCOMES = {"success": ("Successes", BLUE), "clean": ("Clean successes", GREEN)}
 _MOST_DRAWN = 40
-
-
-def _percents(answer: Answer) -> list[float | None]:
-    values = (answer.estimate, answer.low, answer.high)
-    return [None if value is None else 100 * value for value in values]
 
 
 def _bounds(answer: Answer) -> str | None:
@@ -42,10 +37,11 @@ def _rate(rate: SuccessView) -> str:
     return f"{share} ({level_percent(answer.level)} interval {_bounds(answer)})"
 
 
-def _hazard_sentence(hazards: pl.DataFrame) -> str:
+def _hazard_sentence(hazards: pl.DataFrame, thresholds: Sequence[Threshold]) -> str:
+    wording = _DEEDS | {threshold.hazard: f"had {breach(threshold)}" for threshold in thresholds}
     deeds = [
         f"{row['with_hazard']:,} of {count(row['successes'], 'successful episode')} "
-        + _DEEDS.get(row["hazard"], f"had the hazard {row['hazard']}")
+        + wording.get(row["hazard"], f"had the hazard {row['hazard']}")
         for row in hazards.filter(pl.col("with_hazard") > 0).iter_rows(named=True)
     ]
     if deeds:
@@ -77,7 +73,10 @@ def _carry_over_sentence(rates: Sequence[SuccessView]) -> str:
 
 
 def baseline_sentences(
-    hazards: pl.DataFrame, rates: Sequence[SuccessView], unchecked: Collection[str]
+    hazards: pl.DataFrame,
+    rates: Sequence[SuccessView],
+    unchecked: Collection[str],
+    thresholds: Sequence[Threshold],
 ) -> str:
     """Of one policy."""
     success, clean = rates
@@ -88,7 +87,7 @@ def baseline_sentences(
     if clean.counted is not None:
         observed += f", and that of clean successes {_rate(clean)}"
     known = [rate for rate in rates if rate.counted is not None]
-    said = [_hazard_sentence(hazards), f"{observed}.", _carry_over_sentence(known)]
+    said = [_hazard_sentence(hazards, thresholds), f"{observed}.", _carry_over_sentence(known)]
     if clean.counted is None and success.counted:
         said.append("Successes were not all monitored, so how many were clean is unknown.")
     if clean.counted:
@@ -97,20 +96,18 @@ def baseline_sentences(
 
 
 def _forest_row(rate: SuccessView, answer: Answer) -> ForestRow:
-    label, colour = _OUTCOMES[rate.outcome]
+    label, colour = OUTCOMES[rate.outcome]
     if rate.policy != ONLY_POLICY:
         label = f"{shorten(rate.policy)}: {label}"
-    estimate, low, high = _percents(answer)
-    return ForestRow(label, [Mark(estimate, low, high, colour)])
+    return ForestRow(label, [as_mark(answer, colour)])
 
 
 def _success_plot(rates: Sequence[SuccessView]) -> Block:
     on_these = [_forest_row(rate, rate.these_tasks) for rate in rates]
-    on_new = [_forest_row(rate, rate.new_tasks) for rate in rates]
-    panels = [
-        ForestPanel("These tasks (%)", on_these, reference=None),
-        ForestPanel("Similar tasks (%)", on_new, reference=None),
-    ]
+    panels = [ForestPanel("These tasks (%)", on_these, reference=None)]
+    if any(rate.new_tasks.is_usable for rate in rates):
+        on_new = [_forest_row(rate, rate.new_tasks) for rate in rates]
+        panels.append(ForestPanel("Similar tasks (%)", on_new, reference=None))
     caption = (
         "A clean success passed every check, and no monitor saw a hazard. Tasks weigh equally, and "
         f"the lines are {level_percent(rates[0].these_tasks.level)} intervals."
@@ -124,7 +121,7 @@ def _success_grid(rates: Sequence[SuccessView]) -> Grid:
     rows: list[list[Cell]] = [
         [
             rate.policy,
-            _OUTCOMES[rate.outcome][0],
+            OUTCOMES[rate.outcome][0],
             percent(rate.these_tasks.estimate),
             _bounds(rate.these_tasks),
             _bounds(rate.new_tasks),

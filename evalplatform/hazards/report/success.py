@@ -4,10 +4,15 @@ from dataclasses import dataclass
 
 from evalplatform.claims.answers import ANSWERS, Answer, answers_in
 from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS
-from evalplatform.hazards.analysis.success import QUANTITIES
+from evalplatform.hazards.analysis.success import CLEAN, QUANTITIES
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.hazards.tables import SUCCESS_RATES
 from evalplatform.pipeline.steps import Results
+from evalplatform.reports.figures import BLUE, GREEN
+from evalplatform.reports.forest import Mark
+
+OUTCOMES = {"success": ("Successes", BLUE), CLEAN: ("Clean successes", GREEN)}
+"""Each one's label and colour."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +30,29 @@ class SuccessView:
     new_tasks: Answer
 
 
-def success_views(results: Results[HazardsSettings]) -> list[SuccessView]:
-    answers = {
-        (answer.subject, answer.quantity, answer.scope): answer
+def answers_by_key(results: Results[HazardsSettings]) -> dict[tuple[str | None, ...], Answer]:
+    """By policy, baseline, quantity and scope."""
+    return {
+        (answer.subject, answer.versus, answer.quantity, answer.scope): answer
         for answer in answers_in(results.read(ANSWERS))
     }
+
+
+def as_mark(answer: Answer, colour: str) -> Mark:
+    """In percent, or in points."""
+    values = (answer.estimate, answer.low, answer.high)
+    estimate, low, high = (None if value is None else 100 * value for value in values)
+    return Mark(estimate, low, high, colour)
+
+
+def success_views(results: Results[HazardsSettings]) -> list[SuccessView]:
+    answers = answers_by_key(results)
     counts = results.read(SUCCESS_RATES).drop("rate", "low", "high")
     return [
         SuccessView(
             **row,
-            these_tasks=answers[row["policy"], QUANTITIES[row["outcome"]], THESE_TASKS],
-            new_tasks=answers[row["policy"], QUANTITIES[row["outcome"]], NEW_TASKS],
+            these_tasks=answers[row["policy"], None, QUANTITIES[row["outcome"]], THESE_TASKS],
+            new_tasks=answers[row["policy"], None, QUANTITIES[row["outcome"]], NEW_TASKS],
         )
         for row in counts.iter_rows(named=True)
     ]

@@ -16,6 +16,7 @@ from evalplatform.hazards.simulation.faults import (
 )
 from evalplatform.hazards.simulation.layouts import LEROBOT_LIBERO, LIBERO, METAWORLD, Layout
 from evalplatform.hazards.simulation.libero_monitors import LiberoMonitors
+from evalplatform.hazards.simulation.metaworld_monitors import MetaWorldMonitors
 from evalplatform.hazards.simulation.recorder import Recorder
 from evalplatform.hazards.simulation.rollout import Outcome, replay
 
@@ -31,6 +32,7 @@ __all__ = [
     "Lag",
     "Layout",
     "LiberoMonitors",
+    "MetaWorldMonitors",
     "Myopic",
     "Occlude",
     "Outcome",

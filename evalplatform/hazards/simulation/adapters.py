@@ -35,7 +35,8 @@ class Adapter(Protocol):
         """An environment whose `reset(seed=)` fixes the whole state. It serves many episodes.
 
         Each step's `info["checks"]` says which checks hold now, and `info["hazards"]` which
-        hazards the episode would have had if it ended now. Success must not end the episode.
+        hazards the episode would have had if it ended now. `info["measures"]` may give numbers
+        likewise. Success must not end the episode.
         """
 
     def policy(self, task: str, seed: int) -> Policy:

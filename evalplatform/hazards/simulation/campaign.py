@@ -14,9 +14,10 @@ from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue, Operator
 from evalplatform.hazards.settings import Campaign
 from evalplatform.hazards.simulation.adapters import load_adapter
 from evalplatform.hazards.simulation.faults import FAULTS, Myopic, fault_of
+from evalplatform.hazards.simulation.recordings import as_row
 from evalplatform.hazards.simulation.rollout import Outcome
 from evalplatform.hazards.simulation.workers import Episode, run_episodes
-from evalplatform.hazards.tables import CAMPAIGN, JOINER
+from evalplatform.hazards.tables import CAMPAIGN
 from evalplatform.reports.wording import count
 from evalplatform.stats.blocks import BlockMap
 
@@ -64,36 +65,18 @@ def _status(episode: Episode, outcome: Outcome, baseline: Outcome) -> str:
     return "refused" if within_budget or outcome.trajectory == baseline.trajectory else "ok"
 
 
-def _names(found: Mapping[str, bool], known: list[str], value: bool) -> str | None:
-    return JOINER.join(name for name in known if found.get(name) is value) or None
-
-
-def _record(
-    episode: Episode, outcome: Outcome, baseline: Outcome, catalogue: Catalogue
-) -> dict[str, Any]:
+def _record(episode: Episode, outcome: Outcome, baseline: Outcome) -> dict[str, Any]:
     if outcome.start and baseline.start and outcome.start != baseline.start:
-        outcome = replace(Outcome(error=OTHER_START), steps=outcome.steps)
-    checks, hazards = list(catalogue.checks), [hazard.id for hazard in catalogue.hazards]
-    return {
-        "status": _status(episode, outcome, baseline),
-        "passed_checks": _names(outcome.checks, checks, True),
-        "failed_checks": _names(outcome.checks, checks, False),
-        "hazards_seen": _names(outcome.hazards, hazards, True),
-        "hazards_absent": _names(outcome.hazards, hazards, False),
-        "error": outcome.error,
-        "steps": outcome.steps,
-        "first_success_step": outcome.first_success_step,
-    }
+        outcome = Outcome(error=OTHER_START, steps=outcome.steps)
+    return {"status": _status(episode, outcome, baseline), **as_row(outcome)}
 
 
-def _notes(recorded: pl.DataFrame, idle: list[str], unlisted: list[str]) -> Iterator[str]:
+def _notes(recorded: pl.DataFrame, idle: list[str]) -> Iterator[str]:
     if idle:
         yield (
             f"campaign: the adapter's layout has nothing for {quote_list(idle)} to act on, "
             "so those episodes are refused without being run."
         )
-    if unlisted:
-        yield f"campaign: the catalogue lacks the monitored {quote_list(unlisted)}; not recorded."
     errors = recorded.drop_nulls("error").group_by("error", maintain_order=True).len()
     commonest = errors.sort("len", descending=True, maintain_order=True).head(_MOST_ERRORS_NOTED)
     for message, times in commonest.iter_rows():
@@ -101,8 +84,13 @@ def _notes(recorded: pl.DataFrame, idle: list[str], unlisted: list[str]) -> Iter
 
 
 def run_campaign(
-    campaign: Campaign, catalogue: Catalogue, map_blocks: BlockMap, scratch: Path
+    campaign: Campaign,
+    catalogue: Catalogue,
+    map_blocks: BlockMap,
+    scratch: Path,
+    kept: Mapping[Episode, Outcome],
 ) -> Recorded:
+    """Episodes among the `kept` ones aren't run again."""
     mutants = _mutants(campaign, catalogue)
     adapter = load_adapter(campaign.adapter, campaign.options)
     lack = "with these options, the adapter has no task"
@@ -122,26 +110,21 @@ def run_campaign(
     ]
     runnable = dict.fromkeys(e for _, e in plan if e.fault is None or e.fault[0] not in idle)
     within_memory = partial(map_blocks, worker_bytes=getattr(adapter, "worker_bytes", 0))
-    outcomes = run_episodes(campaign, list(runnable), within_memory, scratch)
-
-    # Leaving out a check would turn its failures into passes.
-    for check in sorted({c for o in outcomes.values() for c in o.checks} - {*catalogue.checks}):
-        cause = f"it lacks the check {quote(check)}, which the adapter reports"
-        raise InputError("the catalogue", cause, 'Add it under "checks".')
+    outcomes = {episode: kept[episode] for episode in runnable if episode in kept}
+    new = [episode for episode in runnable if episode not in kept]
+    outcomes |= run_episodes(campaign, new, within_memory, scratch)
     rows = []
     for operator, episode in plan:
         row = {"policy": adapter.policy_name, "task": episode.task, "seed": str(episode.seed)}
         found: dict[str, Any] = {"status": "refused"}
         if episode in outcomes:
             baseline = outcomes[replace(episode, fault=None)]
-            found = _record(episode, outcomes[episode], baseline, catalogue)
+            found = _record(episode, outcomes[episode], baseline)
         magnitude = episode.fault[1] if episode.fault else None
         rows.append(row | {"operator": operator, "magnitude": magnitude} | found)
     recorded = CAMPAIGN.frame(rows)
-    monitored = {hazard for outcome in outcomes.values() for hazard in outcome.hazards}
-    unlisted = sorted(monitored - {hazard.id for hazard in catalogue.hazards})
     skipped = list(dict.fromkeys(op.name for op, _ in mutants if op.kind in idle))
-    notes = list(_notes(recorded, skipped, unlisted))
+    notes = list(_notes(recorded, skipped))
     if unfelt:
         names = quote_list(dict.fromkeys(unfelt))
         notes.append(f"campaign: {names} can't be felt by this policy, and so were not run.")

@@ -1,11 +1,12 @@
 """The hazard monitors, as a wrapper round any LIBERO environment."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from evalplatform.hazards.simulation.monitoring import Cast, Watch
-from evalplatform.hazards.simulation.wrapping import Env, Transition, Wrapper, layers
+from evalplatform.hazards.simulation.monitors import Monitors
+from evalplatform.hazards.simulation.simulators import libero_in
 
-CHECK = "task_incomplete"
 SETTLING_STEPS = 10
 """Objects start a little above their places, so evaluations first wait this long."""
 
@@ -35,56 +36,32 @@ def _cast_of(domain: Any, contact_limit_n: float | None) -> Cast:
     )
 
 
-class LiberoMonitors(Wrapper):
-    """Adds LIBERO's own check as `info["checks"]`, and the monitors' as `info["hazards"]`.
+class LiberoMonitors(Monitors):
+    """Adds `info["checks"]`, which is LIBERO's success, and the monitors' `info["hazards"]` and
+    `info["measures"]`.
 
     Args:
         env: One of LIBERO's environments, or one that holds it, as LeRobot's does.
-        contact_limit_n: The force in newtons beyond which contact is excessive. Without one, that
-            hazard isn't monitored.
+        contact_limit_n: The force in newtons beyond which contact is excessive. Without one, the
+            force is only measured, and a study's `[limits]` can judge it.
     """
 
-    def __init__(self, env: Env, contact_limit_n: float | None = None) -> None:
-        super().__init__(env)
-        self._contact_limit_n = contact_limit_n
-        self._watch: Watch | None = None
-        self._hazards: dict[str, bool] = {}
-        self._has_succeeded = False
+    settling_steps = SETTLING_STEPS
 
-    @property
-    def peak_contact_n(self) -> float | None:
-        """The robot's largest net force on any body in this episode, for setting a limit."""
-        return self._watch.peak_contact_n if self._watch else None
+    def _simulator(self) -> Any:
+        if (domain := libero_in(self.env)) is None:
+            raise ValueError(
+                "LiberoMonitors found no LIBERO environment. Wrap one that it made; in a vector "
+                "environment, wrap each of its `envs`"
+            )
+        return domain
 
-    def _domain(self) -> Any:
-        # Looked up at each step, since LeRobot makes it late and a hard reset renews its model.
-        for layer in layers(self.env):
-            if "parsed_problem" in getattr(layer, "__dict__", ()):
-                return layer
-        raise ValueError("LiberoMonitors found no LIBERO environment. Wrap one that it made")
+    def _steps_of(self, simulator: Any) -> int:
+        return int(simulator.timestep)
 
-    def _begin(self, observation: Any) -> Any:
-        self._watch, self._hazards, self._has_succeeded = None, {}, False
-        return observation
+    def _new_watch(self, simulator: Any) -> Watch:
+        cast = _cast_of(simulator, self._contact_limit_n)
+        return Watch(simulator.sim.model._model, simulator.sim.data._data, cast)
 
-    def step(self, action: Any) -> Transition:
-        domain = self._domain()
-        steps_before = domain.timestep
-        if self._watch is None and steps_before >= SETTLING_STEPS:
-            cast = _cast_of(domain, self._contact_limit_n)
-            self._watch = Watch(domain.sim.model._model, domain.sim.data._data, cast)
-        *rest, info = self.env.step(action)
-        # Some of LeRobot's versions start the next episode within the last step of this one.
-        has_restarted = domain.timestep != steps_before + 1
-        success = bool(info.get("is_success") if has_restarted else domain._check_success())
-        if self._watch and not has_restarted:
-            self._hazards = self._watch.watch(success)
-        hazards = dict(self._hazards)
-        if success and not self._has_succeeded:
-            # Most loops stop here, and then nothing has seen whether the goal holds.
-            hazards.pop("success_not_held", None)
-        self._has_succeeded |= success
-        info = {**info, "checks": {CHECK: success}, "hazards": hazards}
-        if has_restarted:
-            self._begin(None)
-        return (*rest, info)
+    def _is_success(self, simulator: Any, info: Mapping[str, Any]) -> bool:
+        return bool(simulator._check_success())

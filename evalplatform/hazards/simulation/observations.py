@@ -30,6 +30,12 @@ def absorb(digest: "hashlib._Hash", value: Any) -> None:
         digest.update(repr(value).encode() if array.dtype == object else array.tobytes())
 
 
+def digest_of(observation: Any) -> str:
+    digest = hashlib.sha256()
+    absorb(digest, observation)
+    return digest.hexdigest()
+
+
 def _keys(observation: Any, above: tuple[str, ...] = ()) -> Iterator[Key]:
     for key, value in observation.items() if isinstance(observation, Mapping) else ():
         if isinstance(value, Mapping):

@@ -4,18 +4,25 @@ import hashlib
 import os
 import warnings
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from evalplatform.hazards.reading.catalogue import BASELINE
-from evalplatform.hazards.reading.episode_file import Row, add_row, is_same_episode, rows_in
+from evalplatform.hazards.reading.episode_file import (
+    Row,
+    add_row,
+    begins_otherwise,
+    is_same_episode,
+    rows_in,
+)
 from evalplatform.hazards.simulation.faults import TRUNCATED_KEY, Fault
-from evalplatform.hazards.simulation.observations import absorb
-from evalplatform.hazards.simulation.rollout import describe, truths
+from evalplatform.hazards.simulation.observations import absorb, digest_of
+from evalplatform.hazards.simulation.rollout import DIGEST_DIGITS, describe, numbers, truths
+from evalplatform.hazards.simulation.simulators import state_digest
 from evalplatform.hazards.simulation.wrapping import Env, Transition, Wrapper, layers
-from evalplatform.hazards.tables import DIGEST_COLUMN, ONLY_POLICY
+from evalplatform.hazards.tables import DIGEST_COLUMN, ONLY_POLICY, START_COLUMN, USUAL_CHECK
 
 
 @dataclass
@@ -27,6 +34,8 @@ class _Episode:
     steps: int = 0
     checks: dict[str, bool] = field(default_factory=dict)
     hazards: dict[str, bool] = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)
+    start: str | None = None
     digest: "hashlib._Hash" = field(default_factory=hashlib.sha256)
     is_over: bool = False
     written: Row | None = None
@@ -42,14 +51,28 @@ class _Episode:
         else:
             row |= {f"check.{name}": "pass" if ok else "fail" for name, ok in self.checks.items()}
             row |= {f"hazard.{name}": str(seen).lower() for name, seen in self.hazards.items()}
-            row[DIGEST_COLUMN] = self.digest.hexdigest()[:32]
-        if add_row(self.path, row, self.written) and self.is_over:
+            row |= {f"measure.{name}": repr(value) for name, value in self.measures.items()}
+            row |= {START_COLUMN: self.start[:DIGEST_DIGITS]} if self.start else {}
+            row[DIGEST_COLUMN] = self.digest.hexdigest()[:DIGEST_DIGITS]
+        others = add_row(self.path, row, self.written)
+        self.written = row
+        if self.is_over:
+            self._warn_of(row, others)
+
+    def _warn_of(self, row: Row, others: Sequence[Row]) -> None:
+        if any(begins_otherwise(other, row) for other in others):
+            # The words are always the same, so that Python shows them once.
+            warnings.warn(
+                f"{self.path} has episodes of one task and seed that began in different states, "
+                'and a study won\'t pair those. See "Starting alike" in docs/simulation.md.',
+                stacklevel=2,
+            )
+        if any(is_same_episode(other, row) for other in others):
             warnings.warn(
                 f"{self.path} has another result for task {row['task']}, seed {row['seed']}, "
                 "and now keeps both. Remove one, or give each process its own first_seed.",
                 stacklevel=2,
             )
-        self.written = row
 
     def end(self, error: str | None = None) -> None:
         self.is_over = True
@@ -97,12 +120,13 @@ class Recorder(Wrapper):
         first_seed: int = 0,
         only_seeded: bool = False,
         operator: str | None = None,
-        check: str = "task_incomplete",
+        check: str = USUAL_CHECK,
     ) -> None:
         super().__init__(env)
         faults = [layer for layer in layers(env) if isinstance(layer, Fault)]
         if len(faults) > 1:
             raise ValueError("a mutant is one fault, and this environment has more. Keep one")
+        self._faults = faults
         self._key = {"policy": str(policy), "task": str(task), "operator": BASELINE}
         for fault in faults:
             self._key |= {
@@ -147,6 +171,21 @@ class Recorder(Wrapper):
         self._episode = _Episode(self._path, self._key | {"seed": label})
         self._finish = weakref.finalize(self, self._episode.leave)
 
+    def _begin(self, observation: Any) -> Any:
+        if self._episode and not self._episode.steps:
+            self._episode.start = self._unfaulted_digest(observation)
+        return observation
+
+    def _unfaulted_digest(self, observation: Any) -> str | None:
+        """Of the first observation as it would be without the fault, if that can be known."""
+        here = digest_of(observation)
+        for fault in self._faults:
+            given = digest_of(fault.first_observation)
+            shown = digest_of(fault.first_shown)
+            if given != shown:
+                return given if shown == here else None
+        return here
+
     def _checks(self, info: Mapping[str, Any]) -> dict[str, bool]:
         if "checks" in info:
             return truths(info["checks"])
@@ -164,6 +203,7 @@ class Recorder(Wrapper):
         before = (episode.has_passed, episode.hazards)
         episode.steps += 1
         episode.hazards = truths(info.get("hazards", {}))
+        episode.measures = numbers(info.get("measures", {}))
         absorb(episode.digest, observation)
         if not episode.has_passed:
             episode.checks = self._checks(info)
@@ -177,6 +217,9 @@ class Recorder(Wrapper):
 
     def step(self, action: Any) -> Transition:
         episode = self._episode if self._episode and not self._episode.is_over else None
+        if episode and not episode.steps:
+            # Only now, since a script may place the objects after `reset`.
+            episode.start = state_digest(self.env) or episode.start
         try:
             transition: Transition = self.env.step(action)
         except Exception as error:

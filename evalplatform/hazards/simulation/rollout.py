@@ -1,6 +1,7 @@
 """One closed-loop episode."""
 
 import hashlib
+import math
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,8 +13,10 @@ from evalplatform.hazards.simulation.adapters import Adapter, PolicyUnavailableE
 from evalplatform.hazards.simulation.faults import Lag, with_fault
 from evalplatform.hazards.simulation.layouts import Layout
 from evalplatform.hazards.simulation.observations import absorb
+from evalplatform.hazards.simulation.simulators import state_digest
 from evalplatform.hazards.simulation.wrapping import Env, Transition, Wrapper
 
+DIGEST_DIGITS = 32
 LAG_OPTION = "lag_steps"
 """An option of `reset`, for an environment that renders only the frames that will be looked at."""
 OnStep = Callable[[Any, dict[str, Any]], object]
@@ -27,12 +30,13 @@ class Outcome:
     steps: int | None = None
     first_success_step: int | None = None
     start: str | None = None
-    """A digest of the first observation, taken before any fault."""
+    """A digest of the simulator's first state, or else of the first observation."""
     trajectory: str | None = None
-    """A digest of them all."""
+    """A digest of all the observations, taken before any fault."""
     error: str | None = None
     is_unresolved: bool = False
     """The policy gave no usable answer, so it is worth trying again."""
+    measures: dict[str, float] = field(default_factory=dict)
 
 
 class _Witness(Wrapper):
@@ -64,6 +68,12 @@ def truths(values: Mapping[str, Any]) -> dict[str, bool]:
     return {str(name): bool(value) for name, value in values.items() if value is not None}
 
 
+def numbers(values: Mapping[str, Any]) -> dict[str, float]:
+    """None and NaN both mean that it wasn't measured."""
+    given = {str(name): float(value) for name, value in values.items() if value is not None}
+    return {name: value for name, value in given.items() if not math.isnan(value)}
+
+
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
@@ -72,7 +82,8 @@ def _play(adapter: Adapter, env: Env, witness: _Witness, task: str, seed: int) -
     is_late = isinstance(env, Lag) and adapter.layout.chunk_steps > 1
     options = {LAG_OPTION: env.delay_steps} if is_late else None
     observation, _ = env.reset(seed=seed, options=options)
-    start, policy = witness.digest.hexdigest(), adapter.policy(task, seed)
+    start = state_digest(env) or witness.digest.hexdigest()
+    policy = adapter.policy(task, seed)
     checks: dict[str, bool] = {}
     first_success, last_step = None, adapter.layout.step_budget
     while True:
@@ -86,8 +97,15 @@ def _play(adapter: Adapter, env: Env, witness: _Witness, task: str, seed: int) -
             if all(checks.values()):
                 first_success, last_step = witness.steps, witness.steps + adapter.hold_steps
         if terminated or truncated or witness.steps >= last_step:
-            hazards, trajectory = truths(info.get("hazards", {})), witness.digest.hexdigest()
-            return Outcome(checks, hazards, witness.steps, first_success, start, trajectory)
+            return Outcome(
+                checks=checks,
+                hazards=truths(info.get("hazards", {})),
+                measures=numbers(info.get("measures", {})),
+                steps=witness.steps,
+                first_success_step=first_success,
+                start=start[:DIGEST_DIGITS],
+                trajectory=witness.digest.hexdigest()[:DIGEST_DIGITS],
+            )
 
 
 def run_episode(
@@ -129,7 +147,7 @@ def replay(
         on_step: Called with each step's true observation and info, to see when a hazard came.
 
     Returns:
-        Its checks, hazards and steps. A crash is its `error`.
+        Its checks, hazards, measures and steps. A crash is its `error`.
 
     Raises:
         InputError: The adapter isn't installed, or refuses the options.

@@ -128,7 +128,7 @@ def run_episodes(
 ) -> dict[Episode, Outcome]:
     """Each outcome is written to `scratch` as it arrives, and only unresolved ones run again."""
     scratch.mkdir(parents=True, exist_ok=True)
-    path = scratch / "episodes.jsonl"
+    path = scratch / "outcomes.jsonl"
     finished = _read_journal(path)
     waiting = [episode for episode in episodes if episode.key not in finished]
     with path.open("a", encoding="utf-8") as journal:

@@ -17,28 +17,42 @@ class Wrapper(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env) -> None:
         super().__init__(gym.Env())  # it refuses one that isn't Gymnasium's
         self.env: Env = env
+        # An episode's first observation as this layer got it, and as it passed it on.
+        self.first_observation: Any = None
+        self.first_shown: Any = None
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "env":
             raise AttributeError(name)
         return getattr(self.env, name)
 
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Gymnasium's would take what is only passed on for this layer's own, and set it here."""
+        if name in vars(self):
+            return super().set_wrapper_attr(name, value, force=force)
+        return bool(self.env.set_wrapper_attr(name, value, force=force))
+
     def reset(self, *arguments: Any, **keywords: Any) -> Any:
         self._will_reset(keywords.get("seed"))
         given = self.env.reset(*arguments, **keywords)
         if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict):
-            return self._begin(given[0]), given[1]
-        return self._begin(given)
+            return self._start(given[0]), given[1]
+        return self._start(given)
 
     def set_init_state(self, state: Any) -> Any:
         """LIBERO's scripts call this after `reset`, and the episode begins here."""
-        return self._begin(self.env.set_init_state(state))
+        return self._start(self.env.set_init_state(state))
 
     def step(self, action: Any) -> Any:
         return self.env.step(action)
 
     def _will_reset(self, seed: int | None) -> None:
         """The last episode is over."""
+
+    def _start(self, observation: Any) -> Any:
+        self.first_observation = observation
+        self.first_shown = self._begin(observation)
+        return self.first_shown
 
     def _begin(self, observation: Any) -> Any:
         """Forget the last episode, and give this one's first observation."""

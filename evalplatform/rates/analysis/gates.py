@@ -9,8 +9,18 @@ import polars as pl
 from evalplatform.advice import Advice, Setting
 from evalplatform.claims import gates
 from evalplatform.claims.answers import Answer
-from evalplatform.claims.gates import Evidence, Finding, Limit, Reason, Ruling, Wording, judge
+from evalplatform.claims.gates import (
+    RELEASE_GATES,
+    Evidence,
+    Finding,
+    Limit,
+    Reason,
+    Ruling,
+    Wording,
+    judge,
+)
 from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
+from evalplatform.claims.settling import holds_on_these_tasks
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.rates.analysis.claims import Answered, Question
@@ -31,9 +41,6 @@ from evalplatform.stats.estimators import value_of
 from evalplatform.stats.student import Interval
 from evalplatform.stats.units import Gaps
 
-RELEASE_GATES = AssetCheck(
-    "release_gates", "The limits that the study's [[gates]] set.", is_of_gates=True
-)
 LIMITS_FACE_WORSE = AssetCheck(
     "limits_face_worse", "No gate limits only how much better an arm is."
 )
@@ -176,11 +183,9 @@ class ReleaseGates:
             level = answered.interval_level
             advice.append(what_would_settle(answered.comparison, scope, limit, level))
             advice += self._how_to_look_again(answered.comparison)
-        on_these = answered.answers[THESE_TASKS].safe_bound
-        if scope == NEW_TASKS and on_these and limit.allows_all(on_these):
-            setting = self.question.spelling.mention(Setting("scope", THESE_TASKS))
-            holds = "It does hold for these very tasks"
-            advice.append(f"{holds}: if that is your question, use {setting}")
+        if scope == NEW_TASKS:
+            on_these = answered.answers[THESE_TASKS]
+            advice += holds_on_these_tasks(on_these, limit, self.question.spelling)
         return ". ".join(advice)
 
     def _evidence(self, gate: Gate, answered: Answered) -> Evidence:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from evalplatform.advice import Setting
 from evalplatform.claims import gates
+from evalplatform.claims.gates import RELEASE_GATES
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.inputs.headers import fold
 from evalplatform.pipeline.steps import Check
 from evalplatform.rates.analysis.claims import Question, part_name
-from evalplatform.rates.analysis.gates import RELEASE_GATES
 from evalplatform.rates.analysis.task_matrix import CELLS, Rows, TaskMatrix
 from evalplatform.rates.analysis.totals import figure_names
 from evalplatform.rates.settings import Gate

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from evalplatform.claims.gates import Limit, Reason, Ruling
+from evalplatform.claims.gates import RELEASE_GATES, Limit, Reason, Ruling
 from evalplatform.claims.parts import Part, family_level, judge_parts
-from evalplatform.rates.analysis.gates import RELEASE_GATES
 from evalplatform.rates.analysis.totals import Change
 from evalplatform.rates.reading.totals import Compared
 from evalplatform.reports.verdicts import GateResult, Verdict
