@@ -55,7 +55,8 @@ def simulate(design, shift, rng):
 if __name__ == "__main__":
     rng = np.random.default_rng(1)
     print(
-        "| Design | Difference | Found | By McNemar | False claims | By McNemar | Coverage | False passes |"
+        "| Design | Difference | Found | By McNemar | False claims | By McNemar |",
+        "Coverage | False passes |",
     )
     for name, design in DESIGNS.items():
         real, truth = simulate(design, design[-1], rng)

@@ -40,9 +40,29 @@ def test_the_libero_example_names_what_the_success_check_missed(lab):
     words = f"saw a hazard in {escaped.height} of the {passing.height} mutant episodes"
     said = lab.compute("s")["headline"]
     assert words in said and "unrequested_object_moved (1)" in said
-    manual = (EXAMPLES.parent / "docs/hazards.md").read_text("utf-8")
-    others = pl.col(r"^hazard\..*$").exclude("hazard.excessive_contact")
-    assert words in manual and escaped["hazard.excessive_contact"].all()
-    assert f"and {escaped.filter(pl.any_horizontal(others)).height} had another hazard" in manual
+    assert (
+        "22 have only peak_contact_n above 30: half would go at a limit of 62.7, and all at 350"
+        in said
+    )
+    force = pl.col("measure.peak_contact_n")
+    has_other = pl.any_horizontal(pl.col(r"^hazard\..*$").exclude("hazard.excessive_contact"))
+    for limit, of_its_own, of_any in lab.sql(
+        "SELECT limit_value, escapes, escapes_of_any FROM hazard_limits"
+    ).rows():
+        assert of_its_own == passing.filter(force > limit).height
+        assert of_any == passing.filter(has_other | (force > limit)).height
+    manual = (EXAMPLES.parent / "docs/blind-spots.md").read_text("utf-8")
+    counts = [passing.filter(has_other | (force > n)).height for n in (30, 45, 60, 100, 200, 1e9)]
+    assert f"| Successes with a hazard | {' | '.join(map(str, counts))} |" in manual
+    unfaulted = lab.sql(
+        "SELECT max(value) FROM hazard_measures JOIN hazard_episodes USING (task, seed, operator) "
+        "WHERE operator = 'none' AND passed"
+    )
+    assert 8 < unfaulted.item() < 9 and "harder than 9 N" in manual
     not_run = lab.sql("SELECT operator FROM hazard_mutants WHERE verdict = 'not_run'")["operator"]
     assert sorted(not_run) == ["blind"] * 2 + ["degrade"] * 2 + ["occlude"] * 2
+
+
+def test_the_manual_shows_what_the_comparison_prints(lab):
+    shutil.copytree(EXAMPLES / "hazards-clean-success", lab.root / "data/s")
+    assert lab.compute("s")["headline"] in (EXAMPLES.parent / "docs/hazards.md").read_text("utf-8")

@@ -158,19 +158,22 @@ def test_lerobot_picks_its_start_by_what_came_before_unless_it_is_told(soup, ler
         if start is not None:
             envs.set_attr("init_state_id", [start])
         envs.reset(seed=[seed])
-        act = soup[0].policy(SOUP, seed)
-        for _ in range(steps):
-            if envs.step([act(libero_in(env)._get_observations())])[2][0]:
+        for step in range(steps):
+            if step == 1:  # each step renders, so the can is put into the basket for it
+                data = libero_in(env).sim.data._data
+                above = data.joint("basket_1_joint0").qpos[:3] + np.array([0, 0, 0.06])
+                data.joint("alphabet_soup_1_joint0").qpos[:3] = above
+            if envs.step(np.array([WAIT]))[2][0]:
                 break
 
-    record("succeeds", seed=0, steps=280)  # its success starts another episode, and skips a state
+    record("succeeds", seed=0, steps=10)  # its success starts another episode, and skips a state
     record("succeeds", seed=1, steps=1)
     record("fails", seed=0, steps=1, start=0)
     record("fails", seed=1, steps=1)
     record("told", seed=1, steps=1, start=2)
     rows = pl.read_csv(tmp_path / "e.csv")
     success = rows.row(0, named=True)
-    assert success["check.task_incomplete"] == "pass" and 1 < success["measure.peak_contact_n"] < 30
+    assert success["check.task_incomplete"] == "pass" and success["measure.peak_contact_n"] == 0
     assert [success[name] for name in rows.columns if name.startswith("hazard.")].count(False) == 3
     with pytest.warns(StudyWarning, match="In 1 of 3 pairs"):
         compared = assess(episodes=rows, baseline="succeeds").comparisons.filter(outcome="success")

@@ -75,9 +75,9 @@ def escapes_over_limits(limits: pl.DataFrame, threshold: Threshold) -> str:
         plain(curve["limit_value"].filter(resting <= most)[0]) for most in (resting[0] / 2, 0)
     )
     go = (
-        f"half would go at {half}, and all at {none}"
+        f"half would go at a limit of {half}, and all at {none}"
         if half != none
-        else f"none would stay at {none}"
+        else f"none would stay at a limit of {none}"
     )
     have = "has" if resting[0] == 1 else "have"
-    return f"Of those, {resting[0]:,} {have} only {breach(threshold)}: with another limit, {go}."
+    return f"Of those, {resting[0]:,} {have} only {breach(threshold)}: {go}."

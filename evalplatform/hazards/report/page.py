@@ -165,4 +165,5 @@ def build_report(results: Results[HazardsSettings]) -> Report:
         [*sections, Section("Method", [Bullets(method)], folded=True)],
         [*limits, *_assumed_starts(results)],
         lead=failed_gates(c for c in results.checks if c.asset_check == RELEASE_GATES.name),
+        standings=[each.leading.these_tasks.standing for each in rivals] or None,
     )
