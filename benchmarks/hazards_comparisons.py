@@ -17,6 +17,7 @@ DESIGNS = {
     "1 task, 200 seeds": (1, 200, 0.5, 0, 1, 0.7),
     "1 task, 200 seeds, few failures": (1, 200, 4, 0, 1, -1.3),
     "10 tasks, 3 seeds": (10, 3, 0, 1, 1, 2.1),
+    "25 tasks, 2 seeds, the task decides most": (25, 2, 0, 6, 1, 3.0),
     "10 tasks, 50 seeds": (10, 50, 2, 1, 1, -0.5),
     "10 tasks, 50 seeds, the start decides most": (10, 50, 2, 1, 6, -0.8),
     "50 tasks, 1 seed": (50, 1, 0, 1, 1, 1.5),
@@ -36,7 +37,9 @@ def simulate(design, shift, rng):
     truth = true_rate(by_task + shift, start_spread) - true_rate(by_task, start_spread)
     slots = tasks * seeds
     places = np.arange(2 * slots).reshape(2, slots)
-    cohort = Cohort(("new", "old"), np.repeat(np.arange(tasks), seeds), places, places < 0)
+    cohort = Cohort(
+        ("new", "old"), range(tasks), np.repeat(np.arange(tasks), seeds), places, places < 0
+    )
     found = []
     for _ in range(STUDIES):
         log_odds = np.repeat(by_task, seeds) + start_spread * rng.standard_normal(slots)

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.advice import Setting, Spelling
+from evalplatform.advice import Advice, Setting, Spelling
 from evalplatform.claims.gates import Reason, Ruling, requirement
 from evalplatform.errors import quote, quote_list
-from evalplatform.hazards.reading.catalogue import Catalogue
-from evalplatform.hazards.tables import ONLY_POLICY
+from evalplatform.hazards.reading.catalogue import BASELINE, Catalogue
+from evalplatform.hazards.tables import ONLY_POLICY, START_COLUMN
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.reports.wording import count
 
@@ -25,6 +25,9 @@ EPISODES_FINISHED = AssetCheck(
     "episodes_finished", "No episode ended in an error.", is_in_headline=True
 )
 STARTS_MATCH = AssetCheck("starts_match", "Episodes of one task and seed began in the same state.")
+STARTS_VARY = AssetCheck("starts_vary", "A task's seeds don't all begin in the same state.")
+HAZARDS_JUDGED = AssetCheck("hazards_judged", "All that looks like a hazard counts as one.")
+_LEAST_SEEDS_TO_VARY = 3
 STATUS_MEANINGS = {
     "unchecked": "no check maps to it",
     "unreached": "no operator reaches it, so its checks can't be tested",
@@ -54,6 +57,33 @@ def episodes_finished(episodes: pl.DataFrame) -> Check:
     errors = episodes.filter(status="error").height
     message = f"{errors:,} of {count(episodes.height, 'episode')} ended in an error."
     return EPISODES_FINISHED.result(not errors, message)
+
+
+def hazards_judged(unjudged: Sequence[str], spelling: Spelling) -> Iterator[Check]:
+    if unjudged:
+        advice = Advice(
+            "Give a number a limit in ",
+            Setting("limits"),
+            ", and name a yes or no in ",
+            Setting("columns.hazard.NAME"),
+            ". If it is no hazard, list it in ",
+            Setting("columns.keep"),
+            ".",
+            otherwise="Give a number a limit, name a yes or no hazard.NAME, or drop the column.",
+        )
+        cause = f"{quote_list(unjudged)} may be a hazard, but has no bearing on what is clean."
+        yield HAZARDS_JUDGED.result(False, f"{cause} {advice.worded(spelling)}")
+
+
+def starts_vary(episodes: pl.DataFrame) -> Iterator[Check]:
+    recorded = episodes.filter(operator=BASELINE).drop_nulls(START_COLUMN)
+    is_frozen = (pl.col(START_COLUMN).n_unique() == 1) & (pl.len() >= _LEAST_SEEDS_TO_VARY)
+    if tasks := sorted({*recorded.filter(is_frozen.over("policy", "task"))["task"]}):
+        yield STARTS_VARY.result(
+            False,
+            f"In {quote_list(tasks, 3)}, every seed began in the same state, so the answer holds "
+            'for that one start alone. See "Starting alike" in docs/simulation.md.',
+        )
 
 
 def starts_match(

@@ -40,6 +40,7 @@ ASSESSED = {
     "success": tables.SUCCESS_RATES,
     "answers": ANSWERS,
     "comparisons": tables.COMPARISONS,
+    "task_changes": tables.TASK_CHANGES,
     "limits": tables.LIMITS,
 }
 """The table of each field of an `Assessment`."""
@@ -107,7 +108,10 @@ def _verdicts(context: Context) -> StepOutput:
     episodes = context.scan(tables.EPISODES).select(tables.EPISODES.polars_schema.names()).collect()
     measures = context.read(tables.MEASURES)
     thresholds = loading.thresholds_in_use(context)
-    assessment, gates = assess_episodes(episodes, measures, catalogue, thresholds, context.settings)
+    unjudged = context.facts.get(loading.UNJUDGED, [])
+    assessment, gates = assess_episodes(
+        episodes, measures, catalogue, thresholds, unjudged, context.settings
+    )
     return StepOutput(
         {table: getattr(assessment, field) for field, table in ASSESSED.items()},
         [
@@ -154,7 +158,12 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
         loading.load,
         (tables.EPISODES, tables.MEASURES),
         reads=(tables.MATRIX, tables.CAMPAIGN),
-        checks=(checks.EPISODES_FINISHED, INPUT_UNAMBIGUOUS),
+        checks=(
+            checks.EPISODES_FINISHED,
+            checks.HAZARDS_JUDGED,
+            checks.STARTS_VARY,
+            INPUT_UNAMBIGUOUS,
+        ),
         corrections=(SUMMARY_ROWS_CORRECTION,),
         # The catalogue and the task files are no episodes. Of a campaign, only its presence counts.
         settings=(*READING_SETTINGS, "catalogue", "tasks", "campaign.adapter", "limits"),
@@ -175,6 +184,7 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
             tables.LOSSES: (tables.EPISODES,),
             tables.RESPONSES: (tables.EPISODES,),
             tables.SUCCESS_RATES: (tables.EPISODES,),
+            tables.TASK_CHANGES: (tables.EPISODES,),
             tables.COMPARISONS: (tables.EPISODES,),
             ANSWERS: (tables.SUCCESS_RATES, tables.COMPARISONS),
             tables.LIMITS: (tables.EPISODES, tables.MEASURES),

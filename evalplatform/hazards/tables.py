@@ -40,6 +40,13 @@ _STARTS = (
 )
 _START = Column(START_COLUMN, "VARCHAR", "Equal where episodes began alike; null if not recorded.")
 _OUTCOME = Column("outcome", "VARCHAR", "`success`, or `clean`: no monitor saw a hazard either.")
+_BASELINE = Column("baseline", "VARCHAR", "The policy that it is compared with.")
+_PAIRED_COUNTS = (
+    Column("counted", "BIGINT", "Pairs in which the policy had the outcome; null if unknown."),
+    Column("baseline_counted", "BIGINT", "Pairs in which the baseline had it."),
+    Column("gained", "BIGINT", "Pairs in which only the policy had it."),
+    Column("lost", "BIGINT", "Pairs in which only the baseline had it."),
+)
 _MEASURE = Column("measure", "VARCHAR", "The measure's name.")
 EPISODE_KEY = ("policy", "task", "seed", "operator", "magnitude")
 EPISODE_COLUMNS = (
@@ -226,18 +233,27 @@ COMPARISONS = Table(
     "The unfaulted pairs behind each comparison of two policies. `answers` has the intervals.",
     (
         _POLICY,
-        Column("baseline", "VARCHAR", "The policy that it is compared with."),
+        _BASELINE,
         _OUTCOME,
         Column("tasks", "BIGINT", "Tasks with a pair."),
         Column("pairs", "BIGINT", "Tasks and seeds on which both policies have an `ok` episode."),
         Column("unpaired", "BIGINT", "Those that either policy ran, and that give no pair."),
         *_STARTS,
-        Column("counted", "BIGINT", "Pairs in which the policy had the outcome; null if unknown."),
-        Column("baseline_counted", "BIGINT", "Pairs in which the baseline had it."),
-        Column("gained", "BIGINT", "Pairs in which only the policy had it."),
-        Column("lost", "BIGINT", "Pairs in which only the baseline had it."),
+        *_PAIRED_COUNTS,
         Column("rate", "DOUBLE", "The mean of the tasks' shares, over the pairs.", UNIT_SCALE),
         Column("baseline_rate", "DOUBLE", "The baseline's, over the same pairs.", UNIT_SCALE),
+        Column(
+            "worst_low",
+            "DOUBLE",
+            "The difference if all missing results went against it.",
+            UNIT_SCALE,
+        ),
+        Column("worst_high", "DOUBLE", "The same if they all favoured it.", UNIT_SCALE),
+        Column("doubtful", "BIGINT", "Clean successes in which some hazard went unwatched."),
+        Column(
+            "with_hazard", "BIGINT", "For `clean`: its episodes with a hazard, failed ones too."
+        ),
+        Column("baseline_with_hazard", "BIGINT", "The baseline's."),
         Column(
             "p_adjusted",
             "DOUBLE",
@@ -246,6 +262,19 @@ COMPARISONS = Table(
         ),
     ),
     key=("policy", "baseline", "outcome"),
+)
+TASK_CHANGES = Table(
+    "hazard_task_changes",
+    "Each comparison of two policies, task by task.",
+    (
+        *(_POLICY, _BASELINE, _OUTCOME, _TASK),
+        Column("pairs", "BIGINT", "Its seeds on which both policies have a result."),
+        *_PAIRED_COUNTS,
+        Column(
+            "p_adjusted", "DOUBLE", "Two-sided exact McNemar p; Holm's, over the tasks.", RELATIVE
+        ),
+    ),
+    key=("policy", "baseline", "outcome", "task"),
 )
 LIMITS = Table(
     "hazard_limits",

@@ -60,14 +60,9 @@ def suggests_cost(name: str) -> bool:
     return _suggests(_COSTS, name)
 
 
-def is_negated(name: str) -> bool:
-    return not _NEGATIONS.isdisjoint(words_of(name))
-
-
 def doubts_the_default(name: str) -> bool:
     """Whether "higher is better" is too likely to be wrong for it to be taken unasked."""
     words = words_of(name)
     is_rate_of_work = "per" in words and words[-1] in ("s", "sec", "second", "minute", "hour")
-    return (suggests_harm(name) or suggests_cost(name)) and not (
-        is_negated(name) or is_rate_of_work
-    )
+    is_negated = not _NEGATIONS.isdisjoint(words)
+    return (suggests_harm(name) or suggests_cost(name)) and not (is_negated or is_rate_of_work)

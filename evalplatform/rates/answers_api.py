@@ -91,7 +91,7 @@ def sequential(
         >>> rows = [(task, arm, task % 5 > 0) for task in range(200) for arm in ("old", "new")]
         >>> episodes = pl.DataFrame(rows, ["task", "arm", "outcome"], orient="row")
         >>> rates.sequential(episodes, baseline="old").filter(pl.col("high") < 0.05)["tasks"][0]
-        91
+        96
     """
     arms = episodes["arm"].cast(pl.String).drop_nulls() if "arm" in episodes else pl.Series()
     if (other := next((arm for arm in arms if arm != baseline), None)) is None:

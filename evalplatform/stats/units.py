@@ -56,6 +56,8 @@ class Repeats:
     """Of the value over reruns; NaN where the unit has too few repeats to show it."""
     lowest: Floats
     highest: Floats
+    are_distinct: bool = False
+    """Each had a seed of its own, so that equal outcomes are evidence, and no sign of copies."""
 
 
 @dataclass(frozen=True)

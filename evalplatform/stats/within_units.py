@@ -56,6 +56,7 @@ class WithinUnits:
         widest = (repeats.highest - repeats.lowest).max(axis=-1)
         lowest = np.maximum(repeats.lowest.min(axis=-1), mean - widest)
         highest = np.minimum(repeats.highest.max(axis=-1), mean + widest)
+        are_all_alike = (shown_variance == 0) & (np.ptp(values, axis=-1) > 0)
         return cls(
             mean=mean,
             shown_variance=shown_variance,
@@ -66,7 +67,7 @@ class WithinUnits:
             seen=(lowest, highest),
             possible=possible,
             is_repeated=is_unshown.mean(axis=-1) <= 0.5,
-            may_be_copies=(shown_variance == 0) & (np.ptp(values, axis=-1) > 0),
+            may_be_copies=are_all_alike & (not repeats.are_distinct),
         )
 
     def take(self, indices: NDArray[np.intp]) -> Self:

@@ -287,12 +287,89 @@ def test_a_catalogue_that_the_study_doesnt_name_is_not_taken_for_episodes(lab):
 
 
 def test_add_takes_a_file_for_each_policy_and_a_yes_or_no_for_a_hazard(lab, tmp_path):
-    header = "Task;Episode;Success;Collided;collision_free;Peak force (N)\n"
+    header = "Task;Episode;Success;Collided;collision_avoided;Peak force (N);min_clearance\n"
     for name, hit in (("before", "yes"), ("after", "no")):
-        rows = "".join(f"t;{seed};True;{hit};1;{seed},5\n" for seed in range(30))
+        rows = "".join(f"t;{seed};True;{hit};0;{seed},5;2\n" for seed in range(30))
         (tmp_path / f"{name}.csv").write_text(header + rows)
-    drafted = lab.add("s", tmp_path / "before.csv", tmp_path / "after.csv", choices=["20"])
-    assert 'not read: "collision_free"' in drafted.replace("\n#", "")
+    drafted = lab.add(
+        "s",
+        tmp_path / "before.csv",
+        tmp_path / "after.csv",
+        choices=['"collision_avoided"', "20", "1"],
+    )
+    assert 'collision_avoided = "CHOOSE"' in drafted and 'min = "CHOOSE"' in drafted
     text = lab.compute("s")["headline"]
     assert text.startswith("after is better than before on this task: it succeeds cleanly 67%")
-    assert "without peak_force above 20 or collided" in text
+    assert "without peak_force above 20, min_clearance below 1, collided or" in text
+
+
+def test_a_blank_check_is_no_easier_success(lab):
+    placed = pl.when((pl.col("policy") == "old") | (pl.col("seed") < 3)).then(pl.col("seed") < 3)
+    rows = episodes("0" * 9, "0" * 9).rename({"success": "check.grasp"})
+    with pytest.raises(InputError, match='row 14: it has no result for "place"'):
+        said(lab, rows.with_columns(placed.alias("check.place")))
+
+
+@pytest.mark.parametrize("column", ["crashed", "measure.peak_contact_n"])
+def test_what_looks_like_a_hazard_and_doesnt_count_blocks_a_pass(lab, column):
+    rows = episodes("0" * 100, "0" * 100).with_columns(pl.lit(1).alias(column))
+    limit = 'baseline = "old"\nmin_low = -0.05\n'
+    assert "may be a hazard too" in gate(lab, rows, limit).message
+    assert gate(lab, rows, limit + 'quantity = "success_rate"').passed
+    assert gate(lab, rows, f'{limit}[columns]\nkeep = ["{column}"]').passed
+    with pytest.warns(StudyWarning, match="may be a hazard, but has no bearing"):
+        contrast(rows)
+
+
+def test_a_collapse_on_some_tasks_is_plain_and_they_are_named(lab):
+    collapsed = pl.col("task").is_in(["t1", "t4", "t7"]) & (pl.col("policy") == "new")
+    rows = episodes("0" * 50, "0" * 50, tasks=10).with_columns(collisions=collapsed.cast(int))
+    assert contrast(rows).interval == pytest.approx((-0.3, -0.3), abs=0.01)
+    assert "worse by more than chance on t1 (0 against 50 of 50), t4" in said(lab, rows)
+
+
+def test_each_tasks_p_is_mcnemars_under_holm():
+    lost_nine = episodes("0" * 9 + "ff", "f" * 9 + "0f").with_columns(task=pl.lit("a"))
+    rows = pl.concat([lost_nine, episodes("0f", "f0")])
+    found = hazards.assess(episodes=rows, baseline="old", limits=LIMIT).task_changes
+    expected = [2 * stats.binomtest(9, 10).pvalue, 1]
+    assert found.filter(outcome="clean")["p_adjusted"].to_list() == pytest.approx(expected)
+
+
+def test_one_blank_cell_costs_a_little_width_and_not_the_verdict(lab):
+    rows = episodes("1" * 30 + "0" * 30, "0" * 60)
+    is_blank = (pl.col("seed") == 0) & (pl.col("policy") == "new")
+    blanked = rows.with_columns(pl.when(~is_blank).then("collisions"))
+    assert contrast(blanked).low == contrast(episodes("1" * 30 + "0" * 30, "1" + "0" * 59)).low
+    assert "1 success counts as clean although a hazard went unwatched" in said(lab, blanked)
+    unwatched = rows.with_columns(pl.when(policy="old").then("collisions"))
+    assert said(lab, unwatched).startswith(
+        "Clean successes can't be compared. No monitor watched 60"
+    )
+
+
+def test_the_answer_names_what_else_could_mislead(lab):
+    thin = episodes("0", "0").with_columns(task=pl.lit("stub"))
+    text = said(lab, pl.concat([episodes("0" * 40, "0" * 30 + "e" * 10, tasks=2), thin]))
+    assert (
+        "Of 81 possible pairs, 20 can't be made; with them, the difference could be anything "
+        "from −16.7 to 0.0 points." in text
+    )
+    assert "very few pairs widen the interval: stub (1)" in text
+    crashing = (pl.col("policy") == "new") & ~pl.col("success")
+    rows = episodes("0" * 20 + "f" * 20, "0" * 30 + "f" * 10).with_columns(
+        collisions=crashing.cast(int)
+    )
+    assert "Counting failed episodes too, it had a hazard more often: in 10 against 0." in said(
+        lab, rows
+    )
+
+
+def test_a_code_for_a_missing_count_is_not_taken_for_none():
+    with pytest.raises(InputError, match="looks like a code for a missing value"):
+        contrast(episodes("003", "001").with_columns(pl.col("collisions").replace(1, -1)))
+
+
+def test_seeds_that_all_begin_in_one_state_are_named():
+    with pytest.warns(StudyWarning, match='In "t0", every seed began in the same state'):
+        contrast(episodes("000", "111").with_columns(start_id=pl.lit("a")))

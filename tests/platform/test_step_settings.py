@@ -66,5 +66,5 @@ def test_a_new_seed_keeps_the_steps_that_draw_nothing_and_is_on_record_for_all(l
     (folder / "study.toml").write_text((folder / "study.toml").read_text().replace("4242", "7"))
     after = lab.compute("s")["steps"]
     kept = [name for name in after if after[name]["run_id"] == before[name]["run_id"]]
-    assert kept == ["load", "count"]
+    assert kept == ["load", "count", "trend"]
     assert {record["provenance"]["seed"] for record in after.values()} == {7}

@@ -24,12 +24,17 @@ _WATCHED = pl.concat_str("hazards_seen", "hazards_absent", separator=JOINER, ign
 
 
 def _with_lapses(episodes: pl.DataFrame) -> pl.DataFrame:
-    """`lapsed`: a success in which a hazard went unwatched that its task's others had watched."""
+    """`lapsed`: a success that was watched for nothing, or for less than its task's others."""
     watched = pl.when(pl.col("passed"), IS_WATCHED).then(_WATCHED.str.split(JOINER))
     in_task = watched.explode().drop_nulls().n_unique().over("task")
-    return episodes.with_columns(
-        lapsed=pl.col("passed") & (watched.list.len().fill_null(0) < in_task)
-    )
+    is_less = (watched.list.len() < in_task).fill_null(True)
+    return episodes.with_columns(lapsed=pl.col("passed") & is_less)
+
+
+def _arm(hits: Floats, draws: Floats) -> Arm:
+    arm = Arm.of_counts(hits, draws)
+    assert arm.repeats is not None
+    return replace(arm, repeats=replace(arm.repeats, are_distinct=True))
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Cohort:
     """
 
     policies: tuple[str, ...]
+    task_names: Sequence[str]
     task_of_slot: NDArray[np.intp]
     episode: NDArray[np.intp]
     """Its place among the unfaulted episodes; -1 where there is no result."""
@@ -60,6 +66,7 @@ class Cohort:
         ]
         cohort = cls(
             tuple(policies),
+            slots["task"].unique(maintain_order=True).to_list(),
             slots["task"].rle_id().to_numpy().astype(np.intp),
             np.array([arm["place"].cast(pl.Int64).fill_null(-1) for arm in arms], dtype=np.intp),
             np.array([arm["lapsed"].fill_null(False) for arm in arms], dtype=np.bool_),
@@ -92,6 +99,11 @@ class Cohort:
         return int(np.count_nonzero(self._draws))
 
     @property
+    def complete_tasks(self) -> list[str]:
+        """Those that have a complete slot."""
+        return [name for name, draws in zip(self.task_names, self._draws, strict=True) if draws]
+
+    @property
     def complete_slots(self) -> int:
         return int(self.is_complete.sum())
 
@@ -99,20 +111,22 @@ class Cohort:
         """In the complete slots; False in the others."""
         return np.asarray(has_outcome[self.episode] & self.is_complete)
 
-    def _by_task(self, values: Flags) -> Floats:
+    def by_task(self, values: Flags) -> Floats:
+        """The sum over each of the `complete_tasks`."""
         return np.asarray(np.bincount(self.task_of_slot, values)[self._draws > 0], np.float64)
 
     def units(self, outcomes: Flags) -> Units:
         draws = self._draws[self._draws > 0]
-        arm, *baseline = (Arm.of_counts(self._by_task(own), draws) for own in outcomes)
+        arm, *baseline = (_arm(self.by_task(own), draws) for own in outcomes)
         if not baseline:
             return Units(SHARE, arm)
         differences = arm.values - baseline[0].values
-        flipped = self._by_task(outcomes[0] != outcomes[1]) / draws
+        flipped = self.by_task(outcomes[0] != outcomes[1]) / draws
         variances = (flipped - differences**2).clip(0) / np.where(draws > 1, draws - 1, np.nan)
         # Whichever way the pairs that were seen went, the next one can go either way.
         ends = np.ones_like(draws)
-        return Units(SHARE, arm, baseline[0], paired_repeats=Repeats(draws, variances, -ends, ends))
+        paired = Repeats(draws, variances, -ends, ends, are_distinct=True)
+        return Units(SHARE, arm, baseline[0], paired_repeats=paired)
 
     def gaps(self, has_outcome: Flags) -> Gaps:
         slots = np.bincount(self.task_of_slot)

@@ -6,14 +6,22 @@ from functools import partial
 
 from evalplatform.advice import IN_STUDY, Setting
 from evalplatform.claims import gates
-from evalplatform.claims.gates import RELEASE_GATES, Evidence, Finding, Limit, Ruling, Wording
+from evalplatform.claims.gates import (
+    RELEASE_GATES,
+    Evidence,
+    Finding,
+    Limit,
+    Reason,
+    Ruling,
+    Wording,
+)
 from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.claims.settling import (
     holds_on_these_tasks,
     more_tasks_or_episodes,
     settling_sentence,
 )
-from evalplatform.errors import InputError, quote, suggest
+from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.hazards.analysis.success import QUANTITIES, SuccessRate
 from evalplatform.hazards.settings import Gate
 from evalplatform.pipeline.steps import Check
@@ -76,7 +84,7 @@ def _how_to_settle(rate: SuccessRate, scope: Scope, limit: Limit) -> str:
         episodes_a_task = cohort.complete_slots / cohort.tasks
         ways = more_tasks_or_episodes(projection, episodes_a_task, limit, rate.level)
         advice.append(settling_sentence(ways, would_pass=would_pass))
-    if scope == NEW_TASKS:
+    if scope == NEW_TASKS and cohort.is_complete.all():
         advice += holds_on_these_tasks(rate.answers[THESE_TASKS], limit, IN_STUDY)
     return ". ".join(advice)
 
@@ -115,6 +123,8 @@ def _evidence(rate: SuccessRate, scope: Scope) -> Evidence:
 class ReleaseGates:
     rates: Sequence[SuccessRate]
     scope: Scope
+    unjudged: Sequence[str]
+    """Columns and measures that look like hazards, and count for nothing."""
 
     def _findings(self, gate: Gate) -> Iterator[Finding]:
         """A gate must hold for its policy, or without one for every policy."""
@@ -128,6 +138,9 @@ class ReleaseGates:
             if gate.policy in (None, rate.cohort.policies[0])
             if rate.cohort.policies[1:] == (() if gate.baseline is None else (gate.baseline,))
         ]
+        if self.unjudged and any(rate.is_of_clean for rate in judged):
+            why = f"{quote_list(self.unjudged)} may be a hazard too, and doesn't count yet"
+            yield Finding(Reason.INCOMPLETE, why)
         for rate in judged:
             where = f"for {rate.cohort.policies[0]}" if len(judged) > 1 else None
             for finding in gates.judge(limits, _evidence(rate, gate.scope or self.scope)):

@@ -11,7 +11,7 @@ from evalplatform.claims.answers import Answer, Assumption, Claim, decide
 from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
 from evalplatform.hazards.analysis.baselines import IS_WATCHED
 from evalplatform.hazards.analysis.cohorts import Cohort
-from evalplatform.hazards.tables import COMPARISONS, SUCCESS_RATES
+from evalplatform.hazards.tables import SUCCESS_RATES
 from evalplatform.reports.wording import count
 from evalplatform.stats.between_units import Flags
 from evalplatform.stats.estimators import (
@@ -21,7 +21,6 @@ from evalplatform.stats.estimators import (
     for_new_units,
     for_these_units,
 )
-from evalplatform.stats.multiplicity import adjust_p
 
 CLEAN = "clean"
 QUANTITIES = {"success": "success_rate", CLEAN: "clean_success_rate"}
@@ -61,6 +60,10 @@ class SuccessRate:
     def is_contrast(self) -> bool:
         return len(self.cohort.policies) > 1
 
+    @property
+    def is_of_clean(self) -> bool:
+        return self.outcome == CLEAN
+
     @cached_property
     def _episodes(self) -> pl.DataFrame:
         return self.unfaulted.filter(pl.col("policy").is_in(self.cohort.policies))
@@ -84,22 +87,28 @@ class SuccessRate:
     def why_unknown(self) -> str | None:
         if not self.cohort.complete_slots:
             return self._why_no_result()
-        if self.outcome != CLEAN:
+        if not self.is_of_clean:
             return None
         finished = self._episodes.filter(status="ok")
-        if finished.filter(IS_WATCHED).is_empty():
+        watched = finished.filter(IS_WATCHED)["policy"]
+        if watched.is_empty():
             return "No hazard was monitored in an unfaulted episode."
-        if unwatched := finished.filter("passed", ~IS_WATCHED).height:
-            successes = count(unwatched, "success", "successes")
-            return f"No monitor watched {successes}, so how many were clean is unknown."
+        unwatched = finished.filter("passed", ~IS_WATCHED)
+        if self.is_contrast:  # its intervals allow for a few
+            unwatched = unwatched.filter(~pl.col("policy").is_in(watched.unique().to_list()))
+        for first in unwatched.iter_rows(named=True):
+            successes = count(unwatched.height, "success", "successes")
+            return (
+                f"No monitor watched {successes}, so how many were clean is unknown. One is seed "
+                f"{first['seed']} of {first['task']}, for {first['policy']}."
+            )
         return None
 
     def estimate(self, scope: Scope, has_outcome: Flags) -> Estimate:
         if self.why_unknown:
             return Estimate(None, obstacle=Obstacle.NO_UNITS)
-        is_of_clean = self.outcome == CLEAN
         return self.cohort.estimate(
-            ESTIMATORS[scope], has_outcome, self.level, is_of_clean=is_of_clean
+            ESTIMATORS[scope], has_outcome, self.level, is_of_clean=self.is_of_clean
         )
 
     @cached_property
@@ -108,18 +117,18 @@ class SuccessRate:
 
     @property
     def doubtful_successes(self) -> int:
-        is_of_clean = self.outcome == CLEAN
-        return int(self.cohort.doubtful_successes(self.has_outcome).sum()) if is_of_clean else 0
+        doubtful = self.cohort.doubtful_successes(self.has_outcome)
+        return int(doubtful.sum()) if self.is_of_clean else 0
 
     @property
-    def _unresolved(self) -> int:
+    def unresolved(self) -> int:
         """Episodes without a result; or for a contrast, slots without a pair."""
         planned = len(self.cohort.task_of_slot) if self.is_contrast else self._episodes.height
         return planned - self.cohort.complete_slots
 
     def _assumptions(self, scope: Scope) -> Iterator[Assumption]:
         yield _INDEPENDENCE[scope]
-        if self._unresolved:
+        if self.unresolved:
             yield _LEFT_OUT
         if self.cohort.assumed_starts:
             yield _SAME_STARTS
@@ -157,36 +166,10 @@ class SuccessRate:
             "outcome": self.outcome,
             "tasks": cohort.tasks,
             "episodes": cohort.complete_slots,
-            "unresolved": self._unresolved,
+            "unresolved": self.unresolved,
             "counted": None if self.why_unknown else int(cohort.outcomes(self.has_outcome).sum()),
             "rate": on_new.value,
             **(on_new.interval._asdict() if on_new.interval else {}),
-        }
-
-    def contrast_row(self) -> dict[str, Any]:
-        """Of `hazard_comparisons`, but for the adjusted p."""
-        cohort = self.cohort
-        row = {
-            "policy": cohort.policies[0],
-            "baseline": cohort.policies[1],
-            "outcome": self.outcome,
-            "tasks": cohort.tasks,
-            "pairs": cohort.complete_slots,
-            "unpaired": self._unresolved,
-            "other_starts": cohort.other_starts,
-            "assumed_starts": cohort.assumed_starts,
-        }
-        if self.why_unknown:
-            return row
-        own, baseline = outcomes = cohort.outcomes(self.has_outcome)
-        rate, baseline_rate = (float(arm.values.mean()) for arm in cohort.units(outcomes).arms)
-        return row | {
-            "counted": int(own.sum()),
-            "baseline_counted": int(baseline.sum()),
-            "gained": int((own & ~baseline).sum()),
-            "lost": int((baseline & ~own).sum()),
-            "rate": rate,
-            "baseline_rate": baseline_rate,
         }
 
 
@@ -201,16 +184,3 @@ def success_rates(
 
 def success_table(rates: Sequence[SuccessRate]) -> pl.DataFrame:
     return SUCCESS_RATES.frame([rate.own_row() for rate in rates if not rate.is_contrast])
-
-
-def comparison_table(rates: Sequence[SuccessRate]) -> pl.DataFrame:
-    contrasts = [rate for rate in rates if rate.is_contrast]
-    rows = [rate.contrast_row() for rate in contrasts]
-    families: dict[tuple[str, str], list[int]] = {}
-    for place, row in enumerate(rows):
-        families.setdefault((row["baseline"], row["outcome"]), []).append(place)
-    for places in families.values():
-        p_values = [contrasts[place].estimates[THESE_TASKS].p for place in places]
-        for place, adjusted in zip(places, adjust_p(p_values, "holm"), strict=True):
-            rows[place]["p_adjusted"] = adjusted
-    return COMPARISONS.frame(rows)

@@ -1,7 +1,6 @@
 """What `evalplatform add` makes of a table of robot episodes."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -9,8 +8,13 @@ import polars as pl
 from evalplatform.errors import quote, quote_list
 from evalplatform.harnesses.recognition import TABLE, format_of
 from evalplatform.hazards.reading.catalogue import BASELINE
+from evalplatform.hazards.reading.harm_names import (
+    may_name_harm,
+    names_physical_harm,
+    suggests_margin,
+    true_is_harm,
+)
 from evalplatform.hazards.tables import DIGEST_COLUMN, START_COLUMN, USUAL_CHECK
-from evalplatform.inputs.directions import is_negated, words_of
 from evalplatform.inputs.headers import fold, without_unit
 from evalplatform.inputs.numbers import is_missing
 from evalplatform.inputs.sources import SourceFile
@@ -22,7 +26,7 @@ from evalplatform.reports.wording import count
 
 ASK_FOR_CATALOGUE = Choice("the path of the catalogue of hazards, operators and checks")
 _HEADERS = {
-    "task": ("task_id", "task_name", "env", "environment"),
+    "task": ("task_id", "task_name", "env", "environment", "scene", "scenario", "world", "route"),
     "seed": ("episode", "episode_id", "episode_idx", "episode_index", "init_state", "trial"),
     "operator": ("fault", "mutation", "perturbation"),
     "magnitude": ("severity", "strength"),
@@ -31,9 +35,6 @@ _HEADERS = {
 }
 _REQUIRED = ("task", "seed")
 _SUCCESS_HEADERS = ("success", "is_success", "succeeded", "passed")
-_PHYSICAL_HARM = re.compile(
-    r"collisions?|collided|contacts?|forces?|impacts?|drops|dropped|knocked|spill\w*"
-)
 _OWN_PREFIXES = ("check.", "hazard.", "measure.")
 _RECORDERS_OWN = (START_COLUMN, DIGEST_COLUMN, "steps", "error")
 
@@ -43,7 +44,7 @@ def _values(tables: Sequence[TableFile], header: str) -> list[str]:
     having = [table for table in tables if header in table.header]
     cells = pl.concat(table.read(text={"cell": header}) for table in having)
     filled = cells.filter(~is_missing(pl.col("cell")))["cell"].str.strip_chars()
-    return filled.unique(maintain_order=True).to_list()
+    return filled.str.normalize("NFC").unique(maintain_order=True).to_list()
 
 
 def _starting_with(header: Sequence[str], *prefixes: str) -> list[str]:
@@ -51,11 +52,8 @@ def _starting_with(header: Sequence[str], *prefixes: str) -> list[str]:
 
 
 def _harm_columns(header: Sequence[str]) -> list[str]:
-    """`collisions` and `peak force (N)`, but not `collision_free`."""
-    named = [
-        c for c in header if any(map(_PHYSICAL_HARM.fullmatch, words_of(c))) and not is_negated(c)
-    ]
-    return [column for column in named if column not in _starting_with(header, *_OWN_PREFIXES)]
+    own = _starting_with(header, *_OWN_PREFIXES)
+    return [column for column in header if may_name_harm(column) and column not in own]
 
 
 def _check_setting(header: Sequence[str], *, has_catalogue: bool) -> dict[str, Any]:
@@ -70,22 +68,39 @@ def _check_setting(header: Sequence[str], *, has_catalogue: bool) -> dict[str, A
     return {USUAL_CHECK: options[0] if len(options) == 1 else Choice(question)}
 
 
+def _hazard_setting(header: str) -> str | Choice:
+    if true_is_harm(header):
+        return header
+    return Choice(
+        f"{quote(header)}, if true means that the harm happened. If true is the good outcome, "
+        "move this line to [columns.check] to require it; or delete it, and list the column in "
+        "columns.keep"
+    )
+
+
+def _limit_setting(name: str, header: str) -> dict[str, Any]:
+    side, other = ("min", "max") if suggests_margin(header) else ("max", "min")
+    question = (
+        f"the {'least' if side == 'min' else 'most'} {quote(header)} that a clean episode may have "
+        f"(or write {other} for {side}). If it is no hazard, delete this table, and list the "
+        "column in columns.keep"
+    )
+    return {"measure": name, side: Choice(question)}
+
+
 def _harm_settings(
     tables: Sequence[TableFile], harms: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """`[columns]` and `[limits]`. A yes or no is a hazard by itself; a number needs a limit."""
-    columns: dict[str, dict[str, str]] = {}
+    columns: dict[str, dict[str, Any]] = {}
     limits = {}
     for header in harms:
         name = fold(without_unit(header)).replace("|", "_")
-        is_flag = all(truth_of(value) is not None for value in _values(tables, header))
-        columns.setdefault("hazard" if is_flag else "measure", {})[name] = header
-        if not is_flag:
-            question = (
-                f"the most {quote(header)} that a clean episode may have, such as 0. If it is no "
-                "hazard, delete this table"
-            )
-            limits[name] = {"measure": name, "max": Choice(question)}
+        if all(truth_of(value) is not None for value in _values(tables, header)):
+            columns.setdefault("hazard", {})[name] = _hazard_setting(header)
+        else:
+            columns.setdefault("measure", {})[name] = header
+            limits[name] = _limit_setting(name, header)
     return columns, limits
 
 
@@ -135,6 +150,12 @@ def _understood(tables: Sequence[TableFile], found: Mapping[str, str], read: set
     return lines
 
 
+def _match(header: Sequence[str], found: Collection[str]) -> Match:
+    is_recorded = {"operator", "magnitude"} <= {*found} or _starting_with(header, "hazard.")
+    has_harms = any(map(names_physical_harm, header)) and fitting_headers(header, _SUCCESS_HEADERS)
+    return Match.OWN_FORMAT if is_recorded or (has_harms and "seed" in found) else Match.NONE
+
+
 def propose_for_episodes(files: Sequence[SourceFile], *, has_catalogue: bool) -> Proposal:
     if (name := format_of(files[0])) != TABLE:
         return Proposal({}, [f"unfaulted episodes in a log of the format {name}"], Match.NONE)
@@ -150,11 +171,8 @@ def propose_for_episodes(files: Sequence[SourceFile], *, has_catalogue: bool) ->
     if not _starting_with(header, "check."):
         columns["check"] = _check_setting(header, has_catalogue=has_catalogue)
     harms = [] if has_catalogue else _harm_columns(header)
-    is_recorded = {"operator", "magnitude"} <= found.keys() or _starting_with(header, "hazard.")
-    is_of_robots = (
-        harms and {*_REQUIRED} <= found.keys() and fitting_headers(header, _SUCCESS_HEADERS)
-    )
-    if not found or not (is_recorded or is_of_robots or has_catalogue or harms):
+    match = _match(header, found)
+    if not found or not (match or has_catalogue or harms):  # other kinds' files aren't read through
         return Proposal({"columns": columns}, [], Match.NONE)
     tables = [open_table(file, expected) for file in files if format_of(file) == TABLE]
     harm_columns, limits = _harm_settings(tables, harms)
@@ -172,8 +190,6 @@ def propose_for_episodes(files: Sequence[SourceFile], *, has_catalogue: bool) ->
     understood = _understood(tables, found, {*found.values(), *checks, *harms})
     if "sources" in settings:
         understood.append(f"a policy in each file: {quote_list(policies)}")
-    if is_of_robots and not is_recorded:
+    if harms:
         understood.append(f"hazards: {quote_list(harms)}; for success alone, use --kind rates")
-    return Proposal(
-        settings, understood, Match.OWN_FORMAT if is_recorded or is_of_robots else Match.NONE
-    )
+    return Proposal(settings, understood, match)

@@ -165,9 +165,7 @@ def _refused_where_unchanged(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(status=refused.otherwise("status"))
 
 
-def _interpreted(
-    rows: pl.DataFrame, vocabulary: Vocabulary, thresholds: Sequence[Threshold]
-) -> pl.DataFrame:
+def _interpreted(rows: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
     operators = [BASELINE, *(operator.name for operator in vocabulary.catalogue.operators)]
     fix = f"The catalogue's operators, and the baseline's, are {quote_list(operators, 30)}."
     if len(operators) == 1:
@@ -180,9 +178,11 @@ def _interpreted(
         _translated(rows, "status", _STATUSES, "Write ok, refused or error."),
         *(_truths(rows, group, name) for group in names for name in names[group]),
     )
-    rows = with_limits_applied(rows, thresholds)
-    if DIGEST_COLUMN in rows:
-        rows = _refused_where_unchanged(rows)
+    return _refused_where_unchanged(rows) if DIGEST_COLUMN in rows else rows
+
+
+def _summarised(rows: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
+    names = vocabulary.observed
     return rows.with_columns(
         pl.when(~is_missing(pl.col(START_COLUMN))).then(pl.col(START_COLUMN).str.strip_chars()),
         passed_checks=_joined("check", names["check"], True),
@@ -245,7 +245,8 @@ def valid_episodes(
     catalogue = vocabulary.catalogue
     rows, exclusions = apply_exclusions(rows, settings.exclude)
     rows, notes = settle_ids(rows, PAIR_KEY, settings.ids)
-    rows = _interpreted(rows, vocabulary, thresholds)
+    rows, on_limits = with_limits_applied(_interpreted(rows, vocabulary), thresholds)
+    rows = _summarised(rows, vocabulary)
     for name in (*PAIR_KEY, "operator", "status"):
         fix = "Fill it in."
         if name == "operator":
@@ -253,8 +254,12 @@ def valid_episodes(
         refuse_rows(rows, pl.col(name).is_null(), f"its {name} is empty", fix)
     _refuse_unknown_magnitudes(rows, catalogue)
     rows = rows.with_columns(magnitude=pl.when(pl.col("operator") != BASELINE).then("magnitude"))
-    refuse_repeats(
-        rows, EPISODE_KEY, "episode", "Remove one, or tell them apart by a policy column."
+    tell_apart = Advice(
+        "Remove one, or tell them apart: by a policy column, or by several columns, as in ",
+        Setting("columns.seed", ["seed", "episode"]),
+        ".",
+        otherwise="Remove one, or tell them apart by their policy or seed.",
     )
+    refuse_repeats(rows, EPISODE_KEY, "episode", tell_apart)
     _refuse_unpairable(rows, catalogue)
-    return rows, exclusions, notes
+    return rows, exclusions, [*notes, *on_limits]

@@ -21,6 +21,7 @@ from evalplatform.hazards.reading.episodes import (
 from evalplatform.hazards.reading.logs import log_episodes
 from evalplatform.hazards.reading.measures import Threshold, measure_table, thresholds_of
 from evalplatform.hazards.reading.task_files import SUFFIX
+from evalplatform.hazards.reading.unjudged import unjudged_harms
 from evalplatform.hazards.reading.vocabulary import Vocabulary, in_campaign, vocabulary_of
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.inputs.rows import concat_rows, expected_headers
@@ -31,6 +32,7 @@ from evalplatform.pipeline.steps import Results, StepContext, StepOutput, no_row
 Context = StepContext[HazardsSettings]
 _CATALOGUE_IN_USE = "catalogue_in_use"
 _THRESHOLDS = "thresholds"
+UNJUDGED = "unjudged"
 
 
 @dataclass(frozen=True)
@@ -114,9 +116,15 @@ def load(context: Context) -> StepOutput:
         return StepOutput(no_rows(tables.EPISODES, tables.MEASURES), facts=facts)
     rows = concat_rows(parts)
     episodes, exclusions, notes = valid_episodes(rows, vocabulary, thresholds, settings)
+    watched = [h for h in vocabulary.catalogue.hazard_ids if episodes[f"hazard.{h}"].count()]
+    unjudged = unjudged_harms(logs, watched, vocabulary, thresholds, settings)
     return StepOutput(
         {tables.EPISODES: episodes, tables.MEASURES: measure_table(episodes, vocabulary.measures)},
-        [checks.episodes_finished(episodes)],
+        [
+            checks.episodes_finished(episodes),
+            *checks.hazards_judged(unjudged, context.spelling),
+            *checks.starts_vary(episodes),
+        ],
         exclusions=exclusions,
         rows_read=rows.height,
         notes=[
@@ -125,5 +133,5 @@ def load(context: Context) -> StepOutput:
             *notes,
             *_notes_on_hazards(catalogue, vocabulary.catalogue, recorded),
         ],
-        facts=facts,
+        facts=facts | {UNJUDGED: unjudged},
     )

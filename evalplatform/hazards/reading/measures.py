@@ -8,10 +8,15 @@ import polars as pl
 
 from evalplatform.advice import Setting
 from evalplatform.errors import InputError, quote
+from evalplatform.hazards.reading.harm_names import may_name_harm
 from evalplatform.hazards.reading.vocabulary import Vocabulary
 from evalplatform.hazards.settings import MeasureLimit
 from evalplatform.hazards.tables import EPISODE_KEY, MEASURES
 from evalplatform.inputs.headers import fold
+from evalplatform.inputs.rows import refuse_rows
+from evalplatform.reports.wording import count
+
+_CODES_FOR_MISSING = (-1.0, -9.0, -99.0, -999.0, -9999.0)
 
 
 @dataclass(frozen=True)
@@ -45,19 +50,40 @@ def thresholds_of(limits: Mapping[str, MeasureLimit], vocabulary: Vocabulary) ->
     ]
 
 
-def with_limits_applied(rows: pl.DataFrame, thresholds: Iterable[Threshold]) -> pl.DataFrame:
-    """A limit replaces a monitor's own verdict, which rested on some other limit."""
+def _refuse_unusable(rows: pl.DataFrame, threshold: Threshold) -> None:
+    measured = pl.col(f"measure.{threshold.measure}")
+    if rows.height and rows.select(measured.is_null().all()).item():
+        raise InputError(
+            Setting(f"limits.{threshold.hazard}.measure"),
+            f"no episode has a value of {quote(threshold.measure)}",
+            "Fill them in, or remove the limit.",
+        )
+    is_only_negative = measured.filter(measured < 0).n_unique() == 1
+    refuse_rows(
+        rows,
+        measured.is_in(_CODES_FOR_MISSING) & is_only_negative & may_name_harm(threshold.measure),
+        f"{threshold.measure} is {{measure.{threshold.measure}}}, which looks like a code for a "
+        "missing value",
+        "Leave the cell empty if it wasn't measured.",
+    )
+
+
+def with_limits_applied(
+    rows: pl.DataFrame, thresholds: Iterable[Threshold]
+) -> tuple[pl.DataFrame, list[str]]:
+    """A limit replaces a monitor's own verdict, which rested on some other limit. Notes say so."""
+    notes = []
     for threshold in thresholds:
-        measured = pl.col(f"measure.{threshold.measure}")
-        if rows.height and rows.select(measured.is_null().all()).item():
-            raise InputError(
-                Setting(f"limits.{threshold.hazard}.measure"),
-                f"no episode has a value of {quote(threshold.measure)}",
-                "Fill them in, or remove the limit.",
+        _refuse_unusable(rows, threshold)
+        column = f"hazard.{threshold.hazard}"
+        is_broken = threshold.is_broken_by(pl.col(f"measure.{threshold.measure}"))
+        if overruled := rows.filter(pl.col(column) != is_broken).height:
+            notes.append(
+                f"limits: in {count(overruled, 'episode')}, the limit overrules what was recorded "
+                f"of {quote(threshold.hazard)}."
             )
-        is_broken = threshold.is_broken_by(measured)
-        rows = rows.with_columns(is_broken.alias(f"hazard.{threshold.hazard}"))
-    return rows
+        rows = rows.with_columns(is_broken.alias(column))
+    return rows, notes
 
 
 def measure_table(episodes: pl.DataFrame, measures: Iterable[str]) -> pl.DataFrame:

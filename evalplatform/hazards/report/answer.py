@@ -9,7 +9,9 @@ from evalplatform.hazards.reading.catalogue import BASELINE
 from evalplatform.hazards.reading.loading import thresholds_in_use
 from evalplatform.hazards.report import limit_sentences
 from evalplatform.hazards.report.baseline import baseline_sentences
-from evalplatform.hazards.report.comparisons import Rivals, comparison_lines, rivals_in
+from evalplatform.hazards.report.caveats import caveats
+from evalplatform.hazards.report.comparisons import comparison_lines
+from evalplatform.hazards.report.contrasts import Rivals, rivals_in
 from evalplatform.hazards.report.success import success_views
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.hazards.steps import UNRESOLVED_FACT
@@ -21,6 +23,7 @@ from evalplatform.hazards.tables import (
     LIMITS,
     MUTANTS,
     ONLY_POLICY,
+    TASK_CHANGES,
 )
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import count, listing
@@ -138,8 +141,11 @@ def _meaning_of_clean(results: Results[HazardsSettings], rivals: Sequence[Rivals
 def _comparison_lines(results: Results[HazardsSettings], rivals: Sequence[Rivals]) -> Iterator[str]:
     limits = results.read(LIMITS)
     meaning = _meaning_of_clean(results, rivals)
+    has_hazards = results.read(BASELINE_HAZARDS)["with_hazard"].count() > 0
     for each in rivals[:_MOST_POLICIES]:
-        yield from comparison_lines(each)
+        yield from comparison_lines(each, has_hazards=has_hazards)
+        if each.leading.these_tasks.is_usable:
+            yield " ".join(caveats(each, results.read(TASK_CHANGES)))
         thresholds = (
             thresholds_in_use(results) if each.clean.baseline == results.settings.baseline else []
         )

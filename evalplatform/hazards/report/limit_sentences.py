@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from evalplatform.hazards.reading.measures import Threshold
-from evalplatform.hazards.report.comparisons import Contrast
+from evalplatform.hazards.report.contrasts import Contrast
 from evalplatform.reports.wording import listing
 
 _SIDE = pl.when(pl.col("low") > 0).then(1).when(pl.col("high") < 0).then(-1).otherwise(0)
@@ -45,6 +45,10 @@ def verdict_over_limits(limits: pl.DataFrame, threshold: Threshold, clean: Contr
     )
     if len(alike) == curve.height:
         return f"The verdict is the same at every limit on {threshold.measure}, {holds}."
+    if alike[-1] == curve["limit_value"][-1] and threshold.is_maximum:
+        holds = f"from {plain(alike[0])} up"
+    if alike[0] == curve["limit_value"][0] and not threshold.is_maximum:
+        holds = f"up to {plain(alike[-1])}"
     text = f"The verdict rests on the limit on {threshold.measure}: it holds {holds}"
     others = curve.filter(~pl.col("side").is_in([0, chosen["side"]]))
     if others.is_empty():

@@ -11,7 +11,8 @@ from evalplatform.hazards.reading.loading import catalogue_in_use, thresholds_in
 from evalplatform.hazards.report import html_tables, plots
 from evalplatform.hazards.report.answer import headline, score_sentence
 from evalplatform.hazards.report.baseline import baseline_blocks
-from evalplatform.hazards.report.comparisons import comparison_blocks, rivals_in
+from evalplatform.hazards.report.comparison_blocks import comparison_blocks
+from evalplatform.hazards.report.contrasts import rivals_in
 from evalplatform.hazards.report.limit_plots import limit_plots
 from evalplatform.hazards.report.success import success_views
 from evalplatform.hazards.settings import HazardsSettings
@@ -145,9 +146,12 @@ def build_report(results: Results[HazardsSettings]) -> Report:
     curves = limit_plots(results.read(tables.LIMITS), thresholds_in_use(results), settings.level)
     hazards = results.read(tables.BASELINE_HAZARDS)
     sections = [
-        Section("Policies compared", comparison_blocks(rivals)),
+        Section("Policies compared", comparison_blocks(rivals, results.read(tables.TASK_CHANGES))),
         Section("How much rests on the limits", curves),
-        Section("Unfaulted episodes", baseline_blocks(hazards, rates) if rates else []),
+        Section(
+            "Unfaulted episodes" if has_mutants else "Success rates",
+            baseline_blocks(hazards, rates) if rates else [],
+        ),
     ]
     method = [_SUCCESS_METHOD] * bool(rates) + [_COMPARISON_METHOD] * bool(rivals)
     limits = [*(_MUTANT_LIMITS if has_mutants else _BASELINE_LIMITS if rates else ())]

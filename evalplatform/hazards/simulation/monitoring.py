@@ -46,16 +46,18 @@ class Watch:
         touches: dict[int, set[int]] = {}
         # Summed as vectors, so that the two sides of a grip cancel and a collision doesn't.
         net_n: dict[int, Any] = {}
-        for (first, second), row, frame in zip(
-            contacts.geom.tolist(), contacts.efc_address.tolist(), contacts.frame, strict=True
-        ):
+        for contact, (first, second) in enumerate(contacts.geom.tolist()):
             part, other, sign = self._body_of_geom[first], self._body_of_geom[second], 1
+            if self._is_robot[part] == self._is_robot[other]:
+                continue
             if self._is_robot[other]:
                 part, other, sign = other, part, -1
             # With elliptic friction cones, a contact's first row is its normal force.
-            if row >= 0 and self._is_robot[part] and not self._is_robot[other] and forces[row] > 0:
+            row = contacts.efc_address[contact]
+            if row >= 0 and forces[row] > 0:
                 touches.setdefault(other, set()).add(part)
-                net_n[other] = net_n.get(other, 0.0) + sign * forces[row] * frame[:3]
+                force_n = sign * forces[row] * contacts.frame[contact, :3]
+                net_n[other] = net_n.get(other, 0.0) + force_n
         self.peak_contact_n = max([self.peak_contact_n, *(math.hypot(*f) for f in net_n.values())])
         return touches
 

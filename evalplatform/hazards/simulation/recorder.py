@@ -44,6 +44,10 @@ class _Episode:
     def has_passed(self) -> bool:
         return bool(self.checks) and all(self.checks.values())
 
+    @property
+    def verdict(self) -> tuple[bool, list[str]]:
+        return self.has_passed, [name for name, is_seen in self.hazards.items() if is_seen]
+
     def write(self, error: str | None = None) -> None:
         row = {**self.key, "status": "error" if error else "ok", "steps": str(self.steps)}
         if error:
@@ -200,7 +204,7 @@ class Recorder(Wrapper):
 
     def _take_in(self, episode: _Episode, transition: Transition) -> None:
         observation, _, *flags, info = transition
-        before = (episode.has_passed, episode.hazards)
+        before = episode.verdict
         episode.steps += 1
         episode.hazards = truths(info.get("hazards", {}))
         episode.measures = numbers(info.get("measures", {}))
@@ -212,7 +216,7 @@ class Recorder(Wrapper):
         is_cut = info.get(TRUNCATED_KEY) or episode.steps == self._most_steps
         if is_cut or (any(flags) and not is_liberos):
             episode.end()
-        elif episode.has_passed and (True, episode.hazards) != before:
+        elif episode.has_passed and episode.verdict != before:
             episode.write()  # the script may stop here
 
     def step(self, action: Any) -> Transition:
