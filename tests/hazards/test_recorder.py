@@ -193,7 +193,7 @@ def test_measures_are_stored_as_at_the_episodes_end_and_complete_an_older_row(tm
         )
         play(env, 0)
         recorded = pl.read_csv(path)
-        assert recorded["measure.overshoot"].item() == point.overshoot > 0.1
+        assert recorded["measure.overshoot"].item() == float(f"{point.overshoot:.15g}") > 0.1
         assert "measure.unmeasured" not in recorded
         recorded.drop("measure.overshoot", "start_id").write_csv(path)
 

@@ -56,7 +56,9 @@ def _python_names():
                 continue
             fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
             yield from ((f"{place}.{field.name}", []) for field in fields)
-            for member, value in vars(thing).items():
+            ours = [base for base in thing.__mro__ if base.__module__.startswith("evalplatform")]
+            members = {name: value for base in ours[::-1] for name, value in vars(base).items()}
+            for member, value in members.items():
                 if not member.startswith("_"):
                     yield f"{place}.{member}", []
                     if inspect.isfunction(value):

@@ -50,8 +50,9 @@ def _in_files(group: str, logs: Sequence[Log], settings: HazardsSettings) -> lis
     used = {*columns.keep, *columns.check.values(), *columns.hazard.values()}
     taken = set(map(fold, used | {*columns.measure.values()}))
     headers = (header for log in logs for header in log.table.header if fold(header) not in taken)
-    names = [h.partition(".")[2].strip() for h in headers if fold(h).startswith(f"{group}.")]
-    return [*getattr(columns, group), *(map(without_unit, names) if group == "measure" else names)]
+    names = [h.partition(".")[2] for h in headers if fold(h).startswith(f"{group}.")]
+    bare = map(without_unit, names) if group == "measure" else names
+    return [*getattr(columns, group), *map(fold, bare)]
 
 
 def in_campaign(group: str, recorded: pl.DataFrame) -> list[str]:
@@ -93,7 +94,7 @@ def vocabulary_of(
     """`recorded` is `hazard_campaign`."""
 
     def named(group: str) -> list[str]:
-        return [*_in_files(group, logs, settings), *in_campaign(group, recorded)]
+        return [*in_campaign(group, recorded), *_in_files(group, logs, settings)]
 
     parts = catalogue.model_dump()
     hazards = [*catalogue.hazard_ids, *settings.limits]

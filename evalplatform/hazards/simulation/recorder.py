@@ -55,7 +55,8 @@ class _Episode:
         else:
             row |= {f"check.{name}": "pass" if ok else "fail" for name, ok in self.checks.items()}
             row |= {f"hazard.{name}": str(seen).lower() for name, seen in self.hazards.items()}
-            row |= {f"measure.{name}": repr(value) for name, value in self.measures.items()}
+            # A spreadsheet keeps 15 digits, so saving the file there changes none.
+            row |= {f"measure.{name}": f"{value:.15g}" for name, value in self.measures.items()}
             row |= {START_COLUMN: self.start[:DIGEST_DIGITS]} if self.start else {}
             row[DIGEST_COLUMN] = self.digest.hexdigest()[:DIGEST_DIGITS]
         others = add_row(self.path, row, self.written)
