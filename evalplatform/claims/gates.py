@@ -90,6 +90,11 @@ class Limit:
     def allows_none(self, interval: Interval) -> bool:
         return not any(map(self.allows, interval))
 
+    def nearest_mark(self, estimate: float, interval: Interval) -> float:
+        """The estimate or the limit: the one that an end needs the most digits to be told from."""
+        marks = (estimate, self.value)
+        return min(marks, key=lambda mark: min(abs(mark - end) for end in interval))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:

@@ -5,3 +5,4 @@ from typing import Final, Literal
 NEW_TASKS: Final = "new-tasks"
 THESE_TASKS: Final = "these-tasks"
 Scope = Literal["new-tasks", "these-tasks"]
+SCOPE_WORDS: dict[Scope, str] = {NEW_TASKS: "on similar tasks", THESE_TASKS: "on these tasks"}

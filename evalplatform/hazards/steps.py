@@ -26,6 +26,7 @@ from evalplatform.pipeline.steps import (
     Step,
     StepContext,
     StepOutput,
+    no_rows,
 )
 
 Context = StepContext[HazardsSettings]
@@ -85,7 +86,7 @@ def _tasks(context: Context) -> StepOutput:
 def _campaign(context: Context) -> StepOutput:
     campaign = context.settings.campaign
     if campaign is None:
-        return StepOutput({tables.CAMPAIGN: tables.CAMPAIGN.frame([])})
+        return StepOutput(no_rows(tables.CAMPAIGN))
     # Here, so that only a study with a campaign waits for Gymnasium to load.
     from evalplatform.hazards.simulation.campaign import run_campaign
     from evalplatform.hazards.simulation.recordings import SETUP_FACT, finished_outcomes, setup_of

@@ -132,9 +132,8 @@ def _document(request: Request) -> dict[str, Any]:
 
 
 def _open(request: Request, files: Sequence[SourceFile], settings: RatesSettings) -> Opened:
-    audit = {
-        DEFAULT_MEASURE: Measure(audit=request.measures.audit)
-    }  # a log reads such a key only if asked
+    # A log reads people's labels only if it is asked for them.
+    audit = {DEFAULT_MEASURE: Measure(audit=request.measures.audit)}
     settings = settings.model_copy(update={"measures": audit})
     logs, notes = open_episodes(files, [*guesses.EXPECTED, *request.task_columns], settings)
     for side, path in request.sides.items():

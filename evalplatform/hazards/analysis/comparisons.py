@@ -11,6 +11,7 @@ from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.hazards.analysis.mutants import mcnemar_p
 from evalplatform.hazards.analysis.success import SuccessRate
 from evalplatform.hazards.tables import COMPARISONS, JOINER, TASK_CHANGES
+from evalplatform.inputs.rows import row_place
 from evalplatform.stats.between_units import Flags
 from evalplatform.stats.multiplicity import adjust_p
 
@@ -25,7 +26,7 @@ def refuse_unlike_checks(unfaulted: pl.DataFrame) -> None:
     )
     for row in lacking.filter(pl.col("lacks").list.len() > 0).iter_rows(named=True):
         raise InputError(
-            f"{row['source_file']}, row {row['source_row']}",
+            row_place(row),
             f"it has no result for {quote_list(sorted(row['lacks']))}, which other episodes of the "
             f"task {quote(row['task'])} have, so it would succeed more easily than they do",
             "Fill it in, or give the episode the status error.",

@@ -15,7 +15,7 @@ from evalplatform.claims.gates import (
     Ruling,
     Wording,
 )
-from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
+from evalplatform.claims.scopes import NEW_TASKS, SCOPE_WORDS, THESE_TASKS, Scope
 from evalplatform.claims.settling import (
     holds_on_these_tasks,
     more_tasks_or_episodes,
@@ -29,8 +29,6 @@ from evalplatform.reports.wording import percent, points, rounded_alike
 from evalplatform.stats.between_units import Guards
 from evalplatform.stats.projections import Projection
 from evalplatform.stats.student import Interval
-
-_SCOPE_WORDS = {NEW_TASKS: "on similar tasks", THESE_TASKS: "on these tasks"}
 
 
 def _refuse_unknown(name: str | None, policies: Sequence[str], key: str) -> None:
@@ -60,8 +58,7 @@ def contrasts_asked(
 
 
 def _interval_text(rate: SuccessRate, interval: Interval, limit: Limit) -> str:
-    marks = (rate.estimates[THESE_TASKS].value or 0.0, limit.value)
-    nearest = min(marks, key=lambda mark: min(abs(mark - end) for end in interval))
+    nearest = limit.nearest_mark(rate.estimates[THESE_TASKS].value or 0.0, interval)
     _, *ends = rounded_alike(100 * nearest, 100 * interval.low, 100 * interval.high)
     if not rate.is_contrast:
         return " to ".join(f"{end}%" for end in ends)
@@ -105,7 +102,7 @@ def _evidence(rate: SuccessRate, scope: Scope) -> Evidence:
     )
     on_these = Evidence(
         answer=rate.answers[THESE_TASKS],
-        name=f"{name} {_SCOPE_WORDS[THESE_TASKS]}",
+        name=f"{name} {SCOPE_WORDS[THESE_TASKS]}",
         wording=wording,
         higher_is_better=True if rate.is_contrast else None,
         gaps=gaps,
@@ -113,7 +110,7 @@ def _evidence(rate: SuccessRate, scope: Scope) -> Evidence:
     return replace(
         on_these,
         answer=rate.answers[scope],
-        name=f"{name} {_SCOPE_WORDS[scope]}",
+        name=f"{name} {SCOPE_WORDS[scope]}",
         wording=replace(wording, how_to_settle=partial(_how_to_settle, rate, scope)),
         observed=on_these,
     )

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from evalplatform.claims.scopes import THESE_TASKS
-from evalplatform.hazards.analysis.success import CLEAN, SuccessRate
+from evalplatform.hazards.analysis.success import SuccessRate
 from evalplatform.hazards.reading.catalogue import BASELINE
 from evalplatform.hazards.reading.measures import Threshold
 from evalplatform.hazards.tables import EPISODE_KEY, LIMITS
@@ -108,7 +108,7 @@ def limit_table(
     baseline: str | None,
 ) -> pl.DataFrame:
     """`hazard_limits`. `rates` were made from the same `episodes`, in the same order."""
-    clean = [r for r in rates if r.outcome == CLEAN and r.cohort.policies[1:] in ((), (baseline,))]
+    clean = [r for r in rates if r.is_of_clean and r.cohort.policies[1:] in ((), (baseline,))]
     rows: list[dict[str, Any]] = []
     for threshold in thresholds:
         values = measures.filter(measure=threshold.measure)

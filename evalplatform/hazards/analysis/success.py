@@ -96,13 +96,14 @@ class SuccessRate:
         unwatched = finished.filter("passed", ~IS_WATCHED)
         if self.is_contrast:  # its intervals allow for a few
             unwatched = unwatched.filter(~pl.col("policy").is_in(watched.unique().to_list()))
-        for first in unwatched.iter_rows(named=True):
-            successes = count(unwatched.height, "success", "successes")
-            return (
-                f"No monitor watched {successes}, so how many were clean is unknown. One is seed "
-                f"{first['seed']} of {first['task']}, for {first['policy']}."
-            )
-        return None
+        if unwatched.is_empty():
+            return None
+        first = unwatched.row(0, named=True)
+        successes = count(unwatched.height, "success", "successes")
+        return (
+            f"No monitor watched {successes}, so how many were clean is unknown. One is seed "
+            f"{first['seed']} of {first['task']}, for {first['policy']}."
+        )
 
     def estimate(self, scope: Scope, has_outcome: Flags) -> Estimate:
         if self.why_unknown:

@@ -11,7 +11,7 @@ from evalplatform.hazards.report import limit_sentences
 from evalplatform.hazards.report.baseline import baseline_sentences
 from evalplatform.hazards.report.caveats import caveats
 from evalplatform.hazards.report.comparisons import comparison_lines
-from evalplatform.hazards.report.contrasts import Rivals, rivals_in
+from evalplatform.hazards.report.contrasts import Rivals
 from evalplatform.hazards.report.success import success_views
 from evalplatform.hazards.settings import HazardsSettings
 from evalplatform.hazards.steps import UNRESOLVED_FACT
@@ -23,7 +23,6 @@ from evalplatform.hazards.tables import (
     LIMITS,
     MUTANTS,
     ONLY_POLICY,
-    TASK_CHANGES,
 )
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.wording import count, listing
@@ -130,26 +129,22 @@ def _more(amount: int, noun: str, plural: str) -> list[str]:
     return [f"The report has {count(more, f'more {noun}', f'more {plural}')}."] if more > 0 else []
 
 
-def _meaning_of_clean(results: Results[HazardsSettings], rivals: Sequence[Rivals]) -> str:
-    watched = results.read(BASELINE_HAZARDS).drop_nulls("with_hazard")["hazard"]
-    if watched.is_empty() or not any(each.clean.is_known for each in rivals):
-        return ""
-    hazards = watched.unique(maintain_order=True).to_list()
-    return limit_sentences.meaning_of_clean(hazards, thresholds_in_use(results))
-
-
 def _comparison_lines(results: Results[HazardsSettings], rivals: Sequence[Rivals]) -> Iterator[str]:
     limits = results.read(LIMITS)
-    meaning = _meaning_of_clean(results, rivals)
-    has_hazards = results.read(BASELINE_HAZARDS)["with_hazard"].count() > 0
+    thresholds = thresholds_in_use(results)
+    monitored = results.read(BASELINE_HAZARDS).drop_nulls("with_hazard")
+    watched = monitored["hazard"].unique(maintain_order=True).to_list()
+    meaning = ""
+    if watched and any(each.clean.is_known for each in rivals):
+        meaning = limit_sentences.meaning_of_clean(watched, thresholds)
     for each in rivals[:_MOST_POLICIES]:
-        yield from comparison_lines(each, has_hazards=has_hazards)
+        yield from comparison_lines(each, has_hazards=bool(watched))
         if each.leading.these_tasks.is_usable:
-            yield " ".join(caveats(each, results.read(TASK_CHANGES)))
-        thresholds = (
-            thresholds_in_use(results) if each.clean.baseline == results.settings.baseline else []
-        )
-        on_limits = [limit_sentences.verdict_over_limits(limits, t, each.clean) for t in thresholds]
+            yield " ".join(caveats(each))
+        with_curves = thresholds if each.clean.baseline == results.settings.baseline else []
+        on_limits = [
+            limit_sentences.verdict_over_limits(limits, t, each.clean) for t in with_curves
+        ]
         yield " ".join(filter(None, [meaning, *on_limits]))
         meaning = ""
     yield from _more(len(rivals), "comparison", "comparisons")
@@ -168,8 +163,9 @@ def _untested_line(results: Results[HazardsSettings]) -> str:
     return f"{_blind_spots(results.read(COVERAGE))} {none} been run, so no check is tested."
 
 
-def headline(results: Results[HazardsSettings], episodes: pl.DataFrame) -> str:
-    rivals = rivals_in(results)
+def headline(
+    results: Results[HazardsSettings], episodes: pl.DataFrame, rivals: Sequence[Rivals]
+) -> str:
     faulted = episodes.filter(IS_FAULTED)
     lines = [
         *_comparison_lines(results, rivals),

@@ -35,7 +35,8 @@ def _thin_tasks(tasks: pl.DataFrame) -> Iterator[str]:
         )
 
 
-def _worse_tasks(contrast: Contrast, tasks: pl.DataFrame) -> Iterator[str]:
+def _worse_tasks(contrast: Contrast) -> Iterator[str]:
+    tasks = contrast.by_task
     loss = (pl.col("lost") - pl.col("gained")) / pl.col("pairs")
     is_certain = pl.col("p_adjusted") <= 1 - contrast.these_tasks.level
     worse = tasks.filter(loss > 0, is_certain).sort(loss, descending=True, maintain_order=True)
@@ -55,13 +56,10 @@ def _hazards_in_failures(clean: Contrast) -> Iterator[str]:
         yield f"Counting failed episodes too, it had a hazard more often: {counts}."
 
 
-def caveats(rivals: Rivals, task_changes: pl.DataFrame) -> list[str]:
+def caveats(rivals: Rivals) -> list[str]:
     leading = rivals.leading
-    tasks = task_changes.filter(
-        policy=leading.policy, baseline=leading.baseline, outcome=leading.outcome
-    )
     return [
-        *_thin_tasks(tasks),
-        *_worse_tasks(leading, tasks),
+        *_thin_tasks(leading.by_task),
+        *_worse_tasks(leading),
         *_hazards_in_failures(rivals.clean),
     ]

@@ -55,10 +55,8 @@ def _comparison_grid(contrasts: Sequence[Contrast]) -> Grid:
     return Grid(header, rows, caption, all_rows_in="hazard_comparisons")
 
 
-def _task_grids(contrast: Contrast, task_changes: pl.DataFrame) -> list[Grid]:
-    tasks = task_changes.filter(
-        policy=contrast.policy, baseline=contrast.baseline, outcome=contrast.outcome
-    )
+def _task_grids(contrast: Contrast) -> list[Grid]:
+    tasks = contrast.by_task
     if tasks.height < 2:
         return []
     tasks = tasks.with_columns(difference=(pl.col("gained") - pl.col("lost")) / pl.col("pairs"))
@@ -75,11 +73,11 @@ def _task_grids(contrast: Contrast, task_changes: pl.DataFrame) -> list[Grid]:
     return [Grid(header, rows, caption, _MOST_TASKS, "hazard_task_changes", tasks.height)]
 
 
-def comparison_blocks(rivals: Sequence[Rivals], task_changes: pl.DataFrame) -> list[Block]:
+def comparison_blocks(rivals: Sequence[Rivals]) -> list[Block]:
     if not rivals:
         return []
     contrasts = [contrast for each in rivals for contrast in (each.clean, each.success)]
     known = [contrast for contrast in contrasts if contrast.is_known]
     plots = [_comparison_plot(known[:_MOST_DRAWN])] if known else []
-    by_task = [grid for each in rivals for grid in _task_grids(each.leading, task_changes)]
+    by_task = [grid for each in rivals for grid in _task_grids(each.leading)]
     return [*plots, _comparison_grid(contrasts), *by_task]

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import polars as pl
+
 from evalplatform.claims.answers import Answer
 from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS
 from evalplatform.hazards.analysis.success import CLEAN, QUANTITIES
 from evalplatform.hazards.report.success import answers_by_key
 from evalplatform.hazards.settings import HazardsSettings
-from evalplatform.hazards.tables import COMPARISONS
+from evalplatform.hazards.tables import COMPARISONS, TASK_CHANGES
 from evalplatform.pipeline.steps import Results
 
 
@@ -37,6 +39,8 @@ class Contrast:
     p_adjusted: float | None
     these_tasks: Answer
     new_tasks: Answer
+    by_task: pl.DataFrame
+    """Its rows of `hazard_task_changes`."""
 
     @property
     def is_known(self) -> bool:
@@ -74,11 +78,15 @@ def _urgency(rivals: Rivals) -> tuple[bool, bool, float]:
 
 def rivals_in(results: Results[HazardsSettings]) -> list[Rivals]:
     answers = answers_by_key(results)
+    task_changes = results.read(TASK_CHANGES)
     contrasts = {}
     for row in results.read(COMPARISONS).iter_rows(named=True):
         key = (row["policy"], row["baseline"], QUANTITIES[row["outcome"]])
         contrasts[row["policy"], row["baseline"], row["outcome"]] = Contrast(
-            **row, these_tasks=answers[*key, THESE_TASKS], new_tasks=answers[*key, NEW_TASKS]
+            **row,
+            these_tasks=answers[*key, THESE_TASKS],
+            new_tasks=answers[*key, NEW_TASKS],
+            by_task=task_changes.filter(**{name: row[name] for name in COMPARISONS.key}),
         )
     rivals = [
         Rivals(contrasts[policy, baseline, "success"], clean)

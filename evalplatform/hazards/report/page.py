@@ -146,7 +146,7 @@ def build_report(results: Results[HazardsSettings]) -> Report:
     curves = limit_plots(results.read(tables.LIMITS), thresholds_in_use(results), settings.level)
     hazards = results.read(tables.BASELINE_HAZARDS)
     sections = [
-        Section("Policies compared", comparison_blocks(rivals, results.read(tables.TASK_CHANGES))),
+        Section("Policies compared", comparison_blocks(rivals)),
         Section("How much rests on the limits", curves),
         Section(
             "Unfaulted episodes" if has_mutants else "Success rates",
@@ -165,7 +165,7 @@ def build_report(results: Results[HazardsSettings]) -> Report:
         method += _mutant_method(settings)
         limits = [*_CATALOGUE_LIMITS, *limits]
     return Report(
-        headline(results, episodes),
+        headline(results, episodes, rivals),
         [*sections, Section("Method", [Bullets(method)], folded=True)],
         [*limits, *_assumed_starts(results)],
         lead=failed_gates(c for c in results.checks if c.asset_check == RELEASE_GATES.name),

@@ -19,7 +19,7 @@ from evalplatform.claims.gates import (
     Wording,
     judge,
 )
-from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
+from evalplatform.claims.scopes import NEW_TASKS, SCOPE_WORDS, THESE_TASKS, Scope
 from evalplatform.claims.settling import holds_on_these_tasks
 from evalplatform.errors import InputError, quote, quote_list, suggest
 from evalplatform.pipeline.steps import AssetCheck, Check
@@ -44,7 +44,6 @@ from evalplatform.stats.units import Gaps
 LIMITS_FACE_WORSE = AssetCheck(
     "limits_face_worse", "No gate limits only how much better an arm is."
 )
-_SCOPE_WORDS = {NEW_TASKS: "on similar tasks", THESE_TASKS: "on these tasks"}
 ByOwnMethod = Callable[[Gate, Answered], Answer]
 """The answer by the interval that a gate names with `method` or `estimand`."""
 
@@ -126,8 +125,7 @@ def direction_checks(resolved: Sequence[Gate], scales: Mapping[str, MeasureScale
 def _interval_text(comparison: Comparison, interval: Interval, limit: Limit) -> str:
     scale = comparison.matrix.scale
     contrast = comparison.baseline is not None
-    marks = (value_of(comparison.units) or 0.0, limit.value)
-    nearest = min(marks, key=lambda mark: min(abs(mark - end) for end in interval))
+    nearest = limit.nearest_mark(value_of(comparison.units) or 0.0, interval)
     _, low, high = alike(nearest, *interval, scale, contrast=contrast)
     return f"{low} to {with_unit(high, scale) if contrast else high}"
 
@@ -203,7 +201,7 @@ class ReleaseGates:
         )
         on_these = Evidence(
             answer=answered.answers[THESE_TASKS],
-            name=_name(comparison, _SCOPE_WORDS[THESE_TASKS]),
+            name=_name(comparison, SCOPE_WORDS[THESE_TASKS]),
             wording=wording,
             higher_is_better=scale.higher_is_better if contrast else None,
             gaps=_gaps(gate, comparison),
@@ -214,7 +212,7 @@ class ReleaseGates:
         return replace(
             on_these,
             answer=answered.answers[scope],
-            name=_name(comparison, _SCOPE_WORDS[scope]),
+            name=_name(comparison, SCOPE_WORDS[scope]),
             wording=replace(wording, how_to_settle=partial(self._how_to_settle, answered, scope)),
             observed=on_these,
         )

@@ -192,9 +192,7 @@ def carry_over(result: Result, panel: Panel) -> str | None:
         rest = result.basis.tasks_to_come
         more = f" {count(rest, 'more task is', 'more tasks are')} still to run." if rest else ""
         return f"That holds however often you look, if the tasks run in random order.{more}"
-    if answer.standing == "contradicted":
-        return f"Nothing is claimed of similar tasks. {answer.reason}"
-    if not answer.is_usable and result.basis.is_audited:
+    if answer.standing == "contradicted" or (not answer.is_usable and result.basis.is_audited):
         return f"Nothing is claimed of similar tasks. {answer.reason}"
     if not answer.is_usable:
         few = "One task" if result.basis.shared_tasks == 1 else "One cluster of tasks"
