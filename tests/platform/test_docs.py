@@ -14,7 +14,7 @@ import pytest
 
 from evalplatform.inputs.validation import validate
 from evalplatform.pipeline.kinds import KIND_NAMES, load_kind
-from tests.platform.manual import PAGES, manual_examples
+from tests.platform.manual import PAGES, anchors, code_blocks, manual_examples
 from tests.support import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_work")]
@@ -57,12 +57,35 @@ def test_python_runs(examples, code, monkeypatch, capsys):
     assert capsys.readouterr().out or "print(" not in code
 
 
+def in_shell(lab, script):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": lab.root, "env": os.environ | {"PATH": path}, "text": True}
+    return subprocess.run(["bash", "-euc", script], capture_output=True, **options)
+
+
 @pytest.mark.parametrize("script", blocks("sh"))
 def test_commands_run(examples, script):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    options = {"cwd": examples.root, "env": os.environ | {"PATH": path}, "text": True}
-    done = subprocess.run(["bash", "-euc", script], capture_output=True, **options)
+    done = in_shell(examples, script)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "session",
+    [
+        pytest.param(text, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, text in enumerate(code_blocks(page, "console"))
+    ],
+)
+def test_the_output_shown_is_the_real_one(examples, session):
+    """A line may be wrapped, and `…` stands for what is left out."""
+    for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE):
+        done = in_shell(examples, f"{command} 2>&1")
+        assert done.returncode in (0, 3) or "error" in shown, done.stdout
+        printed = " ".join(done.stdout.replace(", unchanged)", ")").split())
+        for piece in filter(str.strip, shown.split("…")):
+            _, found, printed = printed.partition(" ".join(piece.split()))
+            assert found, (piece, done.stdout)
 
 
 def test_the_table_reference_is_current():
@@ -79,6 +102,10 @@ def test_the_public_api_is_the_documented_one():
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
+    broken = []
+    for page in (*PAGES, ROOT / "CHANGELOG.md"):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / (name or page.name)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert not broken
