@@ -65,4 +65,5 @@ def test_the_libero_example_names_what_the_success_check_missed(lab):
 
 def test_the_manual_shows_what_the_comparison_prints(lab):
     shutil.copytree(EXAMPLES / "hazards-clean-success", lab.root / "data/s")
-    assert lab.compute("s")["headline"] in (EXAMPLES.parent / "docs/hazards.md").read_text("utf-8")
+    manual = (EXAMPLES.parent / "docs/hazards.md").read_text("utf-8")
+    assert " ".join(lab.compute("s")["headline"].split()) in " ".join(manual.split())

@@ -8,7 +8,8 @@ from evalplatform.hazards import tables
 from evalplatform.hazards.simulation import replay
 from evalplatform.hazards.simulation.adapters import load_adapter
 from evalplatform.hazards.simulation.rollout import run_episode
-from tests.support import EXAMPLES
+from tests.platform.manual import code_blocks
+from tests.support import EXAMPLES, ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("sim")]
 TASK = "pick-place-v3"
@@ -122,6 +123,12 @@ def test_a_campaign_run_twice_gives_identical_records(lab):
     assert set(first["status"]) == {"ok", "refused"}
     assert first.filter(operator="none")["passed_checks"].to_list() == ["task_incomplete"] * 4
     assert first["failed_checks"].count() > 0
+
+
+def test_the_manual_shows_what_its_first_campaign_answers(lab):
+    page = ROOT / "docs/campaigns.md"
+    lab.write("s", code_blocks(page, "toml")[0])
+    assert lab.compute("s")["headline"].split() == code_blocks(page, "text")[0].split()
 
 
 def test_an_unknown_option_is_named():
