@@ -17,12 +17,15 @@ def export(
     ],
     workspace: common.WorkspaceOption = common.HERE,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    history: Annotated[
+        bool, typer.Option("--history", help="Add the earlier runs, with rows withdrawn since.")
+    ] = False,
     studies: Annotated[
         list[str] | None, typer.Argument(metavar="[STUDY]...", help="Default: all.")
     ] = None,
 ) -> None:
-    """Write the tables to one file that needs no other: for DuckDB with history, or a workbook."""
-    from evalplatform.warehouse import queries
+    """Write the published tables to one file that needs no other: for DuckDB, or a workbook."""
+    from evalplatform.warehouse import exports, queries
 
     space, target = Workspace.at(workspace), file.parent.resolve() / file.name
     if target.is_relative_to(space.warehouse) or target.is_dir():
@@ -31,20 +34,33 @@ def export(
         common.wrong_usage(f"{file} exists. Name another file, or replace it with --force.")
     if Path(f"{target}.wal").exists():
         common.wrong_usage(f"{file} is open for writing. Close it, or name another file.")
+    is_workbook = target.suffix.lower() == ".xlsx"
+    if history and is_workbook:
+        common.wrong_usage("a workbook has no earlier runs. For --history, name a .duckdb file.")
     chosen = common.choose_studies(space, studies) if studies else []
     common.say("Exporting...")
-    if target.suffix.lower() == ".xlsx":
-        from evalplatform.warehouse.workbook import write_workbook
-
-        with queries.connect_to_read_all(space) as db:
-            written, left_out = write_workbook(db, target, chosen)
-        for sentence in left_out:
-            common.say(f"warning: {sentence} A .duckdb export has all.")
-    else:
-        written = queries.export(space, target, chosen)
-        if target.suffix.lower() in _OTHER_FORMATS:
+    with queries.connect_to_read_all(space) as db:
+        tables = exports.exported_tables(db, space, chosen, with_history=history)
+        for study in exports.outdated_studies(space, chosen):
             common.say(
-                f"warning: {file} is a DuckDB database, whatever its name. For a workbook, name "
-                "an .xlsx file; for one table, use `evalplatform sql --format csv`."
+                f"warning: {study} has changed or failed since its results were published, and "
+                "the export has those results. Use `evalplatform run` first."
             )
-    common.show(f"Wrote {written} tables to {file}")
+        if is_workbook:
+            from evalplatform.warehouse.workbook import write_workbook
+
+            written, left_out = write_workbook(db, target, tables)
+            for sentence in left_out:
+                common.say(f"warning: {sentence} A .duckdb export has all.")
+        else:
+            exports.write_database(db, target, tables)
+            written = len(tables)
+    if target.suffix.lower() in _OTHER_FORMATS:
+        common.say(
+            f"warning: {file} is a DuckDB database, whatever its name. For a workbook, name "
+            "an .xlsx file; for one table, use `evalplatform sql --format csv`."
+        )
+    holds = (
+        "with the earlier runs and their input rows" if history else "the published results only"
+    )
+    common.show(f"Wrote {written} tables to {file}: {holds}.")

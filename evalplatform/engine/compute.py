@@ -122,7 +122,7 @@ class Compute:
         try:
             client = Client(self.scheduler, timeout=CONNECT_TIMEOUT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            cause = f"no Dask scheduler answers at {self.scheduler}"
+            cause = "no Dask scheduler answers at that address"
             raise InputError("--scheduler", cause, "Start it, or check its address.") from error
         with client:
             slots = sum(client.nthreads().values())

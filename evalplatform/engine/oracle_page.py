@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from evalplatform.engine.study_page import environment_rows
+from evalplatform.engine.report_endings import environment_rows
 from evalplatform.pipeline.atomic import write_whole
 from evalplatform.reports.blocks import (
     Badge,
@@ -21,6 +21,7 @@ from evalplatform.reports.blocks import (
 from evalplatform.reports.figures import RED, plain_log_ticks
 from evalplatform.reports.page import render_report
 from evalplatform.reports.wording import count, number
+from evalplatform.warehouse.privacy import Redaction
 from evalplatform.warehouse.records import last_attempt
 from evalplatform.warehouse.site import ORACLE_FOLDER
 from evalplatform.warehouse.store import StudyStore
@@ -153,5 +154,7 @@ def write_oracle_page(
     lead: list[Block] = [_grid(attention, "", folded=False)] if attention.height else []
     report = Report(summary(checks), sections, _LIMITS, lead, attachments)
     title = "Rebuild against independent oracles"
-    for name, content in render_report(report, title, [], []).items():
+    for name, content in render_report(
+        report, title, [], None, Redaction.of_workspace(workspace)
+    ).items():
         write_whole(workspace.reports / ORACLE_FOLDER / name, content)

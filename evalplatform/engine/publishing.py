@@ -212,7 +212,9 @@ class Candidate:
         if earlier and earlier["kind"] != study.plan.kind.name:
             former = {earlier["kind"]: merged_facts(earlier["steps"].values())}
             ledger["former_facts"] = ledger.get("former_facts", {}) | former
-        kept = KeptRun(run_id=run_id, tables=stored, kept_for="label" if is_labelled else None)
+        kept = KeptRun(run_id=run_id, tables=stored, kept_for=None)
+        if is_labelled:
+            kept["kept_for"], kept["report_folder"] = "label", report["facts"]["folder"]
         ledger["kept"].append(kept)
         checks = [row for record in steps.values() for row in record["checks"]]
         ledger["manifest"] = manifest = Manifest(

@@ -14,8 +14,8 @@ from evalplatform.experiments.analysis.effect_scales import (
 from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.experiments.tables import Row
+from evalplatform.reports.numerals import UNDEFINED
 from evalplatform.reports.wording import (
-    UNDEFINED,
     level_percent,
     number,
     p_value,

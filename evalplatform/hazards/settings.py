@@ -1,5 +1,7 @@
 """The settings of a hazards study."""
 
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -11,6 +13,11 @@ from evalplatform.inputs.settings import Columns, Label, Labels, Section, StudyS
 Kill = Literal["significant", "any"]
 REPLY_TIMEOUT = "reply_timeout_s"
 """An option of a campaign. Waiting longer for a slow server changes no finished episode."""
+_PRIVATE_OPTION = re.compile(
+    r"(^|_)(host(name)?|server|ur[il]|address|endpoint|user(name)?|(api)?key|token|secret|password"
+    r"|auth\w*|headers|credentials?)$",
+    re.IGNORECASE,
+)
 
 
 class HazardsColumns(Columns):
@@ -37,6 +44,14 @@ class HazardsColumns(Columns):
             if isinstance(inner := nested.get(group, {}), dict):
                 nested[group] = inner | {name: table[key]}
         return nested
+
+
+def _private_keys(options: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
+    for name, value in options.items():
+        if _PRIVATE_OPTION.search(name):
+            yield (name,)
+        elif isinstance(value, dict):
+            yield from ((name, *keys) for keys in _private_keys(value))
 
 
 class Campaign(Section):
@@ -126,6 +141,10 @@ class HazardsSettings(StudySettings):
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two gates are named {quote(repeated[0])}. Rename one")
         return gates
+
+    def private_keys(self) -> list[tuple[str, ...]]:
+        options = self.campaign.options if self.campaign else {}
+        return [("campaign", "options", *keys) for keys in _private_keys(options)]
 
     def catalogue_files(self) -> list[str]:
         return [self.catalogue] if self.catalogue else []

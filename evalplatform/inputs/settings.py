@@ -136,5 +136,9 @@ class StudySettings(ReadOptions):
         """Paths or globs of the files that a kind reads besides its sources."""
         return []
 
+    def private_keys(self) -> list[tuple[str, ...]]:
+        """Settings that name a host or hold a secret. Reports and bundles hide their values."""
+        return []
+
     def input_patterns(self) -> list[str]:
         return [source.path for source in self.all_sources()] + self.other_inputs()

@@ -72,12 +72,16 @@ def settings_place(folder: Path) -> str:
     return f"data/{folder.name}/{SETTINGS_FILE}"
 
 
-def read_settings_document(folder: Path) -> dict[str, Any]:
-    """The parsed `study.toml`, not yet validated."""
+def read_settings_text(folder: Path) -> str:
     place, path = settings_place(folder), folder / SETTINGS_FILE
     with reading(place):
         limits.check_size(place, path.stat().st_size, limits.MAX_SETTINGS_BYTES)
-        text = decode(path.read_bytes(), place).text
+        return decode(path.read_bytes(), place).text
+
+
+def read_settings_document(folder: Path) -> dict[str, Any]:
+    """The parsed `study.toml`, not yet validated."""
+    place, text = settings_place(folder), read_settings_text(folder)
     try:
         return tomllib.loads(text)
     except RecursionError as error:

@@ -17,6 +17,7 @@ from evalplatform.inputs.sources import SourceFile, source_files
 from evalplatform.pipeline.schema import Table
 from evalplatform.pipeline.step_settings import only_keys, only_settings, without_keys
 from evalplatform.pipeline.storage import StoredFile, TableWriter, scan_stored
+from evalplatform.reports.saved_tables import Origin
 from evalplatform.stats.blocks import BlockMap
 
 Settings = TypeVar("Settings", bound=StudySettings)
@@ -107,6 +108,13 @@ class Results(Generic[Settings]):
     stored: Mapping[str, Sequence[StoredFile]]
     held: Mapping[str, pl.DataFrame] = field(default_factory=dict, kw_only=True)
     """Tables that are in memory and not stored, outside a study."""
+
+    @property
+    def origin(self) -> Origin:
+        """An input that calls itself synthetic stays so, whatever the settings say."""
+        own, setting = self.facts.get("evidence"), self.settings.evidence
+        is_own = own == "synthetic" or (own and setting == "undeclared")
+        return Origin(self.study, str(own) if is_own else setting)
 
     def scan(self, table: Table) -> pl.LazyFrame:
         if table.name in self.held:

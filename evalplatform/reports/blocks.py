@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import matplotlib.figure
 
+NARROW_INCHES = 4.2
+"""At this width, type of 8 points can be read on the smallest phones."""
 Tone = Literal["neutral", "good", "warning", "bad"]
 
 
@@ -48,7 +50,10 @@ Cell = str | int | Badge | None
 
 @dataclass(frozen=True)
 class Grid:
-    """A table. Format floats yourself; None shows as a dash, and numbers align right."""
+    """A table. None shows as a dash, and numbers align right.
+
+    Write floats with `wording` and join them with `numerals`, so that its CSV has their values.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -60,20 +65,26 @@ class Grid:
     total_rows: int | None = None
     """How many rows there are, if `rows` holds only the first."""
     folded: bool = False
-    """Closed until clicked, with the caption as its title. A short one prints open."""
+    """Closed until clicked, with the caption as its title."""
 
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure, also saved as `figures/<name>.svg`. The first is the main figure in the UI."""
+    """A figure, also saved as `figures/<name>.svg`. The first is the main figure in the UI.
+
+    A wide one is drawn a second time, `NARROW_INCHES` wide, for phones and for the top of the
+    page. `draw` asks `is_narrow` which it is. One that is narrow anyway is drawn once.
+    """
 
     name: str
     caption: str
     draw: Callable[["matplotlib.figure.Figure"], None]
     height_inches: float = 3.4
     width_inches: float = 8.0
-    for_phones: "Plot | None" = None
-    """The same, laid out to fit a narrow screen. It is drawn only for the opening figure."""
+    narrow_height_inches: float | None = None
+    """None: as high as the wide one."""
+    footer: str = ""
+    """The page sets it to the study's name and evidence."""
 
 
 Block = Paragraph | Bullets | Callout | Verbatim | Grid | Plot
@@ -88,19 +99,38 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Term:
+    """A word of ours. A page explains it where it first uses it, and the glossary lists it."""
+
+    name: str
+    meaning: str
+    """One plain sentence or two, with a full stop."""
+    pattern: str = ""
+    """A regular expression for its spellings, in lower case. Default: the name, or its plural."""
+
+
+@dataclass(frozen=True)
 class Report:
     """A kind's part of the page. Checks, exclusions, notes and provenance are added to it."""
 
     headline: str
-    """The answer, in a plain sentence or two. The terminal and the index show it too."""
+    """The verdict on the first line, then what limits it. The terminal and index show it too."""
     sections: Sequence[Section]
     limits: Sequence[str]
     """What the result does not show."""
     lead: Sequence[Block] = ()
     """What belongs directly under the headline."""
     attachments: Mapping[str, str] = field(default_factory=dict)
-    """Text files to save beside the page, by file name."""
+    """Text files by their names. The page offers them, and they are saved beside it."""
     standings: Sequence[str] | None = None
     """Those of the claims that the headline rests on. None: of every row in `answers`."""
     table: Sequence[Sequence[str]] = ()
     """A header and a few rows that the terminal prints under the headline: a leaderboard."""
+    next_step: str = ""
+    """What the reader should do about the verdict, in a sentence or two."""
+    methods: str = ""
+    """For a paper, a paragraph a line. It cites as in `(Holm, 1979)` or `Holm (1979)`."""
+    references: Mapping[str, str] = field(default_factory=dict)
+    """The kind's own, by keys such as `Holm, 1979`. Those that `methods` cites are listed."""
+    terms: Sequence[Term] = ()
+    """The kind's own, beside those that all kinds share."""

@@ -3,10 +3,10 @@
 import io
 import re
 import warnings
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from evalplatform.reports.blocks import Plot
+from evalplatform.reports.blocks import NARROW_INCHES, Plot
+from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PALETTE = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", "#6b5b00", "#000000")
 INK, GREY, LIGHT = "#1c2430", "#667085", "#d9dee5"
-NARROW_INCHES = 4.2
 MOST_VECTOR_POINTS = 1000
 """More are drawn as an image, to keep the page small."""
+FOOTER_INCHES = 0.2
+_FOOTER_CHARACTERS_AN_INCH = 13
 
 _STYLE: Any = {
     "font.family": "sans-serif",
@@ -56,14 +57,18 @@ def plain_log_ticks(axis: "Axis") -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def with_phone_layout(plot: Plot, height_inches: float) -> Plot:
-    """For a plot whose drawing asks `is_narrow`."""
-    narrow = replace(plot, height_inches=height_inches, width_inches=NARROW_INCHES)
-    return replace(plot, for_phones=narrow)
-
-
 def is_narrow(figure: "Figure") -> bool:
     return figure.get_figwidth() <= NARROW_INCHES
+
+
+def _add_footer(figure: "Figure", text: str) -> None:
+    width, height = figure.get_size_inches()
+    # The evidence is at the end, which shortening keeps.
+    text = shorten(text, round(_FOOTER_CHARACTERS_AN_INCH * width))
+    figure.text(0.995, 0.05 / height, text, ha="right", size=8, color=GREY, in_layout=False)
+    if engine := figure.get_layout_engine():
+        below = FOOTER_INCHES / height
+        engine.set(rect=(0, below, 1, 1 - below))  # type: ignore[call-arg]
 
 
 def render_svg(plot: Plot) -> str:
@@ -75,9 +80,11 @@ def render_svg(plot: Plot) -> str:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # Text stays text in the SVG, so the reader's browser supplies glyphs that we lack.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure((plot.width_inches, plot.height_inches), dpi=72, layout="constrained")
+        size = (plot.width_inches, plot.height_inches + FOOTER_INCHES)
+        figure = Figure(size, dpi=72, layout="constrained")
         FigureCanvasSVG(figure)
         plot.draw(figure)
+        _add_footer(figure, plot.footer)
         # Left to `savefig`, the layout would cost a whole further drawing.
         if engine := figure.get_layout_engine():
             engine.execute(figure)

@@ -2,12 +2,12 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import BLUE, GREY, LIGHT, NARROW_INCHES
+from evalplatform.reports.figures import BLUE, GREY, LIGHT, is_narrow
 from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def _label_beside(axes: "Axes", rows: Sequence[ForestRow]) -> None:
         notes.spines["right"].set_visible(False)
 
 
-def _draw_panel(axes: "Axes", panel: ForestPanel, is_narrow: bool) -> None:
+def _draw_panel(axes: "Axes", panel: ForestPanel, on_phone: bool) -> None:
     from matplotlib import ticker
 
     if panel.band:
@@ -90,28 +90,30 @@ def _draw_panel(axes: "Axes", panel: ForestPanel, is_narrow: bool) -> None:
     if panel.reference is not None:
         axes.axvline(panel.reference, color=GREY, lw=0.8)
     for position, row in enumerate(panel.rows):
-        step = (0.45 if is_narrow else 0.76) / max(len(row.marks), 3)
+        step = (0.45 if on_phone else 0.76) / max(len(row.marks), 3)
         for index, mark in enumerate(row.marks):
             _draw_mark(axes, mark, position + step * (index - (len(row.marks) - 1) / 2))
-    (_label_above if is_narrow else _label_beside)(axes, panel.rows)
-    axes.set(ylim=(len(panel.rows) - 0.3, -0.7), xlabel=panel.axis_label)
+    (_label_above if on_phone else _label_beside)(axes, panel.rows)
+    label = textwrap.fill(panel.axis_label, 52) if on_phone else panel.axis_label
+    axes.set(ylim=(len(panel.rows) - 0.3, -0.7), xlabel=label)
     axes.xaxis.set_major_formatter(ticker.FuncFormatter(lambda v, _: f"{v:,.8g}".replace("-", "−")))
     axes.grid(axis="x")
 
 
-def _draw(
-    panels: Sequence[ForestPanel], legend: Mapping[str, str], is_narrow: bool, figure: "Figure"
-) -> None:
+def _draw(panels: Sequence[ForestPanel], legend: Mapping[str, str], figure: "Figure") -> None:
     from matplotlib.lines import Line2D
 
     heights = [panel.height_inches for panel in panels]
     column = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
     for axes, panel in zip(column, panels, strict=True):
-        _draw_panel(axes, panel, is_narrow)
+        _draw_panel(axes, panel, is_narrow(figure))
     if legend:
         handles = [Line2D([], [], color=colour, lw=2) for colour in legend.values()]
         figure.legend(
-            handles, list(legend), loc="outside upper right", ncols=1 if is_narrow else len(legend)
+            handles,
+            list(legend),
+            loc="outside upper right",
+            ncols=1 if is_narrow(figure) else len(legend),
         )
 
 
@@ -122,10 +124,6 @@ def forest(
     height = sum(panel.height_inches + _PANEL_INCHES for panel in panels)
     if legend:
         height += _LEGEND_INCHES
-    wrapped = [replace(p, axis_label=textwrap.fill(p.axis_label, 52)) for p in panels]
     lines = sum(len(panel.rows) + 1 for panel in panels) + len(legend or ())
-    draw = partial(_draw, wrapped, legend or {}, True)
-    narrow = Plot(name, caption, draw, height + _LABEL_INCHES * lines, NARROW_INCHES)
-    return Plot(
-        name, caption, partial(_draw, panels, legend or {}, False), height, for_phones=narrow
-    )
+    draw = partial(_draw, panels, legend or {})
+    return Plot(name, caption, draw, height, narrow_height_inches=height + _LABEL_INCHES * lines)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-UNDEFINED = "–"
+from evalplatform.reports.numerals import UNDEFINED, between, numeral
 
 
 def _signed(text: str, *, plus: bool = False) -> str:
@@ -18,6 +18,10 @@ def _signed(text: str, *, plus: bool = False) -> str:
 
 def number(value: float | None, digits: int = 4) -> str:
     """To `digits` significant digits, without an exponent between 0.0001 and a million."""
+    return numeral(_significant(value, digits), value)
+
+
+def _significant(value: float | None, digits: int) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
     if value == 0 or math.isinf(value):
@@ -36,29 +40,32 @@ def _hundredths(share: float, decimals: int) -> str:
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
-    return UNDEFINED if share is None else _signed(_hundredths(share, decimals)) + "%"
+    if share is None:
+        return UNDEFINED
+    return numeral(_signed(_hundredths(share, decimals)) + "%", 100 * share, "%")
 
 
 def points(difference: float | None, decimals: int = 1) -> str:
     """A difference of two shares in percentage points, with its sign and without a unit."""
     if difference is None:
         return UNDEFINED
-    return _signed(_hundredths(difference, decimals), plus=True)
+    text = _signed(_hundredths(difference, decimals), plus=True)
+    return numeral(text, 100 * difference, "points")
 
 
 def level_percent(level: float) -> str:
-    return f"{100 * level:.8g}%"
+    return numeral(f"{100 * level:.8g}%", 100 * level, "%")
 
 
 def p_value(p: float | None) -> str:
-    return UNDEFINED if p is None else f"{p:.1e}" if 0 < p < 1e-4 else number(p, 2)
+    return UNDEFINED if p is None else numeral(f"{p:.1e}", p) if 0 < p < 1e-4 else number(p, 2)
 
 
 def span(
     low: float | None, high: float | None, write: Callable[[float | None], str] = number
 ) -> str:
     """`1.2 to 3.4`, or a dash where there is no interval."""
-    return UNDEFINED if low is None and high is None else f"{write(low)} to {write(high)}"
+    return UNDEFINED if low is None and high is None else between(write(low), write(high))
 
 
 def count(amount: int, noun: str, plural: str | None = None) -> str:
@@ -123,6 +130,10 @@ def _magnitude(value: float) -> int:
 
 
 def to_decimals(value: float | None, decimals: int) -> str:
+    return numeral(_to_decimals(value, decimals), value)
+
+
+def _to_decimals(value: float | None, decimals: int) -> str:
     if value is None or value == 0 or not math.isfinite(value):
         return number(value)
     if decimals < 0:  # however wide the interval, 25 must not become 20

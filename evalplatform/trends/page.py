@@ -22,7 +22,6 @@ from evalplatform.reports.figures import (
     RED,
     is_narrow,
     plain_log_ticks,
-    with_phone_layout,
 )
 from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import capitalised, listing, rounded_alike, shorten
@@ -105,7 +104,7 @@ def _plot(name: str, curves: Sequence[Curve], runs: Sequence[str], by: str) -> P
     if any(not np.allclose(*each.points["value", "paired_value"].to_numpy().T) for each in curves):
         caption += " A run that lacks some tasks is drawn as it would be with them all."
     height = _CURVE_INCHES * len(curves) + 1.0
-    return with_phone_layout(Plot(name, caption, partial(_draw, curves, runs, by), height), height)
+    return Plot(name, caption, partial(_draw, curves, runs, by), height)
 
 
 def lead(

@@ -1,4 +1,4 @@
-"""Reading the warehouse: a query, or an export of all of it."""
+"""Reading the warehouse: a connection, or one query."""
 
 import atexit
 import logging
@@ -12,16 +12,11 @@ import duckdb
 
 from evalplatform.errors import InputError
 from evalplatform.failures import explain_failure
-from evalplatform.pipeline.atomic import replacing
 from evalplatform.reports.escaping import for_terminal
 from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.format import check_format
 from evalplatform.warehouse.read_only import refuse_writing
 from evalplatform.warehouse.sql_text import (
-    export_config,
-    identifier,
-    literal,
-    of_studies,
     offline_config,
 )
 from evalplatform.workspace import Workspace
@@ -129,33 +124,3 @@ def connect_to_read_all(workspace: Workspace) -> duckdb.DuckDBPyConnection:
         upkeep.refresh(workspace, force=True)
     _warn(upkeep.known_damage(workspace).values())
     return connect(workspace)
-
-
-def export(workspace: Workspace, target: Path, studies: Sequence[str]) -> int:
-    """Copy every table and view, as tables, into a file that needs no other. Returns how many."""
-    with connect_to_read_all(workspace) as source:
-        (catalog,) = source.sql(
-            "SELECT path FROM duckdb_databases() WHERE NOT internal"
-        ).fetchall()[0]
-        relations = source.sql(
-            "SELECT schema_name, table_name, comment FROM duckdb_tables() UNION ALL "
-            "SELECT schema_name, view_name, comment FROM duckdb_views() WHERE NOT internal"
-        ).fetchall()
-        comments = source.sql(
-            "SELECT schema_name, table_name, column_name, comment FROM duckdb_columns() "
-            "WHERE NOT internal AND comment IS NOT NULL"
-        ).fetchall()
-    with replacing(target) as temporary, duckdb.connect(config=export_config()) as db:
-        db.execute(f"ATTACH {literal(catalog)} AS source (READ_ONLY)")
-        db.execute(f"ATTACH {literal(str(temporary))} AS target (TYPE duckdb)")
-        db.execute("USE source; CREATE SCHEMA target.history")
-        for schema, table, comment in relations:
-            name = f"{identifier(schema)}.{identifier(table)}"
-            chosen = "" if table == "warehouse_format" else of_studies(studies)
-            db.execute(f"CREATE TABLE target.{name} AS FROM source.{name} {chosen}")
-            db.execute(f"COMMENT ON TABLE target.{name} IS {literal(comment or '')}")
-        for *column, comment in comments:
-            name = ".".join(map(identifier, column))
-            db.execute(f"COMMENT ON COLUMN target.{name} IS {literal(comment)}")
-        db.execute("CHECKPOINT target")
-    return len(relations)

@@ -83,6 +83,8 @@ class KeptRun(TypedDict):
     tables: StoredTables
     kept_for: Literal["label", "correction"] | None
     """Why it never ages out of history."""
+    report_folder: NotRequired[str]
+    """Only a labelled run keeps its report."""
 
 
 class Attempt(TypedDict):
@@ -186,4 +188,10 @@ def read_ledger(path: Path) -> Ledger | None:
         cited = {a["run_id"] for a in ledger["attempts"] if a["label"] not in (None, REBUILD_LABEL)}
         for run in unmarked:
             run["kept_for"] = "label" if run["run_id"] in cited else None
+    # Earlier releases kept no labelled run's report, but the published one is still there.
+    if ledger and ledger["manifest"]:
+        published = ledger["kept"][-1]
+        for run in ledger["kept"]:
+            if run["kept_for"] == "label" and run["tables"] == published["tables"]:
+                run.setdefault("report_folder", ledger["manifest"]["report_folder"])
     return ledger

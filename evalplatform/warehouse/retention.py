@@ -12,7 +12,8 @@ RETIRED_GRACE_SECONDS = 24 * 3600
 def named_files(ledger: Ledger) -> set[str]:
     kept = (file for run in ledger["kept"] for files in run["tables"].values() for file in files)
     differences = (attempt["differences"] for attempt in ledger["attempts"])
-    return {file["name"] for file in (*kept, *differences) if file}
+    reports = (run["report_folder"] for run in ledger["kept"] if "report_folder" in run)
+    return {*(file["name"] for file in (*kept, *differences) if file), *reports}
 
 
 def retire_old_runs(ledger: Ledger) -> None:
@@ -24,6 +25,8 @@ def retire_old_runs(ledger: Ledger) -> None:
         if attempt.get("corrects") in {run["run_id"] for run in runs if run["kept_for"]}
     }
     ledger["kept"] = [run for run in runs[:-KEPT_RUNS] if run["kept_for"]] + runs[-KEPT_RUNS:]
+    for run in (run for run in ledger["kept"] if not run["kept_for"]):
+        run.pop("report_folder", None)
     for old in [a for a in ledger["attempts"] if a["differences"]][:-KEPT_RUNS]:
         if old["run_id"] not in explaining:
             old["differences"] = None
@@ -38,22 +41,31 @@ def labels_by_run(ledger: Ledger) -> dict[str, str | None]:
     return {attempt["run_id"]: attempt["label"] for attempt in ledger["attempts"]}
 
 
+def labelled_reports(ledger: Ledger) -> list[tuple[str, KeptRun]]:
+    """Each run that keeps its report, with its label. The newest labelling comes first."""
+    runs = {run["run_id"]: run for run in ledger["kept"] if "report_folder" in run}
+    labelled = {attempt["run_id"]: attempt["label"] for attempt in reversed(ledger["attempts"])}
+    return [(label, runs[run_id]) for run_id, label in labelled.items() if label and run_id in runs]
+
+
 def label_published(ledger: Ledger, label: str, spare_run_id: str) -> None:
     """A run has one label, so a second one gets a run of its own, which shares all the files."""
+    assert ledger["manifest"]
     published, labels = ledger["kept"][-1], labels_by_run(ledger)
+    report_folder = ledger["manifest"]["report_folder"]
     for attempt in ledger["attempts"]:
         if attempt["run_id"] == published["run_id"] and attempt["label"] is None:
             attempt["label"] = labels[published["run_id"]] = label
     for run in ledger["kept"]:
         if run["tables"] == published["tables"] and labels.get(run["run_id"]) == label:
             run["kept_for"] = run["kept_for"] or "label"
-            return
-    assert ledger["manifest"]
+            if run.setdefault("report_folder", report_folder) == report_folder:
+                return
     alias = new_attempt(spare_run_id, label, ledger["manifest"]["kind"])
     alias["status"], alias["finished_at"] = "ok", now()
     ledger["attempts"].append(alias)
     same = KeptRun(run_id=spare_run_id, tables=published["tables"], kept_for="label")
-    ledger["kept"].insert(-1, same)
+    ledger["kept"].insert(-1, same | {"report_folder": report_folder})
 
 
 def release(ledger: Ledger, label_or_run_id: str) -> list[str]:

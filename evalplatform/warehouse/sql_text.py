@@ -1,7 +1,7 @@
 """Text inside SQL, for the statements that take no parameters, and how DuckDB is opened."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from evalplatform.workspace import THREADS_VARIABLE
@@ -33,6 +33,5 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def of_studies(studies: Sequence[str]) -> str:
-    """A WHERE clause for these studies' rows; with none named, for all rows."""
-    return f"WHERE study IN ({', '.join(map(literal, studies))})" if studies else ""
+def literals(texts: Iterable[str]) -> str:
+    return ", ".join(map(literal, texts))

@@ -62,6 +62,7 @@ class StudyStore:
     KILLED = "The run was killed before it finished. Run the study again."
 
     def __init__(self, workspace: Workspace, study: str) -> None:
+        self.workspace = workspace
         self.study = study
         self.folder = workspace.warehouse / "studies" / study
 

@@ -12,7 +12,7 @@ import duckdb
 import xlsxwriter
 
 from evalplatform.pipeline.atomic import replacing
-from evalplatform.warehouse.sql_text import identifier, of_studies
+from evalplatform.warehouse.exports import ExportedTable
 
 MOST_SHEET_ROWS = 2**20 - 1
 _MOST_CELL_CHARACTERS = 32_767
@@ -54,20 +54,15 @@ class _Book:
 
 
 def write_workbook(
-    db: duckdb.DuckDBPyConnection, target: Path, studies: Sequence[str]
+    db: duckdb.DuckDBPyConnection, target: Path, exported: Sequence[ExportedTable]
 ) -> tuple[int, list[str]]:
     """Returns how many tables it holds, and sentences on what a workbook has no room for."""
-    tables = db.sql(
-        "SELECT table_name, comment FROM duckdb_tables() WHERE schema_name = 'main' UNION ALL "
-        "SELECT view_name, comment FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
-    ).fetchall()
-    tables.sort(key=lambda table: (*(table[0] != name for name in _FIRST), table[0]))
+    tables = sorted(exported, key=lambda each: (*(each.name != name for name in _FIRST), each.name))
     listing: list[tuple[str, str, int, str]] = []
     left_out = []
     with replacing(target) as temporary, (book := _Book(temporary)).workbook as workbook:
         contents = workbook.add_worksheet("contents")
-        for table, description in tables:
-            query = f"FROM {identifier(table)} {of_studies(studies)}"
+        for _, table, description, query in tables:
             rows = db.sql(query)
             name = table[:_MOST_NAME_CHARACTERS]
             if workbook.get_worksheet_by_name(name):

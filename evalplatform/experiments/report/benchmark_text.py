@@ -9,8 +9,8 @@ from evalplatform.experiments.analysis.benchmark_gates import shown_name
 from evalplatform.experiments.analysis.benchmarks import BenchmarkChange, Suite
 from evalplatform.experiments.analysis.effect_scales import RATIO
 from evalplatform.experiments.analysis.inference import NOT_MEASURED
+from evalplatform.reports.numerals import UNDEFINED
 from evalplatform.reports.wording import (
-    UNDEFINED,
     count,
     level_percent,
     listing,

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalplatform.gaze.report.screening import Screening
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import ORANGE, is_narrow, with_phone_layout
+from evalplatform.reports.figures import ORANGE, is_narrow
 from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import natural_order
 
@@ -129,6 +129,5 @@ def heat_map(name: str, screening: Screening) -> Plot:
         )
     height = 1.7 + 0.15 * len(names) if len(names) <= MOST_NAMED_ROWS else 7.5
     draw = partial(_draw, cells, names, labels, bool(screening.limits))
-    return with_phone_layout(
-        Plot(name, caption, draw, height), height * (2 if screening.limits else 1)
-    )
+    stacked = height * (2 if screening.limits else 1)
+    return Plot(name, caption, draw, height, narrow_height_inches=stacked)

@@ -88,7 +88,8 @@ class Client:
     def _unavailable(self, cause: str) -> PolicyUnavailableError:
         self._open.close()  # or a late reply would answer the next question
         self._connection = None
-        return PolicyUnavailableError(f"the server at {self._address} {cause}")
+        # Without its address: the message is stored with the episode, and may be sent to others.
+        return PolicyUnavailableError(f"the policy's server {cause}")
 
     def actions(self, request: dict[str, Any]) -> Any:
         try:

@@ -11,7 +11,7 @@ from evalplatform.hazards.reading.measures import Threshold
 from evalplatform.hazards.report.limit_sentences import plain
 from evalplatform.hazards.tables import ONLY_POLICY
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import GREY, INK, PALETTE, plain_log_ticks, with_phone_layout
+from evalplatform.reports.figures import GREY, INK, PALETTE, plain_log_ticks
 from evalplatform.reports.wording import level_percent, shorten
 
 if TYPE_CHECKING:
@@ -108,7 +108,5 @@ def limit_plots(limits: pl.DataFrame, thresholds: Sequence[Threshold], level: fl
             caption += " More policies are in the table hazard_limits."
         draw = partial(_draw, curves[: len(PALETTE)], columns, threshold)
         height = 0.7 + _PANEL_INCHES * len(columns)
-        plots.append(
-            with_phone_layout(Plot(f"limit {threshold.hazard}", caption, draw, height), height)
-        )
+        plots.append(Plot(f"limit {threshold.hazard}", caption, draw, height))
     return plots

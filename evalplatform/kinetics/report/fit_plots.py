@@ -22,7 +22,6 @@ from evalplatform.reports.figures import (
     RED,
     is_narrow,
     plain_log_ticks,
-    with_phone_layout,
 )
 from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import shorten
@@ -291,8 +290,9 @@ def overview_plot(summary: Summary, drawn: Sequence[Drawn]) -> Plot:
         caption += f" These are the first {len(drawn)} of {len(summary.curves):,} fits."
     inhibited = any(each.inhibitor.any() for each in drawn)
     if len(drawn) <= (1 if inhibited else MOST_OVERLAID):
-        plot = Plot("curves", caption, partial(_draw_overlay, summary.scales, drawn), 3.8)
-        return with_phone_layout(plot, 3.2 + 0.2 * len(drawn))
+        draw = partial(_draw_overlay, summary.scales, drawn)
+        return Plot("curves", caption, draw, 3.8, narrow_height_inches=3.2 + 0.2 * len(drawn))
     height = max(3.0, 0.4 + 1.5 * math.ceil(len(drawn) / _PANELS_ACROSS))
-    plot = Plot("curves", caption, partial(_draw_panels, summary.scales, drawn), height)
-    return with_phone_layout(plot, 0.8 + 1.5 * math.ceil(len(drawn) / 2))
+    narrow_height = 0.8 + 1.5 * math.ceil(len(drawn) / 2)
+    draw = partial(_draw_panels, summary.scales, drawn)
+    return Plot("curves", caption, draw, height, narrow_height_inches=narrow_height)

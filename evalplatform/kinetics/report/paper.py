@@ -13,7 +13,8 @@ from evalplatform.kinetics.report.html_tables import MOST_ROWS, MOST_UNFOLDED_RO
 from evalplatform.kinetics.report.summary import Fit, Summary
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.escaping import for_latex, for_markdown, for_spreadsheet
-from evalplatform.reports.wording import UNDEFINED, level_percent, listing
+from evalplatform.reports.numerals import UNDEFINED
+from evalplatform.reports.wording import level_percent, listing
 
 _WEIGHTS = {"none": "unweighted", "relative": "with weights 1/fitted²", "sd": "with weights 1/SD²"}
 _TYPESET = {

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from evalplatform.rates.analysis.scales import MeasureScale
+from evalplatform.reports.numerals import UNDEFINED
 from evalplatform.reports.wording import (
-    UNDEFINED,
     decimals_for,
     number,
     percent,

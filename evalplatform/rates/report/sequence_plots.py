@@ -12,7 +12,7 @@ from evalplatform.rates.answer_tables import RATE_SEQUENCE
 from evalplatform.rates.report.panels import Panel, Result
 from evalplatform.rates.settings import Gate
 from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import BLUE, GREY, MOST_VECTOR_POINTS, RED, with_phone_layout
+from evalplatform.reports.figures import BLUE, GREY, MOST_VECTOR_POINTS, RED
 from evalplatform.reports.wording import capitalised, shorten
 from evalplatform.stats.means import Floats
 
@@ -102,4 +102,4 @@ def sequence_plot(panels: Sequence[Panel], gates: Sequence[Gate]) -> Plot | None
         "may stop as soon as they lie on one side of the limit."
     )
     height = _CURVE_INCHES * len(curves) + 0.4
-    return with_phone_layout(Plot("sequence", caption, partial(_draw, curves), height), height)
+    return Plot("sequence", caption, partial(_draw, curves), height)

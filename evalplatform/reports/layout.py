@@ -1,0 +1,78 @@
+"""Where a report's blocks go: what the first screen holds, and where each term is explained."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from evalplatform.reports.blocks import (
+    NARROW_INCHES,
+    Badge,
+    Block,
+    Bullets,
+    Callout,
+    Grid,
+    Paragraph,
+    Plot,
+    Report,
+    Section,
+    Term,
+)
+from evalplatform.reports.html_tables import cell_text
+from evalplatform.reports.terms import SHARED_TERMS, terms_in
+
+_TALLEST_BESIDE_VERDICT_INCHES = 6.0
+
+
+@dataclass(frozen=True)
+class Layout:
+    figure: Plot | None
+    callouts: Sequence[Callout]
+    opening_terms: Sequence[Term]
+    sections: Sequence[tuple[Section, Sequence[Term]]]
+    """The first has no title, and holds the rest of the lead."""
+
+
+def narrow_version(plot: Plot) -> Plot:
+    height = plot.narrow_height_inches or plot.height_inches
+    return replace(plot, width_inches=NARROW_INCHES, height_inches=height)
+
+
+def _opening_figure(plot: Plot) -> Plot:
+    """Narrow, to stand beside the verdict, unless that would make it tower over the text."""
+    narrow = narrow_version(plot)
+    return narrow if narrow.height_inches <= _TALLEST_BESIDE_VERDICT_INCHES else plot
+
+
+def _texts(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        if isinstance(block, Paragraph | Callout):
+            yield block.text
+        elif isinstance(block, Bullets):
+            yield from block.items
+        elif isinstance(block, Plot):
+            yield block.caption
+        elif isinstance(block, Grid):
+            yield from (block.caption, *block.header)
+            yield from (cell_text(cell) for row in block.rows[: block.most_rows] for cell in row)
+
+
+def lay_out(report: Report, badges: Sequence[Badge]) -> Layout:
+    """The first figure moves up to the verdict. A term is explained where it is first seen."""
+    blocks = (
+        block for part in (report.lead, *(s.blocks for s in report.sections)) for block in part
+    )
+    figure = next((block for block in blocks if isinstance(block, Plot)), None)
+    callouts = [block for block in report.lead if isinstance(block, Callout)]
+    lead = Section("", [block for block in report.lead if not isinstance(block, Callout)])
+    opening = [*(badge.text for badge in badges), report.headline, report.next_step]
+    opening += _texts([*callouts, *filter(None, [figure])])
+    terms = [*SHARED_TERMS, *report.terms]
+    opening_terms = terms_in(opening, terms)
+    unexplained = [term for term in terms if term not in opening_terms]
+    sections = []
+    for section in (lead, *report.sections):
+        if rest := [block for block in section.blocks if block is not figure]:
+            used = terms_in([section.title, *_texts(rest)], unexplained)
+            sections.append((replace(section, blocks=rest), used))
+            if not section.folded:  # what a folded section explains, its reader may never see
+                unexplained = [term for term in unexplained if term not in used]
+    return Layout(figure and _opening_figure(figure), callouts, opening_terms, sections)
