@@ -10,7 +10,21 @@ from typing import Annotated
 import typer
 
 import evalplatform
-from evalplatform.cli import add, audit, compare, export, init, rates, release, run, sql, ui, verify
+from evalplatform.cli import (
+    add,
+    audit,
+    bundle,
+    compare,
+    export,
+    init,
+    rates,
+    release,
+    reproduce,
+    run,
+    sql,
+    ui,
+    verify,
+)
 from evalplatform.cli.common import FAILED, say
 from evalplatform.failures import TRACEBACK_VARIABLE, explain_failure
 
@@ -34,6 +48,8 @@ for command in (
     verify.verify,
     release.release,
     export.export,
+    bundle.bundle,
+    reproduce.reproduce,
     rates.rates,
 ):
     app.command()(command)

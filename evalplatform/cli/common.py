@@ -92,6 +92,16 @@ def open_workspace(folder: Path) -> Workspace:
     return workspace
 
 
+def new_file(workspace: Workspace, file: Path, *, force: bool) -> Path:
+    """Where a command is to write, as an absolute path."""
+    target = file.parent.resolve() / file.name
+    if target.is_relative_to(workspace.warehouse) or target.is_dir():
+        wrong_usage(f"{file} is a folder, or lies in the warehouse. Name a file elsewhere.")
+    if target.exists() and not force:
+        wrong_usage(f"{file} exists. Name another file, or replace it with --force.")
+    return target
+
+
 def choose_studies(workspace: Workspace, named: Sequence[str] | None) -> list[str]:
     """The named studies, or all. `data/name/`, as a shell completes it, is the study `name`."""
     known = study_names(workspace)

@@ -27,11 +27,8 @@ def export(
     """Write the published tables to one file that needs no other: for DuckDB, or a workbook."""
     from evalplatform.warehouse import exports, queries
 
-    space, target = Workspace.at(workspace), file.parent.resolve() / file.name
-    if target.is_relative_to(space.warehouse) or target.is_dir():
-        common.wrong_usage(f"{file} is a folder, or lies in the warehouse. Name a file elsewhere.")
-    if target.exists() and not force:
-        common.wrong_usage(f"{file} exists. Name another file, or replace it with --force.")
+    space = Workspace.at(workspace)
+    target = common.new_file(space, file, force=force)
     if Path(f"{target}.wal").exists():
         common.wrong_usage(f"{file} is open for writing. Close it, or name another file.")
     is_workbook = target.suffix.lower() == ".xlsx"

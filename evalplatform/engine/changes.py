@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,13 +84,18 @@ def own_reasons(step: Step[Any], study: Study, record: StepRecord, published: Ma
     return Reasons(tuple(edits), step.corrections[revision - 1 :])
 
 
-def cause_of(reasons: Reasons, old: Provenance, new: Provenance, altered: Sequence[str]) -> str:
-    """The reasons, and whatever else on record has changed."""
-    others = [
+def other_circumstances(old: Provenance, new: Provenance) -> list[str]:
+    """The versions and hardware on record that differ."""
+    return [
         f"{name} {old.get(key)} to {new.get(key)}"
         for key, name in _CIRCUMSTANCES.items()
         if old.get(key) != new.get(key)
     ]
+
+
+def cause_of(reasons: Reasons, old: Provenance, new: Provenance, altered: Sequence[str]) -> str:
+    """The reasons, and whatever else on record has changed."""
+    others = other_circumstances(old, new)
     corrections = [f"corrected: {text.rstrip('.')}" for text in reasons.corrections]
     stored = [f"the stored file {name} was altered" for name in altered]
     return "; ".join([*corrections, *reasons.edits, *stored, *others]) or "nothing on record"
@@ -105,10 +110,9 @@ def _outcomes(checks: Iterable[Mapping[str, Any]]) -> dict[tuple[str, str], str]
 
 
 def compare_checks(
-    step: Step[Any], record: StepRecord, published: Manifest, result: Comparison
+    step: Step[Any], record: StepRecord, earlier: Collection[Mapping[str, Any]], result: Comparison
 ) -> None:
     """Outcomes, not messages. A family of checks that the release adds has no earlier outcome."""
-    earlier = published["steps"].values()
     rows = [row for each in earlier for row in each["checks"]]
     known = {row["asset_check"] for row in rows}
     known |= {name for each in earlier for name in each.get("check_families", ())}

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from evalplatform.pipeline.comparison import OracleCheck
 from evalplatform.pipeline.schema import EXACT, Table, Tolerance
 from evalplatform.pipeline.storage import scan_stored
 from evalplatform.reports.wording import count, listing
+from evalplatform.warehouse.privacy import MAY_HOLD_FOLDER
 from evalplatform.warehouse.records import StoredTables
 
 LISTED_PER_FIELD = 200
@@ -71,6 +72,11 @@ class Comparison:
             OracleCheck(name, difference <= limit, "", class_name, difference, limit, location)
             for (class_name, limit), (difference, location) in self.worst.items()
         ]
+
+
+def difference_text(row: Mapping[str, object]) -> str:
+    where = ", ".join(str(row[key]) for key in ("field", "location") if row.get(key))
+    return f"{row['table_name']}.{where}: {row.get('old')} became {row.get('new')}"
 
 
 def _scaled(old: pl.DataFrame, new: pl.DataFrame, name: str, tolerance: Tolerance) -> pl.Series:
@@ -165,9 +171,22 @@ def _compare_cells(
     return all_equal
 
 
+def _redacted(rows: pl.DataFrame, redact: Callable[[str], str]) -> pl.DataFrame:
+    def column(texts: pl.Series) -> pl.Series:
+        paths = texts.filter(texts.str.contains(MAY_HOLD_FOLDER)).unique()
+        return texts.replace({path: redact(path) for path in paths}) if len(paths) else texts
+
+    return rows.with_columns(column(texts) for texts in rows if texts.dtype == pl.String)
+
+
 def compare_tables(
-    tables: Sequence[Table], folder: Path, old: StoredTables, new: StoredTables
+    tables: Sequence[Table],
+    folder: Path,
+    old: StoredTables,
+    new: StoredTables,
+    redact: Callable[[str], str] | None = None,
 ) -> Comparison:
+    """With `redact`, the inputs have moved: paths are compared as it rewrites them."""
     result = Comparison()
     for table in (table for table in tables if table.name in old):
         before, after = old[table.name], new[table.name]
@@ -189,7 +208,10 @@ def compare_tables(
         # Read as stored: a column that only one release writes has nothing to be compared with.
         as_stored = replace(table, columns=())
         scans = [scan_stored(as_stored if f else table, folder, f) for f in (before, after)]
-        equal = _compare_cells(table, _aligned(table, scans[0], scans[1], heights), result)
+        slices = _aligned(table, scans[0], scans[1], heights)
+        if redact:
+            slices = ((_redacted(one, redact), _redacted(other, redact)) for one, other in slices)
+        equal = _compare_cells(table, slices, result)
         same_columns = scans[0].collect_schema() == scans[1].collect_schema()
         if equal and same_columns and heights[0] == heights[1]:
             result.identical.add(table.name)

@@ -2,28 +2,28 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from typing import Any
 
 import tomlkit
 
 from evalplatform.engine.study import StudyPlan
 from evalplatform.inputs.studies import read_settings_text
-from evalplatform.warehouse.privacy import Redaction
 
+Redact = Callable[[str], str]
 _HIDDEN = "hidden"
 
 
-def redacted_values(value: Any, redact: Redaction) -> Any:
-    """Of settings or facts: every key and text in them, however deep."""
+def _redacted(value: Any, redact: Redact) -> Any:
     if isinstance(value, dict):
-        return {redact(key): redacted_values(inner, redact) for key, inner in value.items()}
+        return {redact(key): _redacted(inner, redact) for key, inner in value.items()}
     if isinstance(value, list):
-        return [redacted_values(inner, redact) for inner in value]
+        return [_redacted(inner, redact) for inner in value]
     return redact(value) if isinstance(value, str) else value
 
 
-def _public_document(plan: StudyPlan, redact: Redaction) -> dict[str, Any]:
-    document: dict[str, Any] = redacted_values(plan.document, redact)
+def _public_document(plan: StudyPlan, redact: Redact) -> dict[str, Any]:
+    document: dict[str, Any] = _redacted(plan.document, redact)
     for *tables, key in plan.settings.private_keys():
         table = document
         for name in tables:
@@ -32,15 +32,31 @@ def _public_document(plan: StudyPlan, redact: Redaction) -> dict[str, Any]:
     return document
 
 
-def without_comments(plan: StudyPlan, redact: Redaction) -> str:
-    """For a page. Comments are the author's own notes, and editing one writes no new report."""
+def _as_toml(document: dict[str, Any]) -> str:
     # tomlkit writes ESC as TOML 1.1's \e, which Python 3.11 can't read.
-    text = tomlkit.dumps(_public_document(plan, redact))
+    text = tomlkit.dumps(document)
     return re.sub(r"\\(.)", lambda escape: r"\u001B" if escape[1] == "e" else escape[0], text)
 
 
-def as_written(plan: StudyPlan, redact: Redaction) -> str:
-    """The file with its comments, unless editing its text would leave anything private in it."""
+def _with_comments(plan: StudyPlan, redact: Redact, document: dict[str, Any]) -> str:
+    """The file's own text, unless editing that doesn't give the document."""
     text = redact(read_settings_text(plan.folder))
-    is_public = tomllib.loads(text) == _public_document(plan, redact)
-    return text if is_public else without_comments(plan, redact)
+    return text if tomllib.loads(text) == document else _as_toml(document)
+
+
+def without_comments(plan: StudyPlan, redact: Redact) -> str:
+    """For a page. Comments are the author's own notes, and editing one writes no new report."""
+    return _as_toml(_public_document(plan, redact))
+
+
+def as_written(plan: StudyPlan, redact: Redact) -> str:
+    return _with_comments(plan, redact, _public_document(plan, redact))
+
+
+def runnable(plan: StudyPlan, redact: Redact) -> str:
+    """For a bundle. A path that is a name in the data, such as an arm's, must still match it."""
+    settings = plan.settings
+    places = {*settings.input_patterns(), *(source.path_pattern for source in settings.sources)}
+    prose = {settings.title, settings.credit}
+    document = _public_document(plan, lambda text: redact(text) if text in places | prose else text)
+    return _with_comments(plan, redact, document)

@@ -12,7 +12,7 @@ from evalplatform.engine.changes import (
     own_reasons,
     setting_digests,
 )
-from evalplatform.engine.drift import Comparison, compare_tables
+from evalplatform.engine.drift import Comparison, compare_tables, difference_text
 from evalplatform.engine.staging import Stager, merged_facts
 from evalplatform.errors import InputError, quote_list
 from evalplatform.pipeline.atomic import replacing
@@ -77,7 +77,7 @@ class Candidate:
         for step in kind.steps:
             record, before = steps[step.name], published["steps"].get(step.name)
             comparison = compare_tables(step.writes, stager.store.files, earlier, record["tables"])
-            compare_checks(step, record, published, comparison)
+            compare_checks(step, record, published["steps"].values(), comparison)
             upstream = [passed_on[source.name] for source in kind.sources_of(step)]
             reasons = Reasons.of_all(
                 [own_reasons(step, stager.study, record, published), *upstream]
@@ -176,13 +176,11 @@ class Candidate:
 
     def drift_error(self) -> DriftError:
         change = self.drifted[0]
-        first = change.comparison.differences[0]
-        where = ", ".join(str(first[key]) for key in ("field", "location") if first.get(key))
         moved = sum(each.comparison.beyond_tolerance for each in self.drifted)
         return DriftError(
             "drift",
             f"{count(moved, 'value')} moved although the input and settings behind them did not, "
-            f"first in {first['table_name']}.{where}: {first['old']} became {first['new']}. "
+            f"first in {difference_text(change.comparison.differences[0])}. "
             f"What else changed: {change.cause}",
             "The earlier results stay published. See the table oracle_drift, and run "
             "`evalplatform verify --accept` if the new values are right.",

@@ -47,6 +47,12 @@ def kind_of(folder: Path) -> str | None:
         return None
 
 
+def validated_settings(folder: Path, document: dict[str, Any]) -> tuple[Kind[Any], StudySettings]:
+    kind = load_kind(declared_kind(folder, document))
+    refuse_undecided(document, settings_place(folder))
+    return kind, validate(kind.settings, document | {"kind": kind.name}, settings_place(folder))
+
+
 @dataclass(frozen=True)
 class StudyPlan:
     """A study's settings, and the patterns of every file that they name."""
@@ -61,9 +67,7 @@ class StudyPlan:
     def load(cls, folder: Path) -> "StudyPlan":
         check_study_name(folder.name)
         document = read_settings_document(folder)
-        kind = load_kind(declared_kind(folder, document))
-        refuse_undecided(document, settings_place(folder))
-        settings = validate(kind.settings, document | {"kind": kind.name}, settings_place(folder))
+        kind, settings = validated_settings(folder, document)
         patterns = settings.input_patterns()
         companions = [
             glob.escape(display_path(folder, companion))

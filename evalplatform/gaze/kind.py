@@ -2,7 +2,7 @@
 
 from evalplatform.gaze.oracle.checks import run_oracle
 from evalplatform.gaze.reading.proposal import propose
-from evalplatform.gaze.reading.side_files import companions
+from evalplatform.gaze.reading.side_files import watched_along
 from evalplatform.gaze.report.page import build_report
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.gaze.steps import STEPS
@@ -17,5 +17,5 @@ KIND = Kind(
     propose,
     run_oracle,
     (READY_SAMPLES, KEPT_SAMPLES),
-    companions,
+    watched_along,
 )

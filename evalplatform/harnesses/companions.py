@@ -12,8 +12,8 @@ LM_EVAL_NAME = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.-]+?))?\.jsonl
 _BESIDE = {
     "results.json": ("run_metadata.json", "resolved_by_repo.json"),
     "per_instance_stats.json": ("run_spec.json", "stats.json"),
-    "result.json": ("../result.json",),
 }
+_HARBOR_RESULT = "result.json"
 
 
 def lm_eval_results(samples: Path) -> Path | None:
@@ -29,8 +29,10 @@ def lm_eval_results(samples: Path) -> Path | None:
 def companions(path: Path) -> list[Path]:
     """Those that exist for this file of episodes: editing one changes how it is read."""
     beside = [path.parent / name for name in _BESIDE.get(path.name, ())]
+    if path.name == _HARBOR_RESULT:
+        beside.append(path.parent.parent / _HARBOR_RESULT)  # its job's
     beside += filter(None, [lm_eval_results(path)])
-    return [other.resolve() for other in beside if other.is_file()]
+    return [other for other in beside if other.is_file()]
 
 
 def read_companion(file: SourceFile, name: str, notes: list[str]) -> Any:

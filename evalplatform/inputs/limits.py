@@ -11,6 +11,11 @@ EXPANSION_ALLOWANCE_BYTES = 256 * MIB
 MAX_ARCHIVE_MEMBERS = 1_000_000
 MAX_JSON_DEPTH = 100
 MAX_COLUMNS = 50_000
+MAX_BUNDLE_BYTES = 64 * 1024 * MIB
+MAX_BUNDLE_FILES = 200_000
+MAX_BUNDLE_TABLE_ROWS = 20_000_000
+"""For a table that is held in memory; those that grow with the input are compared in slices."""
+MAX_RECORD_BYTES = 128 * MIB
 
 
 def check_size(place: str, size_bytes: int, limit_bytes: int) -> None:
@@ -33,6 +38,18 @@ def check_expansion(place: str, packed_bytes: int, expanded_bytes: int) -> None:
             f"it expands to more than {limit_bytes // MIB:,} MiB, the limit for its size",
             "If it is real data, unpack it and name the unpacked files.",
         )
+
+
+def check_bundle(place: str, files: int, packed_bytes: int, unpacked_bytes: int) -> None:
+    limit_bytes = min(
+        MAX_BUNDLE_BYTES, max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * packed_bytes)
+    )
+    fix = "Bundle the study with --leave-out, and send its large inputs apart."
+    if files > MAX_BUNDLE_FILES:
+        raise InputError(place, f"it holds over {MAX_BUNDLE_FILES:,} files, the limit", fix)
+    if unpacked_bytes > limit_bytes:
+        cause = f"it unpacks to more than {limit_bytes // MIB:,} MiB, the limit for its size"
+        raise InputError(place, cause, fix)
 
 
 def check_member_count(place: str, members: int) -> None:

@@ -27,6 +27,7 @@ FORMAT = "bids"
 _TABLE_SUFFIX = re.compile(r"\.tsv(\.gz)?$")
 _COLUMNS = re.compile(r'"Columns"\s*:\s*\[')
 _MOST_LEVELS = 4  # the datatype, session and subject folders, and the dataset's root
+_DESCRIPTION = "dataset_description.json"
 _BESIDE = ("physioevents.tsv.gz", "physioevents.json", "events.tsv", "events.json")
 """The tracker's events and their JSON, then the task's and theirs."""
 _EYELINK_STARTS = "RECCFG|!MODE RECORD"
@@ -43,13 +44,19 @@ def _inherited(path: Path, ending: str) -> list[Path]:
     """
     entities = set(path.name.split("_")[:-1])
     folders = path.parents[:_MOST_LEVELS]
-    roots = [n for n, f in enumerate(folders) if (f / "dataset_description.json").is_file()]
+    roots = [n for n, f in enumerate(folders) if (f / _DESCRIPTION).is_file()]
     return [
         candidate
         for folder in reversed(folders[: min(roots, default=0) + 1])
         for candidate in sorted(folder.glob(f"*{ending}"), key=lambda p: (len(p.name), p.name))
         if set(candidate.name.split("_")) - entities == {ending}
     ]
+
+
+def dataset_description(path: Path) -> list[Path]:
+    """It marks the root of a recording's dataset, up to which sidecars are inherited."""
+    folders = path.parents[:_MOST_LEVELS] if is_physio(path) else ()
+    return [file for folder in folders if (file := folder / _DESCRIPTION).is_file()][:1]
 
 
 def sidecars(path: Path) -> list[Path]:

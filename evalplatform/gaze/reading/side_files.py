@@ -44,6 +44,11 @@ def companions(path: Path) -> list[Path]:
     return [*found, partner] if partner else found
 
 
+def watched_along(path: Path) -> list[Path]:
+    """Those, and the file whose presence decides which of them apply."""
+    return [*companions(path), *bids.dataset_description(path)]
+
+
 def _is_gazepoints_fixations(file: SourceFile) -> bool:
     if not file.path.name.lower().endswith("fixations.csv") or "POGX" not in file.head_text(2048):
         return False

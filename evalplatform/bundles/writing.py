@@ -1,0 +1,249 @@
+"""Writing a study's bundle."""
+
+import json
+import mmap
+import shutil
+import zipfile
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+import polars as pl
+
+from evalplatform.bundles import crate
+from evalplatform.bundles.recomputing import Recomputed
+from evalplatform.bundles.record import (
+    FORMAT_VERSION,
+    RECORD_FILE,
+    REPORT,
+    RESULTS,
+    VERSIONS_FILE,
+    WORKSPACE,
+    InputFile,
+    Record,
+    ResultFile,
+    StepResults,
+)
+from evalplatform.bundles.relocating import Relocated, relocate
+from evalplatform.bundles.unpacking import check_limits, own_folder
+from evalplatform.bundles.versions import pinned_versions
+from evalplatform.engine.compute import Compute
+from evalplatform.engine.staging import merged_facts
+from evalplatform.errors import InputError, quote, quote_list, suggest
+from evalplatform.inputs.fingerprint import FileState, file_sha256
+from evalplatform.inputs.studies import SETTINGS_FILE
+from evalplatform.pipeline.atomic import replacing
+from evalplatform.warehouse.declared import declarations
+from evalplatform.warehouse.format import check_format
+from evalplatform.warehouse.freshness import is_current
+from evalplatform.warehouse.privacy import Redaction
+from evalplatform.warehouse.records import Manifest
+from evalplatform.warehouse.store import StudyStore
+from evalplatform.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Written:
+    record: Record
+    packages: int
+    excluded_rows: int
+    """They are in the inputs, although no result rests on them."""
+    naming_home: Sequence[str]
+    """Files in the bundle that hold the path of the author's home folder, as their data does."""
+
+
+def _current_manifest(store: StudyStore) -> Manifest:
+    workspace, ledger = store.workspace, store.ledger()
+    manifest = ledger["manifest"] if check_format(workspace) else None
+    if manifest is None or not is_current(workspace, store, ledger, declarations(workspace)):
+        raise InputError(
+            f"study {store.study}",
+            "it has no whole, published results from its present files and settings",
+            "Use `evalplatform run` first.",
+        )
+    return manifest
+
+
+def _is_named(name: str, pattern: str) -> bool:
+    """By its own name, by the end of its path, or by a folder above it."""
+    pattern = PurePosixPath(pattern).as_posix()
+    places = (f"/{place}" for place in (PurePosixPath(name), *PurePosixPath(name).parents))
+    return any(p.endswith(f"/{pattern}") or fnmatchcase(p, f"*/{pattern}") for p in places)
+
+
+def _left_out(store: StudyStore, manifest: Manifest, patterns: Sequence[str]) -> set[str]:
+    """A pattern that matches nothing is an error: a slip in it would send the file."""
+    folder, chosen = store.workspace.data / store.study, set()
+    for pattern in patterns:
+        on_disk = Path(pattern).resolve()
+        named = {
+            name
+            for name in manifest["files"]
+            if _is_named(name, pattern) or (folder / name).resolve().is_relative_to(on_disk)
+        }
+        if not named:
+            fix = suggest(pattern, (PurePosixPath(name).name for name in manifest["files"]))
+            raise InputError("--leave-out", f"no input matches {quote(pattern)}", fix)
+        chosen |= named
+    return chosen
+
+
+def _row_tables(results: Recomputed) -> list[str]:
+    """They repeat the inputs row by row. A campaign's recording is no input, and must stay."""
+    steps = results.stager.study.plan.kind.steps
+    computed = (step for step in steps if not results.stager.observes(step))
+    return [
+        table.name
+        for step in computed
+        for table in step.writes
+        if (table.bulk or table.keeps_columns)
+        and any(file["rows"] for file in results.steps[step.name]["tables"][table.name])
+    ]
+
+
+def _copy_results(
+    results: Recomputed, left_out: Collection[str], root: Path
+) -> dict[str, StepResults]:
+    (root / RESULTS).mkdir()
+    steps = {}
+    for step in results.stager.study.plan.kind.steps:
+        record = results.steps[step.name]
+        tables: dict[str, list[ResultFile]] = {}
+        for table in (table for table in record["tables"] if table not in left_out):
+            files = [file for file in record["tables"][table] if file["rows"]]
+            tables[table] = []
+            for number, file in enumerate(files, start=1):
+                name = f"{table}-{number}.parquet" if len(files) > 1 else f"{table}.parquet"
+                shutil.copyfile(results.stager.store.files / file["name"], root / RESULTS / name)
+                tables[table].append(ResultFile(name=name, sha256=file["sha256"]))
+        steps[step.name] = StepResults.model_validate(
+            {
+                "revision": step.revision,
+                "tables": tables,
+                "checks": record["checks"],
+                "check_families": [check.name for check in step.checks],
+                "facts": record["facts"],
+            }
+        )
+    return steps
+
+
+def _files_below(folder: Path) -> dict[str, Path]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def _copy_report(source: Path, root: Path) -> dict[str, str]:
+    shutil.copytree(source, root / REPORT, ignore=shutil.ignore_patterns(SETTINGS_FILE))
+    return {name: file_sha256(path) for name, path in _files_below(root / REPORT).items()}
+
+
+def _fill(
+    root: Path,
+    store: StudyStore,
+    manifest: Manifest,
+    relocated: Relocated,
+    left_out: Collection[str],
+) -> Record:
+    results, study = relocated.results, relocated.results.stager.study
+    inputs = [
+        InputFile(
+            name=name,
+            sha256=state["sha256"],
+            size_bytes=state["size_bytes"],
+            is_left_out=relocated.original_names[name] in left_out,
+        )
+        for name, state in study.files.items()
+    ]
+    for file in (file for file in inputs if file.is_left_out):
+        (study.plan.folder / file.name).unlink(missing_ok=True)
+    left_out_tables = _row_tables(results) if left_out else []
+    redact = Redaction.of_inputs(store.workspace, manifest["patterns"])
+    return Record(
+        format=FORMAT_VERSION,
+        study=store.study,
+        title=redact(manifest["title"]),
+        kind=manifest["kind"],
+        evidence=manifest["evidence"],
+        headline=redact(manifest["headline"]),
+        run_id=manifest["run_id"],
+        published_at=manifest["published_at"],
+        provenance=results.stager.provenance(merged_facts(results.steps.values())),
+        inputs=inputs,
+        steps=_copy_results(results, left_out_tables, root),
+        left_out_tables=left_out_tables,
+        report=_copy_report(store.files / manifest["report_folder"], root),
+    )
+
+
+def _describe(root: Path, record: Record, versions: dict[str, str], credit: str | None) -> None:
+    pins = "".join(f"{name}=={version}\n" for name, version in versions.items())
+    (root / VERSIONS_FILE).write_bytes(pins.encode())
+    (root / RECORD_FILE).write_bytes(record.model_dump_json(indent=1).encode())
+    (root / crate.README_FILE).write_bytes(crate.readme(record).encode())
+    files = {
+        name: FileState(sha256=file_sha256(path), size_bytes=path.stat().st_size, stamp="")
+        for name, path in _files_below(root).items()
+    }
+    metadata = json.dumps(crate.crate_metadata(record, files, credit), indent=1)
+    (root / crate.METADATA_FILE).write_bytes(metadata.encode())
+
+
+def _holds(path: Path, text: str) -> bool:
+    if path.suffix == ".parquet":
+        rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        found = rows.select(pl.selectors.string().str.contains(text, literal=True).any()).collect()
+        return any(any(row) for row in found.rows())
+    if not path.stat().st_size:
+        return False
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as raw:
+        return raw.find(text.encode()) >= 0
+
+
+def _naming_home(root: Path) -> list[str]:
+    home = f"{Path.home().as_posix()}/"
+    files = _files_below(root) if Path.home().name else {}
+    return [name for name, path in files.items() if _holds(path, home)]
+
+
+def _refuse_if_only_results_name_home(naming_home: Sequence[str]) -> None:
+    """Results must match their inputs to the letter, so a path in the data can't be taken out."""
+    in_workspace = (name for name in naming_home if name.startswith(f"{WORKSPACE}/"))
+    if naming_home and all(name.endswith(SETTINGS_FILE) for name in in_workspace):
+        raise InputError(
+            quote_list(naming_home),
+            "it would name your home folder, as an input does that you leave out",
+            "Give that arm or task another name in the input, and run the study again.",
+        )
+
+
+def _zip(root: Path, target: Path) -> None:
+    with replacing(target) as temporary:
+        with zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, path in _files_below(root).items():
+                archive.write(path, name)
+        with zipfile.ZipFile(temporary) as archive:
+            check_limits(archive, temporary.stat().st_size, target.name)
+
+
+def write_bundle(
+    workspace: Workspace, study: str, target: Path, leave_out: Sequence[str], compute: Compute
+) -> Written:
+    """`target` is absolute. The results are those just computed from the bundle's own files."""
+    store = StudyStore(workspace, study)
+    manifest = _current_manifest(store)
+    left_out = _left_out(store, manifest, leave_out)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with own_folder(target.parent) as root:
+        relocated = relocate(store, manifest, root, compute)
+        record = _fill(root, store, manifest, relocated, left_out)
+        versions = pinned_versions(record.kind)
+        credit = relocated.results.stager.study.plan.settings.credit
+        _describe(root, record, versions, credit and Redaction.of_workspace(workspace)(credit))
+        naming_home = _naming_home(root)
+        if left_out:
+            _refuse_if_only_results_name_home(naming_home)
+        _zip(root, target)
+    exclusions = (row for step in manifest["steps"].values() for row in step["exclusions"])
+    return Written(record, len(versions), sum(row["rows"] for row in exclusions), naming_home)
