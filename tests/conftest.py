@@ -75,3 +75,21 @@ def shared_work(tmp_path_factory):
 @pytest.fixture
 def lab(tmp_path):
     return Lab(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="module")
+def examples_run(shared_work, tmp_path_factory):
+    """This module's copy of a workspace after `init` and `run`, and what `run` printed."""
+    from tests.shared_work.sitecustomize import once
+
+    first = Lab(shared_work / "examples")
+
+    def run_all():
+        first.cli("init", ".")
+        return first.cli("run").stdout
+
+    printed = once("examples-run", run_all)
+    copy = Lab(tmp_path_factory.mktemp("examples") / "workspace")
+    shutil.copytree(first.root, copy.root, symlinks=True)
+    copy.sql("SELECT 1")  # until its catalog is built anew, it names the first one's files
+    return copy, printed

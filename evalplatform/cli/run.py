@@ -16,7 +16,7 @@ from evalplatform.pipeline.threads import limit_threads
 from evalplatform.reports.verdicts import Verdict
 from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.format import ensure_format
-from evalplatform.warehouse.retention import label_published
+from evalplatform.warehouse.retention import label_folder, label_published
 from evalplatform.warehouse.store import StudyStore, locked
 from evalplatform.warehouse.unchanged import Summary, Unchanged, summary_of
 from evalplatform.workspace import Workspace
@@ -37,8 +37,13 @@ def _gate_lines(summary: Summary, *, strict: bool) -> Iterator[str]:
         yield f"{names}: some data is excluded, so --strict exits with 3"
 
 
+def _page(reports: str, study: str, label: str | None) -> str:
+    """A labelled run's is the one that later runs leave alone."""
+    return "/".join([reports, study, *([label_folder(label)] if label else []), "index.html"])
+
+
 def _show_result(
-    reports: str, study: str, summary: Summary, notices: Sequence[str] | None, *, strict: bool
+    page: str, study: str, summary: Summary, notices: Sequence[str] | None, *, strict: bool
 ) -> None:
     """`notices` are those of its run; None if it was unchanged."""
     unchanged = notices is None
@@ -51,7 +56,7 @@ def _show_result(
         lines.append(f"warning: The report has {unsaid:,} more.")
     lines += _gate_lines(summary, strict=strict)
     lines += [f"note: {line}" for line in notices or ()]
-    lines.append(f"{reports}/{study}/index.html")
+    lines.append(page)
     show("\n  ".join(lines) + "\n")
 
 
@@ -76,7 +81,7 @@ def run(
     workspace: common.WorkspaceOption = common.HERE,
     force: Annotated[bool, typer.Option("--force", help="Recompute unchanged ones too.")] = False,
     label: Annotated[
-        str | None, typer.Option(help="Name the results, and keep them for good.")
+        str | None, typer.Option(help="Name the results, and keep them and their report for good.")
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 if a gate fails.")] = False,
     threads: common.ThreadsOption = None,
@@ -108,7 +113,7 @@ def run(
         answered[study] = summary
         if label:
             _label(StudyStore(space, study), label)
-        _show_result(reports, study, summary, None, strict=strict)
+        _show_result(_page(reports, study, label), study, summary, None, strict=strict)
     known.save()
     if due or definitions:
         from evalplatform.assets.launch import Launch, assets_never_run, run_studies
@@ -125,7 +130,8 @@ def run(
             if not ended.failure and ended.study in due and ledger["manifest"]:
                 answered[ended.study] = summary = summary_of(ledger["manifest"])
                 notices = ledger["attempts"][-1].get("notices", [])
-                _show_result(reports, ended.study, summary, notices, strict=strict)
+                page = _page(reports, ended.study, label)
+                _show_result(page, ended.study, summary, notices, strict=strict)
             for sentence in ended.team_warnings:
                 say(f"warning: study {ended.study}: {sentence}")
             for failure in filter(None, (ended.failure, *ended.team_failures)):

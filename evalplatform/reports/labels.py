@@ -3,14 +3,15 @@
 import os
 from collections.abc import Iterable
 
-from evalplatform.reports.wording import shorten
+from evalplatform.reports.wording import shorten, without_home
 
 _CONTEXT_CHARACTERS = 6
 
 
 def short_names(names: Iterable[str], most_characters: int) -> dict[str, str]:
     """If cutting their middles makes two alike, what they all share goes first; else they stay."""
-    whole = list(dict.fromkeys(names))
+    given = list(dict.fromkeys(names))
+    whole = [without_home(name) for name in given]
     start = max(0, len(os.path.commonprefix(whole)) - _CONTEXT_CHARACTERS)  # noqa: RUF071
     end = max(0, len(os.path.commonprefix([n[::-1] for n in whole])) - _CONTEXT_CHARACTERS)  # noqa: RUF071
     trimmed = [
@@ -20,8 +21,8 @@ def short_names(names: Iterable[str], most_characters: int) -> dict[str, str]:
     for candidates in (whole, trimmed):
         short = [shorten(name, most_characters) for name in candidates]
         if len(set(short)) == len(whole):
-            return dict(zip(whole, short, strict=True))
-    return {name: shorten(name, 2 * most_characters) for name in whole}
+            return dict(zip(given, short, strict=True))
+    return {name: shorten(name, 2 * most_characters) for name in given}
 
 
 def short_labels(names: Iterable[str], most_characters: int) -> list[str]:

@@ -1,12 +1,17 @@
 """Which runs a study's history keeps: the last ones, and for good those that may be cited."""
 
+import hashlib
+import re
 import time
 
+from evalplatform.reports.escaping import for_file_name
 from evalplatform.warehouse.records import KeptRun, Ledger, new_attempt, now
 
 KEPT_RUNS = 20
 RETIRED_GRACE_SECONDS = 24 * 3600
 """An analyst's open catalog may still name the files of a run that history has let go."""
+_PLAIN_LABEL = re.compile(r"[^\x00-\x1f/\\:*?\"<>|. ][^\x00-\x1f/\\:*?\"<>|]{0,59}(?<![. ])")
+_TAKEN_NAME = re.compile(r"figures|.*\.(html|txt|csv|md|tex|json)", re.IGNORECASE)
 
 
 def named_files(ledger: Ledger) -> set[str]:
@@ -39,6 +44,13 @@ def retire_old_runs(ledger: Ledger) -> None:
 
 def labels_by_run(ledger: Ledger) -> dict[str, str | None]:
     return {attempt["run_id"]: attempt["label"] for attempt in ledger["attempts"]}
+
+
+def label_folder(label: str) -> str:
+    """In `reports/STUDY`: the label, unless it could lead out or take the name of a file there."""
+    if _PLAIN_LABEL.fullmatch(label) and not _TAKEN_NAME.fullmatch(label):
+        return label
+    return f"{for_file_name(label)}-{hashlib.sha256(label.encode()).hexdigest()[:8]}"
 
 
 def labelled_reports(ledger: Ledger) -> list[tuple[str, KeptRun]]:

@@ -1,7 +1,5 @@
 """The `reports/` folder: a copy of each study's published and labelled reports, and the index."""
 
-import hashlib
-import re
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +10,6 @@ from evalplatform.inputs.studies import SETTINGS_FILE
 from evalplatform.pipeline.atomic import write_whole
 from evalplatform.pipeline.findings import shown_as
 from evalplatform.reports.blocks import Badge
-from evalplatform.reports.escaping import for_file_name
 from evalplatform.reports.page import (
     PAGE_FILE,
     IndexEntry,
@@ -26,14 +23,12 @@ from evalplatform.warehouse.damage import Damage
 from evalplatform.warehouse.ledger_rows import Row, study_rows
 from evalplatform.warehouse.privacy import Redaction
 from evalplatform.warehouse.records import REPORT_STEP, Ledger, read_derived, write_record
-from evalplatform.warehouse.retention import labelled_reports
+from evalplatform.warehouse.retention import label_folder, labelled_reports
 from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
 ORACLE_FOLDER = "_oracles"
 _COPIED = ".copied.json"
-_PLAIN_LABEL = re.compile(r"[^\x00-\x1f/\\:*?\"<>|. ][^\x00-\x1f/\\:*?\"<>|]{0,59}(?<![. ])")
-_TAKEN_NAME = re.compile(r"figures|.*\.(html|txt|csv|md|tex|json)", re.IGNORECASE)
 
 
 def _remove_copied(target: Path, keep: list[str]) -> None:
@@ -68,13 +63,6 @@ def _copy_report(
     write_record(target / _COPIED, {"from": source.name, "warning": warning, "files": names})
 
 
-def _label_folder(label: str) -> str:
-    """The label, unless it could leave the study's folder or take the name of a report's file."""
-    if _PLAIN_LABEL.fullmatch(label) and not _TAKEN_NAME.fullmatch(label):
-        return label
-    return f"{for_file_name(label)}-{hashlib.sha256(label.encode()).hexdigest()[:8]}"
-
-
 def _labelled_folders(ledger: Ledger) -> dict[str, tuple[str, str]]:
     """By its folder in `reports/STUDY`, each kept report's label and stored folder.
 
@@ -82,7 +70,7 @@ def _labelled_folders(ledger: Ledger) -> dict[str, tuple[str, str]]:
     """
     folders: dict[str, tuple[str, str]] = {}
     for label, run in labelled_reports(ledger):
-        name = _label_folder(label)
+        name = label_folder(label)
         if name.casefold() in map(str.casefold, folders):
             name = f"{name}-{run['run_id'][:8]}"
             label = f"{label} (run {run['run_id'][:8]})"

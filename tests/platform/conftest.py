@@ -1,11 +1,7 @@
-import shutil
-
 import pytest
 
 from evalplatform.engine import verification
 from tests.platform import sums
-from tests.shared_work.sitecustomize import once
-from tests.support import Lab
 
 
 @pytest.fixture
@@ -16,22 +12,6 @@ def summed(lab, monkeypatch):
         sums.write_sums(lab)
         lab.compute("s")
         yield lab
-
-
-@pytest.fixture(scope="module")
-def examples_run(shared_work, tmp_path_factory):
-    """This module's copy of a workspace after `init` and `run`, and what `run` printed."""
-    first = Lab(shared_work / "examples")
-
-    def run_all():
-        first.cli("init", ".")
-        return first.cli("run").stdout
-
-    printed = once("examples-run", run_all)
-    copy = Lab(tmp_path_factory.mktemp("examples") / "workspace")
-    shutil.copytree(first.root, copy.root, symlinks=True)
-    copy.sql("SELECT 1")  # until its catalog is built anew, it names the first one's files
-    return copy, printed
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_light_commands_import_no_dagster(lab):
 def test_an_export_stands_alone(lab, tmp_path):
     write_study(lab)
     lab.compute("s")
-    lab.cli("export", tmp_path / "all.duckdb")
+    lab.cli("export", tmp_path / "all.duckdb", "--history")
     lab.cli("export", tmp_path / "all.duckdb", expect=2)
     shutil.copy(lab.workspace.database, tmp_path / "catalog.duckdb")
     shutil.rmtree(lab.root)

@@ -17,10 +17,11 @@ import duckdb
 import pytest
 
 from evalplatform import InputError
+from evalplatform.cli.export import export
 from evalplatform.cli.run import run
 from evalplatform.rates.reading import loading
 from evalplatform.resources.instance import open_instance
-from evalplatform.warehouse import queries, upkeep
+from evalplatform.warehouse import upkeep
 from evalplatform.warehouse.store import StudyStore
 from tests.platform.studies import episodes, write_study
 from tests.shared_work.sitecustomize import FOLDER_VARIABLE
@@ -220,7 +221,7 @@ def test_a_copy_that_cannot_be_written_reads_its_own_files(lab, tmp_path, monkey
     read_only = OSError(errno.EROFS, "Read-only file system")
     monkeypatch.setattr(upkeep, "locked", Mock(side_effect=read_only))
     assert set(copy.sql(AGREEMENT).row(0)) == {10}
-    queries.export(copy.workspace, tmp_path / "all.duckdb", [])
+    export(tmp_path / "all.duckdb", copy.root, history=True)
     with duckdb.connect(tmp_path / "all.duckdb") as exported:
         assert exported.sql("SELECT count(*) FROM history.episodes").fetchall() == [(32,)]
 

@@ -4,7 +4,7 @@ import zipfile
 
 import polars as pl
 
-from evalplatform.warehouse import queries, workbook
+from evalplatform.warehouse import exports, queries, workbook
 from tests.platform.studies import SETTINGS, episodes
 from tests.platform.sums import write_sums
 
@@ -39,7 +39,8 @@ def test_a_table_that_is_too_long_is_named_and_never_cut(summed, monkeypatch):
     summed.compute("s")
     monkeypatch.setattr(workbook, "MOST_SHEET_ROWS", 49)
     with queries.connect_to_read_all(summed.workspace) as db:
-        _, left_out = workbook.write_workbook(db, summed.root / "s.xlsx", [])
+        tables = exports.exported_tables(db, summed.workspace, [], with_history=False)
+        _, left_out = workbook.write_workbook(db, summed.root / "s.xlsx", tables)
     assert left_out == ["sums_rows is left out: its 50 rows don't fit on a sheet."]
     sheets = pl.read_excel(summed.root / "s.xlsx", sheet_id=0)
     assert "sums_rows" not in sheets

@@ -59,7 +59,7 @@ def _write_workspace(lab, env):
         path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
     lab.cli("run", env=env)
     lab.cli("verify", env=env)
-    lab.cli("export", "as-released.duckdb", env=env)
+    lab.cli("export", "as-released.duckdb", "--history", env=env)
 
 
 def _is_kept(member):
