@@ -14,7 +14,7 @@ from evalplatform.experiments.analysis.effect_scales import (
 from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.experiments.tables import Row
-from evalplatform.reports.numerals import UNDEFINED
+from evalplatform.reports.numerals import UNDEFINED, between, composed, reworded
 from evalplatform.reports.wording import (
     level_percent,
     number,
@@ -46,11 +46,12 @@ def spaced(name: str) -> str:
 
 def result_headings(confidence: float) -> list[str]:
     """The last columns of the contrast table, in the report and in its exports."""
-    return [f"Nominal {level_percent(confidence)} interval", "p", "Adj. p", "Rand. p", "Verdict"]
+    return [f"{level_percent(confidence)} interval", "p", "Adj. p", "Rand. p", "Verdict"]
 
 
 def _signed(value: float | None) -> str:
-    return ("+" if value and value > 0 else "") + number(value, 3)
+    printed = number(value, 3)
+    return reworded(f"+{printed}", printed) if value and value > 0 else printed
 
 
 def two_digits(value: float | None) -> str:
@@ -110,7 +111,7 @@ def _magnitude(value: float) -> int:
 def with_sign(text: str, value: float | None, scale: EffectScale) -> str:
     """A positive difference is written with its plus, and a ratio or a share is not."""
     is_positive_difference = scale.estimand not in NO_EFFECT and (value or 0) > 0
-    return f"+{text}" if is_positive_difference else text
+    return reworded(f"+{text}", text) if is_positive_difference else text
 
 
 def quantity(scale: EffectScale) -> str:
@@ -161,14 +162,16 @@ def _alike(row: Row, scale: EffectScale) -> list[str]:
     ]
     texts = rounded_alike(*values)
     if scale.estimand == SUPERIORITY:
-        return [f"{text}%" for text in texts]
-    return [with_sign(text, value, scale) for text, value in zip(texts, values, strict=True)]
+        return [reworded(f"{text}%", text, "%") for text in texts]
+    signed = (with_sign(text, value, scale) for text, value in zip(texts, values, strict=True))
+    return [reworded(text, text, unit_of(scale)) for text in signed]
 
 
 def estimate(reading: ContrastReading) -> str:
     if reading.row["estimate"] is None:
         return UNDEFINED
-    return f"{_alike(reading.row, reading.scale)[0]} {unit_of(reading.scale)}".strip()
+    printed = _alike(reading.row, reading.scale)[0]
+    return reworded(f"{printed} {unit_of(reading.scale)}".strip(), printed)
 
 
 def estimate_in_words(reading: ContrastReading, paired: bool) -> str:
@@ -187,12 +190,14 @@ def estimate_in_words(reading: ContrastReading, paired: bool) -> str:
 def interval(row: Row, scale: EffectScale) -> str:
     if row["low"] is None or row["high"] is None:
         return UNDEFINED
-    return "degenerate" if row["low"] == row["high"] else " to ".join(_alike(row, scale)[1:])
+    return "degenerate" if row["low"] == row["high"] else between(*_alike(row, scale)[1:])
 
 
 def units(reading: ContrastReading, paired: bool) -> str:
     row = reading.row
-    return f"{row['units']:,}" if paired else f"{row['units_a']:,} + {row['units_b']:,}"
+    if paired:
+        return composed("{}", row["units"])
+    return composed("{a} + {b}", a=row["units_a"], b=row["units_b"])
 
 
 def result_cells(reading: ContrastReading, paired: bool) -> list[str]:

@@ -12,7 +12,15 @@ from evalplatform.claims.answers import ANSWERS, answers_in
 from evalplatform.claims.gates import failed_gates
 from evalplatform.claims.trend_tables import TREND_CHANGES, TREND_POINTS
 from evalplatform.pipeline.steps import Check
-from evalplatform.reports.blocks import Badge, Block, Bullets, Cell, Grid, Plot, Section
+from evalplatform.reports.blocks import (
+    NARROW_INCHES,
+    Badge,
+    Block,
+    Cell,
+    Grid,
+    Plot,
+    Section,
+)
 from evalplatform.reports.figures import (
     BLUE,
     GREEN,
@@ -20,10 +28,10 @@ from evalplatform.reports.figures import (
     INK,
     ORANGE,
     RED,
-    is_narrow,
     plain_log_ticks,
 )
 from evalplatform.reports.labels import short_labels
+from evalplatform.reports.numerals import between
 from evalplatform.reports.wording import capitalised, listing, rounded_alike, shorten
 from evalplatform.trends import sentences
 from evalplatform.trends.curves import Curve, Row
@@ -33,22 +41,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_OPENING_CURVES = 3
-_FURTHER_CURVES = 9
-_CURVE_INCHES = 2.1
+_CURVES_ALWAYS_SHOWN = 3
+_MOST_CURVES = 12
+_CURVES_A_FIGURE = 3
+_CURVE_INCHES = 1.9
+_MOST_TICKS = 5
 _MOST_ROWS = 120
 _MOST_MARKED_RUNS = 80
 _COLOURS = {True: RED, False: GREEN, None: GREY}
 _VERDICTS = {True: Badge("worse", "bad"), False: Badge("better", "good"), None: None}
 
-METHOD = (
-    "Runs are grouped into levels of at least two. A step between two levels must stand out from "
-    "the noise within runs and from the scatter between them, allowing for every place where it "
-    "could have been. With several series, whether one changed at all allows for their number.",
-    "A change is a drift if a straight rise or fall fits better than steps do. A run that is far "
-    "from both its neighbours is in no level.",
-    "The newest run is held against the runs since the last lasting change before it.",
-)
 LIMITS = (
     "What caused a change.",
     "That nothing changed where no change is shown: a small or very recent one can go unseen.",
@@ -56,7 +58,7 @@ LIMITS = (
 )
 
 
-def _draw_curve(axes: "Axes", curve: Curve) -> None:
+def _draw_curve(axes: "Axes", curve: Curve, title: str) -> None:
     points = curve.points
     telling = curve.telling
     x = points["position"].to_numpy()
@@ -81,16 +83,17 @@ def _draw_curve(axes: "Axes", curve: Curve) -> None:
         plain_log_ticks(axes.yaxis)
     elif not telling.in_points:
         axes.yaxis.set_major_formatter(lambda value, _: telling.write(value))
-    axes.set_ylabel(capitalised(telling.noun) + " (%)" * telling.in_points)
-    axes.set_title(shorten(telling.label, 48))
+    axes.set_ylabel(capitalised(shorten(telling.noun, 18)) + " (%)" * telling.in_points)
+    axes.set_title(title, size=9)
     axes.grid(axis="y")
 
 
 def _draw(curves: Sequence[Curve], runs: Sequence[str], by: str, figure: "Figure") -> None:
     column = figure.subplots(len(curves), squeeze=False, sharex=True)[:, 0]
-    for axes, curve in zip(column, curves, strict=True):
-        _draw_curve(axes, curve)
-    ticks = np.unique(np.linspace(1, len(runs), 4 if is_narrow(figure) else 10).round().astype(int))
+    titles = short_labels((curve.telling.label for curve in curves), 38)
+    for axes, curve, title in zip(column, curves, titles, strict=True):
+        _draw_curve(axes, curve, title)
+    ticks = np.unique(np.linspace(1, len(runs), _MOST_TICKS).round().astype(int))
     names = short_labels((runs[tick - 1] for tick in ticks), 16)
     column[-1].set_xticks(ticks, names, rotation=30, ha="right", rotation_mode="anchor")
     column[-1].set_xlabel(shorten(by))
@@ -104,25 +107,27 @@ def _plot(name: str, curves: Sequence[Curve], runs: Sequence[str], by: str) -> P
     if any(not np.allclose(*each.points["value", "paired_value"].to_numpy().T) for each in curves):
         caption += " A run that lacks some tasks is drawn as it would be with them all."
     height = _CURVE_INCHES * len(curves) + 1.0
-    return Plot(name, caption, partial(_draw, curves, runs, by), height)
+    return Plot(name, caption, partial(_draw, curves, runs, by), height, NARROW_INCHES)
 
 
 def lead(
     checks: Sequence[Check], curves: Sequence[Curve], runs: Sequence[str], by: str
 ) -> list[Block]:
-    opening = [_plot("trend", curves[:_OPENING_CURVES], runs, by)] if curves else []
+    opening = [_plot("trend", curves[:1], runs, by)] if curves else []
     return [*failed_gates(checks), *opening]
 
 
 def _change_row(curve: Curve, change: Row) -> list[Cell]:
+    shape = change["shape"]
     when = change["first_run"]
-    if change["shape"] == "drift":
+    if shape == "drift":
+        shape = "slow drift"
         when += f" to {change['last_run']}"
     moved = json.loads(change["moved_tasks"] or "[]")
     return [
         curve.telling.label or curve.telling.noun,
         when,
-        change["shape"] + " (unclear)" * change["is_shape_unclear"],
+        shape + " (unclear)" * change["is_shape_unclear"],
         _VERDICTS[change["is_worse"]],
         curve.telling.level(change["before"]),
         curve.telling.level(change["after"]),
@@ -136,9 +141,9 @@ def _runs_grid(curve: Curve) -> Grid:
     rows: list[list[Cell]] = []
     for point in curve.points.reverse().iter_rows(named=True):
         ends = [point["low"], point["high"]][:: -1 if telling.is_flipped else 1]
-        interval = None if None in ends else " to ".join(map(telling.level, ends))
+        interval = None if None in ends else between(*map(telling.level, ends))
         rows.append([point["run"], telling.level(point["value"]), interval, point["size"]])
-    header = ["Run", capitalised(telling.noun), "Interval", "Size"]
+    header = ["Run", capitalised(telling.noun), "Interval", "Tasks or repetitions"]
     caption = f"Each run of {telling.label}" if telling.label else "Each run"
     return Grid(
         header, rows, f"{caption}, the newest first", _MOST_ROWS, TREND_POINTS.name, folded=True
@@ -151,7 +156,7 @@ def changes_section(curves: Sequence[Curve], runs: Sequence[str], by: str) -> Se
         "Series",
         "From",
         "Shape",
-        "",
+        "Verdict",
         "Before",
         "After",
         "By",
@@ -166,9 +171,12 @@ def changes_section(curves: Sequence[Curve], runs: Sequence[str], by: str) -> Se
         blocks.append(
             Grid(header[shown], [r[shown] for r in rows], caption, _MOST_ROWS, TREND_CHANGES.name)
         )
-    further = [curve for curve in curves[_OPENING_CURVES:] if curve.changes][:_FURTHER_CURVES]
-    blocks += [_plot("further trends", further, runs, by)] if further else []
-    return Section("Over the runs", [*blocks, *map(_runs_grid, curves[:_OPENING_CURVES])])
+    always = curves[:_CURVES_ALWAYS_SHOWN]
+    changed = [curve for curve in curves[_CURVES_ALWAYS_SHOWN:] if curve.changes]
+    further = [*always, *changed][1:_MOST_CURVES]  # the first stands beside the verdict
+    for start in range(0, len(further), _CURVES_A_FIGURE):
+        blocks.append(_plot("further trends", further[start : start + _CURVES_A_FIGURE], runs, by))
+    return Section("Over the runs", [*blocks, *map(_runs_grid, always)])
 
 
 def newest_blocks(answers: pl.LazyFrame) -> list[Block]:
@@ -176,12 +184,8 @@ def newest_blocks(answers: pl.LazyFrame) -> list[Block]:
     rows: list[list[Cell]] = []
     for answer in answers_in(answers.filter(versus=LEVEL_BEFORE).collect()):
         estimate, low, high = rounded_alike(answer.estimate, answer.low, answer.high)
-        interval = f"{low} to {high}" if answer.is_usable else None
+        interval = between(low, high) if answer.is_usable else None
         rows.append([answer.part or answer.measure, answer.quantity, estimate, interval])
     header = ["Series", "As a", f"Against {LEVEL_BEFORE}", "Interval"]
     caption = "Each interval is for its own series alone"
     return [Grid(header, rows, caption, _MOST_ROWS, ANSWERS.name, folded=True)] if rows else []
-
-
-def method_section(*further: str) -> Section:
-    return Section("Method", [Bullets([*METHOD, *further])], folded=True)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from evalplatform.reports.numerals import between, reworded
 from evalplatform.reports.wording import (
     capitalised,
     count,
@@ -31,8 +32,9 @@ def size(curve: Curve, change: Row) -> tuple[str, str]:
     value, *ends = (sign * factor * each for each in sizes)
     low, high = sorted(ends)
     decimals = min(decimals_for(low, high), decimals_for(0, value) + 2)
-    interval = f"{to_decimals(low, decimals)} to {to_decimals(high, decimals)}"
-    return to_decimals(value, decimals) + unit, interval
+    printed = [to_decimals(each, decimals) for each in (value, low, high)]
+    amount, *bounds = (reworded(text, text, unit.strip()) for text in printed)
+    return reworded(amount + unit, amount), between(*bounds)
 
 
 def _change(curve: Curve, change: Row, level: float) -> str:

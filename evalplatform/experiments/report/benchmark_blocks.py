@@ -17,7 +17,7 @@ BENCHMARK_LIMIT = (
     "condition than for the other, that looks like a change."
 )
 _MOST_TABLE_ROWS = 100
-_MOST_FOREST_ROWS = 20
+_MOST_FOREST_ROWS = 10
 _TONES: dict[str, Tone] = {
     "worse": "bad",
     "better": "good",
@@ -57,9 +57,9 @@ def benchmark_grid(suite: Suite) -> Grid:
     )
 
 
-def _panel(suite: Suite) -> ForestPanel:
+def _panel(suite: Suite, most_rows: int) -> ForestPanel:
     compared = [each for each in benchmark_text.by_concern(suite) if each.estimate is not None]
-    shown = compared[:_MOST_FOREST_ROWS]
+    shown = compared[:most_rows]
     labels = short_labels((each.name for each in shown), 44)
     rows = []
     for benchmark, label in zip(shown, labels, strict=True):
@@ -81,4 +81,5 @@ def benchmark_forest(suites: Sequence[Suite]) -> Plot:
         "hollow point has one run on a side."
     )
     legend = {worse: ORANGE, "no change shown": GREY, better: BLUE}
-    return forest("benchmarks", caption, [_panel(suite) for suite in suites], legend)
+    most_rows = max(_MOST_FOREST_ROWS // len(suites), 3)
+    return forest("benchmarks", caption, [_panel(suite, most_rows) for suite in suites], legend)

@@ -9,7 +9,7 @@ from evalplatform.experiments.analysis.benchmark_gates import shown_name
 from evalplatform.experiments.analysis.benchmarks import BenchmarkChange, Suite
 from evalplatform.experiments.analysis.effect_scales import RATIO
 from evalplatform.experiments.analysis.inference import NOT_MEASURED
-from evalplatform.reports.numerals import UNDEFINED
+from evalplatform.reports.numerals import UNDEFINED, between, composed, numeral, reworded
 from evalplatform.reports.wording import (
     count,
     level_percent,
@@ -31,24 +31,25 @@ def words_for(suite: Suite) -> tuple[str, str]:
 
 def duration(seconds: float) -> str:
     size, unit = next((each for each in _TIME_UNITS if abs(seconds) >= each[0]), _TIME_UNITS[-1])
-    return f"{number(seconds / size)} {unit}"
+    return numeral(f"{number(seconds / size)} {unit}", seconds, "seconds")
 
 
 def _amount(value: float, suite: Suite) -> str:
     if not suite.is_in_seconds:
-        return f"{number(value)} {suite.outcome.measured_in or ''}".strip()
+        unit = suite.outcome.measured_in or ""
+        return numeral(f"{number(value)} {unit}".strip(), value, unit)
     return duration(value)
 
 
 def _change(value: float, suite: Suite) -> str:
     if suite.scale.estimand == RATIO:
-        return f"{value - 1:+,.1%}".replace("-", "−")
+        return numeral(f"{value - 1:+,.1%}".replace("-", "−"), 100 * (value - 1), "%")
     return phrases.with_sign(_amount(value, suite), value, suite.scale)
 
 
 def _interval(benchmark: BenchmarkChange, suite: Suite) -> str:
     if benchmark.bound:
-        return " to ".join(_change(end, suite) for end in benchmark.bound)
+        return between(*(_change(end, suite) for end in benchmark.bound))
     if benchmark.estimate is not None:
         return "one run"
     sides = ((suite.planned.b, benchmark.runs_b), (suite.planned.a, benchmark.runs_a))
@@ -59,8 +60,10 @@ def _interval(benchmark: BenchmarkChange, suite: Suite) -> str:
 def _with_spread(value: float | None, sd: float | None, suite: Suite) -> str:
     if value is None:
         return UNDEFINED
-    spread = f" ± {100 * sd / abs(value):.0f}%" if sd is not None and value else ""
-    return _amount(value, suite) + spread
+    if sd is None or not value:
+        return _amount(value, suite)
+    spread = 100 * sd / abs(value)
+    return composed("{} ± {SD}", _amount(value, suite), SD=numeral(f"{spread:.0f}%", spread, "%"))
 
 
 def header(suite: Suite) -> list[str]:
@@ -72,7 +75,8 @@ def cells(benchmark: BenchmarkChange, suite: Suite) -> list[str]:
     change = UNDEFINED
     if benchmark.estimate is not None:
         is_shown = benchmark.adjusted is not None and benchmark.adjusted.excludes(suite.scale.null)
-        change = _change(benchmark.estimate, suite) if is_shown else NO_CHANGE_SHOWN
+        change = _change(benchmark.estimate, suite)
+        change = change if is_shown else reworded(NO_CHANGE_SHOWN, change)
     return [
         shown_name(benchmark),
         _with_spread(benchmark.value_b, benchmark.sd_b, suite),

@@ -69,7 +69,7 @@ def _cautions(reading: ContrastReading, settings: ExperimentSettings) -> Iterato
         and row["status"] == COMPUTED
         and scale.side(row["low"], row["high"])
     ):
-        yield "The pointwise interval shows an effect, but the adjusted test does not reject."
+        yield "Its own interval shows an effect, but the test for its family does not."
     if row["units_left_out"]:
         yield f"Left out for lack of a value or a partner: {count(row['units_left_out'], 'unit')}."
     if reading.missing_could_reverse:

@@ -24,6 +24,10 @@ Readings = Sequence[ContrastReading]
 _MOST_SENTENCES = 4
 
 
+def leading_readings(readings: Readings) -> Readings:
+    return [reading for reading in readings if reading.row["role"] == "confirmatory"] or readings
+
+
 def _named(readings: Readings) -> str:
     """What follows "Better": the contrasts, with what they all share said once."""
     rows = [reading.row for reading in readings]
@@ -154,8 +158,7 @@ def headline(
     if not results.facts["has_data"]:
         plan = planning_line(results.read(tables.PLANNING), results.settings)
         return f"{plan} This is a plan: nothing has been measured."
-    confirmatory = [reading for reading in readings if reading.row["role"] == "confirmatory"]
-    leading = confirmatory or readings
+    leading = leading_readings(readings)
     lines = _verdict_lines(results, leading, levels, suites)
     # Too few benchmarks to average is no limit on what is said of each.
     judged_singly = {suite.planned.contrast for suite in suites}

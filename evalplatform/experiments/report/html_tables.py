@@ -11,6 +11,7 @@ from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.reading.ledger import COUNTS
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Badge, Cell, Grid, Tone
+from evalplatform.reports.numerals import composed, numeral
 from evalplatform.reports.wording import number, percent, rounded_alike, span
 
 _TONES: dict[str, Tone] = {
@@ -42,9 +43,19 @@ def contrast_grid(readings: Sequence[ContrastReading], settings: ExperimentSetti
     caption = (
         f"{first['role'].capitalize()} contrasts{family}. p is adjusted by "
         f"{phrases.ADJUSTMENTS[first['adjustment']]} for a family of {first['family_size']:,}. "
-        "Intervals are pointwise, and the randomisation p is unadjusted."
+        "The intervals and the randomisation p are not adjusted."
     )
     return Grid(header, rows, caption, most_rows=len(rows))
+
+
+def _standardised(row: tables.Row) -> str | None:
+    if row["effect_size"] is None:
+        return None
+    name = {"hedges_g": "g", "rank_biserial": "r"}.get(row["effect_name"], "d_z")
+    if row["effect_low"] is None:
+        return composed("{name} = {}", phrases.two_digits(row["effect_size"]), name=name)
+    size, low, high = rounded_alike(row["effect_size"], row["effect_low"], row["effect_high"])
+    return composed("{name} = {} ({low} to {high})", size, name=name, low=low, high=high)
 
 
 def effect_grid(readings: Sequence[ContrastReading]) -> Grid:
@@ -52,23 +63,15 @@ def effect_grid(readings: Sequence[ContrastReading]) -> Grid:
     for reading in readings:
         row = reading.row
         write = phrases.writer(reading.scale)
-        effect = None
-        if row["effect_size"] is not None:
-            name = {"hedges_g": "g", "rank_biserial": "r"}.get(row["effect_name"], "d_z")
-            size, low, high = rounded_alike(
-                row["effect_size"], row["effect_low"], row["effect_high"]
-            )
-            effect = f"{name} = {phrases.two_digits(row['effect_size'])}"
-            effect = effect if row["effect_low"] is None else f"{name} = {size} ({low} to {high})"
         worst = span(row["worst_case_low"], row["worst_case_high"], write)
         rows.append(
             [
                 row["contrast"],
                 phrases.spaced(row["method"]),
                 number(row["statistic"], 3),
-                None if row["df"] is None else f"{row['df']:,.1f}".removesuffix(".0"),
+                row["df"] and numeral(f"{row['df']:,.1f}".removesuffix(".0"), row["df"]),
                 phrases.spaced(row["randomisation"] or "") or None,
-                effect,
+                _standardised(row),
                 percent(row["win_probability"], 0),
                 row["missing_runs"],
                 worst if row["missing_runs"] else None,
@@ -154,7 +157,7 @@ def planning_grid(planning: pl.DataFrame, *, folded: bool) -> Grid:
     rows: list[list[Cell]] = [
         [
             row["repetitions"],
-            f"{row['sd_factor']:g}",
+            numeral(f"{row['sd_factor']:g}", row["sd_factor"]),
             row["units"],
             percent(row["power"], 0),
             number(row["half_width"], 3),

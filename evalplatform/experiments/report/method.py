@@ -5,10 +5,6 @@ from collections.abc import Iterator, Mapping
 from evalplatform.errors import quote_list
 from evalplatform.experiments import phrases, tables
 from evalplatform.experiments.analysis.effect_scales import (
-    RATIO,
-    SHIFT,
-    SUPERIORITY,
-    TRIMMED,
     EffectScale,
 )
 from evalplatform.experiments.analysis.planning import Assumptions
@@ -17,42 +13,11 @@ from evalplatform.experiments.plan_sections import DIFFERENCE, Outcome
 from evalplatform.experiments.report import html_tables, plots
 from evalplatform.experiments.report.headline import Study, planning_line
 from evalplatform.experiments.settings import ExperimentSettings
-from evalplatform.reports.blocks import Block, Bullets, Callout, Cell, Grid, Paragraph, Verbatim
+from evalplatform.reports.blocks import Block, Bullets, Callout, Cell, Grid, Paragraph
 from evalplatform.reports.wording import capitalised, count, listing, number
 
 NOT_STATED = "Not stated by the author."
 _MISSING = {None: None, "exclude": "left out", "failure": "count as the worst value"}
-
-
-_NO_MEDIANS = " This is no test of medians."
-_METHODS = {
-    DIFFERENCE: (
-        "A difference has Welch’s t test on those numbers.",
-        "A difference has the paired t test on those numbers.",
-    ),
-    RATIO: (
-        "A ratio is that of their geometric means, with Welch’s t test on the logarithms.",
-        "A ratio is the geometric mean of the units’ ratios, with the t test on the logarithms.",
-    ),
-    SHIFT: (
-        "A shift is the median difference between a unit of each condition. Its interval inverts "
-        f"the rank-sum test, which takes both distributions to have one shape.{_NO_MEDIANS}",
-        "A shift is the median of the differences’ pairwise averages. Its interval inverts the "
-        f"signed-rank test, which takes the differences to be symmetric.{_NO_MEDIANS}",
-    ),
-    SUPERIORITY: (
-        "Superiority is the share of pairs of units that a wins, with Brunner and Munzel’s test. "
-        "It says nothing of how large a win is.",
-        "Superiority is the share of units that a wins, with the sign test. It says nothing of "
-        "how large a win is.",
-    ),
-    TRIMMED: (
-        "A trimmed contrast compares the means of each condition’s middle half of units, with "
-        "Yuen’s test. It is blind to the other half.",
-    )
-    * 2,
-}
-"""If unpaired, and if paired."""
 
 
 def _statements(texts: Mapping[str, str | None]) -> list[Block]:
@@ -75,19 +40,8 @@ def _design(settings: ExperimentSettings) -> str:
             text += " Each condition has its own units."
     if design.repetitions:
         text += f" The plan has {count(design.repetitions, 'run')} per unit and condition."
-    if settings.contrasts:
-        text += (
-            " Each unit is reduced to one number per condition, so repetitions add precision but "
-            "no degrees of freedom. Bootstrap intervals and sampled randomisation tests use "
-            f"up to {settings.analysis.resamples:,} draws of whole units."
-        )
-    for estimand in dict.fromkeys(contrast.estimand for contrast in settings.contrasts):
-        text += f" {_METHODS[estimand][bool(design.paired)]}"
     if design.cluster:
-        text += (
-            f" Units that share {quote_list(design.cluster)} form a cluster. Errors come from the "
-            "jackknife over clusters, and draws take whole clusters."
-        )
+        text += f" Units that share {quote_list(design.cluster)} form a cluster."
     return text
 
 
@@ -200,15 +154,7 @@ def threats(results: Study) -> list[Block]:
 
 def reproduction(results: Study) -> list[Block]:
     own = results.settings.reproduction
-    return [
-        *_statements({"Code": own.code, "Data": own.data}),
-        Paragraph(
-            "plan.json, beside this page, is the analysis plan. Software versions, the seed and "
-            "each file's hash are under Provenance. With the study's folder, this recomputes "
-            "every number and compares it with the published one:"
-        ),
-        Verbatim("evalplatform verify"),
-    ]
+    return _statements({"Code": own.code, "Data": own.data})
 
 
 def amendments(results: Study) -> list[Block]:

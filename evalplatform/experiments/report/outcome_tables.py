@@ -7,6 +7,7 @@ from evalplatform.experiments.analysis.inference import COMPUTED
 from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.experiments.tables import Row
 from evalplatform.reports.blocks import Cell, Grid
+from evalplatform.reports.numerals import out_of
 from evalplatform.reports.wording import level_percent, number, percent, span
 
 _COEFFICIENTS = {
@@ -29,7 +30,7 @@ def _summary_cells(row: Row, outcome: Outcome) -> dict[str, Cell]:
         return outcome.categories[int(value) - 1] if outcome.categories else write(value)
 
     if outcome.type == "binary":
-        cells["Yes"] = None if row["events"] is None else f"{row['events']:,} of {row['runs']:,}"
+        cells["Yes"] = None if row["events"] is None else out_of(row["events"], row["runs"])
     if not outcome.categories:
         name = {"binary": "Rate", "time": "Restricted mean"}.get(outcome.type, "Mean")
         cells[name] = write(row["mean"])

@@ -1,6 +1,5 @@
 """An experiment's report, in the seven parts that a reviewer expects."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
@@ -14,13 +13,14 @@ from evalplatform.experiments.analysis.checklist import FAIL
 from evalplatform.experiments.analysis.gates import USER_GATES
 from evalplatform.experiments.analysis.observations import SOURCES, observe
 from evalplatform.experiments.analysis.readings import ContrastReading, as_answered, read_contrasts
-from evalplatform.experiments.analysis.registration import plan_document
 from evalplatform.experiments.plan_sections import Outcome
 from evalplatform.experiments.report import (
+    advice,
     exports,
     html_tables,
     method,
     outcome_tables,
+    paper,
     plots,
     task_plots,
 )
@@ -33,6 +33,8 @@ from evalplatform.experiments.report.benchmark_text import benchmark_rows
 from evalplatform.experiments.report.discussion import discussion
 from evalplatform.experiments.report.headline import Study, headline
 from evalplatform.experiments.report.sentences import levels_by_contrast
+from evalplatform.experiments.report.summary_plots import summary_plot
+from evalplatform.experiments.report.terms import TERMS
 from evalplatform.experiments.report.trend_page import build_trend_report
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Block, Callout, Paragraph, Report, Section, Tone
@@ -61,7 +63,9 @@ def _contrast_blocks(results: Study, readings: Sequence[ContrastReading]) -> Ite
     shown = measured[: min(_MOST_UNIT_PANELS, max(1, _MOST_UNIT_POINTS // largest))]
     units = results.scan(tables.UNITS)
     panels = [(f, units.filter(contrast=f.row["contrast"]).collect()) for f in shown]
-    yield plots.units_plot(panels, bool(results.settings.design.paired), len(measured) - len(shown))
+    yield from plots.units_plots(
+        panels, bool(results.settings.design.paired), len(measured) - len(shown)
+    )
     if standing := [reading for reading in measured if not reading.is_contradicted]:
         yield html_tables.effect_grid(standing)
     if of_means := [reading for reading in standing if reading.alternatives]:
@@ -134,7 +138,7 @@ def _limits(results: Study, readings: Sequence[ContrastReading]) -> Iterator[str
             "design, and say nothing of other workloads."
         )
     if readings:
-        yield "Intervals are pointwise: unlike the adjusted p, they don't allow for the family."
+        yield "Unlike the adjusted p, the intervals don't allow for the number of comparisons."
         yield "An inconclusive contrast doesn't show that the conditions are equal."
         yield (
             "With few units, every interval covers less than its level on skewed or rare outcomes, "
@@ -171,8 +175,11 @@ def _lead(
         )
     if compared := [suite for suite in suites if suite.compared]:
         yield benchmark_forest(compared[:_MOST_SUITE_PANELS])
-    if any(reading.row["estimate"] is not None for reading in readings):
-        yield plots.forest_plot(readings)
+    if forests := plots.forest_plots(readings):
+        # Beside the benchmarks' figure, no other has to fit on the first screen.
+        yield from forests[-1:] if compared else forests
+    elif results.facts["has_data"] and not compared:
+        yield from summary_plot(results)
 
 
 def _suites(results: Study, readings: Sequence[ContrastReading]) -> list[Suite]:
@@ -222,13 +229,23 @@ def build_report(results: Study) -> Report:
     ]
     if settings.quality_gates == "advisory":
         sections = _shortened(sections, settings)
-    attachments = {"plan.json": json.dumps(plan_document(settings), indent=2) + "\n"}
+    attachments = {"plan.json": exports.plan_file(settings, results.origin)}
     if planned:
-        attachments["contrasts.md"] = exports.markdown_table(planned, settings)
-        attachments["contrasts.tex"] = exports.latex_table(planned, settings)
+        attachments["contrasts.md"] = exports.markdown_table(planned, settings, results.origin)
+        attachments["contrasts.tex"] = exports.latex_table(planned, settings, results.origin)
     lead = list(_lead(results, readings, suites, gates))
     limits = list(_limits(results, readings))
     limits += [BENCHMARK_LIMIT] if suites else []
     table = benchmark_rows(suites[0], _MOST_TERMINAL_BENCHMARKS) if len(suites) == 1 else []
     text = headline(results, readings, levels, suites)
-    return Report(text, sections, limits, lead, attachments, table=table)
+    return Report(
+        text,
+        sections,
+        limits,
+        lead,
+        attachments,
+        table=table,
+        next_step=advice.next_step(results, advice.on_results(results, readings, suites)),
+        methods=paper.methods(results, readings, suites),
+        terms=TERMS,
+    )

@@ -1,5 +1,6 @@
 """The figures of an experiment's report."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle
@@ -15,8 +16,15 @@ from evalplatform.experiments.analysis.readings import ContrastReading
 from evalplatform.experiments.analysis.runs import Runs
 from evalplatform.experiments.analysis.survival import KaplanMeier
 from evalplatform.experiments.plan_sections import Outcome
-from evalplatform.experiments.report.task_plots import plain_ticks, stretch_if_wide
-from evalplatform.reports.blocks import Plot
+from evalplatform.experiments.report.headline import leading_readings
+from evalplatform.experiments.report.task_plots import (
+    add_legend,
+    axis_name,
+    height_with_legend,
+    plain_ticks,
+    stretch_if_wide,
+)
+from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.figures import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, PALETTE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
 from evalplatform.reports.labels import short_labels, short_names
@@ -28,7 +36,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_FOREST_ROWS = 60
-_MOST_NAMED_UNITS = 30
+_MOST_OPENING_ROWS = 8
+_MOST_OPENING_PANELS = 2
+_MOST_NAMED_UNITS = 24
+_UNIT_PANEL_INCHES = 2.4
 _MOST_CURVE_STEPS = 1500
 
 
@@ -43,7 +54,7 @@ def _forest_panel(readings: Sequence[ContrastReading]) -> ForestPanel:
     rows = []
     scale = phrases.factor(own)
     between = phrases.sign_between(own)
-    short = short_names((reading.row[side] for reading in readings for side in "ab"), 20)
+    short = short_names((reading.row[side] for reading in readings for side in "ab"), 22)
     for row in (reading.row for reading in readings):
         estimate, low, high = (
             None if row[name] is None else row[name] * scale for name in ("estimate", "low", "high")
@@ -62,18 +73,44 @@ def _forest_panel(readings: Sequence[ContrastReading]) -> ForestPanel:
     )
 
 
-def forest_plot(readings: Sequence[ContrastReading]) -> Plot:
+def _by_axis(readings: Sequence[ContrastReading]) -> list[list[ContrastReading]]:
     panels: dict[tuple[object, ...], list[ContrastReading]] = {}
-    for reading in readings[:_MOST_FOREST_ROWS]:
+    for reading in readings:
         key = (reading.outcome.name, _axis_label(reading.scale), reading.row["margin_high"])
         panels.setdefault(key, []).append(reading)
-    caption = (
-        "Estimates with pointwise intervals: blue if confirmatory, orange if exploratory. "
-        "A grey band is the margin of equivalence; a hollow point has no usable interval."
-    )
-    if len(readings) > _MOST_FOREST_ROWS:
-        caption += f" {len(readings) - _MOST_FOREST_ROWS:,} more are in the tables."
-    return forest("forest", caption, [_forest_panel(panel) for panel in panels.values()])
+    return list(panels.values())
+
+
+def _forest(name: str, shown: Sequence[ContrastReading], more: int) -> Plot:
+    panels = [_forest_panel(panel) for panel in _by_axis(shown)]
+    caption = "Estimates with their intervals, which are not adjusted for their number."
+    if len(shown) == 1:
+        caption = "The estimate with its interval."
+    if len({reading.row["role"] for reading in shown}) > 1:
+        caption += " Blue is confirmatory, and orange exploratory."
+    if any(panel.band for panel in panels):
+        caption += " A grey band is the margin of equivalence."
+    if any(reading.row["status"] != COMPUTED for reading in shown):
+        caption += " A hollow point has no usable interval."
+    if more:
+        caption += f" The results below have {more:,} more."
+    return forest(name, caption, panels)
+
+
+def forest_plots(readings: Sequence[ContrastReading]) -> list[Plot]:
+    """One that fits on the first screen, and if that isn't all, one of all."""
+    if all(reading.row["estimate"] is None for reading in readings):
+        return []
+    panels = _by_axis(readings)
+    if len(panels) <= _MOST_OPENING_PANELS and len(readings) <= _MOST_OPENING_ROWS:
+        return [_forest("forest", readings, 0)]
+    leading = _by_axis(leading_readings(readings))[:_MOST_OPENING_PANELS]
+    opening = [each for panel in leading for each in panel[: _MOST_OPENING_ROWS // len(leading)]]
+    shown = readings[:_MOST_FOREST_ROWS]
+    return [
+        _forest("verdict", opening, len(readings) - len(opening)),
+        _forest("forest", shown, len(readings) - len(shown)),
+    ]
 
 
 def _dots(axes: "Axes", x: Floats, y: Floats) -> None:
@@ -96,11 +133,11 @@ def _draw_differences(axes: "Axes", reading: ContrastReading, units: pl.DataFram
     stretched = stretch_if_wide(axes, "y", differences)
     if units.height <= _MOST_NAMED_UNITS:
         names = short_labels(units["unit"], 14)
-        axes.set_xticks(places, names, rotation=90 * (max(map(len, names)) > 2), fontsize=7)
+        axes.set_xticks(places, names, rotation=90 * (max(map(len, names)) > 2), fontsize=8)
     else:
         ends = " to ".join(shorten(units["unit"][end], 16) for end in (0, -1))
-        axes.set(xticks=[], xlabel=f"{units.height:,} units in order, from {ends}")
-    label = "Net preference for a" if reading.outcome.categories else "a − b"
+        axes.set(xticks=[], xlabel=f"{units.height:,} units in order,\nfrom {ends}")
+    label = "Net preference" if reading.outcome.categories else "a − b"
     axes.set_ylabel(("a / b" if is_ratio else label) + stretched)
 
 
@@ -112,31 +149,33 @@ def _draw_groups(axes: "Axes", reading: ContrastReading, units: pl.DataFrame) ->
         # The golden ratio spreads neighbours evenly, without a random stream.
         _dots(axes, place + 0.36 * ((np.arange(len(values)) * 0.618034) % 1 - 0.5), values)
         axes.hlines(values.mean(), place - 0.28, place + 0.28, color=INK, lw=1.2)
-    axes.set_xticks([0, 1], short_labels((reading.row[side] for side in "ab"), 22))
+    axes.set_xticks([0, 1], ["a", "b"])
     axes.set(xlim=(-0.6, 1.6), ylabel="Mean position" if reading.outcome.categories else "Per unit")
 
 
 def _draw_units(
     panels: Sequence[tuple[ContrastReading, pl.DataFrame]], paired: bool, figure: "Figure"
 ) -> None:
-    columns = min(2, len(panels))
-    for index, (reading, units) in enumerate(panels, start=1):
-        axes = figure.add_subplot(-(-len(panels) // columns), columns, index)
+    column = figure.subplots(len(panels), squeeze=False)[:, 0]
+    for axes, (reading, units) in zip(column, panels, strict=True):
         (_draw_differences if paired else _draw_groups)(axes, reading, units)
         row = reading.row
         unit = phrases.unit_of(EffectScale(reading.outcome, None))
-        unit = f" ({shorten(unit)})" if unit and row["estimand"] != RATIO else ""
-        first, second = short_labels((row["a"], row["b"]), 19)
+        unit = f" ({shorten(unit, 10)})" if unit and row["estimand"] != RATIO else ""
+        first, second = short_labels((row["a"], row["b"]), 38)
+        joiner = ", " if len(first + second) <= 32 else "\n"
+        sides = f"a: {first}{joiner}b: {second}"
         axes.set_title(
-            f"#{row['contrast']} {shorten(row['outcome'])}{unit}\na: {first}, b: {second}",
+            f"#{row['contrast']} {shorten(row['outcome'], 26)}{unit}\n{sides}",
             fontsize=8.5,
         )
         plain_ticks(axes, "y")
 
 
-def units_plot(
+def units_plots(
     panels: Sequence[tuple[ContrastReading, pl.DataFrame]], paired: bool, more: int
-) -> Plot:
+) -> list[Plot]:
+    """In two columns, which stand side by side on a wide screen."""
     caption = "Every unit under each condition, with the mean."
     if paired:
         caption = (
@@ -146,8 +185,19 @@ def units_plot(
         caption += " With early censoring, a unit's number is its jackknife pseudo-value."
     if more:
         caption += f" {more:,} more contrasts are in the table experiment_units."
-    height = 3.2 if len(panels) == 1 else 2.3 * -(-len(panels) // 2)
-    return Plot("units", caption, partial(_draw_units, panels, paired), height)
+    half = math.ceil(len(panels) / 2)
+    columns = {"units": panels[:half], "further units": panels[half:]}
+    return [
+        Plot(
+            name,
+            caption,
+            partial(_draw_units, own, paired),
+            0.3 + _UNIT_PANEL_INCHES * len(own),
+            NARROW_INCHES,
+        )
+        for name, own in columns.items()
+        if own
+    ]
 
 
 def _draw_survival(conditions: Mapping[str, Runs], outcome: Outcome, figure: "Figure") -> None:
@@ -168,12 +218,11 @@ def _draw_survival(conditions: Mapping[str, Runs], outcome: Outcome, figure: "Fi
         cut = np.unique(runs.value[runs.censored & (runs.value < horizon)])
         marks = shares[np.searchsorted(times, cut, "right") - 1]
         axes.plot(cut, marks, "|", color=colour, ms=8, rasterized=len(cut) > MOST_VECTOR_POINTS)
-    unit = f" ({shorten(outcome.measured_in)})" if outcome.measured_in else ""
-    axes.set(xlim=(0, horizon), ylim=(0, 102), xlabel=shorten(outcome.name) + unit)
+    axes.set(xlim=(0, horizon), ylim=(0, 102), xlabel=axis_name(outcome))
     axes.set_ylabel("Runs without the event (%)")
     axes.grid(axis="y")
     plain_ticks(axes, "x")
-    figure.legend(lines, short_labels(conditions, 30), loc="outside right upper")
+    add_legend(figure, lines, conditions)
 
 
 def survival_plot(conditions: Mapping[str, Runs], outcome: Outcome) -> Plot:
@@ -181,51 +230,47 @@ def survival_plot(conditions: Mapping[str, Runs], outcome: Outcome) -> Plot:
         f"Kaplan–Meier curves of {outcome.name} up to the horizon, with every unit weighing the "
         "same. The area under a curve is its restricted mean. Ticks mark runs that were cut short."
     )
-    height = max(3.0, 0.2 * len(conditions))
+    draw = partial(_draw_survival, conditions, outcome)
     return Plot(
-        f"survival-{outcome.name}", caption, partial(_draw_survival, conditions, outcome), height
+        f"survival-{outcome.name}", caption, draw, height_with_legend(conditions), NARROW_INCHES
     )
+
+
+def _power_labels(planning: pl.DataFrame) -> list[str]:
+    factors = planning["sd_factor"].unique().sort()
+    repetitions = planning["repetitions"].unique().sort(descending=True)
+    return [
+        *(f"SD × {factor:g}" for factor in factors),
+        *(f"{count(runs, 'run')} a unit" for runs in repetitions),
+    ]
 
 
 def _draw_power(planning: pl.DataFrame, target: float, figure: "Figure") -> None:
     from matplotlib import ticker
     from matplotlib.lines import Line2D
 
-    power, width = figure.subplots(1, 2)
+    axes = figure.subplots()
     colours = dict(zip(planning["sd_factor"].unique().sort(), cycle(PALETTE), strict=False))
     dashes = cycle(("-", "--", ":", "-."))
     styles = dict(zip(planning["repetitions"].unique().sort(descending=True), dashes, strict=False))
-    for (repetitions, factor), own in planning.group_by(
-        "repetitions", "sd_factor", maintain_order=True
-    ):
-        for axes, values in ((power, 100 * own["power"]), (width, own["half_width"])):
-            axes.plot(
-                own["units"],
-                values,
-                marker="o",
-                ms=3,
-                lw=1.3,
-                color=colours[factor],
-                ls=styles[repetitions],
-            )
-    power.axhline(100 * target, color=GREY, lw=0.8)
-    width.axhline(planning["effect"][0], color=GREY, lw=0.8)
-    power.set(xlabel="Units", ylabel="Power (%)", ylim=(0, 102))
-    width.set(xlabel="Units", ylabel="Half-width of the interval", ylim=(0, None))
-    for axes in (power, width):
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        plain_ticks(axes, "y")
+    curves = planning.group_by("repetitions", "sd_factor", maintain_order=True)
+    for (repetitions, factor), own in curves:
+        power = 100 * own["power"]
+        axes.plot(
+            own["units"], power, "o", ms=3, lw=1.3, color=colours[factor], ls=styles[repetitions]
+        )
+    axes.axhline(100 * target, color=GREY, lw=0.8)
+    axes.set(xlabel="Units", ylabel="Power (%)", ylim=(0, 102))
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     handles = [Line2D([], [], color=colour) for colour in colours.values()]
     handles += [Line2D([], [], color=INK, ls=style) for style in styles.values()]
-    labels = [f"SD × {factor:g}" for factor in colours] + [
-        f"{count(n, 'run')} a unit" for n in styles
-    ]
-    figure.legend(handles, labels, loc="outside right upper")
+    add_legend(figure, handles, _power_labels(planning))
 
 
 def power_plot(planning: pl.DataFrame, target: float) -> Plot:
     caption = (
-        "Power and precision by the number of units, the runs per unit and the assumed SD. The "
-        "grey lines are the target power and the effect to detect."
+        "The chance of showing the effect, by the number of units, the runs per unit and the "
+        "assumed SD. The grey line is the target."
     )
-    return Plot("power", caption, partial(_draw_power, planning, target), 2.9)
+    height = height_with_legend(_power_labels(planning))
+    return Plot("power", caption, partial(_draw_power, planning, target), height, NARROW_INCHES)

@@ -1,6 +1,7 @@
 """Figures over many tasks: performance profiles, and quality against cost."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING
@@ -11,23 +12,44 @@ from scipy import special
 
 from evalplatform.experiments.analysis.runs import Runs
 from evalplatform.experiments.plan_sections import Outcome
-from evalplatform.reports.blocks import Plot
+from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.figures import PALETTE
 from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import level_percent, shorten
 from evalplatform.stats.means import Floats
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _THRESHOLDS = 300
 _WIDE_SPAN = 100
+_AXES_INCHES = 2.7
+_LEGEND_LINE_INCHES = 0.19
+_LEGEND_CHARACTERS = 54
+_LEGEND_KEY_CHARACTERS = 8
+
+
+def _legend_columns(labels: Sequence[str]) -> int:
+    return max(1, _LEGEND_CHARACTERS // (max(map(len, labels)) + _LEGEND_KEY_CHARACTERS))
+
+
+def add_legend(figure: "Figure", handles: Sequence["Artist"], names: Iterable[str]) -> None:
+    labels = short_labels(names, 40)
+    figure.legend(
+        handles, labels, loc="outside upper left", ncols=_legend_columns(labels), fontsize=8
+    )
+
+
+def height_with_legend(names: Iterable[str]) -> float:
+    labels = short_labels(names, 40)
+    return _AXES_INCHES + _LEGEND_LINE_INCHES * math.ceil(len(labels) / _legend_columns(labels))
 
 
 def axis_name(outcome: Outcome) -> str:
     unit = "%" if outcome.type == "binary" else outcome.measured_in
-    return shorten(outcome.name) + (f" ({shorten(unit)})" if unit else "")
+    return shorten(outcome.name, 22) + (f" ({shorten(unit, 10)})" if unit else "")
 
 
 def plain_ticks(axes: "Axes", side: str) -> None:
@@ -37,6 +59,8 @@ def plain_ticks(axes: "Axes", side: str) -> None:
     axis = axes.xaxis if side == "x" else axes.yaxis
     axis.set_major_formatter(ticker.FuncFormatter(lambda v, _: f"{v:,.8g}".replace("-", "−")))
     axis.set_minor_formatter(ticker.NullFormatter())
+    if side == "x" and axis.get_scale() == "linear":
+        axes.locator_params(axis="x", nbins=4)
 
 
 def stretch_if_wide(axes: "Axes", side: str, values: Floats) -> str:
@@ -89,7 +113,7 @@ def _draw_profiles(
     axes.tick_params("x", labelrotation=45 if scale else 0)
     axes.set(xlabel=f"τ: {axis_name(outcome)}{scale}", ylabel="Runs above τ (%)", ylim=(0, 102))
     axes.grid(axis="y")
-    figure.legend(lines, short_labels(conditions, 30), loc="outside right upper")
+    add_legend(figure, lines, conditions)
 
 
 def profile_plot(conditions: Mapping[str, Runs], outcome: Outcome, level: float) -> Plot:
@@ -100,7 +124,9 @@ def profile_plot(conditions: Mapping[str, Runs], outcome: Outcome, level: float)
     if any(runs.sizes.max() > 1 for runs in conditions.values()):
         caption += f" Bands are pointwise {level_percent(level)}, for more runs of these units."
     draw = partial(_draw_profiles, conditions, outcome, level)
-    return Plot(f"profile-{outcome.name}", caption, draw, max(3.0, 0.2 * len(conditions)))
+    return Plot(
+        f"profile-{outcome.name}", caption, draw, height_with_legend(conditions), NARROW_INCHES
+    )
 
 
 def _draw_trade_off(rows: pl.DataFrame, quality: Outcome, cost: Outcome, figure: "Figure") -> None:
@@ -118,7 +144,8 @@ def _draw_trade_off(rows: pl.DataFrame, quality: Outcome, cost: Outcome, figure:
         points += axes.plot(x, y, marker, color=colour, ms=6)
     axes.set(xlabel=f"{axis_name(cost)}; lower is better", ylabel=axis_name(quality))
     axes.grid()
-    figure.legend(points, short_labels(rows["condition"], 30), loc="outside right upper")
+    plain_ticks(axes, "x")
+    add_legend(figure, points, rows["condition"])
 
 
 def trade_off_plot(summaries: pl.DataFrame, quality: Outcome, cost: Outcome) -> Plot | None:
@@ -135,4 +162,5 @@ def trade_off_plot(summaries: pl.DataFrame, quality: Outcome, cost: Outcome) -> 
         "one condition's own interval over units; to compare two, use their contrast."
     )
     draw = partial(_draw_trade_off, rows, quality, cost)
-    return Plot(f"{quality.name}-against-{cost.name}", caption, draw, max(3.4, 0.2 * rows.height))
+    height = height_with_legend(rows["condition"])
+    return Plot(f"{quality.name}-against-{cost.name}", caption, draw, height, NARROW_INCHES)

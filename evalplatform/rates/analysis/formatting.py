@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from evalplatform.rates.analysis.scales import MeasureScale
-from evalplatform.reports.numerals import UNDEFINED
+from evalplatform.reports.numerals import UNDEFINED, reworded
 from evalplatform.reports.wording import (
     decimals_for,
     number,
@@ -24,8 +24,9 @@ def _marked(text: str, scale: MeasureScale, contrast: bool) -> str:
     if text == UNDEFINED:
         return text
     if contrast:
-        return text if text == "0" or text.startswith("−") else f"+{text}"
-    return f"{text}%" if scale.in_points else text
+        signed = text if text == "0" or text.startswith("−") else f"+{text}"
+        return reworded(signed, text, "points" if scale.in_points else "")
+    return reworded(f"{text}%", text, "%") if scale.in_points else text
 
 
 def alike(

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform.claims.answers import Answer
-from evalplatform.claims.scopes import NEW_TASKS, THESE_TASKS, Scope
+from evalplatform.claims.scopes import NEW_TASKS, SCOPE_WORDS, THESE_TASKS, Scope
 from evalplatform.rates.analysis.formatting import alike, plain, shown_factor, size
 from evalplatform.rates.analysis.planning import POWER
 from evalplatform.rates.analysis.scales import MeasureScale
@@ -18,6 +18,7 @@ from evalplatform.reports.blocks import Badge, Block, Cell, Grid, Paragraph, Plo
 from evalplatform.reports.figures import BLUE, ORANGE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
 from evalplatform.reports.labels import short_names
+from evalplatform.reports.numerals import between, out_of, reworded
 from evalplatform.reports.wording import capitalised, number, p_value, percent, shorten
 
 _MOST_FOREST_ROWS, _MOST_FOREST_PANELS, _MOST_ROWS = 30, 4, 120
@@ -71,7 +72,10 @@ def answers_plot(name: str, panels: Sequence[Panel]) -> Plot:
         s for p in shown for c in p.leading for s, a in c.answers.items() if a.low is not None
     }
     scopes = [scope for scope in QUESTIONS if scope in answered or scope == THESE_TASKS]
-    caption = "Estimates with their intervals; a hollow point has none."
+    caption = "Estimates with their intervals."
+    answers = (each.answers[s] for panel in shown for each in panel.results for s in scopes)
+    if any(answer.low is None for answer in answers):
+        caption += " A hollow point has none."
     if any(each.basis.slice for panel in shown for each in panel.results):
         caption += " The slices' intervals are widened so that they all hold together."
     if len(panels) > len(shown) or any(
@@ -92,19 +96,19 @@ def _answer_row(result: Result, panel: Panel) -> list[Cell]:
 
     def interval(scope: Scope, *, safe: bool = False) -> str | None:
         is_given = result.answers[scope].low is not None
-        return " to ".join(numerals(scope, safe=safe)[1:]) if is_given else None
+        return between(*numerals(scope, safe=safe)[1:]) if is_given else None
 
     worst_case = scale.told_interval(basis.worst_case, contrast=basis.is_contrast)
     ends = (plain(end, scale, contrast=basis.is_contrast) for end in worst_case)
     standing = result.answers[panel.scope].standing
     return [
-        f"… in {basis.slice}" if basis.slice else result.name,
-        f"{basis.shared_tasks:,} of {basis.tasks:,}",
+        f"{result.name}, in {basis.slice}" if basis.slice else result.name,
+        out_of(basis.shared_tasks, basis.tasks),
         numerals(THESE_TASKS)[0],
         interval(THESE_TASKS),
         interval(NEW_TASKS),
         None if scale.is_open_ended else interval(panel.scope, safe=True),
-        None if basis.is_complete else " to ".join(ends),
+        None if basis.is_complete else between(*ends),
         Badge(standing, _TONES.get(standing, "warning")),
     ]
 
@@ -113,7 +117,8 @@ def answer_grid(panel: Panel, wholes: Sequence[Result], caption: str, *, folded:
     results = _with_slices(panel, wholes)
     rows = [_answer_row(result, panel) for result in results[:_MOST_ROWS]]
     intervals = ["On these tasks", "On similar tasks", "Safe bound", "Worst case"]
-    header = ["", "Tasks", "Estimate", *intervals, "Standing"]
+    name = "Arms" if any(result.basis.is_contrast for result in wholes) else "Arm"
+    header = [name, "Tasks", "Estimate", *intervals, "Standing"]
     return Grid(header, rows, caption, _MOST_ROWS, "answers", len(results), folded)
 
 
@@ -158,6 +163,11 @@ def _advice(row: dict[str, Any], scale: MeasureScale) -> str:
     return f"{text}, and twice the episodes {size(episodes, scale)}: more episodes {helps}."
 
 
+def _width(value: float | None, scale: MeasureScale) -> str:
+    printed = number(value and value * shown_factor(scale), 2)
+    return reworded(printed, printed, "points" if scale.in_points else "")
+
+
 def planning_blocks(panel: Panel) -> list[Block]:
     plans = panel.rows(RATE_PLANNING).collect()
     own = plans.filter(scope=panel.scope).sort("half_width", maintain_order=True)
@@ -177,12 +187,13 @@ def planning_blocks(panel: Panel) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             " − ".join(filter(None, [row["arm"], row["baseline"]])),
-            row["scope"],
-            *(number(row[name] and row[name] * shown_factor(panel.scale), 2) for name in widths),
+            SCOPE_WORDS[row["scope"]],
+            *(_width(row[name], panel.scale) for name in widths),
         ]
         for row in plans.head(_MOST_ROWS).iter_rows(named=True)
     ]
-    header = ["", "Scope", "Detectable", "Half-width", "Twice the tasks", "Twice the episodes"]
+    header = ["Arms", "Question", "Detectable", "Half-width"]
+    header += ["With twice the tasks", "With twice the episodes"]
     caption = "What more data would do" + (", in points" if panel.scale.in_points else "")
     grid = Grid(header, rows, caption, _MOST_ROWS, "rate_planning", plans.height, True)
     return [Paragraph(text + _advice(typical, panel.scale)), grid]
@@ -210,7 +221,7 @@ def reconciliation_blocks(reconciliation: pl.DataFrame) -> list[Block]:
     ]
     agreeing, compared = reconciliation["agrees"].sum(), reconciliation["agrees"].count()
     caption = f"{agreeing:,} of {compared:,} figures in the logs agree with the study's"
-    header = ["Log", "Figure", "Reported", "Computed", "", "Why"]
+    header = ["Log", "Figure", "Reported", "Computed", "Result", "Why"]
     return [
         Grid(
             header,

@@ -7,16 +7,14 @@ import polars as pl
 
 from evalplatform.rates import tables
 from evalplatform.rates.analysis.bootstrap_results import BootstrapResult
-from evalplatform.rates.report import html_tables, plots
+from evalplatform.rates.report import html_tables
 from evalplatform.rates.report.panels import Panel, Result
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
 from evalplatform.reports.blocks import Block, Callout
-from evalplatform.reports.wording import count, listing
+from evalplatform.reports.wording import count, listing, percent
+from evalplatform.stats.proportions import least_coverage
 
 BootstrapResults = Mapping[tuple[Any, ...], BootstrapResult]
-_MOST_FOREST_ROWS = 24
-_MOST_DETAILED_COMPARISONS = 2
-_MOST_DRAWN_VALUES = 200_000
 
 
 def _bootstraps_of(
@@ -42,35 +40,13 @@ def _unmatched(tasks: pl.DataFrame) -> list[Block]:
     text = (
         f"The arms don't match on every task: {listing(parts, 6)}. The answers leave those tasks "
         "out. In the tables below, they make the task-weighted values undefined, and pooled "
-        "episodes compare different sets of tasks; task_weighted_complete uses those resolved in "
+        "episodes compare different sets of tasks; “by complete task” uses those resolved in "
         "every arm."
     )
     return [Callout(text), html_tables.task_grid(empty, "Tasks without a rate", folded=True)]
 
 
-def _distribution(panel: Panel, bootstrap: BootstrapResult) -> pl.DataFrame:
-    same = (pl.col(key).eq_missing(bootstrap.lead[key]) for key in tables.STATISTIC_KEY)
-    rows = panel.scan(tables.RATE_DISTRIBUTIONS).filter(*same).select("value", "probability")
-    if rows.select(pl.len()).collect().item() > _MOST_DRAWN_VALUES:
-        rows = rows.group_by(pl.col("value").round(5)).agg(pl.col("probability").sum())
-        rows = rows.with_columns(pl.col("probability").round(12)).sort("value", nulls_last=True)
-    return rows.collect(engine="streaming")
-
-
-def _figures(panel: Panel, bootstraps: BootstrapResults, tasks: pl.DataFrame) -> list[Block]:
-    found: list[Block] = []
-    for comparison in panel.leading[:_MOST_DETAILED_COMPARISONS]:
-        name = f"{panel.label} {comparison.name}"
-        found.append(plots.task_plot(f"tasks {name}", tasks, comparison.basis.names))
-        by_task, *others = _bootstraps_of(bootstraps, [comparison])
-        bootstrap = by_task if by_task.lead["estimate"] is not None else others[-1]
-        rows = _distribution(panel, bootstrap)
-        if bootstrap.lead["estimate"] is not None and rows["value"].count() > 1:
-            found.append(plots.distribution_plot(f"distribution {name}", rows, bootstrap))
-    return found
-
-
-def blocks(panel: Panel, bootstraps: BootstrapResults, *, figures: bool) -> list[Block]:
+def blocks(panel: Panel, bootstraps: BootstrapResults) -> list[Block]:
     tasks, leading = (
         panel.rows(tables.RATE_TASKS).collect(),
         _bootstraps_of(bootstraps, panel.leading),
@@ -79,12 +55,11 @@ def blocks(panel: Panel, bootstraps: BootstrapResults, *, figures: bool) -> list
         html_tables.arm_grid(panel.rows(tables.RATE_ARMS).collect()),
         *_unmatched(tasks),
     ]
-    if figures:
-        shown = leading[:_MOST_FOREST_ROWS]
-        found += _figures(panel, bootstraps, tasks)
-        found.append(plots.forest_plot(f"forest {panel.label}", shown, len(leading) - len(shown)))
     unit = "Differences in points" if panel.contrasts else "Rates"
     caption = f"{unit} by each method, with the lower coverage of two simulated scenarios"
+    if leading:
+        least = percent(least_coverage(leading[0].lead["level"]), 0)
+        caption += f". A method falls short below {least}"
     found.append(html_tables.interval_grid(leading, caption, folded=True))
     if panel.contrasts:
         own = _bootstraps_of(bootstraps, panel.own_values)

@@ -8,6 +8,7 @@ from evalplatform.rates.analysis import methods
 from evalplatform.rates.analysis.bootstrap_results import BootstrapResult, Row
 from evalplatform.rates.settings import EPISODE_WEIGHTED, TASK_WEIGHTED, TASK_WEIGHTED_COMPLETE
 from evalplatform.reports.blocks import Badge, Cell, Grid
+from evalplatform.reports.numerals import numeral
 from evalplatform.reports.wording import number, percent, points, shorten, span
 
 _ESTIMANDS = {
@@ -72,13 +73,13 @@ def interval_grid(
     rows: list[list[Cell]] = []
     for bootstrap in bootstraps:
         for method, row in bootstrap.methods.items():
-            first, write = row is bootstrap.lead, percent if row["baseline"] is None else points
+            write = percent if row["baseline"] is None else points
             errors = [row["low_mc_error"], row["high_mc_error"]]
             error = None if None in errors else number(100 * max(errors), 2)
             rows.append(
                 [
-                    bootstrap.name if first else "",
-                    _ESTIMANDS[row["estimand"]] if first else "",
+                    bootstrap.name,
+                    _ESTIMANDS[row["estimand"]],
                     write(row["estimate"]),
                     method,
                     span(row["low"], row["high"], write),
@@ -87,8 +88,9 @@ def interval_grid(
                     _reading(bootstrap, row),
                 ]
             )
-    header = ["", "Weighted", "Estimate", "Method", "Interval"]
-    header += ["MC error", "Coverage", "Reading"] if sampled else ["Coverage", "Reading"]
+    header = ["Arms", "Weighted", "Estimate", "Method", "Interval"]
+    header += ["Monte Carlo error (points)"] if sampled else []
+    header += ["Coverage", "Reading"]
     return Grid(header, rows, caption, 120, "rate_intervals", folded=folded)
 
 
@@ -97,7 +99,7 @@ def exact_grid(bootstraps: Sequence[BootstrapResult]) -> Grid:
         return shorten(row[f"{name}_exact"], 40) if row[f"{name}_exact"] else None
 
     def decimal(value: float | None) -> str:
-        return number(None) if value is None else f"{value:.4f}".replace("-", "−")
+        return number(None) if value is None else numeral(f"{value:.4f}".replace("-", "−"), value)
 
     rows = [
         [
@@ -109,7 +111,15 @@ def exact_grid(bootstraps: Sequence[BootstrapResult]) -> Grid:
         ]
         for bootstrap in bootstraps
     ]
-    header = ["", "Weighted", "Estimate", "Interval", "Exact estimate", "Exact low", "Exact high"]
+    header = [
+        "Arms",
+        "Weighted",
+        "Estimate",
+        "Interval",
+        "Exact estimate",
+        "Exact low",
+        "Exact high",
+    ]
     caption = "Estimates and percentile intervals as shares and exact fractions"
     return Grid(header, rows, caption, 120, "rate_intervals", folded=True)
 
@@ -127,5 +137,17 @@ def coverage_grid(coverage: pl.DataFrame) -> Grid:
         ]
         for row in coverage.head(120).iter_rows(named=True)
     ]
-    header = ["", "Weighted", "Method", "Scenario", "Coverage", "95% Wilson", "Mean width (points)"]
-    return Grid(header, rows, "Coverage by scenario", 120, "rate_coverage", coverage.height, True)
+    header = [
+        "Arms",
+        "Weighted",
+        "Method",
+        "Scenario",
+        "Coverage",
+        "95% Wilson",
+        "Mean width (points)",
+    ]
+    caption = (
+        "Coverage by scenario. In fitted, task rates vary as observed; in breaks, a tenth of the "
+        "tasks also always fail in the arm that is compared"
+    )
+    return Grid(header, rows, caption, 120, "rate_coverage", coverage.height, True)

@@ -9,22 +9,27 @@ from evalplatform.pipeline.steps import Results
 from evalplatform.rates import tables
 from evalplatform.rates.analysis.bootstrap_results import gather_bootstrap_results
 from evalplatform.rates.report import (
+    advice,
     answer_blocks,
     audit_blocks,
     bootstrap_blocks,
+    declarations,
     html_tables,
     leaderboard,
-    method,
+    paper,
     sequence_plots,
 )
 from evalplatform.rates.report.answer import headline, terminal_table
 from evalplatform.rates.report.panels import Panel, panels
+from evalplatform.rates.report.task_plots import task_plot
+from evalplatform.rates.report.terms import TERMS
 from evalplatform.rates.report.trend_page import build_trend_report
 from evalplatform.rates.settings import Gate, RatesSettings
 from evalplatform.reports.blocks import Block, Paragraph, Plot, Report, Section
 
 _MOST_PANELS_WITH_FIGURES = 8
 _MOST_CHANGE_GRIDS = 4
+_MOST_TASK_PLOTS = 2
 _MOST_CONDITIONS = 3
 _SAFE_BOUND = "The safe bound also allows for rare extreme tasks, and alone passes a gate"
 _NO_SAFE_BOUND = "A score with an open end has no safe bound, unless it is given a range"
@@ -66,6 +71,21 @@ def _titled(title: str, panel: Panel, blocks: Sequence[Block], *, folded: bool =
     return Section(f"{title}: {panel.label}" if panel.label else title, blocks, folded)
 
 
+def _leaderboard_plots(panel: Panel, *, in_lead: bool) -> list[Plot]:
+    matrix = leaderboard.matrix_plot(panel)
+    if in_lead and panel.ranks["rank"].count() <= leaderboard.MOST_OPENING_ARMS:
+        return [matrix]
+    return [leaderboard.leaderboard_plot(panel, "leaderboard"), matrix]
+
+
+def _task_plots(panel: Panel) -> list[Plot]:
+    """A judge's rates by task are uncorrected, so they don't stand among the results."""
+    if panel.is_ranked or panel.scale.is_score or panel.scale.is_audited:
+        return []
+    shown = panel.leading[:_MOST_TASK_PLOTS]
+    return [task_plot(panel, result) for result in shown if result.basis.shared_tasks > 1]
+
+
 def _answer_section(
     results: Results[RatesSettings], panel: Panel, *, figures: bool, in_lead: bool
 ) -> Section:
@@ -73,10 +93,9 @@ def _answer_section(
     ranked = panel.is_ranked
     contrasts = panel.contrasts
     if ranked:
-        if figures and not in_lead:
-            blocks.append(leaderboard.leaderboard_plot(panel))
         ranks, pairs = leaderboard.leaderboard_grids(panel)
-        blocks += [ranks, leaderboard.matrix_plot(panel), pairs] if figures else [ranks, pairs]
+        blocks += [ranks, *_leaderboard_plots(panel, in_lead=in_lead)] if figures else [ranks]
+        blocks.append(pairs)
     unit = " in points" if panel.scale.in_points else ""
     own = f"Each arm's {panel.scale.told_noun}, on all its tasks"
     if contrasts:
@@ -86,6 +105,7 @@ def _answer_section(
     blocks.append(answer_blocks.answer_grid(panel, panel.own_values, own, folded=ranked))
     blocks += audit_blocks.blocks(panel)
     blocks += [*_conditions(panel), _meaning(results, panel), *answer_blocks.planning_blocks(panel)]
+    blocks += _task_plots(panel) if figures else []
     for contrast in contrasts[:_MOST_CHANGE_GRIDS]:
         blocks += answer_blocks.change_grid(panel, contrast)
     if panel.scale.is_score:
@@ -97,7 +117,9 @@ def _lead_picture(every: Sequence[Panel], gates: Sequence[Gate]) -> Plot:
     if drawn := sequence_plots.sequence_plot(every, gates):
         return drawn
     if every[0].is_ranked:
-        return leaderboard.leaderboard_plot(every[0])
+        most_arms = leaderboard.MOST_OPENING_ARMS
+        name = "leaders" if every[0].ranks["rank"].count() > most_arms else "leaderboard"
+        return leaderboard.leaderboard_plot(every[0], name, most_arms)
     return answer_blocks.answers_plot("answers", [p for p in every if not p.is_ranked])
 
 
@@ -126,22 +148,22 @@ def build_report(results: Results[RatesSettings]) -> Report:
         figures = index < _MOST_PANELS_WITH_FIGURES
         sections.append(_answer_section(results, panel, figures=figures, in_lead=index == 0))
         if not panel.scale.is_score:
-            blocks = bootstrap_blocks.blocks(
-                panel, bootstraps, figures=figures and not panel.is_ranked
-            )
+            blocks = bootstrap_blocks.blocks(panel, bootstraps)
             title = "The judge's own counts" if panel.scale.is_audited else "Counts"
             sections.append(_titled(f"{title} and bootstraps", panel, blocks, folded=True))
-    population, matching = method.declarations(results)
+    population, matching = declarations.declared(results)
     return Report(
         headline(every, reconciliation),
         [
             *sections,
             Section("The logs' own scores", answer_blocks.reconciliation_blocks(reconciliation)),
-            method.method_section(every, intervals, coverage),
-            method.declaration_section(population, matching),
+            declarations.declaration_section(population, matching),
         ],
-        method.limits(population, every),
+        declarations.limits(population, every),
         lead=[*failed_gates(results.checks), _lead_picture(every, results.settings.gates)],
         standings=[standing for panel in every for standing in _standings(panel)],
         table=terminal_table(every),
+        next_step=advice.next_step(advice.on_answers(every), results.checks),
+        methods=paper.methods(every, results.settings, intervals, coverage),
+        terms=TERMS,
     )

@@ -9,7 +9,9 @@ import polars as pl
 from evalplatform.claims.scopes import NEW_TASKS
 from evalplatform.rates.analysis.formatting import plain
 from evalplatform.rates.report import sentences
+from evalplatform.rates.report.missing_counts import MissingCounts
 from evalplatform.rates.report.panels import Panel
+from evalplatform.reports.numerals import composed
 from evalplatform.reports.wording import (
     capitalised,
     count,
@@ -30,7 +32,7 @@ ON_THESE_TASKS = "_these_tasks"
 def rank_range(row: dict[str, Any], suffix: str = "") -> str:
     low = row[f"rank_low{suffix}"]
     high = row[f"rank_high{suffix}"]
-    return str(low) if low == high else f"{low}–{high}"
+    return composed("{best}" if low == high else "{best}–{worst}", best=low, worst=high)
 
 
 def _level(row: dict[str, Any], panel: Panel) -> str:
@@ -142,12 +144,14 @@ def leaderboard_table(panel: Panel) -> list[list[str]]:
     level = capitalised(panel.scale.told_noun)
     if panel.label not in ("", panel.scale.told_noun):
         level += f" ({panel.label})"
-    header = ["Arm", level, *ranges]
+    missing = MissingCounts.of(panel)
+    header = ["Arm", level, *ranges, *missing.headings]
     rows = [
         [
             shorten(row["arm"], 48),
             _level(row, panel),
             *(rank_range(row, s) for s in ranges.values()),
+            *(f"{amount:,}" for amount in missing.cells(row["arm"])),
         ]
         for row in ranked.head(_MOST_TABLE_ROWS).iter_rows(named=True)
     ]

@@ -14,6 +14,7 @@ from evalplatform.rates.analysis.scales import MeasureScale
 from evalplatform.rates.answer_tables import RATE_PLANNING
 from evalplatform.rates.report.panels import Panel, Result
 from evalplatform.rates.tables import RATE_TASKS
+from evalplatform.reports.numerals import composed
 from evalplatform.reports.wording import capitalised, count, level_percent, listing
 from evalplatform.stats.estimators import WITHIN_UNITS
 from evalplatform.stats.student import Interval
@@ -277,9 +278,15 @@ def successes(panel: Panel, contrast: Result, tasks: list[str]) -> dict[str, str
     wanted = pl.col("task").is_in(tasks) & pl.col("arm").is_in([arm, baseline])
     rows = panel.rows(RATE_TASKS).filter(wanted).select("task", "arm", "success", "failure")
     shares = {
-        (task, name): f"{won}/{won + lost}" for task, name, won, lost in rows.collect().rows()
+        (task, name): composed("{}/{of}", won, of=won + lost)
+        for task, name, won, lost in rows.collect().rows()
     }
-    return {task: f"{shares[task, baseline]} to {shares[task, arm]}" for task in tasks}
+    return {
+        task: composed(
+            "{before} to {after}", before=shares[task, baseline], after=shares[task, arm]
+        )
+        for task in tasks
+    }
 
 
 def moved_tasks(contrast: Result, panel: Panel, *, every: bool) -> Iterator[str]:

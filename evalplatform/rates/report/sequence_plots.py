@@ -1,5 +1,6 @@
 """The sequential bounds after each task, closing in on a gate's limit."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +12,7 @@ from evalplatform.rates.analysis.formatting import shown_factor
 from evalplatform.rates.answer_tables import RATE_SEQUENCE
 from evalplatform.rates.report.panels import Panel, Result
 from evalplatform.rates.settings import Gate
-from evalplatform.reports.blocks import Plot
+from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.figures import BLUE, GREY, MOST_VECTOR_POINTS, RED
 from evalplatform.reports.wording import capitalised, shorten
 from evalplatform.stats.means import Floats
@@ -58,8 +59,8 @@ def _curve(panel: Panel, result: Result, gates: Sequence[Gate]) -> _Curve:
     if scale.in_points:
         axis += " (points)" if contrast else " (%)"
     return _Curve(
-        title=shorten(", ".join(filter(None, [panel.label, result.name])), 50),
-        axis=capitalised(axis),
+        title=shorten(", ".join(filter(None, [panel.label, result.name])), 40),
+        axis=textwrap.fill(capitalised(axis), 26),
         tasks=tasks,
         estimate=told(estimate),
         bounds=np.sort([told(low), told(high)], axis=0),
@@ -84,7 +85,7 @@ def _draw(curves: Sequence[_Curve], figure: "Figure") -> None:
         high = min(max(marks) + margin, max(curve.bounds.max(), *marks))
         axes.set(ylim=(low, high), xlabel="Tasks so far", ylabel=curve.axis, title=curve.title)
         axes.margins(x=0)
-    column[0].legend(loc="upper right", ncols=3)
+    figure.legend(*column[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
 
 
 def sequence_plot(panels: Sequence[Panel], gates: Sequence[Gate]) -> Plot | None:
@@ -102,4 +103,4 @@ def sequence_plot(panels: Sequence[Panel], gates: Sequence[Gate]) -> Plot | None
         "may stop as soon as they lie on one side of the limit."
     )
     height = _CURVE_INCHES * len(curves) + 0.4
-    return Plot("sequence", caption, partial(_draw, curves), height)
+    return Plot("sequence", caption, partial(_draw, curves), height, NARROW_INCHES)

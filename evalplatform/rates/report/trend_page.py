@@ -10,23 +10,26 @@ from evalplatform.rates import tables
 from evalplatform.rates.analysis.checks import disagreement_sentence
 from evalplatform.rates.analysis.claims import part_name
 from evalplatform.rates.analysis.task_counts import scales_of
-from evalplatform.rates.report import answer_blocks, sentences
+from evalplatform.rates.report import advice, answer_blocks, sentences
 from evalplatform.rates.report.panels import Panel, panels
+from evalplatform.rates.report.terms import TERMS
 from evalplatform.rates.settings import DEFAULT_MEASURE, RatesSettings
 from evalplatform.reports.blocks import Block, Report, Section
-from evalplatform.trends import page
+from evalplatform.trends import page, terms
+from evalplatform.trends.advice import on_trend
 from evalplatform.trends.curves import Row, Telling, curves
 from evalplatform.trends.findings import LEVEL_RUNS, TREND
+from evalplatform.trends.methods import trend_methods
 from evalplatform.trends.sentences import headline_lines
 
 _MOST_NEWEST_LINES = 3
 _PAIRING = (
-    "Runs are paired by task, so a task that a run lacks moves no level. Where most runs bring "
-    "their own tasks, they are compared unpaired."
+    "A run's value was its mean over tasks. Runs were paired by task, unless most of them had "
+    "tasks of their own."
 )
 _TOTALS = (
-    "Without samples the documents can't be paired, so the noise within a run is its standard "
-    "error, which errs on the wide side."
+    "A run's value and its standard error were those that the harness reported, so documents "
+    "were not paired."
 )
 
 
@@ -80,6 +83,8 @@ def build_trend_report(results: Results[RatesSettings]) -> Report:
         disagreement_sentence(reconciliation),
     ]
     newest = [block for panel in every_panel for block in _newest_blocks(results, panel)]
+    is_newest_worse = any(each.verdict == "worse" for each in advice.comparisons(every_panel))
+    on_runs = on_trend(every_curve, runs, is_newest_worse=is_newest_worse)
     return Report(
         "\n".join(filter(None, lines)),
         [
@@ -88,9 +93,13 @@ def build_trend_report(results: Results[RatesSettings]) -> Report:
             Section(
                 "The logs' own scores", answer_blocks.reconciliation_blocks(reconciliation), True
             ),
-            page.method_section(_PAIRING if has_tasks else _TOTALS),
         ],
         page.LIMITS,
         lead=page.lead(results.checks, every_curve, runs, by),
         standings=["conditional"],
+        next_step=advice.next_step(on_runs, results.checks),
+        methods=trend_methods(
+            every_curve, runs, settings.level, _PAIRING if has_tasks else _TOTALS
+        ),
+        terms=(*TERMS, *terms.TERMS),
     )
