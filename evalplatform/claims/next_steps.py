@@ -29,8 +29,8 @@ class Advice:
     """One sentence that starts with a verb."""
     further: str = ""
     """A second sentence, which gives way to a warning."""
-    shows_loss: bool = False
-    """Something is shown to be worse, which a gate that passes must not hide."""
+    loss: str = ""
+    """What is shown to be worse, as it follows "look at". A gate that passes must not hide it."""
     is_unusable: bool = False
     """An answer has no usable interval, and more of the same data may not mend that."""
     to_mend: str = ""
@@ -55,29 +55,34 @@ def short_name(name: str) -> str:
     return shorten(name, _LONGEST_NAME)
 
 
-def _on_one(compared: Compared, units: str, reservation: str) -> Advice:
+def _how_to_report(only: str) -> str:
+    return f"but only {only}" if only else "and give the interval with the estimate"
+
+
+def _on_one(compared: Compared, units: str, only: str) -> Advice:
     arm = short_name(compared.arm)
     baseline = short_name(compared.baseline)
+    why = f"why {arm} is worse than {baseline}"
     return {
         "worse": Advice(
-            f"Find out why {arm} is worse than {baseline} before you accept the loss.",
-            reservation or "To say how large a loss you would accept, set a gate.",
-            shows_loss=True,
+            f"Find out {why} before you accept the loss.",
+            f"Report it only {only}." if only else "A gate can say how large a loss you accept.",
+            loss=why,
         ),
-        "better": Advice(f"Report that {arm} is better, and quote the interval.", reservation),
+        "better": Advice(f"Report that {arm} is better, {_how_to_report(only)}."),
         "equivalent": Advice(f"Treat {arm} and {baseline} as alike, within your margin."),
         "unclear": Advice(
-            f"Add {units} to settle it, and until then don't take the two to be the same.",
+            f"Run more {units} to settle it, and until then don't call it a tie.",
             "If you only need to rule out a large loss, set a gate.",
         ),
         "unusable": MEND_FIRST,
     }[compared.verdict]
 
 
-def on_comparisons(compared: Sequence[Compared], units: str, reservation: str = "") -> Advice:
-    """`units` is what there could be more of. `reservation` limits a difference that is shown."""
+def on_comparisons(compared: Sequence[Compared], units: str, only: str = "") -> Advice:
+    """`units` is what there could be more of. A difference may be reported `only` in some way."""
     if len(compared) == 1:
-        return _on_one(compared[0], units, reservation)
+        return _on_one(compared[0], units, only)
     verdicts = Counter(each.verdict for each in compared)
     if verdicts["unusable"] == len(compared):
         return MEND_FIRST
@@ -90,17 +95,15 @@ def on_comparisons(compared: Sequence[Compared], units: str, reservation: str = 
     steps: dict[Verdict, str] = {
         "worse": f"Find the cause of the loss in {some('worse')} before you accept it.",
         "unusable": f"Draw no conclusion from {some('unusable')}, for lack of a usable interval.",
-        "better": f"Report the gain in {some('better')}, and quote the intervals.",
-        "unclear": f"Add {units} to settle {some('unclear')}, and don't read “the same” into that.",
+        "better": f"Report the gain in {some('better')}, {_how_to_report(only)}.",
+        "unclear": f"Run more {units} to settle {some('unclear')}; until then, claim no tie.",
         "equivalent": f"Treat the two sides as alike, within your margin, in {some('equivalent')}.",
     }
     action, *further = (step for verdict, step in steps.items() if verdicts[verdict])
-    if reservation and (verdicts["better"] or verdicts["worse"]):
-        further.insert(0, reservation)
     return Advice(
         action,
         further[0] if further else "",
-        shows_loss=bool(verdicts["worse"]),
+        loss=f"the loss in {some('worse')}" if verdicts["worse"] else "",
         is_unusable=bool(verdicts["unusable"]),
     )
 
@@ -127,9 +130,8 @@ def _on_passed_gates(gates: Sequence[Check], advice: Advice, warning: str) -> st
     passed = f"the gate “{short_name(gates[0].name)}” passed"
     if len(gates) > 1:
         passed = "every gate passed"
-    unseen = ["the loss that is shown"] if advice.shows_loss else []
-    unseen += ["the answers that have no usable interval"] if advice.is_unusable else []
-    unseen += filter(None, [warning, advice.to_mend])
+    unusable = "the answers without a usable interval" if advice.is_unusable else ""
+    unseen = list(filter(None, [advice.loss, unusable, warning, advice.to_mend]))
     if unseen:
         return f"{capitalised(passed)}. Before you go ahead, look at {', and at '.join(unseen)}."
     return f"Go ahead, as far as your own limits are concerned: {passed}."
@@ -143,7 +145,6 @@ def next_step(advice: Advice, gates: Sequence[Check], warnings: Sequence[str]) -
     if gates:
         return _on_passed_gates(gates, advice, warning if warnings else "")
     if warnings and not advice.is_unusable:
-        action = advice.action[0].lower() + advice.action[1:]
-        return f"First read {warning}, which could change the verdict. If it stands, {action}"
+        return f"{advice.action} First read {warning}, which could change the verdict."
     further = f"Before you publish, mend {advice.to_mend}." if advice.to_mend else advice.further
     return f"{advice.action} {further}".strip()

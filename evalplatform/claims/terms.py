@@ -39,11 +39,11 @@ COMPARISON_TERMS = (
     Term(
         "incomplete",
         "The gate fails because too much is missing, or wasn't read.",
-        "incomplete(?=:)",
+        "gate.*[:.] incomplete(?=:)",
     ),
     Term(
         "missed",
         "The gate is shown to be broken, in another way than by one side being worse.",
-        "missed(?=:)",
+        "gate.*[:.] missed(?=:)",
     ),
 )

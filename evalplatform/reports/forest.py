@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _ROW_INCHES, _FURTHER_MARK_INCHES, _PANEL_INCHES, _LEGEND_INCHES = 0.24, 0.09, 0.8, 0.25
 _TEXT_LINE_INCHES = 0.15
-_NARROW_GAP_INCHES = 0.08
+_NARROW_GAP_INCHES = 0.1
 _NARROW_AXIS_INCHES = 0.42
 _NARROW_CHARACTERS = 52
 _NARROW_LABEL_POINTS = 285
@@ -78,7 +78,8 @@ class ForestPanel:
 
     @property
     def narrow_axis_lines(self) -> list[str]:
-        return textwrap.wrap(self.axis_label, _NARROW_CHARACTERS)
+        lines = self.axis_label.splitlines()
+        return [part for line in lines for part in textwrap.wrap(line, _NARROW_CHARACTERS)]
 
 
 def _draw_mark(axes: "Axes", mark: Mark, y: float) -> None:
@@ -109,6 +110,7 @@ def _draw_rows_under_labels(axes: "Axes", panel: ForestPanel) -> None:
     backing = {"facecolor": "white", "alpha": 0.8, "pad": 0.5, "lw": 0}
     style = {"size": _LABEL_TYPE_POINTS, "va": "center", "bbox": backing, "in_layout": False}
     y = 0.0
+    ends = []
     for row in panel.rows:
         for line in row.narrow_lines:
             middle = y + _TEXT_LINE_INCHES / 2
@@ -118,6 +120,9 @@ def _draw_rows_under_labels(axes: "Axes", panel: ForestPanel) -> None:
             _draw_mark(axes, mark, y + _FURTHER_MARK_INCHES / 2)
             y += _FURTHER_MARK_INCHES
         y += _NARROW_GAP_INCHES
+        ends.append(y - _NARROW_GAP_INCHES / 2)
+    # Without a rule, a mark far to the right could belong to the label above it or below.
+    axes.hlines(ends[:-1], 0, 1, transform=axes.get_yaxis_transform(), color=LIGHT, lw=0.6)
     axes.set(ylim=(y, 0), yticks=[], xlabel="\n".join(panel.narrow_axis_lines))
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=4)

@@ -20,10 +20,10 @@ def _on_changes(changes: Sequence[tuple[Curve, Row]], *, are_worse: bool) -> Adv
     curve, change = changes[0]
     subject = short_name(curve.telling.label) or f"the {curve.telling.noun}"
     way = "got worse" if are_worse else "moved"
-    action = f"Find out what changed {_when(curve, change)}, where {subject} {way}."
-    others = count(len(changes) - 1, "other change") + " for the worse" * are_worse
-    further = f"Then see to the {others}, in the table below." if len(changes) > 1 else ""
-    return Advice(action, further, shows_loss=are_worse)
+    what = f"what changed {_when(curve, change)}, where {subject} {way}"
+    others = count(len(changes) - 1, "more change") + " for the worse" * are_worse
+    further = f"The table below has {others}." if len(changes) > 1 else ""
+    return Advice(f"Find out {what}.", further, loss=what if are_worse else "")
 
 
 def on_trend(
@@ -37,7 +37,7 @@ def on_trend(
         return _on_changes(worse, are_worse=True)
     if is_newest_worse or any(curve.ends_oddly(runs[-1]) for curve in curves):
         action = "Repeat the newest run, or wait for the next, to see whether its change lasts."
-        return Advice(action, shows_loss=is_newest_worse)
+        return Advice(action, loss="the loss in the newest run" if is_newest_worse else "")
     if undirected := [(curve, change) for curve, change in changes if change["is_worse"] is None]:
         return _on_changes(undirected, are_worse=False)
     if all(curve.points.height < LEAST_RUNS for curve in curves):

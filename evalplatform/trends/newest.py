@@ -8,7 +8,7 @@ import numpy as np
 
 from evalplatform.advice import Setting
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
-from evalplatform.claims.gates import Finding, Gate, Reason
+from evalplatform.claims.gates import Finding, Gate, Reason, refuse_wrong_side
 from evalplatform.claims.parts import Part, family_level, judge_parts
 from evalplatform.errors import InputError, quote
 from evalplatform.reports.wording import capitalised, number, to_decimals
@@ -128,15 +128,9 @@ def _refuse_idle_limits(gate: Gate, series: Series, place: Setting) -> None:
             what = "ratio" if series.is_logarithmic else "difference"
             cause = f"{limit.value:g} can't limit the {what} of {quote(series.measure)}"
             raise InputError(place, cause, f"{capitalised(five_percent)}.")
-    sides = {limit.is_upper for limit in gate.limits}
-    if series.higher_is_better is not None and sides == {series.higher_is_better}:
-        meant = (
-            f"min_low = {none - 0.05:g}"
-            if series.higher_is_better
-            else f"max_high = {none + 0.05:g}"
-        )
-        cause = f"it limits only how much better {quote(series.measure)} gets"
-        raise InputError(place, cause, f'For "no worse", write a limit such as {meant}.')
+    if (is_higher := series.higher_is_better) is not None:
+        what = quote(series.measure)
+        refuse_wrong_side(gate, place, what, higher_is_better=is_higher, no_effect=none)
 
 
 def judge_newest(

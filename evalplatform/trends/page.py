@@ -118,15 +118,13 @@ def lead(
 
 
 def _change_row(curve: Curve, change: Row) -> list[Cell]:
-    shape = change["shape"]
-    when = change["first_run"]
-    if shape == "drift":
-        shape = "slow drift"
-        when += f" to {change['last_run']}"
+    is_drift = change["shape"] == "drift"
+    shape = "slow drift" if is_drift else "step"
     moved = json.loads(change["moved_tasks"] or "[]")
     return [
         curve.telling.label or curve.telling.noun,
-        when,
+        change["first_run"],
+        change["last_run"] if is_drift else None,
         shape + " (unclear)" * change["is_shape_unclear"],
         _VERDICTS[change["is_worse"]],
         curve.telling.level(change["before"]),
@@ -155,6 +153,7 @@ def changes_section(curves: Sequence[Curve], runs: Sequence[str], by: str) -> Se
     header = [
         "Series",
         "From",
+        "Until",
         "Shape",
         "Verdict",
         "Before",

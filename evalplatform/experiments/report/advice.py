@@ -18,7 +18,8 @@ from evalplatform.pipeline.runner import warning_sentences
 from evalplatform.reports.wording import count
 
 _DECIDED: dict[str, Verdict] = {"better": "better", "worse": "worse", "equivalent": "equivalent"}
-_EXPLORATORY = "It was not planned as a test, so confirm it in a fresh study."
+_FURTHER_LOSS = "the loss among the exploratory results"
+_EXPLORATORY = "as exploratory, until a fresh study confirms it"
 
 
 def _compared(readings: Sequence[ContrastReading]) -> Iterator[Compared]:
@@ -34,10 +35,12 @@ def _on_suites(suites: Sequence[Suite]) -> Advice:
     if len({words_for(suite) for suite in suites}) > 1:
         worse_word = "worse"
     if worse := {each.name for suite in suites for each in suite.with_verdict("worse")}:
+        which = "benchmark" if len(worse) == 1 else f"{len(worse):,} benchmarks"
+        loss = f"the {which} that got {worse_word}"
         return Advice(
-            f"Look into the {count(len(worse), 'benchmark')} that got {worse_word}.",
+            f"Look into {loss}.",
             "To rule out a busy machine, run both sides again in turns.",
-            shows_loss=True,
+            loss=loss,
         )
     compared = [each for suite in suites for each in suite.compared]
     if not compared:
@@ -57,17 +60,17 @@ def _on_suites(suites: Sequence[Suite]) -> Advice:
 def _on_contrasts(readings: Sequence[ContrastReading], suites: Sequence[Suite]) -> Advice:
     leading = leading_readings(readings)
     is_exploratory = leading[0].row["role"] == "exploratory"
-    reservation = _EXPLORATORY if is_exploratory else ""
-    whole = next_steps.on_comparisons(list(_compared(leading)), "units", reservation)
+    only = _EXPLORATORY if is_exploratory else ""
+    whole = next_steps.on_comparisons(list(_compared(leading)), "units", only)
     judged_singly = {suite.planned.contrast for suite in suites}
     is_all_suites = all(reading.row["contrast"] in judged_singly for reading in leading)
     advice = whole
     if suites:
         singly = _on_suites(suites)
-        advice = singly if singly.shows_loss or (is_all_suites and not whole.shows_loss) else whole
-    if advice.shows_loss or not any(reading.row["verdict"] == "worse" for reading in readings):
+        advice = singly if singly.loss or (is_all_suites and not whole.loss) else whole
+    if advice.loss or not any(reading.row["verdict"] == "worse" for reading in readings):
         return advice
-    return replace(advice, further="Look at the exploratory loss too.", shows_loss=True)
+    return replace(advice, further=f"Also look at {_FURTHER_LOSS}.", loss=_FURTHER_LOSS)
 
 
 def on_results(
@@ -75,15 +78,15 @@ def on_results(
 ) -> Advice:
     if not results.facts["has_data"]:
         return Advice(
-            "Fix the plan and its number of units before you collect any data.",
+            "Decide on the plan and its number of units before you collect any data.",
             "If the SD is a guess, see in the figure what a larger one would take.",
         )
     if readings:
         return _on_contrasts(readings, suites)
     if results.read(tables.AGREEMENT).height:
         return Advice(
-            "Hold the agreement, with its interval, against what your use of the ratings needs.",
-            "If it falls short, see where the raters disagree, and revise their instructions.",
+            "Decide whether the whole interval of the agreement is high enough for your purpose.",
+            "If not, see where the raters disagree, and revise their instructions.",
         )
     return Advice(
         "Quote these as descriptions.", "To compare conditions, add a contrast to the plan."

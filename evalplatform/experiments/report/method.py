@@ -14,6 +14,7 @@ from evalplatform.experiments.report import html_tables, plots
 from evalplatform.experiments.report.headline import Study, planning_line
 from evalplatform.experiments.settings import ExperimentSettings
 from evalplatform.reports.blocks import Block, Bullets, Callout, Cell, Grid, Paragraph
+from evalplatform.reports.numerals import numeral
 from evalplatform.reports.wording import capitalised, count, listing, number
 
 NOT_STATED = "Not stated by the author."
@@ -52,6 +53,7 @@ def _outcome_row(outcome: Outcome, settings: ExperimentSettings) -> list[Cell]:
         "never": "Runs without the event count as the horizon.",
     }
     definition = " ".join(filter(None, [outcome.definition, rule.get(outcome.non_event or "")]))
+    smallest = outcome.smallest_effect
     compared = outcome.type != "nominal"
     used = dict.fromkeys(c.estimand for c in settings.contrasts if c.outcome == outcome.name)
     estimands = "; ".join(
@@ -62,7 +64,7 @@ def _outcome_row(outcome: Outcome, settings: ExperimentSettings) -> list[Cell]:
         kind,
         outcome.better if compared else None,
         estimands if compared else None,
-        None if outcome.smallest_effect is None else f"{outcome.smallest_effect:,.6g}",
+        None if smallest is None else numeral(f"{smallest:,.6g}", smallest),
         _MISSING[outcome.missing],
         definition or None,
     ]

@@ -59,6 +59,7 @@ def _contrast_blocks(results: Study, readings: Sequence[ContrastReading]) -> Ite
     measured = [reading for reading in readings if reading.row["estimate"] is not None]
     if not measured:
         return
+    yield from plots.whole_forest(readings)
     largest = max(reading.row["units"] for reading in measured)
     shown = measured[: min(_MOST_UNIT_PANELS, max(1, _MOST_UNIT_POINTS // largest))]
     units = results.scan(tables.UNITS)
@@ -175,9 +176,8 @@ def _lead(
         )
     if compared := [suite for suite in suites if suite.compared]:
         yield benchmark_forest(compared[:_MOST_SUITE_PANELS])
-    if forests := plots.forest_plots(readings):
-        # Beside the benchmarks' figure, no other has to fit on the first screen.
-        yield from forests[-1:] if compared else forests
+    if any(reading.row["estimate"] is not None for reading in readings):
+        yield plots.opening_forest(readings)
     elif results.facts["has_data"] and not compared:
         yield from summary_plot(results)
 

@@ -91,7 +91,7 @@ def _design(settings: ExperimentSettings, summaries: pl.DataFrame) -> Iterator[s
 def _outcome(outcome: Outcome, ledger: pl.DataFrame) -> Iterator[str]:
     name = outcome.name
     if outcome.quantile is not None:
-        yield f"A unit's {name} was the {outcome.summary} of its runs."
+        yield f"For {name}, a unit's value was the {outcome.summary} of its runs."
     if outcome.horizon:
         fate = {"censored": "censored", "never": "counted at that time"}
         rule = (

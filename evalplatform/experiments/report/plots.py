@@ -39,13 +39,17 @@ _MOST_FOREST_ROWS = 60
 _MOST_OPENING_ROWS = 8
 _MOST_OPENING_PANELS = 2
 _MOST_NAMED_UNITS = 24
-_UNIT_PANEL_INCHES = 2.4
+_LONGEST_UNIT_NAME = 14
+_UNIT_PANEL_INCHES = 2.3
+_CHARACTER_INCHES = 0.07
 _MOST_CURVE_STEPS = 1500
 
 
 def _axis_label(scale: EffectScale) -> str:
     unit = "%" if scale.estimand == SUPERIORITY else phrases.unit_of(scale)
-    label = f"{shorten(scale.outcome.name)}: {phrases.estimand(scale)}"
+    is_rating = scale.outcome.type == "ordinal"
+    quantity = phrases.quantity(scale) if is_rating else phrases.estimand(scale)
+    label = f"{shorten(scale.outcome.name)}: {quantity}"
     return f"{label} ({shorten(unit)})" if unit else label
 
 
@@ -68,8 +72,10 @@ def _forest_panel(readings: Sequence[ContrastReading]) -> ForestPanel:
     greatest = readings[0].row["margin_high"]
     band = None if least is None else (least * scale, greatest * scale)
     side = "right" if own.good_sign > 0 else "left"
+    firsts = {short[reading.row["a"]] for reading in readings}
+    favoured = firsts.pop() if len(firsts) == 1 else "the first"
     return ForestPanel(
-        f"{_axis_label(own)};\n{side} favours the first", rows, own.null * scale, band
+        f"{_axis_label(own)};\n{side} favours {favoured}", rows, own.null * scale, band
     )
 
 
@@ -93,29 +99,41 @@ def _forest(name: str, shown: Sequence[ContrastReading], more: int) -> Plot:
     if any(reading.row["status"] != COMPUTED for reading in shown):
         caption += " A hollow point has no usable interval."
     if more:
-        caption += f" The results below have {more:,} more."
+        caption += f" The tables have {more:,} more."
     return forest(name, caption, panels)
 
 
-def forest_plots(readings: Sequence[ContrastReading]) -> list[Plot]:
-    """One that fits on the first screen, and if that isn't all, one of all."""
-    if all(reading.row["estimate"] is None for reading in readings):
-        return []
-    panels = _by_axis(readings)
-    if len(panels) <= _MOST_OPENING_PANELS and len(readings) <= _MOST_OPENING_ROWS:
-        return [_forest("forest", readings, 0)]
+def _fits_first_screen(readings: Sequence[ContrastReading]) -> bool:
+    return len(readings) <= _MOST_OPENING_ROWS and len(_by_axis(readings)) <= _MOST_OPENING_PANELS
+
+
+def opening_forest(readings: Sequence[ContrastReading]) -> Plot:
+    if _fits_first_screen(readings):
+        return _forest("forest", readings, 0)
     leading = _by_axis(leading_readings(readings))[:_MOST_OPENING_PANELS]
-    opening = [each for panel in leading for each in panel[: _MOST_OPENING_ROWS // len(leading)]]
+    shown = [each for panel in leading for each in panel[: _MOST_OPENING_ROWS // len(leading)]]
+    return _forest("verdict", shown, len(readings) - len(shown))
+
+
+def whole_forest(readings: Sequence[ContrastReading]) -> list[Plot]:
+    """Unless the opening one is whole."""
+    if _fits_first_screen(readings):
+        return []
     shown = readings[:_MOST_FOREST_ROWS]
-    return [
-        _forest("verdict", opening, len(readings) - len(opening)),
-        _forest("forest", shown, len(readings) - len(shown)),
-    ]
+    return [_forest("forest", shown, len(readings) - len(shown))]
 
 
 def _dots(axes: "Axes", x: Floats, y: Floats) -> None:
     size = 4.5 if len(x) <= 60 else 2.5
     axes.plot(x, y, "o", ms=size, color=BLUE, mew=0, rasterized=len(x) > MOST_VECTOR_POINTS)
+
+
+def _unit_names(units: pl.DataFrame) -> list[str]:
+    """None, unless each can have a short one."""
+    if units.height > _MOST_NAMED_UNITS:
+        return []
+    names = short_labels(units["unit"], _LONGEST_UNIT_NAME)
+    return names if max(map(len, names), default=0) <= _LONGEST_UNIT_NAME else []
 
 
 def _draw_differences(axes: "Axes", reading: ContrastReading, units: pl.DataFrame) -> None:
@@ -131,8 +149,7 @@ def _draw_differences(axes: "Axes", reading: ContrastReading, units: pl.DataFram
     axes.axhline(int(is_ratio), color=GREY, lw=0.8)
     _dots(axes, places, differences := units["difference"].to_numpy() * scale)
     stretched = stretch_if_wide(axes, "y", differences)
-    if units.height <= _MOST_NAMED_UNITS:
-        names = short_labels(units["unit"], 14)
+    if names := _unit_names(units):
         axes.set_xticks(places, names, rotation=90 * (max(map(len, names)) > 2), fontsize=8)
     else:
         ends = " to ".join(shorten(units["unit"][end], 16) for end in (0, -1))
@@ -185,15 +202,13 @@ def units_plots(
         caption += " With early censoring, a unit's number is its jackknife pseudo-value."
     if more:
         caption += f" {more:,} more contrasts are in the table experiment_units."
+    names = [name for _, units in panels if paired for name in _unit_names(units)]
+    panel_inches = _UNIT_PANEL_INCHES + _CHARACTER_INCHES * max(map(len, names), default=0)
     half = math.ceil(len(panels) / 2)
     columns = {"units": panels[:half], "further units": panels[half:]}
     return [
         Plot(
-            name,
-            caption,
-            partial(_draw_units, own, paired),
-            0.3 + _UNIT_PANEL_INCHES * len(own),
-            NARROW_INCHES,
+            name, caption, partial(_draw_units, own, paired), panel_inches * len(own), NARROW_INCHES
         )
         for name, own in columns.items()
         if own

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from evalplatform.claims import next_steps
 from evalplatform.claims.gates import RELEASE_GATES
 from evalplatform.claims.next_steps import MEND_FIRST, Advice, Compared, Verdict, short_name
@@ -11,7 +13,7 @@ from evalplatform.pipeline.steps import Check
 from evalplatform.rates.report.panels import Panel, Result
 from evalplatform.rates.steps import STEPS
 
-_ONLY_THESE_TASKS = "Add tasks before you claim a difference beyond these very ones."
+_ONLY_THESE_TASKS = "for these very tasks, until you have run more"
 
 
 def _verdict(contrast: Result, panel: Panel) -> Verdict:
@@ -42,39 +44,36 @@ def _on_contrasts(panels: Sequence[Panel]) -> Advice:
     is_audited = any(panel.scale.is_audited for panel in panels)
     return next_steps.on_comparisons(
         comparisons(panels),
-        "labels or tasks" if is_audited else "tasks or episodes",
+        "tasks, with more labels," if is_audited else "tasks or episodes",
         "" if carries_over else _ONLY_THESE_TASKS,
     )
 
 
 def _may_be_first(panel: Panel) -> list[str]:
-    return panel.ranks.filter(rank_low_these_tasks=1)["arm"].to_list() if panel.is_ranked else []
+    ranks = panel.ranks.filter(pl.col("standing") != "contradicted", rank_low_these_tasks=1)
+    return ranks["arm"].to_list()
 
 
 def _on_leaderboards(panels: Sequence[Panel]) -> Advice:
-    boards = [panel for panel in panels if panel.ranks.height]
-    if not any(board.is_ranked for board in boards):
-        return MEND_FIRST
-    if any("contradicted" in board.ranks["standing"] for board in boards):
-        return MEND_FIRST
-    shows_loss = any(each.verdict == "worse" for each in comparisons(panels))
     contenders = [_may_be_first(panel) for panel in panels]
+    if not any(contenders):
+        return MEND_FIRST
+    has_loss = any(each.verdict == "worse" for each in comparisons(panels))
+    loss = "the arms that are worse than their baseline" if has_loss else ""
     first = contenders[0]
     further = "Quote each arm's range of ranks, and not its place in the list."
+    every = "both" if len(panels) == 2 else f"all {len(panels):,}"
     if len(first) == 1 and all(each == first for each in contenders):
-        everywhere = f", on all {len(panels):,} leaderboards" if len(panels) > 1 else ""
+        everywhere = f", on {every} leaderboards" if len(panels) > 1 else ""
         action = f"Report {short_name(first[0])} as first on these tasks{everywhere}."
     elif len(panels) > 1:
-        action = (
-            f"Decide which of the {len(panels):,} results below matters most to you: no arm is "
-            "shown to be first in all."
-        )
+        action = f"Name no overall winner: no arm is shown to be first in {every} results."
     else:
         action = (
             f"Name no single winner yet: it takes more tasks or episodes to separate the "
             f"{len(first):,} arms that may be first."
         )
-    return Advice(action, further, shows_loss=shows_loss)
+    return Advice(action, further, loss=loss)
 
 
 def _on_own_values(panels: Sequence[Panel]) -> Advice:

@@ -61,7 +61,7 @@ def _forest_panel(panel: Panel, scopes: Sequence[Scope]) -> ForestPanel:
         axis += " (points)" if contrast else " (%)"
     if contrast:
         is_right_better = scale.higher_is_better or scale.is_told_as_success
-        axis += f"; {'right' if is_right_better else 'left'} is better"
+        axis += f";\n{'right' if is_right_better else 'left'} is better"
     axis = f"{shorten(panel.label, 30)}: {axis}" if panel.label else capitalised(axis)
     return ForestPanel(axis, rows, 0.0 if contrast else None)
 

@@ -55,20 +55,23 @@ def blocks(panel: Panel, bootstraps: BootstrapResults) -> list[Block]:
         html_tables.arm_grid(panel.rows(tables.RATE_ARMS).collect()),
         *_unmatched(tasks),
     ]
-    unit = "Differences in points" if panel.contrasts else "Rates"
-    caption = f"{unit} by each method, with the lower coverage of two simulated scenarios"
-    if leading:
+    unit = "Differences in failure rate" if panel.contrasts else "Failure rates"
+    caption = f"{unit} by each method"
+    coverage = panel.rows(tables.RATE_COVERAGE).collect()
+    if leading and coverage.height:
         least = percent(least_coverage(leading[0].lead["level"]), 0)
-        caption += f". A method falls short below {least}"
+        caption += f", with the lower coverage of two scenarios. Below {least}, it falls short"
     found.append(html_tables.interval_grid(leading, caption, folded=True))
     if panel.contrasts:
         own = _bootstraps_of(bootstraps, panel.own_values)
         found.append(
-            html_tables.interval_grid(own, "Each arm's own rate by each method", folded=True)
+            html_tables.interval_grid(
+                own, "Each arm's own failure rate by each method", folded=True
+            )
         )
     return [
         *found,
         html_tables.exact_grid(_bootstraps_of(bootstraps, panel.wholes)),
-        html_tables.coverage_grid(panel.rows(tables.RATE_COVERAGE).collect()),
+        html_tables.coverage_grid(coverage),
         html_tables.task_grid(tasks, "Counts per task", folded=True),
     ]

@@ -59,7 +59,7 @@ def leaderboard_plot(panel: Panel, name: str, most_arms: int = _MOST_DRAWN_ARMS)
     if ranks.height > len(rows):
         caption += f" {ranks.height - len(rows):,} more are in the table."
     axis = f"{capitalised(_noun(panel))} (%)" if panel.scale.in_points else shorten(panel.measure)
-    axis = "; ".join(filter(None, [axis, missing.rule]))
+    axis = ";\n".join(filter(None, [axis, missing.rule]))
     legend = {"may be first": BLUE}
     if (ranks["rank_low_these_tasks"] > 1).any():
         legend["shown not to be first"] = _BEATEN

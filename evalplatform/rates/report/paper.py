@@ -29,18 +29,18 @@ def _outcome(panel: Panel) -> str:
     return f"Each episode had a score{ends}, and {better} was better."
 
 
-def _design(panel: Panel) -> Iterator[str]:
+def _design(panel: Panel, *, is_only: bool) -> Iterator[str]:
     bases = [own.basis for own in panel.own_values]
     arms = [basis.arms[0] for basis in bases]
-    systems = "one system was"
+    systems = "one system"
     if len(arms) > 1:
-        systems = f"{len(arms):,} systems ({listing([arm.name for arm in arms], 6)}) were"
+        systems = f"{len(arms):,} systems ({listing([arm.name for arm in arms], 6)})"
     tasks = count(max(basis.tasks for basis in bases), "task")
     if clusters := max(basis.clusters or 0 for basis in bases):
         tasks += f" in {count(clusters, 'cluster')}"
     episodes = count(sum(arm.planned for arm in arms), "episode")
-    design = f"{systems} evaluated on {tasks}, with {episodes} planned in all."
-    yield f"For {panel.label}, {design}" if panel.label else capitalised(design)
+    design = f"the study evaluated {systems} on {tasks}, with {episodes} planned in all."
+    yield f"For {panel.label}, {design}" if panel.label and not is_only else capitalised(design)
     yield _outcome(panel)
     for amount, fate in (
         (sum(arm.unresolved for arm in arms), "left out"),
@@ -48,7 +48,7 @@ def _design(panel: Panel) -> Iterator[str]:
     ):
         if amount:
             verb = "was" if amount == 1 else "were"
-            yield f"{count(amount, 'episode')} without an outcome {verb} {fate}."
+            yield f"Of the episodes, {amount:,} had no outcome and {verb} {fate}."
     if panel.scale.is_audited:
         labels = count(sum(arm.labels or 0 for arm in arms), "episode")
         yield f"A model judged the episodes, and people labelled {labels}."
@@ -56,7 +56,7 @@ def _design(panel: Panel) -> Iterator[str]:
 
 def _designs(panels: Sequence[Panel]) -> Iterator[str]:
     for panel in panels[:_MOST_DESCRIBED_PANELS]:
-        yield from _design(panel)
+        yield from _design(panel, is_only=len(panels) == 1)
     if (more := len(panels) - _MOST_DESCRIBED_PANELS) > 0:
         yield f"The study had {count(more, 'further combination')} of a group and a measure."
 
@@ -108,9 +108,13 @@ def _estimates(panels: Sequence[Panel], level: float) -> Iterator[str]:
         )
     fixed_size = [result for result in results if not result.basis.is_sequential]
     yield from _fixed_size_intervals(fixed_size)
-    if sequential := [result.name for result in results if result.basis.is_sequential]:
+    if sequential := [result for result in results if result.basis.is_sequential]:
+        instead = "instead " if fixed_size else ""
+        looks = (
+            f"{each.name} after {count(each.basis.shared_tasks, 'task')}" for each in sequential
+        )
         yield (
-            f"For {listing(list(dict.fromkeys(sequential)), 4)}, the interval was a betting "
+            f"For {listing(list(dict.fromkeys(looks)), 4)}, the interval was {instead}a betting "
             "confidence sequence in the manner of Waudby-Smith and Ramdas (2024), mixed over fixed "
             "stakes. It allowed for looking after every task, with the tasks in random order."
         )
@@ -145,8 +149,8 @@ def _bootstraps(intervals: pl.DataFrame, coverage: pl.DataFrame) -> Iterator[str
     ways = ["all possible resamples"] if sampled.height < drawn.height else []
     ways += [f"{sampled['replicates'][0]:,} random resamples"] if sampled.height else []
     yield (
-        "As a check, percentile and BCa bootstrap intervals (Efron, 1987) were computed from "
-        f"{' or '.join(ways)} of whole tasks."
+        "As a check, percentile and BCa bootstrap intervals (Efron, 1987) of the recorded failure "
+        f"rates were computed from {' or '.join(ways)} of whole tasks."
     )
     if coverage.height:
         tasks = f" and at most {MOST_TASKS} tasks" if (drawn["tasks"] > MOST_TASKS).any() else ""
