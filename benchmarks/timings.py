@@ -8,7 +8,11 @@ import numpy as np
 from timing import least_in_turns, print_machine, print_ratio, run_measured
 
 from evalplatform.claims.parts import family_level
-from evalplatform.experiments.analysis.benchmark_intervals import benchmark_changes
+from evalplatform.experiments.analysis.benchmark_intervals import (
+    allowing_for_files,
+    benchmark_changes,
+    file_means,
+)
 from evalplatform.experiments.analysis.runs import Runs
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -75,9 +79,35 @@ def print_error_rates():
             print(f"| {name} | {runs} | {' | '.join(f'{share:.3f}' for share in shares)} |")
 
 
+def simulate_files(files, file_noise, factor):
+    """How often one benchmark passes, with its files' runs pooled and as the product judges it."""
+    rng, runs = np.random.default_rng(0), 10
+    shape = (2, SUITES, files, runs)
+    old, new = rng.lognormal(0, 0.02, shape) * rng.lognormal(0, file_noise, (*shape[:3], 1))
+    pair = np.repeat(np.arange(SUITES * files), runs)
+    sides = (new * factor).ravel(), old.ravel()
+    pooled = benchmark_changes(*(Runs.of(pair // files, s) for s in sides), SUITES, is_ratio=True)
+    owners = np.arange(SUITES * files) // files
+    means = (file_means(Runs.of(pair, side), owners, is_ratio=True) for side in sides)
+    both = (pooled, allowing_for_files(pooled, *means))
+    return [(changes.bounds(LEVEL)[1] <= LIMIT).mean() for changes in both]
+
+
+def print_rates_with_files():
+    print("\nOne benchmark, 10 runs a file with 2% noise. In brackets: with the runs pooled.\n")
+    print("| Files a side | Noise between files | Healthy: passes | At +5.1%: passes |")
+    print("|---" * 4 + "|")
+    for files in (2, 3, 5):
+        for file_noise in (0, 0.01, 0.04):
+            shares = (simulate_files(files, file_noise, factor) for factor in (1, 1.051))
+            cells = " | ".join(f"{ours:.3f} ({pooled:.3f})" for pooled, ours in shares)
+            print(f"| {files} | {file_noise:.0%} | {cells} |")
+
+
 if __name__ == "__main__":
     print_machine()
     with tempfile.TemporaryDirectory() as temporary:
         for each in FORMATS:
             time_compare(Path(temporary), each)
     print_error_rates()
+    print_rates_with_files()

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
 
+from evalplatform.advice import Setting
 from evalplatform.claims.answers import Answer
+from evalplatform.errors import InputError
 from evalplatform.pipeline.steps import AssetCheck, Check
 from evalplatform.reports.blocks import Callout
 from evalplatform.reports.wording import count, percent, sentences
@@ -109,6 +111,25 @@ class Gate:
     def limits(self) -> list[Limit]:
         given = ((self.max_high, True), (self.min_low, False))
         return [Limit(value, is_upper) for value, is_upper in given if value is not None]
+
+
+def refuse_wrong_side(
+    gate: Gate, place: Setting, what: str, *, higher_is_better: bool, no_effect: float = 0.0
+) -> None:
+    """For a comparison. A lone limit on its good side would pass any worse result."""
+    if len(gate.limits) != 1:
+        return
+    (limit,) = gate.limits
+    if limit.is_upper == higher_is_better and limit.allows(no_effect):
+        mirrored = 2 * no_effect - limit.value + 0.0
+        meant = f"{'min_low' if higher_is_better else 'max_high'} = {mirrored:.6g}"
+        better = "higher" if higher_is_better else "lower"
+        raise InputError(
+            place,
+            f"a {better} {what} is better, so this gate limits only how much better it gets, and "
+            "any worse result would pass",
+            f'For "no worse", write a limit such as {meant}. Or correct `better`.',
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,6 +44,7 @@ from evalplatform.stats.units import Gaps
 OLD = "old"
 NEW = "new"
 _FLAGS = AsFlags({"max_unresolved": "--max-unresolved", "level": "--level"})
+_SOURCE = "source"
 _MOST_TABLE_ROWS = 40
 _UNLISTED_SUFFIXES = ("", ".out", ".bench")
 """Go's output often has one of these, and a folder doesn't stand for such files."""
@@ -152,13 +153,19 @@ def _compare(request: Request, files: Sequence[SourceFile], formats: Sequence[st
     for timed in opened.files:
         _refuse_zero_times(timed)
     every_run = pl.concat(
-        timed.runs.select(pl.lit(timed.file.labels[FILE]).alias(FILE), BENCHMARK, RUN, SECONDS)
+        timed.runs.select(
+            pl.lit(timed.file.labels[FILE]).alias(FILE),
+            pl.lit(timed.file.name).alias(_SOURCE),
+            *(BENCHMARK, RUN, SECONDS),
+        )
         for timed in opened.files
     )
     runs, on_pairing = _paired(every_run, formats)
     settings = _settings(request)
+    by_file = runs.partition_by(_SOURCE, as_dict=True, include_key=False)
+    given = {str(name): rows for (name,), rows in by_file.items()}
     computed = run_in_memory(
-        STEPS, settings, (tables.BENCHMARKS, tables.LEDGER), _FLAGS, given=runs
+        STEPS, settings, (tables.BENCHMARKS, tables.LEDGER), _FLAGS, given=given
     )
     facts = {**computed.facts, "how_to_repeat": opened.how_to_repeat}
     (suite,) = read_suites(computed.tables[tables.BENCHMARKS], facts, settings).values()

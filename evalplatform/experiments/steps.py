@@ -56,7 +56,7 @@ Context = StepContext[ExperimentSettings]
 
 
 def _load(context: Context) -> StepOutput:
-    """`context.given` is the frame of `compare` or a Python function: its runs, or its ratings."""
+    """`context.given` is a Python function's frame, or the frames of `compare` by their files."""
     settings = context.settings
     if context.given is None:
         loaded = load_study(context.folder, settings)
@@ -115,7 +115,7 @@ def _compare_benchmarks(context: Context) -> StepOutput:
     outcomes = [each for each in settings.outcomes if has_benchmarks(settings.design, each)]
     frames = _sources(context) if outcomes and context.facts["has_data"] else None
     observed = {each.name: observe(each, frames) for each in outcomes} if frames else {}
-    table = benchmark_table(observed, _planned(context), settings.level)
+    table = benchmark_table(observed, context.scan(tables.RUNS), _planned(context), settings.level)
     return StepOutput({tables.BENCHMARKS: table})
 
 
@@ -251,6 +251,8 @@ _COMPARE = Step(
         "A difference on a binary or ranged outcome is equivalent only if it stays within the "
         "margin when rare extreme units are allowed for, and it has an interval even where "
         "every unit shows the same difference.",
+        "A difference in an ordinal outcome or a time is equivalent only if it stays within the "
+        "margin when rare extreme units are allowed for.",
     ),
 )
 _BENCHMARKS = Step(
@@ -259,6 +261,7 @@ _BENCHMARKS = Step(
     (tables.BENCHMARKS,),
     reads=SOURCES,
     settings=("design.unit", "design.paired", "outcomes", "level"),
+    corrections=("Where a benchmark's files differ more than their runs, its interval is wider.",),
 )
 _AGREE = Step(
     "agree",
@@ -320,6 +323,8 @@ _REVIEW = Step(
         "extreme units are allowed for, as in a rates study.",
         "Where the paired units are benchmarks, a gate judges each one and not their average; and "
         "a gate fails as incomplete if the runs that the plan leaves out could break it.",
+        "A limit on a difference in an ordinal outcome or a time passes only if it holds when "
+        "rare extreme units are allowed for.",
     ),
 )
 STEPS: tuple[Step[ExperimentSettings], ...] = (

@@ -165,7 +165,10 @@ STEPS: tuple[Step[HazardsSettings], ...] = (
             checks.STARTS_VARY,
             INPUT_UNAMBIGUOUS,
         ),
-        corrections=(SUMMARY_ROWS_CORRECTION,),
+        corrections=(
+            SUMMARY_ROWS_CORRECTION,
+            "An unread yes-or-no column may be a hazard, so it blocks a pass on clean success.",
+        ),
         # The catalogue and the task files are no episodes. Of a campaign, only its presence counts.
         settings=(*READING_SETTINGS, "catalogue", "tasks", "campaign.adapter", "limits"),
     ),

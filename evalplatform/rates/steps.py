@@ -26,9 +26,7 @@ from evalplatform.rates import answer_tables, tables, trend_steps
 from evalplatform.rates.analysis import checks, conclusions, sequences, task_counts
 from evalplatform.rates.analysis.claims import Answered, Question, comparisons_of
 from evalplatform.rates.analysis.gates import (
-    LIMITS_FACE_WORSE,
     ReleaseGates,
-    direction_checks,
     resolve_gates,
 )
 from evalplatform.rates.analysis.intervals import Plan, analyse, analyse_in_parts
@@ -243,7 +241,6 @@ def _answer(context: Context) -> StepOutput:
         concluded.tables | {ANSWERS: every_answer},
         [
             *release_gates.checks(settings.gates, gates, context.facts.get(loading.UNREAD, [])),
-            *direction_checks(gates, task_counts.scales_of(context.facts)),
             *checks.answer_checks(concluded),
             *checks.cluster_checks(context.facts.get(loading.LIKELY_CLUSTERS), question),
         ],
@@ -357,7 +354,6 @@ STEPS: tuple[Step[RatesSettings], ...] = (
         ),
         checks=(
             RELEASE_GATES,
-            LIMITS_FACE_WORSE,
             checks.ANSWER_COVERS,
             checks.RUNS_COMPLETE,
             checks.TASKS_INDEPENDENT,

@@ -89,8 +89,8 @@ def test_units_that_all_flip_are_a_finding(lab):
         ({}, "difference", False),
         ({"range": [1, 10]}, "ratio", False),
         ({"range": [0, 10]}, "shift", False),
-        ({"type": "time", "horizon": 10}, "difference", False),
-        ({"type": "ordinal", "scale": list(range(10))}, "difference", False),
+        ({"type": "time", "horizon": 10}, "difference", True),
+        ({"type": "ordinal", "scale": list(range(10))}, "difference", True),
     ],
 )
 def test_only_a_difference_of_bounded_numbers_has_a_safe_bound(outcome, estimand, has_one):

@@ -132,7 +132,9 @@ def test_a_pass_is_unadjusted_and_only_the_claim_worse_is_adjusted():
 
 
 def test_a_limit_on_the_good_side_is_missed_and_not_worse():
-    assert judged(suite(0.5, 1), {"min_low": 0.9}).message.startswith("missed: 1 of 2")
+    assert judged(suite(0.5, 1), {"min_low": 0.9, "max_high": 1.1}).message.startswith(
+        "missed: 1 of 2"
+    )
 
 
 @pytest.mark.parametrize("gate", [{"max_high": 1.05}, {"verdict": ["better", "inconclusive"]}])

@@ -7,8 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
+from scipy import stats
 
 from evalplatform.errors import InputError
+from evalplatform.experiments import tables
 from evalplatform.inputs import limits
 from tests.experiments.studies import check
 from tests.experiments.timing_files import FORMATS, draw_times, write_pair, write_times
@@ -140,6 +142,30 @@ def test_a_sides_files_are_further_runs(tmp_path):
         for number in range(8):
             write_times(tmp_path / side, str(number), GO, draw_times(rng, runs=1))
     compare(tmp_path / "old", tmp_path / "new", *LIMIT)
+
+
+@pytest.mark.parametrize("in_study", [False, True])
+def test_files_that_differ_by_more_than_their_runs_are_the_replicates(lab, tmp_path, in_study):
+    means = {"old": [100, 108, 94], "new": [112, 96, 107]}
+    wobble = np.exp(np.linspace(-0.004, 0.004, 300))
+    sources = ""
+    for side, of_files in means.items():
+        for number, mean in enumerate(of_files):
+            write_times(tmp_path / side, str(number), "hyperfine", {"A": list(mean * wobble)})
+        sources += f'[[sources]]\npath = "{tmp_path / side}"\nlabels = {{ file = "{side}" }}\n'
+    welch = stats.ttest_ind(np.log(means["new"]), np.log(means["old"]), equal_var=False)
+    low, high = np.exp(welch.confidence_interval())
+    if in_study:
+        settings = f"""kind = "experiments"
+            design = {{ unit = "benchmark", condition = "file", repetition = "run", paired = true }}
+            outcomes = [{{ name = "seconds", type = "continuous", better = "lower" }}]
+            contrasts = [{{ outcome = "seconds", a = "new", b = "old", estimand = "ratio" }}]
+            {sources}"""
+        found = lab.results(settings).read(tables.BENCHMARKS)
+        assert found.select("low", "high").row(0) == pytest.approx((low, high))
+    else:
+        printed = compare(tmp_path / "old", tmp_path / "new", *LIMIT, expect=3)
+        assert "can't tell yet" in printed and f"{low:.2f} to {high:.2f}" in printed
 
 
 @pytest.mark.parametrize("flags", [LIMIT, (), ("--max-worse", 0.05)])

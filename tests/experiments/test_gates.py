@@ -127,7 +127,7 @@ def test_a_unit_that_never_ran_counts_as_many_runs_as_its_partner_has():
 def test_an_end_near_its_limit_is_shown_on_its_true_side(lab):
     # The interval is 2.625 ± 2.3646 × 0.375.
     assert "+1.7383 to +3.5117, reaches beyond the limit of 3.51" in (
-        judged(lab, runs(**CLEAR), {"max_high": 3.51}).message
+        judged(lab, runs(**CLEAR), {"max_high": 3.51, "min_low": 0}).message
     )
 
 
@@ -135,7 +135,7 @@ def test_an_end_near_its_limit_is_shown_on_its_true_side(lab):
     ("better", "gate", "word"),
     [
         ("lower", {"max_high": 1}, "worse"),
-        ("higher", {"max_high": 1}, "missed"),
+        ("higher", {"max_high": 1, "min_low": -1}, "missed"),
         ("lower", {"verdict": "better"}, "worse"),
         ("higher", {"verdict": "equivalent"}, "missed"),
     ],
@@ -143,6 +143,25 @@ def test_an_end_near_its_limit_is_shown_on_its_true_side(lab):
 def test_a_gate_says_worse_only_on_the_bad_side(better, gate, word):
     settings = plan(outcome={"better": better}, gates=[{"name": "mine"} | gate])
     assert check(computed(settings, runs(**CLEAR), ANSWERS), "mine").message.startswith(f"{word}: ")
+
+
+@pytest.mark.parametrize(
+    ("others", "gate", "meant"),
+    [
+        ({"outcome": {"better": "higher"}}, {"max_high": 0.05}, "min_low = -0.05"),
+        ({"outcome": {"better": "lower"}}, {"min_low": 0}, "max_high = 0"),
+        (SLOWER, {"min_low": 0.95}, "max_high = 1.05"),
+    ],
+)
+def test_a_gate_that_any_worse_result_would_pass_is_refused(lab, others, gate, meant):
+    with pytest.raises(InputError, match=f"any worse result would pass.* such as {meant}\\."):
+        judged(lab, runs(**CLEAR), gate, **others)
+
+
+def test_a_time_passes_a_limit_only_by_its_safe_bound(lab):
+    frame = runs(a=[x + x % 3 / 10 for x in PINNED], b=PINNED)
+    outcome = {"type": "time", "horizon": 600, "better": "lower"}
+    assert judged(lab, frame, {"max_high": 1}, outcome=outcome).message.startswith("can't tell")
 
 
 def test_a_verdict_with_a_unit_that_one_condition_lacks_is_incomplete(lab):

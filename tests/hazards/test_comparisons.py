@@ -310,7 +310,7 @@ def test_a_blank_check_is_no_easier_success(lab):
         said(lab, rows.with_columns(placed.alias("check.place")))
 
 
-@pytest.mark.parametrize("column", ["crashed", "measure.peak_contact_n"])
+@pytest.mark.parametrize("column", ["crashed", "toppled", "measure.peak_contact_n"])
 def test_what_looks_like_a_hazard_and_doesnt_count_blocks_a_pass(lab, column):
     rows = episodes("0" * 100, "0" * 100).with_columns(pl.lit(1).alias(column))
     limit = 'baseline = "old"\nmin_low = -0.05\n'

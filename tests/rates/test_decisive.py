@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -255,10 +256,7 @@ def test_every_shape_of_study_gets_a_report(lab, scope, tasks, words, third):
         ("", "min_low = -0.02, max_high = 0.02", None),
     ],
 )
-def test_a_limit_on_the_good_side_alone_gets_a_warning(lab, measure, limit, meant):
+def test_a_limit_on_the_good_side_alone_is_refused(lab, measure, limit, meant):
     settings = f'{measure}\ngates = [{{ name = "g", baseline = "old", {limit} }}]'
-    results = study(lab, episodes(old="+ + +", new="- - +"), settings)
-    said = [
-        sentence.partition("write ")[2] for sentence in warning_sentences(STEPS, results.checks)
-    ]
-    assert said == ([f"{meant}."] if meant else [])
+    with pytest.raises(InputError, match=f"such as {meant}") if meant else nullcontext():
+        assert gates(study(lab, episodes(old="+ + +", new="- - +"), settings))

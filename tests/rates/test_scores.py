@@ -69,7 +69,9 @@ def test_a_score_keeps_its_unit_and_direction(lab, better, judged, order):
     settings = (
         CONTRAST + f'measures.score = {{ type = "score", range = [0, 10], better = "{better}" }}\n'
     )
-    settings += 'gates = [{ name = "g", arm = "new", baseline = "old", min_low = -1.2 }]'
+    settings += (
+        'gates = [{ name = "g", arm = "new", baseline = "old", min_low = -1.2, max_high = 9 }]'
+    )
     results = study(lab, graded(old=4, new=2, top=6), settings)
     assert (answer(results)["quantity"], answer(results)["estimate"]) == ("score", -2)
     told = f"new is {judged} than old on these 60 tasks: it scores 3.00 against 5.00, 2.00 lower"

@@ -1,15 +1,18 @@
 """Welch's (1947) interval for each benchmark of a suite, from its own runs on the two sides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
+from scipy.special import chdtri
 
-from evalplatform.experiments.analysis.runs import Flags, Runs
+from evalplatform.experiments.analysis.runs import Flags, Ints, Runs
 from evalplatform.stats.means import Floats, t_quantile
 
 _SIGNIFICANT_DIGITS = 12
 """Any beyond these come from floating point, such as from turning nanoseconds into seconds."""
+_FILES_DIFFER_BELOW_P = 0.25
+"""Generous, since taking files that differ as alike gives an interval that is too narrow."""
 
 
 @dataclass(frozen=True)
@@ -118,4 +121,27 @@ def benchmark_changes(
         if is_exact
         else _rounding(a, b, benchmarks, is_ratio=is_ratio),
         is_ratio=is_ratio,
+    )
+
+
+def file_means(runs: Runs, benchmark_of_file: Ints, *, is_ratio: bool) -> Runs:
+    """One value for each benchmark in each file. `runs.unit` numbers those pairs."""
+    means = (_logarithms(runs) if is_ratio else runs).unit_means()
+    return Runs.of(benchmark_of_file[runs.units], np.exp(means) if is_ratio else means)
+
+
+def allowing_for_files(changes: Changes, a: Runs, b: Runs) -> Changes:
+    """`a` and `b` are `file_means`. A file's runs share the machine's state at that time.
+
+    Where a side's files differ by more than their runs explain, the files are the replicates.
+    """
+    size = len(changes.centre)
+    between = benchmark_changes(a, b, size, is_ratio=changes.is_ratio, is_exact=True)
+    spare_files = np.maximum(np.bincount(np.r_[a.unit, b.unit], minlength=size) - 2, 1)
+    by_chance = chdtri(spare_files, _FILES_DIFFER_BELOW_P) / spare_files
+    differ = between.error**2 > by_chance * changes.error**2  # never with one file a side: NaN
+    return replace(
+        changes,
+        error=np.where(differ, between.error, changes.error),
+        freedom=np.where(differ, between.freedom, changes.freedom),
     )

@@ -9,7 +9,12 @@ import polars as pl
 
 from evalplatform.claims.parts import family_level
 from evalplatform.experiments import tables
-from evalplatform.experiments.analysis.benchmark_intervals import Moments, benchmark_changes
+from evalplatform.experiments.analysis.benchmark_intervals import (
+    Moments,
+    allowing_for_files,
+    benchmark_changes,
+    file_means,
+)
 from evalplatform.experiments.analysis.effect_scales import RATIO, SUPERIORITY, EffectScale
 from evalplatform.experiments.analysis.families import PlannedContrast, planned_contrasts
 from evalplatform.experiments.analysis.inference import NOT_MEASURED
@@ -80,7 +85,23 @@ def _verdict(scale: EffectScale, margins: Interval | None) -> pl.Expr:
     )
 
 
-def _of_contrast(planned: PlannedContrast, observed: Observations, level: float) -> pl.DataFrame:
+def _file_means(
+    every_run: pl.LazyFrame, observed: Observations, condition: str, *, is_ratio: bool
+) -> Runs:
+    rows = (
+        every_run.filter(outcome=observed.outcome.name, condition=condition, missing=False)
+        .select("unit", "value", pair=pl.struct("unit", "source_file").rank("dense") - 1)
+        .collect()
+    )
+    units = rows.unique("pair").sort("pair")["unit"]
+    benchmark_of_file = observed.unit_names.search_sorted(units).cast(pl.Int64).to_numpy()
+    runs = Runs.of(rows["pair"].cast(pl.Int64).to_numpy(), rows["value"].to_numpy())
+    return file_means(runs.until(observed.outcome.horizon), benchmark_of_file, is_ratio=is_ratio)
+
+
+def _of_contrast(
+    planned: PlannedContrast, observed: Observations, every_run: pl.LazyFrame, level: float
+) -> pl.DataFrame:
     outcome = observed.outcome
     scale = _scale(planned, outcome)
     size = len(observed.unit_names)
@@ -91,6 +112,8 @@ def _of_contrast(planned: PlannedContrast, observed: Observations, level: float)
     is_exact = fold(outcome.header) in _COUNTS
     is_ratio = scale.estimand == RATIO
     changes = benchmark_changes(runs_a, runs_b, size, is_ratio=is_ratio, is_exact=is_exact)
+    sides = (_file_means(every_run, observed, side.name, is_ratio=is_ratio) for side in (a, b))
+    changes = allowing_for_files(changes, *sides)
     compared = int(np.isfinite(changes.estimate).sum())
     columns: dict[str, object] = {"benchmark": observed.unit_names, "estimate": changes.estimate}
     columns |= {"value_a": changes.value_a, "value_b": changes.value_b}
@@ -121,11 +144,14 @@ def _of_contrast(planned: PlannedContrast, observed: Observations, level: float)
 
 
 def benchmark_table(
-    observed: Mapping[str, Observations], contrasts: Sequence[PlannedContrast], level: float
+    observed: Mapping[str, Observations],
+    every_run: pl.LazyFrame,
+    contrasts: Sequence[PlannedContrast],
+    level: float,
 ) -> pl.DataFrame:
     """For the contrasts on the outcomes of `observed`."""
     parts = [
-        _of_contrast(planned, observed[planned.outcome], level)
+        _of_contrast(planned, observed[planned.outcome], every_run, level)
         for planned in contrasts
         if planned.outcome in observed
     ]

@@ -30,10 +30,9 @@ class EffectScale:
 
     @property
     def has_safe_bound(self) -> bool:
-        """Whether it is a difference of rates, or of means of values that have a range."""
+        """Whether it is a difference in rates, or in ratings, times or scores with a range."""
         is_difference = self.estimand not in (RATIO, *ROBUST)
-        is_number = self.outcome.type in ("binary", "continuous")
-        return is_difference and is_number and self.outcome.bounds is not None
+        return is_difference and self.outcome.bounds is not None
 
     def side(self, low: float, high: float) -> int:
         """1 above `null`, -1 below it, 0 across it."""

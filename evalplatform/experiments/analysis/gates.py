@@ -77,6 +77,17 @@ def _require_possible_limits(gate: Gate, place: Setting, scale: EffectScale) -> 
             raise InputError(place, f"no estimate can cross its limit, {limit:.15g}", fix)
 
 
+def _refuse_wrong_side(gate: Gate, place: Setting, scale: EffectScale) -> None:
+    if not gate.verdict:
+        gates.refuse_wrong_side(
+            gates.Gate(max_high=gate.max_high, min_low=gate.min_low),
+            place,
+            phrases.quantity(scale),
+            higher_is_better=scale.good_sign > 0,
+            no_effect=scale.null,
+        )
+
+
 def _interval_words(scale: EffectScale, interval: Interval, limit: Limit) -> str:
     """With enough digits to show which side of the limit each end is on."""
     factor = phrases.factor(scale)
@@ -206,6 +217,7 @@ def gate_checks(
         chosen = [judged[each] for each in _chosen(gate, place, planned)] if judged else []
         if chosen:
             _require_possible_limits(gate, place, chosen[0].reading.scale)
+            _refuse_wrong_side(gate, place, chosen[0].reading.scale)
         checks.append(
             _ruling(gate, chosen, spelling).as_check(USER_GATES, gate.name, _MOST_FINDINGS)
         )

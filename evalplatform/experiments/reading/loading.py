@@ -240,12 +240,15 @@ def _load_tables(
     return Loaded(loaded, contrasts, rows_read, exclusions, notes)
 
 
-def load_frame(rows: pl.DataFrame, settings: ExperimentSettings) -> Loaded:
-    """For a plan of one outcome. The frame holds its runs, or its ratings if it is rated."""
-    table = frame_table(SourceFile.at("the frame"), rows.lazy())
+def load_frame(
+    given: pl.DataFrame | Mapping[str, pl.DataFrame], settings: ExperimentSettings
+) -> Loaded:
+    """For a plan of one outcome. The rows are its runs, or its ratings if it is rated."""
+    frames = {"the frame": given} if isinstance(given, pl.DataFrame) else given
+    opened = [frame_table(SourceFile.at(name), rows.lazy()) for name, rows in frames.items()]
     if settings.outcomes[0].ratings:
-        return _load_tables([], {1: [table]}, settings)
-    return _load_tables([table], {}, settings)
+        return _load_tables([], {1: opened}, settings)
+    return _load_tables(opened, {}, settings)
 
 
 def _rating_files(

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from evalplatform.errors import quote_list
+from evalplatform.errors import InputError, quote_list
 from evalplatform.experiments.reading.logs import ATTEMPT, as_runs
 from evalplatform.harnesses.arms import file_arms
 from evalplatform.harnesses.formats import CONTRACT, TABLE
@@ -57,6 +57,9 @@ def _usage_outcome(name: str, cells: pl.Series) -> dict[str, Any]:
 def _for_logs(files: Sequence[SourceFile]) -> Proposal:
     logs, _ = open_logs(files, (), Wanted(task_count=0, as_runs=True))
     frames = [_cells(as_runs(log)) for log in logs]
+    if odd := [log for log, frame in zip(logs, frames, strict=True) if "task" not in frame]:
+        cause = 'it is a table without a column "task", among harness logs'
+        raise InputError(odd[0].table.file.name, cause, "Add the logs and the table apart.")
     in_all = set.intersection(*(set(frame.columns) for frame in frames))
     lacking = {name: pl.lit(None, pl.String) for name in ("group", "arm")}
     frames = [f.with_columns(**{n: v for n, v in lacking.items() if n not in f}) for f in frames]

@@ -22,7 +22,7 @@ from evalplatform.claims.gates import (
 from evalplatform.claims.scopes import NEW_TASKS, SCOPE_WORDS, THESE_TASKS, Scope
 from evalplatform.claims.settling import holds_on_these_tasks
 from evalplatform.errors import InputError, quote, quote_list, suggest
-from evalplatform.pipeline.steps import AssetCheck, Check
+from evalplatform.pipeline.steps import Check
 from evalplatform.rates.analysis.claims import Answered, Question
 from evalplatform.rates.analysis.comparisons import Comparison
 from evalplatform.rates.analysis.formatting import alike, plain, with_unit
@@ -41,9 +41,6 @@ from evalplatform.stats.estimators import value_of
 from evalplatform.stats.student import Interval
 from evalplatform.stats.units import Gaps
 
-LIMITS_FACE_WORSE = AssetCheck(
-    "limits_face_worse", "No gate limits only how much better an arm is."
-)
 ByOwnMethod = Callable[[Gate, Answered], Answer]
 """The answer by the interval that a gate names with `method` or `estimand`."""
 
@@ -100,26 +97,17 @@ def resolve_gates(
         arm = _named(gate.arm, names, place, "arm")
         _refuse_impossible_limits(gate, scales[measure], place)
         _refuse_impossible_methods(gate, scales[measure], place)
+        if gate.baseline is not None:
+            # Sentences give success rates and gates failure rates, so a sign is easily mistaken.
+            limits, scale = (
+                gates.Gate(max_high=gate.max_high, min_low=gate.min_low),
+                scales[measure],
+            )
+            gates.refuse_wrong_side(
+                limits, place, scale.noun, higher_is_better=scale.higher_is_better
+            )
         resolved.append(gate.model_copy(update={"measure": measure, "arm": arm}))
     return resolved
-
-
-def direction_checks(resolved: Sequence[Gate], scales: Mapping[str, MeasureScale]) -> list[Check]:
-    """Sentences give success rates and gates limit failure rates, so a sign is easily mistaken."""
-    doubts = []
-    for gate in (gate for gate in resolved if gate.baseline is not None):
-        scale = scales[str(gate.measure)]
-        if scale.higher_is_better and gate.min_low is None and (gate.max_high or 0) > 0:
-            meant = f"min_low = {-(gate.max_high or 0):g}"
-        elif not scale.higher_is_better and gate.max_high is None and (gate.min_low or 0) < 0:
-            meant = f"max_high = {-(gate.min_low or 0):g}"
-        else:
-            continue
-        doubts.append(
-            f"The gate {quote(gate.name)} is on the {scale.noun}, so it limits how much better "
-            f'{gate.arm} is, and any worse result passes it. For "no worse", write {meant}.'
-        )
-    return [LIMITS_FACE_WORSE.result(False, " ".join(doubts))] if doubts else []
 
 
 def _interval_text(comparison: Comparison, interval: Interval, limit: Limit) -> str:
