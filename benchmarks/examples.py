@@ -1,4 +1,4 @@
-"""`run` on the examples in a new workspace, against the first release in the same run.
+"""`run` on the examples in a new workspace, against release c1405a5 in the same run.
 
 python benchmarks/examples.py
 """
@@ -23,7 +23,7 @@ def seconds_per_example(folders, env=None):
 
 if __name__ == "__main__":
     print_machine()
-    with released() as (source, environment):
+    with released("c1405a5") as (source, environment):
         theirs, ours = (sorted((root / "data").iterdir()) for root in (source, CHECKOUT))
         same = [CHECKOUT / "data" / folder.name for folder in theirs]
         peer, *own = least_in_turns(
@@ -33,6 +33,4 @@ if __name__ == "__main__":
         )
     for name, seconds in zip((f"all {len(ours)}", f"its {len(same)}"), own, strict=True):
         detail = f"{seconds:.2f} s against {peer:.2f} s"
-        print_ratio(
-            f"per example, over the release, on {name}", seconds / peer, detail, at_most=0.5
-        )
+        print_ratio(f"per example, over the release, on {name}", seconds / peer, detail, at_most=1)

@@ -131,6 +131,9 @@ def write_oracle_page(
     used = tolerance_used(pl.concat([*earlier, checks], how="diagonal"))
     caption = f"Each rebuild's largest difference. Zero is drawn at {_PLOTTED_RANGE[0]:g}."
     history = Plot("differences", caption, partial(_draw_history, used))
+    redact = Redaction.of_workspace(workspace)
+    messages = [message and redact.message(message) for message in checks["message"]]
+    checks = checks.with_columns(message=pl.Series(messages, dtype=pl.String))
     attention = checks.filter(pl.col("passed").ne_missing(True))
     own = checks.filter(pl.col("study").is_null()).partition_by("kind", as_dict=True)
     details = [
@@ -154,7 +157,5 @@ def write_oracle_page(
     lead: list[Block] = [_grid(attention, "", folded=False)] if attention.height else []
     report = Report(summary(checks), sections, _LIMITS, lead, attachments)
     title = "Rebuild against independent oracles"
-    for name, content in render_report(
-        report, title, [], None, Redaction.of_workspace(workspace)
-    ).items():
+    for name, content in render_report(report, title, [], None, redact).items():
         write_whole(workspace.reports / ORACLE_FOLDER / name, content)

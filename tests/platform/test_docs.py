@@ -5,6 +5,7 @@ import json
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -88,8 +89,39 @@ def test_the_output_shown_is_the_real_one(examples, session):
             assert found, (piece, done.stdout)
 
 
-def test_the_table_reference_is_current():
-    reference = runpy.run_path(ROOT / "docs/table_reference.py")
+def follow(step, root):
+    """A step names its file on its first line. It is a whole new file, or one hunk of a diff."""
+    language, name, text = step
+    path = root / name
+    if language == "diff":
+        lines = text.splitlines(keepends=True)
+        old, new = ("".join(line[1:] for line in lines if line[0] != side) for side in "+-")
+        before = path.read_text("utf-8")
+        assert before.count(old) == 1, name
+        text = before.replace(old, new)
+    path.write_text(text, "utf-8")
+
+
+def test_the_walkthroughs_tests_fail_first_and_pass_at_its_end(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__", "releases", "fixtures")
+    for folder in ("evalplatform", "tests", "docs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=ignored)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    page = (ROOT / "docs/contributing.md").read_text("utf-8")
+    steps = re.findall(r"^```(py|diff)\n# (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    tests = [name for _, name, _ in steps if name.startswith("tests/")]
+    command = [sys.executable, "-m", "pytest", "-q", *tests]
+    for is_test, outcome in ((True, r"^3 failed in"), (False, r"^3 passed in")):
+        for step in steps:
+            if (step[1] in tests) == is_test:
+                follow(step, tmp_path)
+        printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+        assert re.search(outcome, printed, re.MULTILINE), printed
+
+
+@pytest.mark.parametrize("script", ["table_reference.py", "glossary_reference.py"])
+def test_a_generated_page_is_current(script):
+    reference = runpy.run_path(ROOT / "docs" / script)
     assert reference["PAGE"].read_text("utf-8") == reference["current_text"]()
 
 
