@@ -189,7 +189,7 @@ def test_ki_by_cheng_and_prusoff(lab):
         np.array(bounds(answers["all", "ic50"])) / 4
     )
     assert answers["all", "ki"]["standing"] == "supported" and " and Ki 3" in headline
-    assert "Cheng and Prusoff" in build_report(results).attachments["methods.txt"]
+    assert "Cheng and Prusoff" in build_report(results).methods
 
 
 def test_an_ic50_near_the_enzyme_points_to_morrison_and_the_advice_works(lab):
@@ -262,12 +262,11 @@ def test_independent_replicates_and_ratios(lab):
 
 def test_a_screen_is_ranked_and_its_weak_compounds_are_bounded(lab):
     results, headline, _ = answered(lab, MODEL, files(screen(12)))
-    assert headline.startswith("IC50 is determined for ") and " It is above " in headline
+    assert headline.startswith("IC50 is determined for ") and "\nIC50 is above " in headline
     report = build_report(results)
     assert report.table[0][:3] == ["Series", "IC50 (nM)", "h"] and len(report.table) == 13
-    (ranked,) = (
-        b for s in report.sections for b in s.blocks if getattr(b, "name", "") == "potencies"
-    )
+    ranked = report.lead[0]
+    assert ranked.name == "potencies"
     assert "IC50 (nM)" in render_svg(ranked)
 
 
@@ -378,7 +377,7 @@ def test_a_wrong_enzyme_concentration_contradicts_morrisons_fit(lab, stated):
     remedy = by_parameter(results.read(tables.MM_REMEDIES))
     assert remedy["enzyme"]["estimate"] == pytest.approx(expected[2], rel=0.01)
     assert remedy["ki_apparent"]["estimate"] == pytest.approx(expected[1], rel=0.02)
-    assert f"E was fixed at {stated} nM" in build_report(results).attachments["methods.txt"]
+    assert f"E was fixed at {stated} nM" in build_report(results).methods
 
 
 def test_an_ic50_under_half_the_enzyme_does_not_point_to_morrison(lab):
@@ -392,7 +391,7 @@ def test_a_screen_tells_inactive_and_extrapolated_compounds_from_measured_ones(l
     rates = files(curve("strong"), flat, weak, curve("resistant", ic50=150_000))
     results, headline, _ = answered(lab, f'{MODEL}reference = "strong"', rates)
     assert headline.startswith("IC50 is determined for 1 of 4 series.")
-    assert "extrapolated beyond the doses for weak. No inhibition is seen for flat." in headline
+    assert "extrapolated beyond the doses for weak.\nNo inhibition is seen for flat." in headline
     header, _, *lines = build_report(results).attachments["constants.md"].splitlines()
     cells = {line.split(" | ")[0][2:]: line.split(" | ")[1:] for line in lines}
     assert header.endswith("| IC50, fold | h, fold |") and "§ Extrapolated" in lines[-1]
@@ -413,7 +412,7 @@ def test_counts_that_rise_are_not_sent_round_by_percent_inhibition(lab):
 def test_the_methods_count_a_control_in_no_series(lab):
     rates = files(curve("a"), curve("b"), controls("DMSO", 100, 2))
     results = answered(lab, f'{MODEL}dose_response.top = "DMSO"', rates)[0]
-    assert "The 40 rates of 2 series" in build_report(results).attachments["methods.txt"]
+    assert "The 40 rates of 2 series" in build_report(results).methods
 
 
 @pytest.mark.parametrize("onset_s", [0, 100])

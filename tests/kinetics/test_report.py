@@ -1,5 +1,6 @@
 import html
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,11 @@ from tests.kinetics.series import (
 from tests.support import EXAMPLES
 
 
+def claims(found):
+    """All of a report's text, but for the meanings of its terms."""
+    return repr(replace(found, terms=()))
+
+
 def report(lab, rows, settings=""):
     return build_report(lab.results(KIND + settings + QUICK, {"r.csv": rows.write_csv()}))
 
@@ -34,7 +40,7 @@ def report(lab, rows, settings=""):
 @pytest.mark.parametrize(
     ("rate", "start"),
     [
-        (CURVED, "Km 3.97 (3.39 to 4.66) and Vmax 10.04 (9.47 to 10.68). The 95% intervals held"),
+        (CURVED, "Km 3.97 (3.39 to 4.66) and Vmax 10.04 (9.47 to 10.68).\nThe 95% intervals held"),
         (STRAIGHT, "The assay can't determine Km or Vmax. It does give Vmax/Km 0.5013 (0.4977 to"),
         (FLAT, "The assay can't determine Km, only that Km is below 0.189. It does give Vmax 5.15"),
         ([10 * s / (2 + s) for s in LEVELS], "Km 2.00 and Vmax 10.0, with no interval"),
@@ -44,9 +50,10 @@ def report(lab, rows, settings=""):
 def test_the_headline_claims_what_the_data_supports(lab, rate, start):
     found = report(lab, frame(LEVELS, rate))
     assert found.headline.startswith(start)
-    assert ("held in simulation" in repr(found)) == (rate == CURVED)
-    plots = [b for section in found.sections for b in section.blocks if isinstance(b, Plot)]
-    assert "Rates" in render_svg(plots[0])
+    assert ("held in simulation" in claims(found)) == (rate == CURVED)
+    blocks = [*found.lead, *(block for section in found.sections for block in section.blocks)]
+    drawn = [render_svg(block) for block in blocks if isinstance(block, Plot)]
+    assert "Substrate" in drawn[0]
 
 
 def test_a_closed_interval_is_not_confirmed_if_its_design_is_often_open(lab):
@@ -57,7 +64,7 @@ def test_a_closed_interval_is_not_confirmed_if_its_design_is_often_open(lab):
         ),
     )
     assert "to open" not in found.headline and "Simulation has not confirmed" in found.headline
-    assert "held in simulation" not in repr(found)
+    assert "held in simulation" not in claims(found)
     assert "Km is above the top substrate level" in repr(found.lead)
 
 
@@ -116,7 +123,7 @@ def test_the_puromycin_example(lab):
 def test_a_plate_names_what_it_could_not_determine(lab):
     found = report(lab, plate(a=CURVED, b=STRAIGHT, c=[0] * 5), 'reference = "a"')
     assert (
-        "1 of 3 series. The assay can't bound both Km and Vmax for b. Not fitted: c."
+        "1 of 3 series.\nThe assay can't bound both Km and Vmax for b.\nNot fitted: c."
         in found.headline
     )
     assert "held in simulation." not in found.headline
@@ -148,4 +155,4 @@ def test_lack_of_fit_withdraws_the_level_and_the_difference(lab):
         ("good", "supported"),
         ("bad", "contradicted"),
     }
-    assert "held in simulation" not in repr(report(lab, frame(substrate, bad)))
+    assert "held in simulation" not in claims(report(lab, frame(substrate, bad)))

@@ -129,9 +129,9 @@ def test_each_series_may_have_its_own_law_and_weights(lab):
     assert ratios.filter(series="steep")["parameter"].to_list() == ["vmax"]
     assert ratios.filter(series="bent", parameter="km")["p"].item() > 0.05
     assert "contradict" not in headline
-    report = build_report(results).attachments
-    assert "| Km (µM) | K½ (µM) | h | Ki (µM) |" in report["constants.md"]
-    assert "rates of steep were fitted to the Hill equation" in report["methods.txt"]
+    report = build_report(results)
+    assert "| Km (µM) | K½ (µM) | h | Ki (µM) |" in report.attachments["constants.md"]
+    assert "rates of steep were fitted to the Hill equation" in report.methods
 
 
 def test_the_advice_for_one_of_several_series_works_as_it_is_written(lab):
@@ -150,11 +150,11 @@ def test_curves_of_doses_need_a_study_of_their_own(lab):
 def test_the_methods_paragraph_has_the_counts_and_what_was_left_out(lab):
     rule = 'exclude = [{ reason = "a bubble", where = { source_row = 2 } }]'
     results = answered(lab, f'evidence = "synthetic"\n{rule}', files(assays(1)))[0]
-    text = build_report(results).attachments["methods.txt"]
+    text = build_report(results).methods
     assert text.startswith(
         "The 23 rates of one series were fitted to the Michaelis-Menten equation"
     )
-    assert "1 rate (a bubble)" in text and "Bates and Watts" in text and "synthetic." in text
+    assert "1 rate (a bubble)" in text and "Bates and Watts" in text
 
 
 def test_a_hill_slope_that_a_dilution_error_would_give_is_only_a_caution():

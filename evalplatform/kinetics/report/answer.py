@@ -11,7 +11,6 @@ from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.reports.wording import capitalised, count, level_percent, listing, number, percent
 
 MOST_SERIES_IN_HEADLINE, _MOST_REMEDIES = 2, 3
-_NOT_FITTED = ("too-few-levels", "no-positive-rate")
 
 
 def _stated(fit: Fit, parameter: str) -> str:
@@ -56,7 +55,7 @@ def _stated_parameters(fit: Fit) -> list[str]:
 
 def _finding(fit: Fit) -> str:
     reason = fit.row["interval_reason"]
-    if fit.row["status"] in _NOT_FITTED:
+    if not fit.is_fitted:
         return _why_not_fitted(fit)
     if fit.is_flat:
         return f"no inhibition is seen, so there is no {SYMBOLS[fit.half]}"
@@ -75,16 +74,26 @@ def _what_is_contradicted(fit: Fit) -> str:
     return f"this {listing([SYMBOLS[name] for name in names])}" if is_of_some else "this fit"
 
 
-def _sentences(fit: Fit) -> list[str]:
+def _verdict(fit: Fit) -> str:
     text = _finding(fit)
     text = capitalised(text) if fit.name == UNNAMED else f"For {fit.name}: {text}"
-    if not fit.against:
-        return [f"{text}.", *fit.cautions]
-    contradiction = f"The rates contradict {_what_is_contradicted(fit)}."
-    return [f"{text}.", contradiction, fit.against, *fit.cautions]
+    if fit.against:
+        return f"{text}. The rates contradict {_what_is_contradicted(fit)}."
+    return f"{text}."
 
 
-def _unconfirmed(summary: Summary, fit: Fit) -> list[str]:
+def _lines_of_few(series: Sequence[Fit]) -> list[str]:
+    """The verdicts share the first line. What speaks against each fit follows."""
+    fits = sorted(series, key=lambda fit: not fit.against)
+    doubts = [
+        f"For {fit.name}: {text}" if len(fits) > 1 else text
+        for fit in fits
+        for text in filter(None, [fit.against, *fit.cautions])
+    ]
+    return [" ".join(map(_verdict, fits)), *doubts]
+
+
+def unconfirmed(summary: Summary, fit: Fit) -> list[str]:
     """The lower bound of an infinite constant is shown too, and was not simulated."""
     bounded = [n for n, answer in fit.answers.items() if (answer.low, answer.high) != (None, None)]
     return [name for name in bounded if not summary.has_held(fit, name)]
@@ -104,7 +113,7 @@ def _standing(summary: Summary) -> str:
         return f"The {level} intervals are over independent replicates."
     held, plain = f"The {level} intervals held in simulation", f"These are {level} intervals."
     clear = [fit for fit in shown if not fit.cautions]
-    confirmed = [fit for fit in clear if not _unconfirmed(summary, fit)]
+    confirmed = [fit for fit in clear if not unconfirmed(summary, fit)]
     if len(confirmed) == len(summary.series):
         return f"{held}."
     if confirmed:
@@ -116,7 +125,7 @@ def _standing(summary: Summary) -> str:
     if not clear:
         return plain
     if len(clear) == 1 and summary.has_held(clear[0], clear[0].half):
-        symbols = listing([SYMBOLS[name] for name in _unconfirmed(summary, clear[0])])
+        symbols = listing([SYMBOLS[name] for name in unconfirmed(summary, clear[0])])
         return f"{held}, but that is not confirmed for {symbols}."
     if any(fit.name in summary.supported for fit in clear):
         return f"{plain} Simulation has not confirmed the level."
@@ -159,12 +168,13 @@ def _range_of(rows: Sequence[Row]) -> str:
     return f"from {rounded(min(values), 3)} to {with_unit(max(values), rows[0]['unit'], 3)}"
 
 
-def _beyond_the_doses(lacking: Sequence[Fit], outside: Sequence[Fit]) -> Iterator[str]:
+def _beyond_the_doses(symbol: str, lacking: Sequence[Fit], outside: Sequence[Fit]) -> Iterator[str]:
     rows = [(fit.name, fit.intervals[fit.half]) for fit in lacking if not fit.is_flat]
     if bounds := [f"{bound_text(row, row['unit'])} for {name}" for name, row in rows]:
-        yield f"It is {listing(bounds, 3)}."
+        yield f"{symbol} is {listing(bounds, 3)}."
     if outside:
-        yield f"It is extrapolated beyond the doses for {listing([f.name for f in outside], 3)}."
+        names = listing([fit.name for fit in outside], 3)
+        yield f"{symbol} is extrapolated beyond the doses for {names}."
     if flat := [fit.name for fit in lacking if fit.is_flat]:
         yield f"No inhibition is seen for {listing(flat, 3)}."
 
@@ -186,13 +196,11 @@ def _plate_sentences(summary: Summary) -> list[str]:
         own = [fit.intervals[name] for fit in fits if name in fit.intervals and fit.is_closed(name)]
         span = _range_of(own)
         sentences.append(f"{SYMBOLS[name]} is determined for {len(own):,}{span and f', {span}'}.")
-    unfitted = [fit.name for fit in fits if fit.row["status"] in _NOT_FITTED]
-    lacking = [
-        f for f in fits if f.stands and not f.is_determined and f.row["status"] not in _NOT_FITTED
-    ]
+    unfitted = [fit.name for fit in fits if not fit.is_fitted]
+    lacking = [f for f in fits if f.stands and not f.is_determined and f.is_fitted]
     if summary.is_of_doses:
         outside = [fit for fit in closed if fit.has_finding("extrapolated")]
-        sentences += _beyond_the_doses(lacking, outside)
+        sentences += _beyond_the_doses(symbol, lacking, outside)
     elif lacking:
         names = listing([fit.name for fit in lacking], 3)
         sentences.append(f"The assay can't bound both {symbol} and Vmax for {names}.")
@@ -247,16 +255,15 @@ def headline(summary: Summary) -> str:
     if not summary.series:
         return _designs_sentence(summary)
     if len(summary.series) <= MOST_SERIES_IN_HEADLINE:
-        first = sorted(summary.series, key=lambda fit: not fit.against)
-        sentences = [sentence for fit in first for sentence in _sentences(fit)]
+        lines = _lines_of_few(summary.series)
     else:
-        sentences = [*_plate_sentences(summary), *_findings_of_many(summary)]
-    sentences += [_laws_sentence(summary), _standing(summary), _comparison_sentence(summary)]
-    sentences += summary.lost_wells
+        lines = [*_plate_sentences(summary), *_findings_of_many(summary)]
+    lines.append(f"{_laws_sentence(summary)} {_standing(summary)}".strip())
+    lines += [_comparison_sentence(summary), *summary.lost_wells]
     misshapen = summary.diagnostics.filter(holds=False, cause="shape")
     if summary.lacks_blanks and misshapen.height:
-        sentences.append("No well is marked as a blank, so a background rate may be the cause.")
-    return " ".join(filter(None, sentences))
+        lines.append("No well is marked as a blank, so a background rate may be the cause.")
+    return "\n".join(filter(None, lines))
 
 
 def headline_standings(summary: Summary) -> list[str]:
@@ -274,8 +281,12 @@ def _outlook(row: Row) -> str:
     )
 
 
+def advised_levels(planned: Row, unit: str | None) -> str:
+    return listing(planned["add_substrate"].split(", ")) + (f" {unit}" if unit else "")
+
+
 def advice_text(name: str, planned: Row, further: Row, unit: str | None) -> str:
-    levels = listing(planned["add_substrate"].split(", ")) + (f" {unit}" if unit else "")
+    levels = advised_levels(planned, unit)
     start = "Add" if name == UNNAMED else f"{name}: add"
     text = f"{start} substrate at {levels}, with {count(planned['repeats'], 'rate')} at each."
     if not planned["replicates"]:

@@ -9,12 +9,12 @@ import polars as pl
 from evalplatform.kinetics import plate_tables
 from evalplatform.kinetics.analysis.assay import KEY, fit_name
 from evalplatform.kinetics.analysis.models import SYMBOLS
-from evalplatform.kinetics.numbers import NOT_DETERMINED, interval_text
+from evalplatform.kinetics.numbers import NOT_DETERMINED, interval_text, marked
 from evalplatform.kinetics.reading.units import SECONDS, TIME_NAMES
 from evalplatform.kinetics.report.summary import Row
 from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
 from evalplatform.pipeline.steps import Results
-from evalplatform.reports.blocks import Block, Callout, Cell, Grid, Paragraph, Plot
+from evalplatform.reports.blocks import NARROW_INCHES, Block, Callout, Cell, Grid, Paragraph, Plot
 from evalplatform.reports.figures import GREY, MOST_VECTOR_POINTS
 from evalplatform.reports.wording import level_percent, listing, shorten
 
@@ -41,8 +41,8 @@ def constant_text(row: Row) -> str:
         return NOT_DETERMINED
     mark = "‡" if row["departure"] else ""
     if row["unit"] in _PER_TIME:
-        return interval_text(row, 1 / _PER_TIME[row["unit"]], "s⁻¹") + mark
-    return interval_text(row, unit=row["unit"]) + mark
+        return marked(interval_text(row, 1 / _PER_TIME[row["unit"]], "s⁻¹"), mark)
+    return marked(interval_text(row, unit=row["unit"]), mark)
 
 
 def _grid(fits: pl.DataFrame, level: float) -> Grid:
@@ -71,7 +71,7 @@ def _cautions(fits: pl.DataFrame) -> list[Block]:
 def _draw(readings: pl.DataFrame, unit: str, figure: "Figure") -> None:
     from matplotlib import colormaps
 
-    curves, residuals = figure.subplots(1, 2)
+    curves, residuals = figure.subplots(2, sharex=True, height_ratios=(3, 2))
     levels = sorted(readings["substrate"].unique(), reverse=True)
     colours = dict(zip(levels, colormaps["viridis"](np.linspace(0, 0.9, len(levels))), strict=True))
     is_dense = readings.height > MOST_VECTOR_POINTS
@@ -85,7 +85,7 @@ def _draw(readings: pl.DataFrame, unit: str, figure: "Figure") -> None:
         (lines[level],) = curves.plot(times, fitted, lw=0.8, color=colours[level])
         residuals.plot(times, signal - fitted, lw=0.6, alpha=0.8, **style)
     residuals.axhline(0, color=GREY, lw=0.8)
-    curves.set(xlabel="Time (s)", ylabel="Signal")
+    curves.set(ylabel="Signal")
     residuals.set(xlabel="Time (s)", ylabel="Signal less the fit")
     named = levels[:: 1 + (len(levels) - 1) // _MOST_IN_LEGEND]
     labels = [f"{level:g}" for level in named]
@@ -107,7 +107,8 @@ def _plots(results: Results[KineticsSettings], fits: pl.DataFrame) -> list[Block
                 f"{subject} with the fitted curves, and their residuals. Residuals that fan out "
                 "come from pipetting; those that bend together depart from the law."
             )
-            plots.append(Plot(f"whole curves {number}", caption, partial(_draw, own, unit)))
+            draw = partial(_draw, own, unit and shorten(unit, 12))
+            plots.append(Plot(f"whole curves {number}", caption, draw, 4.2, NARROW_INCHES))
     if km.height > _MOST_DRAWN:
         plots.append(Paragraph(f"{_MOST_DRAWN} of the {km.height:,} series are drawn."))
     return plots

@@ -1,18 +1,19 @@
 """Figures of the rates: points, curves and bands; residuals; profiles."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.analysis.solver.batch import Flags, Floats
 from evalplatform.kinetics.analysis.solver.fit import VMAX_BOX
 from evalplatform.kinetics.report.drawn import Drawn
+from evalplatform.kinetics.report.log_ticks import few_log_ticks
 from evalplatform.kinetics.report.summary import Scales, Summary
-from evalplatform.reports.blocks import Plot
+from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.figures import (
     BLUE,
     GREY,
@@ -20,8 +21,6 @@ from evalplatform.reports.figures import (
     ORANGE,
     PALETTE,
     RED,
-    is_narrow,
-    plain_log_ticks,
 )
 from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import shorten
@@ -31,11 +30,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_OVERLAID = 8
-_PANELS_ACROSS, _MOST_IN_LEGEND = 4, 12
+_PANELS_ACROSS = 2
+_MOST_PANELS = 12
+_MOST_IN_LEGEND = 10
+_LEGEND_ROW_INCHES = 0.2
+_LEGEND_CHARACTERS = 44
 _LOG_AXIS_FOLD = 200
 _MARKERS = "os^Dv<>P"
 _SIDES = {"low": "below", "high": "above"}
-_BAND = "Shading is the pointwise profile band."
+_BAND = "Shading shows the curve's uncertainty at each concentration."
 
 
 class _Axis(NamedTuple):
@@ -101,19 +104,20 @@ def _inhibitor_legend(scales: Scales, colours: dict[float, Any], figure: "Figure
 
     shown = list(colours)[:: math.ceil(len(colours) / _MOST_IN_LEGEND)]
     handles = [Line2D([], [], color=colours[level], marker="o", ms=4) for level in shown]
-    title = _label("Inhibitor", scales.units.inhibitor)
-    figure.legend(
-        handles, [f"{level:g}" for level in shown], title=title, loc="outside right upper"
-    )
+    title = _label("Inhibitor", scales.units.inhibitor, 10)
+    labels = [f"{level:g}" for level in shown]
+    title = title.replace(" ", "\n", 1)
+    figure.legend(handles, labels, title=title, loc="outside right upper", handlelength=1)
 
 
-def _label(name: str, unit: str | None) -> str:
-    return f"{name} ({shorten(unit)})" if unit else name
+def _label(name: str, unit: str | None, most_characters: int = 20) -> str:
+    return f"{name} ({shorten(unit, most_characters)})" if unit else name
 
 
-def _log_x(axes: "Axes") -> None:
+def _log_x(axes: "Axes", most_ticks: int) -> None:
     axes.set_xscale("log")
-    plain_log_ticks(axes.xaxis)
+    axes.autoscale(axis="x")
+    few_log_ticks(axes.xaxis, most_ticks)
 
 
 def _draw_points(
@@ -148,11 +152,11 @@ def _draw_rates(
         if drawn.has_band:
             band = drawn.curves.band(grid, drawn.fit.row["threshold"])
             axes.fill_between(grid, *band, color=colour, alpha=0.16, lw=0)
-    if log:
-        _log_x(axes)
     # From a rate of zero, so that a flat curve looks flat.
     axes.update_datalim([(positive.min(initial=axis.ends[1]) if log else 0, 0)])
     axes.autoscale()
+    if log:
+        _log_x(axes, 5)
 
 
 def _draw_residuals(axes: "Axes", drawn: Drawn, axis: _Axis, colours: dict[float, Any]) -> None:
@@ -163,9 +167,9 @@ def _draw_residuals(axes: "Axes", drawn: Drawn, axis: _Axis, colours: dict[float
     axes.axhline(0, color=GREY, lw=0.8)
     shades = [colours.get(level, BLUE) for level in drawn.inhibitor[shown]]
     axes.scatter(axis.places(drawn)[shown], residual, 12, shades)
-    axes.set(ylabel="Rate minus curve (%)" if relative else "Rate minus curve", title="Residuals")
+    axes.set(ylabel="Residual (%)" if relative else "Residual")
     if axis.is_log:
-        _log_x(axes)
+        _log_x(axes, 5)
 
 
 def _draw_profile(axes: "Axes", drawn: Drawn, parameter: str, heading: str) -> None:
@@ -189,14 +193,12 @@ def _draw_profile(axes: "Axes", drawn: Drawn, parameter: str, heading: str) -> N
             axes.plot(bound, row["threshold"], "o", ms=4, color=RED)
         axes.set_ylim(row["rss"] - 0.1 * rise, row["threshold"] + rise)
     if log := ends[1] > 8 * ends[0]:
-        _log_x(axes)
+        _log_x(axes, 3)
+    else:
+        axes.locator_params(axis="x", nbins=3)
     sides = [word for side, word in _SIDES.items() if interval[f"{side}_reason"]]
-    title = f"Profile: open {' and '.join(sides)}" if sides else "Profile"
-    if "refitted-at-box" in (interval["low_reason"], interval["high_reason"]):
-        title += (
-            f"\n({SYMBOLS['vmax' if parameter == 'km' else 'km']} reaches the limit of the search)"
-        )
-    axes.set(xlabel=f"{heading}, log scale" if log else heading, ylabel="RSS", title=title)
+    title = f"Open {' and '.join(sides)}" if sides else "Profile"
+    axes.set(xlabel=f"{heading}\nlog scale" if log else heading, title=title)
 
 
 def _profiled(drawn: Drawn) -> list[str]:
@@ -205,51 +207,77 @@ def _profiled(drawn: Drawn) -> list[str]:
     return ["km"] if drawn.has_profiles and drawn.fit.row["status"] == "bound" else []
 
 
-def _draw_detail(scales: Scales, drawn: Drawn, figure: "Figure") -> None:
+def _draw_detail(scales: Scales, drawn: Drawn, of_rates: Sequence[str], figure: "Figure") -> None:
+    """`of_rates` are the panels that take a whole row, above the profiles."""
     axis, profiled = _Axis.of(scales, [drawn]), _profiled(drawn)
     colours = _inhibitor_colours([drawn])
-    panels = (
-        ["rates", *profiled] if drawn.fit.estimates is None else ["rates", "residuals", *profiled]
-    )
-    mosaic: Any = [panels[:2], panels[2:]] if len(panels) == 4 else [panels]
+    mosaic: Any = [[name] * max(len(profiled), 1) for name in of_rates]
+    if profiled:
+        mosaic.append(profiled)
     axes = figure.subplot_mosaic(mosaic)
-    figure.suptitle(shorten(drawn.fit.name, 70), x=0.01, ha="left", weight="bold", size=10)
-    level_label = _level_label(scales, drawn, axis)
-    _draw_rates(axes["rates"], drawn, axis, colours)
-    axes["rates"].set(xlabel=level_label, ylabel=_label("Rate", scales.units.rate), title="Rates")
+    for each in axes.values():
+        each.locator_params(nbins=4)
+    figure.suptitle(shorten(drawn.fit.name, 32), x=0.01, ha="left", weight="bold", size=10)
+    if "rates" in axes:
+        _draw_rates(axes["rates"], drawn, axis, colours)
+        axes["rates"].set(ylabel=_label("Rate", scales.units.rate, 14))
     if "residuals" in axes:
         _draw_residuals(axes["residuals"], drawn, axis, colours)
-        axes["residuals"].set(xlabel=level_label)
+    if of_rates:
+        axes[of_rates[-1]].set(xlabel=_level_label(scales, drawn, axis))
     for parameter in profiled:
-        _draw_profile(axes[parameter], drawn, parameter, shorten(scales.heading(parameter), 44))
+        _draw_profile(axes[parameter], drawn, parameter, shorten(scales.heading(parameter), 22))
+    if profiled:
+        axes[profiled[0]].set(ylabel="RSS")
     if colours:
         _inhibitor_legend(scales, colours, figure)
 
 
-def detail_plot(summary: Summary, drawn: Drawn, number: int) -> Plot:
+def _detail_caption(drawn: Drawn) -> str:
     row = drawn.fit.row
-    caption = "The rates. No curve was fitted."
+    residuals = "Residuals should lie around zero without a pattern, in a band of one width."
     if drawn.has_band:
-        caption = (
-            f"{_BAND} Each profile is the least RSS with that parameter held fixed; the interval "
-            "ends where it meets the dashed threshold, unless the search reaches its limit first."
+        return (
+            f"{residuals} Each profile is the least residual sum of squares (RSS) with that "
+            "constant held fixed; the interval ends where it meets the dashed threshold, unless "
+            "the search reaches its limit first."
         )
-    elif drawn.remedy:
-        caption = f"The dashed curve is contradicted. The solid one is the fit {drawn.remedy.text}."
-    elif row["status"] == "bound" and drawn.fit.estimates is None:
-        caption = "The best fit lies on the edge of the search, so there is no estimate to draw."
-    elif drawn.fit.is_closed(drawn.fit.half) or row["threshold"]:
-        caption = "Residuals should lie around zero without a pattern, in a band of one width."
-    elif drawn.fit.estimates:
-        caption = "The rates lie on the curve to rounding, so there is no interval."
-    draw = partial(_draw_detail, summary.scales, drawn)
-    return Plot(f"fit {number} {drawn.fit.name}", caption, draw, 5.2 if drawn.has_band else 2.9)
+    if drawn.remedy:
+        return f"The dashed curve is contradicted. The solid one is the fit {drawn.remedy.text}."
+    if row["status"] == "bound" and drawn.fit.estimates is None:
+        return "The best fit lies on the edge of the search, so there is no estimate to draw."
+    if drawn.fit.is_closed(drawn.fit.half) or row["threshold"]:
+        return residuals
+    if drawn.fit.estimates:
+        return "The rates lie on the curve to rounding, so there is no interval."
+    return "The rates. No curve was fitted."
+
+
+def detail_plots(
+    summary: Summary, drawn: Drawn, number: int, *, is_in_overview: bool
+) -> list[Plot]:
+    """None if it would only repeat the overview."""
+    of_rates = ["rates"] if drawn.remedy or not is_in_overview else []
+    if drawn.fit.estimates is not None:
+        of_rates.append("residuals")
+    if not (rows := len(of_rates) + bool(_profiled(drawn))):
+        return []
+    draw = partial(_draw_detail, summary.scales, drawn, of_rates)
+    name, height = f"fit {number} {drawn.fit.name}", 0.9 + 1.5 * rows
+    return [Plot(name, _detail_caption(drawn), draw, height, NARROW_INCHES)]
+
+
+def _legend_labels(drawn: Sequence[Drawn]) -> tuple[list[str], int]:
+    """With as many columns as they leave room for."""
+    labels = short_labels((each.fit.name for each in drawn), 32)
+    return labels, max(1, _LEGEND_CHARACTERS // (max(map(len, labels)) + 5))
 
 
 def _draw_overlay(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> None:
     from matplotlib.lines import Line2D
 
     axes, axis, colours = figure.subplots(), _Axis.of(scales, drawn), _inhibitor_colours(drawn)
+    axes.locator_params(nbins=5)
     for style, each in enumerate(drawn):
         _draw_rates(axes, each, axis, colours, style)
     axes.set(xlabel=_level_label(scales, drawn[0], axis), ylabel=_label("Rate", scales.units.rate))
@@ -259,40 +287,49 @@ def _draw_overlay(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> N
         handles = [
             Line2D([], [], color=PALETTE[i], marker=_MARKERS[i], ms=4) for i in range(len(drawn))
         ]
-        place: Any = "outside lower left" if is_narrow(figure) else "outside right upper"
-        figure.legend(handles, short_labels((each.fit.name for each in drawn), 36), loc=place)
+        labels, columns = _legend_labels(drawn)
+        figure.legend(handles, labels, loc="outside upper center", ncols=columns, columnspacing=1)
 
 
 def _draw_panels(scales: Scales, drawn: Sequence[Drawn], figure: "Figure") -> None:
-    from matplotlib.ticker import LogLocator
-
-    across = min(len(drawn), 2 if is_narrow(figure) else _PANELS_ACROSS)
-    axis = _Axis.of(scales, drawn)
-    colours, titles = _inhibitor_colours(drawn), short_labels((d.fit.name for d in drawn), 22)
+    axis, colours = _Axis.of(scales, drawn), _inhibitor_colours(drawn)
+    titles = short_labels((each.fit.name for each in drawn), 14 if colours else 19)
     for index, each in enumerate(drawn, start=1):
-        axes = figure.add_subplot(math.ceil(len(drawn) / across), across, index)
-        axes.locator_params(nbins=3)
+        axes = figure.add_subplot(math.ceil(len(drawn) / _PANELS_ACROSS), _PANELS_ACROSS, index)
+        axes.locator_params(nbins=2)
         _draw_rates(axes, each, axis, colours)
-        if axes.get_xscale() == "log":
-            axes.xaxis.set_major_locator(LogLocator(numticks=4))
+        if axis.is_log:
+            few_log_ticks(axes.xaxis, 3)
         axes.set_title(titles[index - 1], size=8.5)
-        axes.tick_params(labelsize=7)
-    figure.supxlabel(_level_label(scales, drawn[0], axis), size=9)
+        axes.tick_params(labelsize=8)
+        if index > len(drawn) - _PANELS_ACROSS:
+            label = _level_label(scales, drawn[0], axis)
+            axes.set_xlabel(textwrap.fill(label, 18), size=8)
     figure.supylabel(_label("Rate", scales.units.rate), size=9)
     if colours:
         _inhibitor_legend(scales, colours, figure)
 
 
-def overview_plot(summary: Summary, drawn: Sequence[Drawn]) -> Plot:
+def _overlay_plot(summary: Summary, drawn: Sequence[Drawn]) -> Plot:
+    labels, columns = _legend_labels(drawn)
+    height = 2.7 + _LEGEND_ROW_INCHES * math.ceil(len(labels) / columns)
+    draw = partial(_draw_overlay, summary.scales, drawn)
+    return Plot("curves", _caption(summary, drawn), draw, height, NARROW_INCHES)
+
+
+def overview_plots(summary: Summary, drawn: Sequence[Drawn]) -> list[Plot]:
     """Overlaid, unless there are too many, or each has a curve for every inhibitor level."""
-    caption = _caption(summary, drawn)
-    if len(drawn) < len(summary.curves):
-        caption += f" These are the first {len(drawn)} of {len(summary.curves):,} fits."
     inhibited = any(each.inhibitor.any() for each in drawn)
     if len(drawn) <= (1 if inhibited else MOST_OVERLAID):
-        draw = partial(_draw_overlay, summary.scales, drawn)
-        return Plot("curves", caption, draw, 3.8, narrow_height_inches=3.2 + 0.2 * len(drawn))
-    height = max(3.0, 0.4 + 1.5 * math.ceil(len(drawn) / _PANELS_ACROSS))
-    narrow_height = 0.8 + 1.5 * math.ceil(len(drawn) / 2)
-    draw = partial(_draw_panels, summary.scales, drawn)
-    return Plot("curves", caption, draw, height, narrow_height_inches=narrow_height)
+        return [_overlay_plot(summary, drawn)]
+    plots = []
+    for start in range(0, len(drawn), _MOST_PANELS):
+        part = drawn[start : start + _MOST_PANELS]
+        caption = _caption(summary, part)
+        if len(part) < len(summary.curves):
+            caption += f" Fits {start + 1} to {start + len(part)} of {len(summary.curves):,}."
+        name = f"curves from {start + 1}" if start else "curves"
+        height = max(2.6, 0.6 + 1.25 * math.ceil(len(part) / _PANELS_ACROSS))
+        draw = partial(_draw_panels, summary.scales, part)
+        plots.append(Plot(name, caption, draw, height, NARROW_INCHES))
+    return plots

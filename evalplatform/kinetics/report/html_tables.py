@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from evalplatform.kinetics.analysis.models import SYMBOLS, Model
-from evalplatform.kinetics.numbers import interval_text
+from evalplatform.kinetics.numbers import as_typed, interval_text, marked
 from evalplatform.kinetics.report.summary import Fit, Row, Summary
 from evalplatform.reports.blocks import Badge, Cell, Grid
-from evalplatform.reports.wording import number, p_value, percent, span
+from evalplatform.reports.numerals import out_of
+from evalplatform.reports.wording import listing, number, p_value, percent, span
 
 MOST_ROWS = 100
 MOST_UNFOLDED_ROWS = 30
@@ -64,7 +65,7 @@ def replicate_grid(summary: Summary, fits: Sequence[Fit]) -> Grid:
         for fit in fits[:MOST_ROWS]
     ]
     header = ["Series", "Rates", *map(summary.heading, names)]
-    caption = "Each replicate's own fit, with profile intervals at a nominal level"
+    caption = "Each replicate's own fit, with profile intervals that were not simulated"
     return Grid(header, rows, caption, MOST_ROWS, "mm_intervals", len(fits), folded=True)
 
 
@@ -97,16 +98,16 @@ def comparison_grid(summary: Summary) -> Grid:
         [
             row["series"],
             SYMBOLS[row["parameter"]],
-            interval_text(row | {"estimate": row["ratio"]}) + "‡" * row["is_contradicted"],
+            marked(interval_text(row | {"estimate": row["ratio"]}), "‡" * row["is_contradicted"]),
             p_value(row["p"]),
             p_value(row["p_holm"]),
         ]
         for row in table.head(MOST_ROWS).iter_rows(named=True)
     ]
-    header = ["Series", "Parameter", "Ratio, with its nominal interval", "p", "p, Holm"]
+    header = ["Series", "Parameter", "Ratio", "p", "p, Holm"]
     folded = table.height > MOST_UNFOLDED_ROWS
     caption = (
-        "Every ratio"
+        "Every ratio, with its interval"
         + ". ‡ A fit is contradicted, so there is no test" * table["is_contradicted"].any()
     )
     return Grid(header, rows, caption, MOST_ROWS, "mm_comparisons", table.height, folded)
@@ -125,7 +126,7 @@ def coverage_grid(coverage: pl.DataFrame) -> Grid:
         [
             row["design"],
             SYMBOLS[row["parameter"]],
-            f"{row['covered']:,} of {row['with_estimate']:,}",
+            out_of(row["covered"], row["with_estimate"]),
             percent(row["coverage"]),
             span(row["wilson_low"], row["wilson_high"], percent),
             percent(row["no_estimate_share"]),
@@ -143,16 +144,19 @@ def coverage_grid(coverage: pl.DataFrame) -> Grid:
 
 def design_grid(summary: Summary) -> Grid:
     rows: list[list[Cell]] = []
-    for design in summary.settings.coverage.designs:
+    designs = summary.settings.coverage.designs
+    truths = [design.truths(summary.settings.law_for(design)) for design in designs]
+    names = list(dict.fromkeys(name for truth in truths for name in truth))
+    for design, truth in zip(designs, truths, strict=True):
         levels = design.substrate or design.inhibitor or []
-        truths = design.truths(summary.settings.law_for(design))
         rows.append(
             [
                 design.name,
                 len(levels),
-                ", ".join(f"{level:g}" for level in sorted(set(levels))),
-                ", ".join(f"{SYMBOLS[name]} {value:g}" for name, value in truths.items()),
-                f"{design.noise_sd:g}",
+                listing([as_typed(level) for level in sorted(set(levels))], len(levels)),
+                *(as_typed(truth[name]) if name in truth else None for name in names),
+                as_typed(design.noise_sd),
             ]
         )
-    return Grid(["Design", "Rates", "Levels", "Truth", "Noise SD"], rows, "The declared designs")
+    header = ["Design", "Rates", "Levels", *(f"True {SYMBOLS[name]}" for name in names), "Noise SD"]
+    return Grid(header, rows, "The declared designs")

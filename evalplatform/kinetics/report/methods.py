@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from evalplatform import __version__
 from evalplatform.kinetics.analysis.assay import CONTROL, ENZYME, Assay
 from evalplatform.kinetics.analysis.models import PLATEAUS, SYMBOLS
 from evalplatform.kinetics.numbers import with_unit
@@ -57,8 +56,8 @@ def _doses(summary: Summary) -> Iterator[str]:
         substrate = f"S/Km = {doses.substrate / doses.km:.4g}" if doses.substrate else ""
         known = substrate or f"Km = {with_unit(doses.km, summary.units.substrate)}"
         yield (
-            f"Ki is {SYMBOLS[summary.half]} / (1 + S/Km), with {known} taken "
-            "as exact and the inhibition as competitive (Cheng and Prusoff, 1973)."
+            f"Ki was taken as {SYMBOLS[summary.half]} / (1 + S/Km), with {known} "
+            "assumed exact and the inhibition competitive (Cheng and Prusoff, 1973)."
         )
 
 
@@ -66,21 +65,21 @@ def _intervals(summary: Summary) -> Iterator[str]:
     settings, level = summary.settings, level_percent(summary.settings.level)
     if settings.independent:
         yield (
-            "Each independent replicate was fitted alone. Constants are their geometric means, "
-            f"with {level} Student's t intervals on the logarithmic scale."
+            "Each independent replicate was fitted alone. Constants were their geometric means, "
+            f"with {level} t intervals (Student, 1908) on the logarithmic scale."
         )
     else:
         yield (
-            f"Replicates were pooled, and {level} confidence intervals are from the profile "
+            f"Replicates were pooled, and {level} confidence intervals were from the profile "
             "likelihood with an F threshold (Bates and Watts, 1988)."
         )
     if summary.comparisons.height:
-        method = "Welch's t test on the replicates' logarithms"
+        method = "a t test with unequal variances (Welch, 1947) on the replicates' logarithms"
         if not settings.independent:
             method = "combining the two profile intervals (Zou and Donner, 2008)"
         yield (
             f"Series were compared with {settings.reference} by {method}, and p values were "
-            "adjusted over the series by Holm's method."
+            "adjusted over the series by the method of Holm (1979)."
         )
 
 
@@ -93,6 +92,16 @@ def _enzyme(summary: Summary, assays: Sequence[Assay]) -> Iterator[str]:
         yield f"The active enzyme E was fixed at {amounts} {summary.units.inhibitor}."
 
 
+def _designs(summary: Summary) -> str:
+    """For a study without rates."""
+    laws = listing([f"{law.title}{_CITED.get(law.name, '')}" for law in summary.laws])
+    return (
+        f"Assays were simulated from {laws} under {count(len(summary.declared), 'design')} "
+        f"({listing(summary.declared)}), and each was fitted by least squares. Confidence "
+        "intervals were from the profile likelihood with an F threshold (Bates and Watts, 1988)."
+    )
+
+
 def _simulation(summary: Summary) -> Iterator[str]:
     covered = summary.coverage["coverage"].drop_nulls().to_list()
     if covered:
@@ -100,9 +109,15 @@ def _simulation(summary: Summary) -> Iterator[str]:
         assays = count(summary.settings.simulated_replicates, "synthetic assay")
         shares = " to ".join(dict.fromkeys([percent(min(covered)), percent(max(covered))]))
         yield (
-            f"In {assays} for {'each of ' * (len(summary.supported) > 1)}{designs}, "
+            f"In {assays} with Gaussian noise for "
+            f"{'each of ' * (len(summary.supported) > 1)}{designs}, "
             f"{level_percent(summary.settings.level)} profile intervals held the true value "
-            f"{shares} of the time."
+            f"{shares} of the time, among the assays that gave an estimate."
+        )
+    if failing := sum(not held for held in summary.supported.values()):
+        yield (
+            f"For {count(failing, 'design')}, the intervals too often missed the true value or "
+            "lacked a bound."
         )
 
 
@@ -140,10 +155,10 @@ def methods_paragraph(
         sentences += [*_fitting(summary, assays), *_doses(summary), *_enzyme(summary, assays)]
         sentences += [*_intervals(summary), *_findings(summary)]
         sentences.append(_left_out(left_out, "well" if of_plates else "rate"))
+    else:
+        sentences.append(_designs(summary))
     sentences += _simulation(summary)
-    if settings.evidence == "synthetic" or not summary.series:
-        sentences.append("All data are synthetic.")
-    return " ".join([*filter(None, sentences), f"The analysis used evalplatform {__version__}."])
+    return " ".join(filter(None, sentences))
 
 
 def search_text(summary: Summary, *, has_blanks: bool) -> str:
@@ -186,7 +201,7 @@ def limits(summary: Summary) -> list[str]:
             'measure several and set replicates = "independent".',
         )
     if not summary.comparisons.is_empty():
-        found.append("The ratios' intervals were not simulated, so their level is nominal.")
+        found.append("The ratios' intervals were not tested by simulation.")
     if any("kcat" in fit.intervals for fit in summary.series):
         found.append("kcat takes the amount of enzyme as exact, and all of it as active.")
     if summary.is_of_doses:

@@ -10,7 +10,8 @@ from evalplatform.kinetics.report.html_tables import MOST_UNFOLDED_ROWS
 from evalplatform.kinetics.report.summary import Summary
 from evalplatform.kinetics.settings import KineticsSettings
 from evalplatform.pipeline.steps import Results
-from evalplatform.reports.blocks import Badge, Block, Cell, Grid, Paragraph
+from evalplatform.reports.blocks import Block, Cell, Grid, Paragraph
+from evalplatform.reports.numerals import numeral
 from evalplatform.reports.wording import number, p_value
 
 _MOST_FITS = 24
@@ -26,6 +27,12 @@ _TEXT = (
 )
 
 
+def _behind(aicc: float | None) -> str | None:
+    if aicc is None:
+        return None
+    return numeral(f"+{number(aicc, 2)}" if aicc else "least", aicc)
+
+
 def _model_grid(models: pl.DataFrame, total: int) -> Grid:
     behind = (pl.col("aicc") - pl.col("aicc").min().over(KEY)).alias("behind")
     rows: list[list[Cell]] = [
@@ -33,15 +40,13 @@ def _model_grid(models: pl.DataFrame, total: int) -> Grid:
             fit_name(row["series"], row["replicate"]),
             row["model"],
             rounded(row["rss"]),
-            Badge("least", "good")
-            if row["behind"] == 0
-            else row["behind"] and f"+{number(row['behind'], 2)}",
+            _behind(row["behind"]),
             row["nested"],
             p_value(row["p"]),
         ]
         for row in models.with_columns(behind).iter_rows(named=True)
     ]
-    header = ["Series", "Model", "RSS", "AICc", "Tested against", "p"]
+    header = ["Series", "Model", "RSS", "AICc above the least", "Tested against", "p"]
     caption = "The rate laws compared. A difference in AICc below about 4 decides nothing."
     return Grid(
         header, rows, caption, len(rows), "mm_models", total, len(rows) > MOST_UNFOLDED_ROWS / 2

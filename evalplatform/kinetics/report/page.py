@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from evalplatform.claims.gates import failed_gates
 from evalplatform.kinetics.analysis import advice
 from evalplatform.kinetics.analysis.assay import KEY, fit_name
 from evalplatform.kinetics.analysis.models import SYMBOLS
@@ -15,22 +16,27 @@ from evalplatform.kinetics.report.answer import (
 )
 from evalplatform.kinetics.report.drawn import Drawn
 from evalplatform.kinetics.report.model_comparison import rival_blocks
+from evalplatform.kinetics.report.next_step import next_step
 from evalplatform.kinetics.report.paper import PaperTable
 from evalplatform.kinetics.report.plate import (
     plate_blocks,
     plate_methods_text,
     whole_curves_headline,
 )
+from evalplatform.kinetics.report.references import REFERENCES
 from evalplatform.kinetics.report.remedies import finding_blocks, remedies_of, side_by_side
 from evalplatform.kinetics.report.summary import Fit, Summary
+from evalplatform.kinetics.report.terms import TERMS
 from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
-from evalplatform.kinetics.steps import stored_assays
+from evalplatform.kinetics.steps import STEPS, stored_assays
+from evalplatform.pipeline.runner import warning_sentences
 from evalplatform.pipeline.steps import Results
-from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Report, Section
+from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Plot, Report, Section
 from evalplatform.reports.wording import count, listing, percent
 
 _MOST_DETAILED = 4
 _MOST_ADVISED = _MOST_IN_TERMINAL = 12
+_SEARCH = "How the fits were found"
 _COVERAGE = "Do the intervals hold their level?"
 
 
@@ -79,14 +85,23 @@ def _cautions(summary: Summary) -> list[Block]:
     return blocks
 
 
+def _estimate_plots(summary: Summary) -> list[Plot]:
+    """Where there are more series than one reads off their curves."""
+    if summary.is_of_doses:
+        return plots.potency_plots(summary) if len(summary.series) > MOST_SERIES_IN_HEADLINE else []
+    is_many = len(summary.series) > fit_plots.MOST_OVERLAID
+    has_estimates = any(fit.row["km"] for fit in summary.series)
+    return [plots.estimates_plot(summary)] if is_many and has_estimates else []
+
+
 def _lead(summary: Summary, drawn: list[Drawn], paper: PaperTable) -> list[Block]:
     if not summary.series:
         return []
-    blocks: list[Block] = [
-        fit_plots.overview_plot(summary, drawn),
-        paper.grid(),
-        *side_by_side(summary),
-    ]
+    curves, estimates = fit_plots.overview_plots(summary, drawn), _estimate_plots(summary)
+    # The first stands beside the verdict, where a page of panels wouldn't fit.
+    is_many = len(drawn) > fit_plots.MOST_OVERLAID
+    first, *rest = [*estimates, *curves] if is_many else [*curves, *estimates]
+    blocks: list[Block] = [first, paper.grid(), *side_by_side(summary), *rest]
     if replicates := [fit for fit in summary.fits if fit.key[1] is not None]:
         blocks.append(html_tables.replicate_grid(summary, replicates))
     return blocks + _cautions(summary)
@@ -106,14 +121,13 @@ def _fit_blocks(summary: Summary, detailed: list[Drawn]) -> list[Block]:
     if not detailed:
         return []
     blocks: list[Block] = []
-    if summary.is_of_doses and len(summary.series) > MOST_SERIES_IN_HEADLINE:
-        blocks += plots.potency_plots(summary)
-    elif len(summary.series) > plots.MOST_NAMED and any(fit.row["km"] for fit in summary.series):
-        blocks.append(plots.estimates_plot(summary))
     if len(summary.curves) > _MOST_DETAILED:
         text = f"The residuals of {len(detailed)} of the {len(summary.curves):,} fits follow"
         blocks.append(Paragraph(f"{text}: the first, and then those that most need a look."))
-    blocks += [fit_plots.detail_plot(summary, d, n) for n, d in enumerate(detailed, start=1)]
+    in_overview = {fit.key for fit in summary.curves[: plots.MOST_NAMED]}
+    for number, drawn in enumerate(detailed, start=1):
+        is_shown = drawn.fit.key in in_overview
+        blocks += fit_plots.detail_plots(summary, drawn, number, is_in_overview=is_shown)
     return [*blocks, html_tables.fit_grid(summary)]
 
 
@@ -123,7 +137,7 @@ def _comparison_blocks(summary: Summary) -> list[Block]:
     method = (
         "Intervals and tests are Welch's t on the replicates' ln estimates."
         if summary.settings.independent
-        else "Each interval combines the two profile intervals (MOVER, with Welch's degrees of "
+        else "Each interval combines the two profile intervals (with Welch's degrees of "
         "freedom), so each series keeps its own noise. It compares these two preparations only."
     )
     text = (
@@ -184,16 +198,14 @@ def _what_was_simulated(summary: Summary) -> str:
     if 0 < simulated < eligible:
         text += (
             " Those fits are evenly spaced from the widest interval to the narrowest; the rest "
-            "keep a nominal level. Raise coverage.max_series to simulate more."
+            "were not simulated. Raise coverage.max_series to simulate more."
         )
     return text
 
 
 def _coverage_blocks(summary: Summary) -> list[Block]:
     if summary.coverage.is_empty():
-        return [
-            Paragraph("Nothing was simulated, so the level of any profile interval is nominal.")
-        ]
+        return [Paragraph("Nothing was simulated, so no interval's level has been tested.")]
     main = SYMBOLS[summary.half] if summary.is_of_doses else "each of Vmax, Km and Vmax/Km"
     rule = (
         "Coverage is the share of replicates with an estimate whose interval held the truth. An "
@@ -225,8 +237,7 @@ def build_report(results: Results[KineticsSettings]) -> Report:
         summary, assays, plate_methods_text(results), results.facts["left_out"]
     )
     has_blanks = any(assay.plate.has_blanks for assay in assays)
-    method: list[Block] = [Paragraph("For a methods section:"), Callout(paragraph, "neutral")]
-    method.append(Paragraph(methods.search_text(summary, has_blanks=has_blanks)))
+    search = Paragraph(methods.search_text(summary, has_blanks=has_blanks))
     sections = (
         ("What speaks against the fits", finding_blocks(summary)),
         ("What to measure next", _advice_blocks(summary)),
@@ -235,16 +246,21 @@ def build_report(results: Results[KineticsSettings]) -> Report:
         ("Fits", _fit_blocks(summary, detailed)),
         ("Against the reference", _comparison_blocks(summary)),
         (_COVERAGE, _coverage_blocks(summary)),
-        ("Method", method),
+        (_SEARCH, [search]),
     )
     # Without rates, the coverage study is the answer.
-    folded = ("Method", _COVERAGE) if summary.series else ("Method",)
+    folded = (_SEARCH, _COVERAGE) if summary.series else (_SEARCH,)
+    warnings = warning_sentences(STEPS, results.checks, beside_headline=True)
     return Report(
-        " ".join(filter(None, [headline(summary), whole_curves_headline(results)])),
+        "\n".join(filter(None, [headline(summary), whole_curves_headline(results)])),
         [Section(title, blocks, title in folded) for title, blocks in sections if blocks],
         methods.limits(summary),
-        _lead(summary, drawn, paper),
-        (paper.attachments() if summary.series else {}) | {"methods.txt": f"{paragraph}\n"},
-        headline_standings(summary),
-        _terminal_table(summary, paper),
+        lead=[*_lead(summary, drawn, paper), *failed_gates(results.checks)],
+        attachments=paper.attachments() if summary.series else {},
+        standings=headline_standings(summary),
+        table=_terminal_table(summary, paper),
+        next_step=next_step(summary, results.checks, has_warning=bool(warnings)),
+        methods=paragraph,
+        references=REFERENCES,
+        terms=TERMS,
     )

@@ -7,13 +7,14 @@ import polars as pl
 
 from evalplatform.kinetics.analysis.claims import UNBOUNDED
 from evalplatform.kinetics.analysis.models import KCAT_FROM, PLATEAUS, SYMBOLS
-from evalplatform.kinetics.numbers import bound_text, interval_text
+from evalplatform.kinetics.numbers import bound_text, interval_text, marked
 from evalplatform.kinetics.reading.units import MOLAR, SECONDS
 from evalplatform.kinetics.report.html_tables import MOST_ROWS, MOST_UNFOLDED_ROWS, standing
 from evalplatform.kinetics.report.summary import Fit, Summary
 from evalplatform.reports.blocks import Badge, Cell, Grid
 from evalplatform.reports.escaping import for_latex, for_markdown, for_spreadsheet
-from evalplatform.reports.numerals import UNDEFINED
+from evalplatform.reports.numerals import UNDEFINED, composed
+from evalplatform.reports.saved_tables import evidence_text
 from evalplatform.reports.wording import level_percent, listing
 
 _WEIGHTS = {"none": "unweighted", "relative": "with weights 1/fitted²", "sd": "with weights 1/SD²"}
@@ -87,13 +88,13 @@ class PaperTable:
         text = interval_text if row["interval_reason"] else bound_text
         is_extrapolated = fit.law.profiled_as(name) == fit.half and fit.has_finding("extrapolated")
         marks = _MARKS.get(answer.standing, "") + "§" * is_extrapolated
-        return text(row, factor=constant.factor) + marks
+        return marked(text(row, factor=constant.factor), marks)
 
     def _texts(self, fit: Fit) -> list[str]:
         return [self._value(fit, constant) for constant in self.constants]
 
     def _folds(self, fit: Fit) -> list[str]:
-        """Only a contradicted one is marked: the note says that each one's level is nominal."""
+        """Only a contradicted one is marked: the note says that none was simulated."""
         ratios, texts = self.summary.ratios(fit), []
         for constant in self.compared:
             ratio = ratios.get(constant.name) if self._is_of(fit, constant) else None
@@ -102,7 +103,7 @@ class PaperTable:
                 continue
             row = {"estimate": ratio.estimate, "low": ratio.low, "high": ratio.high}
             text = interval_text if (ratio.low, ratio.high) == (None, None) else bound_text
-            texts.append(text(row) + "‡" * (ratio.standing == "contradicted"))
+            texts.append(marked(text(row), "‡" * (ratio.standing == "contradicted")))
         return texts
 
     def main_cells(self) -> list[list[str]]:
@@ -110,8 +111,8 @@ class PaperTable:
         shown = [c.name not in (*PLATEAUS, "vmax_over_km", "kcat_over_km") for c in self.constants]
         rows = [["Series", *compress((c.heading for c in self.constants), shown), ""]]
         for fit in self.summary.series:
-            marked = compress(self._texts(fit), shown)
-            texts = (text.replace("†", "").replace("§", ", extrapolated") for text in marked)
+            cells = compress(self._texts(fit), shown)
+            texts = (text.replace("†", "").replace("§", ", extrapolated") for text in cells)
             rows.append([fit.name, *texts, standing(fit, self.summary).text])
         return rows
 
@@ -137,7 +138,6 @@ class PaperTable:
 
     @property
     def note(self) -> str:
-        """The table travels without the report, so it says itself what it is."""
         settings = self.summary.settings
         method = (
             "t intervals over independent replicates"
@@ -155,8 +155,17 @@ class PaperTable:
         if any(fit.has_finding("extrapolated") for fit in self.summary.series):
             parts.append("§ Extrapolated: it lies outside the doses that were measured.")
         if self.summary.comparisons.height:
-            parts.append(f"Fold changes are ratios to {settings.reference}, at a nominal level.")
-        return " ".join([*parts, f"Evidence: {settings.evidence}."])
+            parts.append(
+                f"Fold changes are ratios to {settings.reference}; their intervals were not "
+                "simulated."
+            )
+        return " ".join(parts)
+
+    @property
+    def _saved_note(self) -> str:
+        """A file travels without the report, so it names its study and evidence too."""
+        origin = self.summary.origin
+        return f"{self.note} Study {origin.study}, {evidence_text(origin.evidence)}."
 
     def grid(self) -> Grid:
         fits = self.summary.series
@@ -166,8 +175,10 @@ class PaperTable:
         for row, fit in zip(body, fits, strict=False):
             rows.append([*row[:size], standing(fit, self.summary)])
             if set(row[size:]) - {"1", UNDEFINED}:
-                folds = [*row[size:], *[""] * (size - 1 - len(self.compared))]
-                rows.append([f"{fit.name}, fold change", *folds, Badge("nominal", "neutral")])
+                # Named, so that a saved table keeps ratios out of the constants' columns.
+                folds = [c if c == UNDEFINED else composed("{fold}", fold=c) for c in row[size:]]
+                folds += [""] * (size - 1 - len(self.compared))
+                rows.append([f"{fit.name}, fold change", *folds, Badge("not simulated", "neutral")])
         folded = len(fits) > MOST_UNFOLDED_ROWS
         caption = self.note
         if len(fits) > MOST_ROWS:
@@ -178,7 +189,7 @@ class PaperTable:
         header, *body = ([for_markdown(cell) for cell in row] for row in cells)
         rule = [":---", *["---:"] * (len(header) - 1)]
         lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
-        return "\n".join([*lines, "", for_markdown(self.note), ""])
+        return "\n".join([*lines, "", for_markdown(self._saved_note), ""])
 
     def _latex(self, cells: list[list[str]]) -> str:
         """It needs no package. Fold changes have a line of their own, to fit an article's width."""
@@ -204,7 +215,7 @@ class PaperTable:
         return "\n".join(
             [
                 r"\begin{table}",
-                rf"\caption{{{typeset(self.note)}}}",
+                rf"\caption{{{typeset(self._saved_note)}}}",
                 r"\smallskip\scriptsize\setlength{\tabcolsep}{2pt}\renewcommand{\arraystretch}{1.3}",
                 rf"\begin{{tabular}}{{{column * size}}}",
                 *lines,
@@ -243,6 +254,8 @@ class PaperTable:
                 *("series", "constant", "unit"),
                 pl.col("estimate", "low", "high") * pl.col("factor"),
                 *("standing", "fold", "fold_low", "fold_high", "fold_standing"),
+                study=pl.lit(for_spreadsheet(self.summary.origin.study)),
+                evidence=pl.lit(self.summary.origin.evidence),
             )
             .write_csv()
         )

@@ -10,7 +10,7 @@ import polars as pl
 from evalplatform.kinetics import plate_tables
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.analysis.solver.batch import Floats
-from evalplatform.kinetics.numbers import rounded
+from evalplatform.kinetics.numbers import as_typed, rounded
 from evalplatform.kinetics.plate_settings import Progress
 from evalplatform.kinetics.reading.plate_words import well_name
 from evalplatform.kinetics.report import plate_methods
@@ -19,7 +19,9 @@ from evalplatform.kinetics.report.summary import Row
 from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Cell, Grid, Paragraph, Plot
-from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, RED
+from evalplatform.reports.figures import BLUE, GREY, INK, LIGHT, ORANGE, RED, is_narrow
+from evalplatform.reports.labels import short_labels
+from evalplatform.reports.numerals import between
 from evalplatform.reports.wording import capitalised, count, listing, shorten
 
 if TYPE_CHECKING:
@@ -43,8 +45,17 @@ def _places(wells: list[str]) -> tuple[list[tuple[int, int]], list[str], list[st
 
 def _label(well: Row, flags: list[str]) -> str:
     level = well["inhibitor"] if well["substrate"] is None else well["substrate"]
-    contents = shorten(well["series"] or "", 10) if level is None else f"{level:g}"
+    contents = shorten(well["series"] or "", 9) if level is None else f"{level:g}"
     return next((flag for flag in flags if flag in _ROLES), contents)
+
+
+def _well_labels(wells: list[Row], columns: int, *, on_phone: bool) -> list[str]:
+    """Without columns, the wells' own names. Empty where the wells are too small for any."""
+    if not columns:
+        return short_labels((well["well"] for well in wells), 10 if on_phone else 20)
+    if columns > (6 if on_phone else 12):
+        return []
+    return [_label(well, (well["flag"] or "").split("|")) for well in wells]
 
 
 def _draw(wells: list[Row], times: Floats, signals: Floats, figure: "Figure") -> None:
@@ -83,18 +94,19 @@ def _draw(wells: list[Row], times: Floats, signals: Floats, figure: "Figure") ->
             )
             start, end = placed(np.array([well["start_s"], well["end_s"]]), np.zeros(2))[:, 0]
             windows.append([(start, top), (end, top), (end, top + 1), (start, top + 1)])
-        if len(columns) <= 12:
-            label = _label(well, flags) if columns else shorten(well["well"], 22)
-            axes.text(left + _PAD, top + 0.04, label, size=6.5, va="top", color=INK)
+    labels = _well_labels(wells, len(columns), on_phone=is_narrow(figure))
+    for label, (left, top) in zip(labels, places, strict=False):
+        axes.text(left + _PAD, top + 0.04, label, size=8, va="top", in_layout=False)
     axes.add_collection(PolyCollection(windows, facecolors=ORANGE, alpha=0.16, lw=0))
     axes.add_collection(LineCollection(curves, colors=colours, lw=1.2))
     axes.add_collection(LineCollection(slopes, colors=INK, lw=0.6))
     across, down = (max(place[axis] for place in places) + 1 for axis in (0, 1))
     axes.vlines(range(across + 1), 0, down, color=LIGHT, lw=0.8)
     axes.hlines(range(down + 1), 0, across, color=LIGHT, lw=0.8)
-    axes.set_xticks(np.arange(len(columns)) + 0.5, columns)
-    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
-    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    named = slice(None, None, 2 if len(columns) > 12 and is_narrow(figure) else 1)
+    axes.set_xticks(np.arange(len(columns))[named] + 0.5, columns[named])
+    axes.set_yticks(np.arange(len(rows))[named] + 0.5, rows[named])
+    axes.tick_params(length=0, labelsize=8, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     axes.set(xlim=(0, across), ylim=(down, 0))
     axes.set_xlabel(
@@ -110,11 +122,13 @@ def _plate_plot(number: int, wells: pl.DataFrame, readings: pl.DataFrame) -> Plo
     name = PurePosixPath(wells["source_file"][0]).name
     varied = "substrate" if wells["substrate"].count() else "inhibitor"
     caption = (
-        f"The curves of {name}, with their {varied} levels. The window is "
+        f"The curves of {name}, with their {varied} levels where there is room. The window is "
         "shaded, and the black line is the slope. A grey curve is not fitted; a red one is flagged."
     )
     draw = partial(_draw, wells.to_dicts(), times, signals)
-    return Plot(f"plate {number}", caption, draw, 0.6 + down * min(1.1, 7.6 / across))
+    height = 0.6 + down * min(1.1, 7.6 / across)
+    narrow_height = 0.6 + down * min(1.1, 4.4 / across)
+    return Plot(f"plate {number}", caption, draw, height, narrow_height_inches=narrow_height)
 
 
 def _well_grid(wells: pl.DataFrame, rate_heading: str) -> Grid:
@@ -122,8 +136,10 @@ def _well_grid(wells: pl.DataFrame, rate_heading: str) -> Grid:
         [
             well["well"],
             well["series"],
-            None if well["substrate"] is None else f"{well['substrate']:g}",
-            None if well["slope"] is None else f"{well['start_s']:g} to {well['end_s']:g}",
+            None if well["substrate"] is None else as_typed(well["substrate"]),
+            None
+            if well["slope"] is None
+            else between(as_typed(well["start_s"]), as_typed(well["end_s"])),
             *(well["points"], well["method"], rounded(well["slope"]), rounded(well["rate"])),
             well["flag"] and well["flag"].replace("|", ", "),
         ]

@@ -54,7 +54,7 @@ def calibration_sentence(wells: pl.DataFrame, progress: Progress) -> str:
             "Signal was converted to concentration by a line through standards of the product "
             f"({_range(slopes)} per µM), whose error is not in the intervals."
         )
-    return "Rates are in units of the signal."
+    return "Rates were left in units of the signal."
 
 
 def dead_time_sentence(wells: pl.DataFrame) -> str:

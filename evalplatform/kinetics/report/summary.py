@@ -67,6 +67,10 @@ class Fit:
         return any(row["cause"] == cause for row in self.findings)
 
     @property
+    def is_fitted(self) -> bool:
+        return self.row["status"] not in ("too-few-levels", "no-positive-rate")
+
+    @property
     def is_flat(self) -> bool:
         """Its rates don't change with the dose, so a bound on the half-way dose says nothing."""
         flat = {row["replicate"] for row in self.findings if row["cause"] == "flat"}
@@ -142,6 +146,7 @@ def _as_answered(comparisons: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFra
 class Summary:
     def __init__(self, results: Results[KineticsSettings]) -> None:
         self.settings = results.settings
+        self.origin = results.origin
         self.units = Units(**results.facts["units"])
         self.scales = Scales(self.units, self.settings.axis)
         self.fit_table = results.read(tables.MM_FITS)
