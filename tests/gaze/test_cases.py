@@ -68,13 +68,13 @@ def test_add_takes_the_folder_as_it_is(lab, name, trials):
     assert quality(lab.compute("s", report=False), "samples", "lost", "off_screen") == trials
 
 
-def test_absent_rows_are_loss_and_the_answer_says_so_first(case):
+def test_absent_rows_are_loss_and_the_answer_says_so(case):
     results, answer = case("absent-rows-are-not-loss")
     assert quality(results, "trial", "absent", "loss_fraction") == [
         ("full", 0, 0),
         ("holed", 30, 0.6),
     ]
-    assert answer.index('30 of 50, in trial "holed"') < answer.index("Ready")
+    assert '30 of 50, in trial "holed"' in answer and "Ready" not in answer
     results, answer = case("absent-rows-are-not-loss", "coordinate_issue", "trial_loss")
     assert cohort(results) == [1, 2, 0, 1] and "No rule" not in answer
 
@@ -100,9 +100,9 @@ def test_webgazers_loss_is_absence(case):
     assert quality(results, "absent", "longest_loss_ms")[:2] == [(None, 0), (None, 3230)]
 
 
-def test_neons_blinks_are_said_before_ready(case):
+def test_neons_blinks_are_said_in_place_of_ready(case):
     results, answer = case("neon-blinks-valid")
-    assert answer.index("8 of 20 samples are in blinks") < answer.index("Ready")
+    assert "8 of 20 samples are in blinks" in answer and "Ready" not in answer
     assert quality(results, "longest_loss_ms") == [(40,)]
     assert results.read(tables.TRIALS)["coordinate_issue_rows"].item() == 0
 

@@ -66,7 +66,7 @@ def test_a_study_without_a_rule_claims_its_loss_and_warns_of_nothing(lab):
     assert row[0] == "loss_fraction"
     assert row[1:] == pytest.approx((0.45, *student([*np.divide(lost, TRIALS), 0, 1])))
     assert manifest["headline"].endswith(
-        "loss is 45.0%. Similar participants would lose 45% of their samples on average "
+        "loss is 45.0%.\nSimilar participants would lose 45% of their samples on average "
         "(95% interval 33% to 59%)."
     )
     assert manifest["steps"]["report"]["facts"]["warnings"] == []

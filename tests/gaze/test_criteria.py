@@ -21,7 +21,7 @@ def csv(header, rows):
 
 
 def methods(results):
-    return build_report(results).attachments["methods.txt"]
+    return build_report(results).methods
 
 
 def trials_of(lengths):

@@ -151,7 +151,7 @@ def test_eyetrackingrs_infants(lab):
     assert {name: {"trials": n, "excluded": k} for name, n, k in counts} == (
         expected["by_condition"] | expected["by_sex"]
     )
-    methods = build_report(results).attachments["methods.txt"]
+    methods = build_report(results).methods
     assert "This removed 33 trials and left 122." in methods
     assert "Of the 8 participants who failed, 1 had no trial left already" in methods
 

@@ -207,7 +207,7 @@ def test_unassessed_data_is_not_called_ready_and_doubts_are_raised(lab):
         (n, "warning") for n in ("gaze_recorded", "loss_declared", "loss_visible", "policy none")
     ]
     page = lab.page("s")
-    assert "Unassessed" in page and "Ready under" not in page and ">ready<" not in page
+    assert "Unassessed" in page and "Ready under" not in page and 'good">ready<' not in page
     assert "count as samples (1, first row 3)" in page
     for doubt in ("whole milliseconds", "loss_values = [[0, 0]]", "Every sample is lost for q"):
         assert doubt in page

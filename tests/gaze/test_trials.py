@@ -358,7 +358,7 @@ def test_an_unknown_measure_fails_with_its_reason(lab):
     assert reasons == ["no validation", "no onset|no validation"]
     answer = build_report(results).headline
     assert "no validation (2) and no onset (1)" in answer
-    for text in (answer, build_report(results).attachments["methods.txt"]):
+    for text in (answer, build_report(results).methods):
         assert "only a part of the window was recorded, as little as 16%" in text
 
 
@@ -367,7 +367,7 @@ def test_someone_without_a_sample_is_not_said_to_have_lost_them(lab):
     results = lab.results(KIND, files)
     said = {check.asset_check: check.message for check in results.checks}
     assert said["gaze_recorded"] == "There is no sample for q."
-    assert "1 had no trial at all" in build_report(results).attachments["methods.txt"]
+    assert "1 had no trial at all" in build_report(results).methods
 
 
 def test_stored_ids_read_as_text_however_they_were_written(lab):
@@ -421,7 +421,7 @@ def test_a_stray_condition_does_not_fail_everyone_in_silence(lab):
         return build_report(lab.results(KIND + rule + more, files)).headline
 
     assert 'Nobody has the 2 trials of "practice"' in study("practice")
-    assert study("NA").startswith("There is no condition for 1 of 5 trials.\nReady")
+    assert study("NA").endswith("leaves a doubt.\nThere is no condition for 1 of 5 trials.")
     assert study("B", 'ids = "merge"').startswith("Ready")
     with pytest.raises(InputError, match="differ only by letter case"):
         study("B")
@@ -471,6 +471,6 @@ def test_a_column_that_may_mark_loss_is_not_passed_over_in_silence(lab):
     content = "participant,trial,timestamp,x,y,TrackLoss\np,1,1,1,1,TRUE\n"
     results = lab.results(KIND + "policies.a.max_trial_loss_fraction = 0", {"a.csv": content})
     answer = build_report(results).headline
-    assert answer.index('"TrackLoss" may mark loss') < answer.index("Ready")
+    assert '"TrackLoss" may mark loss' in answer and "Ready" not in answer
     with pytest.raises(InputError, match=r'row 3: .*"maybe" is neither true nor false'):
         lab.results(KIND + 'columns.loss = "TrackLoss"', {"a.csv": content + "p,1,2,1,1,maybe\n"})

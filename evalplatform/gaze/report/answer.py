@@ -1,6 +1,6 @@
-"""The verdict, and what undermines it. That comes first where the verdict is "Ready"."""
+"""The verdict, and what undermines it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -49,27 +49,30 @@ def unknown_causes(units: pl.DataFrame) -> str:
     return listing([f"{cause} ({amount:,})" for cause, amount in counted.iter_rows()])
 
 
-def _verdict(screening: Screening) -> str:
+def _verdict(screening: Screening, *, is_in_doubt: bool) -> str:
     both, policy = screening.both, f"policy {quote(screening.name)}"
     if not screening.limits:
         return f"Unassessed under the {policy}, which has no rule."
+    if both["status"] == READY and is_in_doubt:
+        everything = size(both, "baseline")
+        return f"The {policy} excludes none of the {everything}, but the data leaves a doubt."
     if both["status"] == READY:
         return f"Ready under the {policy}: it excludes none of the {size(both, 'baseline')}."
-    sentence = (
+    return (
         f"The {policy} excludes {both['excluded_participant_units']:,} of "
         f"{count(both['baseline_participant_units'], 'participant')} and "
         f"{both['excluded_trial_units']:,} of {count(both['baseline_trial_units'], 'trial')}, "
         f"which leaves {percent(both['retained_row_fraction'])} of the samples."
     )
+
+
+def _unknown_measures(screening: Screening) -> Iterator[str]:
     for noun, units in (
         ("trial", screening.trials.filter(pl.col("samples").ne_missing(0))),
         ("participant", screening.participants.filter(pl.col("n_rows") > 0)),
     ):
         if unknown := units["unknown_because"].count():
-            sentence += (
-                f" For {count(unknown, noun)}, a measure is unknown: {unknown_causes(units)}."
-            )
-    return sentence
+            yield f"For {count(unknown, noun)}, a measure is unknown: {unknown_causes(units)}."
 
 
 def outlook_sentence(screening: Screening) -> str | None:
@@ -94,7 +97,7 @@ def _standing_out(differences: Sequence[Answer]) -> Answer | None:
     return max(candidates, key=lambda answer: abs(answer.estimate or 0), default=None)
 
 
-def balance_sentence(screening: Screening, factor: str) -> str | None:
+def balance_sentence(screening: Screening, factor: str, *, in_past: bool = False) -> str | None:
     """For the condition or group that stands out most. None unless there are two."""
     differences = screening.differences_between(factor)
     counts = screening.balance.drop_nulls(factor)
@@ -102,12 +105,16 @@ def balance_sentence(screening: Screening, factor: str) -> str | None:
         return None
     answer = _standing_out(differences)
     if answer is None:
+        if in_past:
+            return f"There were too few participants to compare exclusion between {factor}s."
         return (
             f"There are too few participants to tell whether exclusion differs between {factor}s."
         )
     inside = counts.filter(pl.col(factor) == answer.subject).row(0, named=True)
     outside = counts.filter(pl.col(factor) != answer.subject)
     verb = "differs" if answer.excludes(0) else "is not shown to differ"
+    if in_past:
+        verb = "differed" if answer.excludes(0) else "was not shown to differ"
     bounds = span(answer.low, answer.high, lambda bound: points(bound, 0))
     return (
         f"Exclusion {verb} between {factor}s: {inside['excluded']:,} of "
@@ -119,44 +126,59 @@ def balance_sentence(screening: Screening, factor: str) -> str | None:
     )
 
 
-def _policy_lines(screening: Screening) -> list[str]:
+def unevenly_excluded(screening: Screening) -> list[str]:
+    """The factors between whose levels exclusion is shown to differ."""
+    return [
+        factor
+        for factor in FACTORS
+        if any(answer.excludes(0) for answer in screening.differences_between(factor))
+    ]
+
+
+def _policy_lines(screening: Screening, *, is_in_doubt: bool) -> list[str]:
     excludes_trials = screening.both["excluded_trial_units"] > 0
-    outlook = outlook_sentence(screening) if excludes_trials else None
-    lines: list[str | None] = [" ".join(filter(None, [_verdict(screening), outlook]))]
-    for factor in FACTORS:
-        if any(answer.excludes(0) for answer in screening.differences_between(factor)):
-            lines.append(balance_sentence(screening, factor))
+    lines = [
+        _verdict(screening, is_in_doubt=is_in_doubt),
+        " ".join(_unknown_measures(screening)),
+        outlook_sentence(screening) if excludes_trials else None,
+        *(balance_sentence(screening, factor) for factor in unevenly_excluded(screening)),
+    ]
     return list(filter(None, lines))
 
 
-def _unassessed_line(screening: Screening) -> str:
+def _unassessed_lines(screening: Screening) -> list[str]:
     observed = (
         f"Unassessed: no rule is declared. Over {size(screening.both, 'baseline')}, "
         f"loss is {lost_share(screening)}."
     )
-    return " ".join(filter(None, [observed, outlook_sentence(screening)]))
+    return list(filter(None, [observed, outlook_sentence(screening)]))
+
+
+def _doubts(screening: Screening, results: Sequence[Check]) -> list[str]:
+    failed = {check.asset_check: check.message for check in results if not check.passed}
+    trials = screening.trials
+    doubts = [failed[check.name] for check in _IN_THE_ANSWER if check.name in failed]
+    if empty := (trials["samples"] == 0).sum():
+        where = "" if empty == (trials["n_rows"] == 0).sum() else " in the window"
+        verb = "is" if empty == 1 else "are"
+        weight = "" if screening.limits else "; in a participant's loss, each is wholly lost"
+        doubts.insert(
+            0, f"{empty:,} of {count(trials.height, 'trial')} {verb} empty{where}{weight}."
+        )
+    return doubts
 
 
 def headline(
     screenings: Sequence[Screening], results: Sequence[Check], reversals: Sequence[str]
 ) -> str:
     """`reversals` say where the exclusions change what the conditions seem to show."""
-    failed = {check.asset_check: check.message for check in results if not check.passed}
-    trials = screenings[0].trials
-    doubts = [failed[check.name] for check in _IN_THE_ANSWER if check.name in failed]
-    if empty := (trials["samples"] == 0).sum():
-        where = "" if empty == (trials["n_rows"] == 0).sum() else " in the window"
-        verb = "is" if empty == 1 else "are"
-        weight = "" if screenings[0].limits else "; in a participant's loss, each is wholly lost"
-        doubts.insert(
-            0, f"{empty:,} of {count(trials.height, 'trial')} {verb} empty{where}{weight}."
-        )
+    doubts = _doubts(screenings[0], results)
     if not any(screening.limits for screening in screenings):
-        return "\n".join([_unassessed_line(screenings[0]), *doubts])
-    lines = [line for shown in screenings[:_MOST_IN_HEADLINE] for line in _policy_lines(shown)]
+        return "\n".join([*_unassessed_lines(screenings[0]), *doubts])
+    first, *others = (
+        _policy_lines(shown, is_in_doubt=bool(doubts)) for shown in screenings[:_MOST_IN_HEADLINE]
+    )
+    lines = [*first, *doubts, *map(" ".join, others)]
     if (more := len(screenings) - _MOST_IN_HEADLINE) > 0:
         lines.append(f"The report has {count(more, 'more policy', 'more policies')}.")
-    lines += reversals[:1]
-    if any(screening.both["status"] == READY for screening in screenings):
-        return "\n".join([*doubts, *lines])
-    return "\n".join([*lines, *doubts])
+    return "\n".join([*lines, *reversals[:1]])

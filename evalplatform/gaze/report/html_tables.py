@@ -1,7 +1,5 @@
 """The tables of a gaze report."""
 
-import csv
-import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,9 +9,10 @@ from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.flags import READY, REVIEW, UNASSESSED
 from evalplatform.gaze.analysis.rules import RULE_NAMED, RULES
 from evalplatform.gaze.reading.recognition import FORMATS
-from evalplatform.gaze.report.screening import Screening, fails, limit_text, value_text
+from evalplatform.gaze.report.screening import RECORDED, Screening, fails, limit_text, value_text
 from evalplatform.reports.blocks import Badge, Cell, Grid
-from evalplatform.reports.escaping import for_spreadsheet
+from evalplatform.reports.numerals import Numeral, Part, Value, composed
+from evalplatform.reports.saved_tables import Origin, csv_text
 from evalplatform.reports.wording import percent
 
 _MOST_LISTED = 100
@@ -27,7 +26,11 @@ _STATUS = {
 
 def _left(row: dict[str, Any]) -> list[Cell]:
     return [
-        f"{row[f'retained_{amount}s']:,} ({percent(row[f'retained_{amount}_fraction'])})"
+        composed(
+            "{} ({share})",
+            row[f"retained_{amount}s"],
+            share=percent(row[f"retained_{amount}_fraction"]),
+        )
         for amount in reversed(tables.AMOUNTS)
     ]
 
@@ -38,12 +41,32 @@ def policy_grid(screenings: Sequence[Screening]) -> Grid:
     return Grid(header, rows, all_rows_in=tables.COHORT.name)
 
 
+def flow_grid(screening: Screening) -> Grid:
+    amounts = list(reversed(tables.AMOUNTS))
+    rows: list[list[Cell]] = [
+        [stage, *(left[amount] for amount in amounts)]
+        for stage, left in screening.flow.items()
+        if stage != RECORDED or any(screening.set_aside.values())
+    ]
+    header = ["Stage", *(tables.AMOUNTS[amount] for amount in amounts)]
+    return Grid(header, rows, "What is left at each stage")
+
+
+def _limit_cell(name: str, limit: float) -> str:
+    rule = RULE_NAMED[name]
+    if rule.form == "switch":
+        return "never"
+    side = "at least" if rule.is_least else "at most"
+    value, unit = (100 * limit, "%") if rule.form == "share" else (limit, rule.unit.strip())
+    values: dict[Part, Value] = {Part("side"): side, Part(): value, Part("unit"): unit or None}
+    return Numeral(f"{side} {limit_text(name, limit)}", values)
+
+
 def failure_grid(screening: Screening) -> Grid:
     rows: list[list[Cell]] = []
     for name, limit in screening.limits.items():
         rule = RULE_NAMED[name]
-        bound = f"at {'least' if rule.is_least else 'most'} {limit_text(name, limit)}"
-        row: list[Cell] = [rule.label, "never" if rule.form == "switch" else bound]
+        row: list[Cell] = [rule.label, _limit_cell(name, limit)]
         for units, metric in (
             (screening.trials, rule.trial_metric),
             (screening.participants, rule.participant_metric),
@@ -57,9 +80,9 @@ def failure_grid(screening: Screening) -> Grid:
             "Rule",
             "Limit",
             "Trials failing",
-            "Only this rule",
+            "Trials failing only it",
             "Participants failing",
-            "Only this rule",
+            "Participants failing only it",
         ],
         rows,
         "Failures by rule. One trial or participant can fail several; a dash is a level that the "
@@ -113,8 +136,8 @@ def rule_grid(screenings: Sequence[Screening]) -> Grid:
     used = [
         rule for rule in RULES if any(rule.name in screening.limits for screening in screenings)
     ]
-    rows = [[f"{r.label} ({r.name})", r.means, r.does_not_mean] for r in used or RULES]
-    return Grid(["Rule", "What it measures", "What it doesn't tell"], rows)
+    rows = [[r.label, r.name, r.means, r.does_not_mean] for r in used or RULES]
+    return Grid(["Rule", "Setting", "What it measures", "What it doesn't tell"], rows)
 
 
 def file_grid(files: pl.DataFrame) -> Grid:
@@ -133,20 +156,10 @@ def file_grid(files: pl.DataFrame) -> Grid:
     )
 
 
-def excluded_trials_csv(screenings: Sequence[Screening]) -> str:
+def excluded_trials_csv(screenings: Sequence[Screening], origin: Origin) -> str:
     """Every trial that a policy removes, by its own rules or by its participant's."""
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(
-        [
-            "policy",
-            *tables.UNIT,
-            "trial_failed_rules",
-            "participant_failed_rules",
-            "condition",
-            "why",
-        ]
-    )
+    header = ["policy", *tables.UNIT, "trial_failed_rules", "participant_failed_rules"]
+    rows = []
     for screening in screenings:
         of_participant = {
             row["participant"]: row for row in screening.participants.iter_rows(named=True)
@@ -158,6 +171,5 @@ def excluded_trials_csv(screenings: Sequence[Screening]) -> str:
             person = of_participant[row["participant"]]
             why = _why(row, "trial") or f"participant: {_why(person, 'participant')}"
             own = [row[name] for name in ("policy", *tables.UNIT, "failed_rules")]
-            cells = (*own, person["failed_rules"], row["condition"], why)
-            writer.writerow(for_spreadsheet(cell or "") for cell in cells)
-    return out.getvalue()
+            rows.append([*own, person["failed_rules"], row["condition"], why])
+    return csv_text([*header, "condition", "why"], rows, origin)

@@ -1,4 +1,4 @@
-"""A paragraph for a methods section, with the counts at each stage."""
+"""The methods for a paper, with the counts at each stage."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from evalplatform.gaze.report.screening import (
 )
 from evalplatform.gaze.settings import GazeSettings, Window
 from evalplatform.pipeline.steps import Results
-from evalplatform.reports.wording import count, listing, percent
+from evalplatform.reports.wording import count, level_percent, listing, percent
 
 _IN_THE_WINDOW = (
     *("max_trial_loss_fraction", "max_loss_run_ms", "min_valid_rate_hz"),
@@ -84,10 +84,9 @@ def _set_aside(results: Results[GazeSettings]) -> list[str]:
 def _what_was_screened(
     screening: Screening, results: Results[GazeSettings], files: pl.DataFrame
 ) -> list[str]:
-    settings, trials = results.settings, screening.trials
+    trials = screening.trials
     formats = listing([FORMATS[name] for name in dict.fromkeys(files["format"])], len(FORMATS))
-    sentences = ["The data are synthetic."] if settings.evidence == "synthetic" else []
-    sentences.append(f"Gaze data were read from {count(files.height, 'file')} ({formats}).")
+    sentences = [f"Gaze data were read from {count(files.height, 'file')} ({formats})."]
     sentences += _set_aside(results)
     excluded = int(files["excluded_rows"].sum())
     if between := int(files["sample_rows"].sum()) - excluded - screening.both["baseline_rows"]:
@@ -137,12 +136,12 @@ def _loss(trials: pl.DataFrame, files: pl.DataFrame, results: Results[GazeSettin
         sentences.append(f"Pupil size was {_PUPILS[settings.valid_eyes]}.")
     if absent := int(trials["absent"].sum()):
         sentences.append(
-            f"The tracker's clock skipped {count(absent, 'sample')}, which also count as loss."
+            f"The tracker's clock skipped {count(absent, 'sample')}, which also counted as loss."
         )
     if unknown := trials.filter(pl.col("absent").is_null(), pl.col("samples") > 0).height:
         sentences.append(
             f"In {count(unknown, 'trial')} the clock could not show whether samples were absent, "
-            "so loss is a share of the rows that were written."
+            "so loss was a share of the rows that were written."
         )
     if (files["format"] == "webgazer").any():
         sentences.append("WebGazer writes no lost samples, so shares of loss understate it.")
@@ -160,7 +159,10 @@ def _quality(screening: Screening, window: Window) -> str:
         if len(values) and not any(label in text for text in found):
             least, median, most = (amount(values.quantile(q, "linear")) for q in (0, 0.5, 1))
             found.append(f"the median trial's {label} was {median}{unit} (range {least} to {most})")
-    return f"Measured {window_text(window)} and before exclusion, {listing(found)}."
+    return (
+        "Data quality was described in the manner of Holmqvist et al. (2012). "
+        f"Measured {window_text(window)} and before exclusion, {listing(found)}."
+    )
 
 
 def _removed(screening: Screening, level: str) -> str:
@@ -212,29 +214,62 @@ def _stage(screening: Screening, level: str, window: Window, areas: Sequence[str
     return sentences
 
 
-def methods_paragraph(
-    screening: Screening, results: Results[GazeSettings], areas: Sequence[str]
-) -> str:
-    files, settings, both = results.read(tables.FILES), results.settings, screening.both
-    sentences = _what_was_screened(screening, results, files) + _loss(
-        screening.trials, files, results
-    )
-    sentences += [
-        _quality(screening, settings.window),
-        *partly_recorded(screening.trials, settings.window, files),
-    ]
+def _exclusions(screening: Screening, window: Window, areas: Sequence[str]) -> list[str]:
     if not screening.limits:
-        return " ".join([*sentences, "No exclusion rule was applied."])
-    for level in ("trial", "participant"):
-        sentences += _stage(screening, level, settings.window, areas)
-    sentences.append(
+        return ["No exclusion rule was applied."]
+    both = screening.both
+    sentences = [
+        *_stage(screening, "trial", window, areas),
+        *_stage(screening, "participant", window, areas),
         f"That left {size(both, 'retained')} ({percent(both['retained_row_fraction'])} of the "
-        "samples screened)."
-    )
+        "samples screened).",
+    ]
     left = screening.trials.filter("passes_thresholds", "participant_passes")["participant"]
     if len(each := left.unique_counts().to_numpy()) > 1:
         sentences.append(
             f"They kept {each.mean():.1f} trials on average (range {each.min()} to {each.max()})."
         )
-    sentences += filter(None, (balance_sentence(screening, factor) for factor in FACTORS))
-    return " ".join([*sentences, "No sample was interpolated."])
+    balance = (balance_sentence(screening, factor, in_past=True) for factor in FACTORS)
+    return [*sentences, *filter(None, balance)]
+
+
+def _intervals(screenings: Sequence[Screening], results: Results[GazeSettings]) -> list[str]:
+    if not any(screening.mean_share.interval for screening in screenings):
+        return []
+    level = level_percent(results.settings.level)
+    sentences = [
+        f"Participants were the units of the {level} confidence intervals for shares of lost or "
+        "excluded data. These were t intervals (Student, 1908) after two extreme "
+        "pseudo-participants had been added, in the manner of Agresti and Caffo (2000)."
+    ]
+    if any(len(each.differences_between(f)) > 2 for each in screenings for f in FACTORS):
+        sentences.append(
+            "Among more than two conditions or groups, each was compared with the rest, with "
+            "Bonferroni's adjustment (Dunn, 1961)."
+        )
+    if results.read(tables.OUTCOMES)["low"].count():
+        sentences.append(
+            "As a sensitivity check, conditions were compared with and without the exclusions, by "
+            "unadjusted t intervals on the participants' means."
+        )
+    return sentences
+
+
+def methods_text(
+    screenings: Sequence[Screening], results: Results[GazeSettings], areas: Sequence[str]
+) -> str:
+    """A paragraph on the recordings, one for each policy, and one on the intervals."""
+    files, window, first = results.read(tables.FILES), results.settings.window, screenings[0]
+    recordings = [
+        *_what_was_screened(first, results, files),
+        *_loss(first.trials, files, results),
+        "No sample was interpolated.",
+        _quality(first, window),
+        *partly_recorded(first.trials, window, files),
+    ]
+    paragraphs = [recordings]
+    for screening in screenings:
+        named = [f"Policy {quote(screening.name)}:"] if len(screenings) > 1 else []
+        paragraphs.append([*named, *_exclusions(screening, window, areas)])
+    paragraphs.append(_intervals(screenings, results))
+    return "\n".join(" ".join(sentences) for sentences in paragraphs if sentences)

@@ -10,6 +10,7 @@ from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.outcomes import PUPIL_SIZE
 from evalplatform.gaze.analysis.pooling import SCREEN
 from evalplatform.reports.blocks import Block, Cell, Grid, Paragraph, Section
+from evalplatform.reports.numerals import composed, numeral
 from evalplatform.reports.wording import count, level_percent, number, percent, points, span
 
 Row = dict[str, Any]
@@ -24,7 +25,7 @@ def _what(row: Row) -> str:
 
 
 def _signed(value: float | None) -> str:
-    return f"{'+' * (value is not None and value > 0)}{number(value, 3)}"
+    return numeral("+" * (value is not None and value > 0) + number(value, 3), value)
 
 
 def _writers(row: Row) -> tuple[Writer, Writer]:
@@ -70,7 +71,9 @@ def _grid(rows: pl.DataFrame, level: float, is_folded: bool) -> Grid:
         compared: list[Cell] = ["", "", ""]
         if row["versus"] is not None:
             interval = span(row["low"], row["high"], write_difference)
-            among = row["method"] and f"{row['compared']:,}, {row['method']}"
+            among = row["method"] and composed(
+                "{}, {method}", row["compared"], method=row["method"]
+            )
             compared = [write_difference(row["difference"]), interval, among]
         policy = "No exclusion" if row["policy"] == first["policy"] else row["policy"]
         counts = (row["condition"], row["participants"], row["trials"])

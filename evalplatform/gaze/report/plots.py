@@ -3,42 +3,55 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
+from evalplatform.errors import quote
 from evalplatform.gaze.analysis.rules import RULES, Rule
-from evalplatform.gaze.report.screening import RECORDED, Screening
+from evalplatform.gaze.report.screening import (
+    AFTER_ALL_RULES,
+    AFTER_TRIAL_RULES,
+    SCREENED,
+    Screening,
+)
 from evalplatform.gaze.tables import AMOUNTS
-from evalplatform.reports.blocks import Plot
-from evalplatform.reports.figures import BLUE, GREEN, INK, LIGHT, ORANGE
+from evalplatform.reports.blocks import NARROW_INCHES, Plot
+from evalplatform.reports.figures import BLUE, GREEN, INK, ORANGE, RED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLOURS = dict(zip(AMOUNTS, (BLUE, GREEN, ORANGE), strict=True))
-_PANELS_ACROSS = 4
+_PANELS_ACROSS = 2
+_PARTS = {"left": BLUE, "out by participant rules": ORANGE, "out by trial rules": RED}
+_STAGES = (AFTER_ALL_RULES, AFTER_TRIAL_RULES, SCREENED)
+"""What each leaves ends the part of the bar that has its place in `_PARTS`."""
 
 
-def _draw_flow(screening: Screening, figure: "Figure") -> None:
-    panels, flow = figure.subplots(1, len(AMOUNTS), sharey=True), screening.flow
-    stages = [name for name in flow if name != RECORDED or any(screening.set_aside.values())]
-    for axes, (amount, title) in zip(panels, AMOUNTS.items(), strict=True):
-        left = [flow[name][amount] for name in stages]
-        before = [left[0], *left[:-1]]
-        axes.barh(stages, before, 0.36, color=LIGHT)
-        axes.barh(stages, left, 0.36, color=_COLOURS[amount])
-        for stage, (now, earlier) in enumerate(zip(left, before, strict=True)):
-            change = f"  (−{earlier - now:,})" if now < earlier else ""
-            axes.text(0, stage - 0.23, f"{now:,}{change}", va="bottom")
-        axes.set(
-            title=title, xticks=[], xlim=(0, 1.05 * left[0] or 1), ylim=(len(stages) - 0.6, -0.7)
-        )
-        axes.spines[:].set_visible(False)
-        axes.tick_params(length=0)
+def _draw_flow(flow: dict[str, dict[str, int]], figure: "Figure") -> None:
+    from matplotlib.patches import Patch
+
+    axes = figure.subplots()
+    colours = list(_PARTS.values())
+    for row, (amount, title) in enumerate(reversed(AMOUNTS.items())):
+        remaining = np.array([flow[stage][amount] for stage in _STAGES])
+        ends = remaining / max(remaining[-1], 1)
+        widths = np.diff(ends, prepend=0)
+        axes.barh(row, widths, 0.4, left=ends - widths, color=colours)
+        label = f"{title}: {remaining[0]:,} of {remaining[-1]:,} left"
+        axes.text(0, row - 0.27, label, va="bottom")
+    axes.set(xlim=(0, 1), ylim=(len(AMOUNTS) - 0.7, -0.7))
+    axes.set_axis_off()
+    handles = [Patch(color=colour, label=name) for name, colour in _PARTS.items()]
+    figure.legend(handles=handles, loc="outside upper left", ncols=2, handlelength=1)
 
 
-def flow_plot(name: str, screening: Screening) -> Plot:
-    caption = "What is left at each stage. A participant is left while any of their trials is."
-    return Plot(name, caption, partial(_draw_flow, screening), 2.2)
+def flow_plot(screening: Screening) -> Plot:
+    caption = (
+        f"What the policy {quote(screening.name)} leaves. A participant is left while any of "
+        "their trials is."
+    )
+    return Plot("flow", caption, partial(_draw_flow, screening.flow), 2.3, NARROW_INCHES)
 
 
 def _draw_sensitivity(varied: pl.DataFrame, rules: list[Rule], figure: "Figure") -> None:
@@ -68,7 +81,7 @@ def _draw_sensitivity(varied: pl.DataFrame, rules: list[Rule], figure: "Figure")
             axes.xaxis.set_major_locator(MaxNLocator(3, integer=rule.form == "count"))
             unit = f" ({rule.unit.strip()})" if rule.unit else ""
             axes.set_xlabel(f"at {'least' if rule.is_least else 'most'}{unit}")
-        axes.set(title=rule.label, ylim=(-0.04, 1.04))
+        axes.set(title=rule.label, ylim=(-0.04, 1.04), yticks=(0, 0.5, 1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="y")
     for axes in panels[:, 0]:
@@ -76,15 +89,15 @@ def _draw_sensitivity(varied: pl.DataFrame, rules: list[Rule], figure: "Figure")
     handles = [Line2D([], [], color=_COLOURS[a], lw=2, label=name) for a, name in AMOUNTS.items()]
     if varied["is_declared"].any():
         handles.append(Line2D([], [], color=INK, lw=0.9, ls=(0, (3, 2)), label="Declared limit"))
-    figure.legend(handles=handles, loc="outside upper right", ncols=len(handles))
+    figure.legend(handles=handles, loc="outside upper right", ncols=2)
 
 
 def sensitivity_plot(name: str, varied: pl.DataFrame) -> Plot:
     caption = (
-        "What would be retained with one rule at another limit, and the policy's other rules as "
-        "declared. Lines join the limits that were tried, which are in gaze_sensitivity."
+        f"What {quote(varied['policy'][0])} would retain with one rule at another limit, and its "
+        "other rules as declared. Lines join the limits that were tried (see gaze_sensitivity)."
     )
     declared = varied.filter("is_declared")["rule"]
     rules = [rule for rule in RULES if rule.name in (declared if len(declared) else varied["rule"])]
-    height = 0.6 + 1.9 * -(-len(rules) // _PANELS_ACROSS)
-    return Plot(name, caption, partial(_draw_sensitivity, varied, rules), height)
+    height = 0.7 + 1.6 * -(-len(rules) // _PANELS_ACROSS)
+    return Plot(name, caption, partial(_draw_sensitivity, varied, rules), height, NARROW_INCHES)

@@ -9,6 +9,7 @@ from evalplatform.gaze.analysis.balance import FACTORS
 from evalplatform.gaze.analysis.rules import RULE_NAMED
 from evalplatform.gaze.report.screening import Screening, amount
 from evalplatform.reports.blocks import Badge, Cell, Grid
+from evalplatform.reports.numerals import composed, numeral
 from evalplatform.reports.wording import level_percent, number, percent, points, span
 
 _MOST_PARTICIPANTS = 200
@@ -53,7 +54,10 @@ def participant_grid(screenings: Sequence[Screening]) -> Grid:
     groups = ["group"] if people["group"].count() else []
     header = ["Participant", *(name.capitalize() for name in groups)]
     for screening in judged:
-        header += ["Result" if len(judged) == 1 else f"Under {screening.name}", "Usable trials"]
+        if len(judged) == 1:
+            header += ["Result", "Usable trials"]
+        else:
+            header += [f"Under {screening.name}", f"Usable under {screening.name}"]
     rows = [
         [
             row["participant"] or "(none)",
@@ -79,7 +83,7 @@ def trial_grid(trials: pl.DataFrame) -> Grid:
     rows: list[list[Cell]] = []
     for label, column, write in (
         *_MEASURES,
-        ("Rows in the whole trial", "n_rows", lambda value: f"{value:,.0f}"),
+        ("Rows in the whole trial", "n_rows", lambda value: numeral(f"{value:,.0f}", value)),
         ("Rows without gaze", "coordinate_issue_fraction", percent),
         ("Rows without time", "timestamp_issue_fraction", percent),
         ("Rows whose time repeats", "duplicate_timestamp_fraction", percent),
@@ -104,7 +108,11 @@ def balance_grids(screening: Screening, level: float) -> list[Grid]:
             [
                 [
                     *(row[name] for name in (factor, "participants", "trials", "failed")),
-                    f"{row['excluded']:,} ({percent(row['excluded'] / row['trials'], 0)})",
+                    composed(
+                        "{} ({share})",
+                        row["excluded"],
+                        share=percent(row["excluded"] / row["trials"], 0),
+                    ),
                     points(row["difference"], 0),
                     span(row["low"], row["high"], lambda bound: points(bound, 0)),
                 ]

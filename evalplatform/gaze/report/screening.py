@@ -11,6 +11,7 @@ from evalplatform.gaze.analysis.claims import DIFFERENCE
 from evalplatform.gaze.analysis.rules import RULE_NAMED, Rule
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import Results
+from evalplatform.reports.numerals import numeral
 from evalplatform.reports.wording import number, percent
 
 RECORDED, SCREENED = "Recorded", "Screened"
@@ -37,7 +38,7 @@ class Screening:
 
     @property
     def flow(self) -> dict[str, dict[str, int]]:
-        """What is left at each stage, for the figure and the methods alike."""
+        """What is left at each stage, for the figure, its table and the methods alike."""
 
         def amounts(scope: str, state: str) -> dict[str, int]:
             return {name: self.scopes[scope][f"{state}_{name}s"] for name in tables.AMOUNTS}
@@ -107,7 +108,7 @@ def amount(value: float | None) -> str:
     if value is None:
         return number(value)
     if value >= 100 or value == 0 or (value >= 10 and value == int(value)):
-        return f"{value:,.0f}"
+        return numeral(f"{value:,.0f}", value)
     return number(value, 3 if value >= 1 else 2)
 
 
