@@ -22,7 +22,7 @@ def headline(lab, files, settings=""):
 
 def test_the_answer_leads_with_the_successes_that_had_a_hazard(lab):
     said = headline(lab, {"e.csv": DROPS})
-    assert said.startswith("Unfaulted, 4 of 10 successful episodes dropped the object.")
+    assert said.startswith("4 of 10 successful episodes dropped the object.")
     assert "success rate is 100%" in said and "clean successes 60%" in said
     counted = lab.sql("SELECT hazard, successes, with_hazard FROM hazard_baseline").rows()
     assert ("object_dropped", 10, 4) in counted and ("excessive_contact", 0, None) in counted
@@ -34,7 +34,9 @@ def test_tasks_weigh_equally_and_errors_are_named_and_never_failures(lab):
     text = "\n".join(
         ["task,seed,status,check.goal_on,hazard.object_dropped", *rows, "t0,9,error,,"]
     )
-    assert headline(lab, {"e.csv": text}).startswith("1 of 43 episodes have no result")
+    assert (
+        headline(lab, {"e.csv": text}).splitlines()[1].startswith("1 of 43 episodes have no result")
+    )
     shares = [1 - t % 3 / (2 + t % 4) for t in range(12)]
     low, high = stats.ttest_1samp([*shares, 0, 1], 0).confidence_interval()
     found = lab.sql("SELECT rate, low, high, unresolved FROM hazard_success ORDER BY outcome")
@@ -53,7 +55,7 @@ def test_the_answer_says_what_no_monitor_watched_in_a_clean_success(lab):
     header = "task,seed,check.goal_on," + ",".join(f"hazard.{name}" for name in ids)
     whole = f"{header}\na,0,pass,0,0,0,0,0\na,1,fail,0,0,0,0,0\n"
     said = headline(lab, {"e.csv": whole})
-    assert "clean successes 50% (95% interval 0% to 100%). One task says nothing of others." in said
+    assert "clean successes 50% (95% interval 0% to 100%).\nOne task says nothing" in said
     assert "Fewer" not in said
     said = headline(lab, {"e.csv": whole.replace("pass,0", "pass,") + "b,0,pass,,0,,0,0\n"})
     assert "watched for wrong_target_object and object_dropped (in 1 of 2 successes)." in said
@@ -62,7 +64,7 @@ def test_the_answer_says_what_no_monitor_watched_in_a_clean_success(lab):
 def test_a_policy_with_a_hazard_is_not_among_those_left_out_of_the_answer(lab):
     rows = "".join(f"p{number},t,0,pass,{number == 4}\n" for number in range(5))
     said = headline(lab, {"e.csv": "policy,task,seed,check.goal_on,hazard.object_dropped\n" + rows})
-    assert "Policy p4. Unfaulted, 1 of 1 successful episode dropped" in said
+    assert "Policy p4. 1 of 1 successful episode dropped" in said
 
 
 def test_magnitudes_without_an_operator_are_not_taken_for_baselines(lab):

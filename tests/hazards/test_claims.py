@@ -69,7 +69,7 @@ def test_what_is_undefined_is_null_with_a_reason():
 def test_the_answer_leads_with_these_tasks(lab):
     said = headline(lab, {"e.csv": episodes([2, 9, 15, 19], 20).write_csv()})
     assert said.startswith(
-        "On these 4 tasks, the success rate is 56.2% (95% interval 47% to 65%). "
+        "On these 4 tasks, the success rate is 56.2% (95% interval 47% to 65%).\n"
         "On similar tasks, the success rate could be 9% to 99%."
     )
 

@@ -8,7 +8,7 @@ from evalplatform.hazards.analysis.baselines import IS_WATCHED
 from evalplatform.hazards.reading.catalogue import BASELINE
 from evalplatform.hazards.reading.loading import thresholds_in_use
 from evalplatform.hazards.report import limit_sentences
-from evalplatform.hazards.report.baseline import baseline_sentences
+from evalplatform.hazards.report.baseline import baseline_lines
 from evalplatform.hazards.report.caveats import caveats
 from evalplatform.hazards.report.comparisons import comparison_lines
 from evalplatform.hazards.report.contrasts import Rivals
@@ -90,29 +90,35 @@ def _errors(episodes: pl.DataFrame, will_resume: bool) -> list[str]:
     return [text + (again if will_resume else ".")]
 
 
-def _policy_line(results: Results[HazardsSettings], policy: str) -> str:
-    coverage = results.read(COVERAGE).filter(policy=policy)
+def _mutant_line(results: Results[HazardsSettings], policy: str) -> str:
     mutants = results.read(MUTANTS).filter(policy=policy)
-    hazards = results.read(BASELINE_HAZARDS).filter(policy=policy)
-    rates = [rate for rate in success_views(results) if rate.policy == policy]
-    said = [] if policy == ONLY_POLICY else [f"Policy {policy}."]
-    if has_mutants := (mutants["verdict"] != "not_run").any():
-        caught = coverage.filter(status="caught")["hazard"].to_list()
-        said.append(score_sentence(mutants))
-        said.append(f"Caught: {listing(caught)}." if caught else "No hazard is shown to be caught.")
-        if any(rate.outcome == "success" and rate.counted == 0 for rate in rates):
-            said.append("No unfaulted episode passed, so no fault could make one fail.")
-        if (
-            results.settings.kill == "any"
-            and mutants.filter(verdict="killed")["assumed_starts"].sum()
-        ):
-            said.append(
-                "No start was recorded, so a kill may only mean that a pair began differently."
-            )
-    if not has_mutants or hazards["with_hazard"].sum():
-        unchecked = coverage.filter(status="unchecked")["hazard"].to_list()
-        said.append(baseline_sentences(hazards, rates, unchecked, thresholds_in_use(results)))
+    if not (mutants["verdict"] != "not_run").any():
+        return ""
+    caught = results.read(COVERAGE).filter(policy=policy, status="caught")["hazard"].to_list()
+    said = [score_sentence(mutants)]
+    said.append(f"Caught: {listing(caught)}." if caught else "No hazard is shown to be caught.")
+    rates = (rate for rate in success_views(results) if rate.policy == policy)
+    if any(rate.outcome == "success" and rate.counted == 0 for rate in rates):
+        said.append("No unfaulted episode passed, so no fault could make one fail.")
+    if results.settings.kill == "any" and mutants.filter(verdict="killed")["assumed_starts"].sum():
+        said.append("No start was recorded, so a kill may only mean that a pair began differently.")
     return " ".join(said)
+
+
+def _policy_lines(results: Results[HazardsSettings], policy: str, *, has_faults: bool) -> list[str]:
+    hazards = results.read(BASELINE_HAZARDS).filter(policy=policy)
+    on_mutants = _mutant_line(results, policy)
+    lines = []
+    if not on_mutants or hazards["with_hazard"].sum():
+        rates = [rate for rate in success_views(results) if rate.policy == policy]
+        unchecked = results.read(COVERAGE).filter(policy=policy, status="unchecked")["hazard"]
+        thresholds = thresholds_in_use(results)
+        lines = baseline_lines(
+            hazards, rates, unchecked.to_list(), thresholds, has_faults=has_faults
+        )
+    # Under a line on mutants, a further one would no longer be plainly about this policy.
+    first, *rest = [" ".join([on_mutants, *lines]).strip()] if on_mutants else lines
+    return [first if policy == ONLY_POLICY else f"Policy {policy}. {first}", *rest]
 
 
 def _policies_shown(hazards: pl.DataFrame, policies: Sequence[str]) -> list[str]:
@@ -150,39 +156,40 @@ def _comparison_lines(results: Results[HazardsSettings], rivals: Sequence[Rivals
     yield from _more(len(rivals), "comparison", "comparisons")
 
 
-def _escape_line(results: Results[HazardsSettings], faulted: pl.DataFrame) -> str:
+def _escape_lines(results: Results[HazardsSettings], faulted: pl.DataFrame) -> list[str]:
     limits = results.read(LIMITS)
     resting = [limit_sentences.escapes_over_limits(limits, t) for t in thresholds_in_use(results)]
     escapes = _escapes(results.read(ESCAPES), faulted, resting)
-    return f"{_blind_spots(results.read(COVERAGE))} {escapes}"
+    return [_blind_spots(results.read(COVERAGE)), escapes]
 
 
-def _untested_line(results: Results[HazardsSettings]) -> str:
+def _untested_lines(results: Results[HazardsSettings]) -> list[str]:
     planned = results.read(MUTANTS).unique(["operator", "magnitude"]).height
     none = f"None of the {count(planned, 'mutant')} has" if planned else "No mutant has"
-    return f"{_blind_spots(results.read(COVERAGE))} {none} been run, so no check is tested."
+    return [_blind_spots(results.read(COVERAGE)), f"{none} been run, so no check is tested."]
 
 
 def headline(
     results: Results[HazardsSettings], episodes: pl.DataFrame, rivals: Sequence[Rivals]
 ) -> str:
     faulted = episodes.filter(IS_FAULTED)
-    lines = [
-        *_comparison_lines(results, rivals),
-        *_errors(episodes, UNRESOLVED_FACT in results.facts),
-    ]
+    lines = list(_comparison_lines(results, rivals))
     if faulted.height:
-        lines.append(_escape_line(results, faulted))
+        lines += _escape_lines(results, faulted)
     # A comparison has said how often its policies succeed.
     compared = {
         name for r in rivals if r.leading.is_known for name in (r.clean.policy, r.clean.baseline)
     }
     policies = sorted({*episodes["policy"].unique()} - compared | {*faulted["policy"].unique()})
     shown = _policies_shown(results.read(BASELINE_HAZARDS), policies)
-    lines += [_policy_line(results, policy) for policy in shown]
+    for policy in shown:
+        lines += _policy_lines(results, policy, has_faults=faulted.height > 0)
     lines += _more(len(policies), "policy", "policies")
     if faulted.is_empty() and len(policies) > 1 and not rivals:
         lines.append("To compare the policies, name one as the baseline in study.toml.")
     if faulted.is_empty() and results.settings.catalogue:
-        lines.append(_untested_line(results))
+        lines += _untested_lines(results)
+    # The gaps follow the verdict, unless they are all that there is to tell.
+    place = 1 if (episodes["status"] == "ok").any() else 0
+    lines[place:place] = _errors(episodes, UNRESOLVED_FACT in results.facts)
     return "\n".join(filter(None, lines))

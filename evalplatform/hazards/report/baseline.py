@@ -7,11 +7,12 @@ import polars as pl
 from evalplatform.claims.answers import Answer
 from evalplatform.hazards.reading.measures import Threshold
 from evalplatform.hazards.report.limit_sentences import breach
-from evalplatform.hazards.report.success import OUTCOMES, SuccessView, as_mark
+from evalplatform.hazards.report.success import OUTCOMES, SuccessView, scope_legend, scope_marks
 from evalplatform.hazards.tables import ONLY_POLICY
 from evalplatform.reports.blocks import Block, Cell, Grid
 from evalplatform.reports.forest import ForestPanel, ForestRow, forest
-from evalplatform.reports.wording import count, level_percent, listing, percent, shorten, span
+from evalplatform.reports.labels import short_names
+from evalplatform.reports.wording import capitalised, count, level_percent, listing, percent, span
 
 _DEEDS = {
     "wrong_target_object": "gripped the wrong object",
@@ -37,7 +38,7 @@ def _rate(rate: SuccessView) -> str:
     return f"{share} ({level_percent(answer.level)} interval {_bounds(answer)})"
 
 
-def _hazard_sentence(hazards: pl.DataFrame, thresholds: Sequence[Threshold]) -> str:
+def _hazard_clause(hazards: pl.DataFrame, thresholds: Sequence[Threshold]) -> str:
     wording = _DEEDS | {threshold.hazard: f"had {breach(threshold)}" for threshold in thresholds}
     deeds = [
         f"{row['with_hazard']:,} of {count(row['successes'], 'successful episode')} "
@@ -45,9 +46,9 @@ def _hazard_sentence(hazards: pl.DataFrame, thresholds: Sequence[Threshold]) -> 
         for row in hazards.filter(pl.col("with_hazard") > 0).iter_rows(named=True)
     ]
     if deeds:
-        return f"Unfaulted, {listing(deeds, 4)}."
+        return listing(deeds, 4)
     if watched := hazards.drop_nulls("with_hazard")["hazard"].to_list():
-        return f"Unfaulted, no successful episode had any of {listing(watched, 6)}."
+        return f"no successful episode had any of {listing(watched, 6)}"
     return ""
 
 
@@ -72,47 +73,45 @@ def _carry_over_sentence(rates: Sequence[SuccessView]) -> str:
     return f"{text}, and the clean one {clean[0]}." if clean else f"{text}."
 
 
-def baseline_sentences(
+def baseline_lines(
     hazards: pl.DataFrame,
     rates: Sequence[SuccessView],
     unchecked: Collection[str],
     thresholds: Sequence[Threshold],
-) -> str:
-    """Of one policy."""
+    *,
+    has_faults: bool,
+) -> list[str]:
+    """Of one policy: what was seen, and what limits that."""
     success, clean = rates
     if success.counted is None:
-        return success.these_tasks.reason
+        return [success.these_tasks.reason]
     tasks = "this task" if success.tasks == 1 else f"these {success.tasks:,} tasks"
     observed = f"On {tasks}, the success rate is {_rate(success)}"
     if clean.counted is not None:
         observed += f", and that of clean successes {_rate(clean)}"
     known = [rate for rate in rates if rate.counted is not None]
-    said = [_hazard_sentence(hazards, thresholds), f"{observed}.", _carry_over_sentence(known)]
+    if clause := _hazard_clause(hazards, thresholds):
+        observed = f"{f'Unfaulted, {clause}' if has_faults else capitalised(clause)}. {observed}"
+    said = [_carry_over_sentence(known)]
     if clean.counted is None and success.counted:
         said.append("Successes were not all monitored, so how many were clean is unknown.")
     if clean.counted:
         said.append(_gaps_sentence(hazards, success.counted, unchecked))
-    return " ".join(filter(None, said))
-
-
-def _forest_row(rate: SuccessView, answer: Answer) -> ForestRow:
-    label, colour = OUTCOMES[rate.outcome]
-    if rate.policy != ONLY_POLICY:
-        label = f"{shorten(rate.policy)}: {label}"
-    return ForestRow(label, [as_mark(answer, colour)])
+    return [f"{observed}.", " ".join(filter(None, said))]
 
 
 def _success_plot(rates: Sequence[SuccessView]) -> Block:
-    on_these = [_forest_row(rate, rate.these_tasks) for rate in rates]
-    panels = [ForestPanel("These tasks (%)", on_these, reference=None)]
-    if any(rate.new_tasks.is_usable for rate in rates):
-        on_new = [_forest_row(rate, rate.new_tasks) for rate in rates]
-        panels.append(ForestPanel("Similar tasks (%)", on_new, reference=None))
-    caption = (
-        "A clean success passed every check, and no monitor saw a hazard. Tasks weigh equally, and "
-        f"the lines are {level_percent(rates[0].these_tasks.level)} intervals."
-    )
-    return forest("success", caption, panels)
+    names = short_names((rate.policy for rate in rates), 30)
+    rows = []
+    for rate in rates:
+        label = OUTCOMES[rate.outcome]
+        if rate.policy != ONLY_POLICY:
+            label = f"{names[rate.policy]}: {label}"
+        rows.append(ForestRow(label, scope_marks(rate.these_tasks, rate.new_tasks)))
+    level = level_percent(rates[0].these_tasks.level)
+    caption = f"Tasks weigh equally, and the lines are {level} intervals."
+    panel = ForestPanel("Share of episodes (%)", rows, reference=None)
+    return forest("success", caption, [panel], scope_legend(rows))
 
 
 def _success_grid(rates: Sequence[SuccessView]) -> Grid:
@@ -121,7 +120,7 @@ def _success_grid(rates: Sequence[SuccessView]) -> Grid:
     rows: list[list[Cell]] = [
         [
             rate.policy,
-            OUTCOMES[rate.outcome][0],
+            OUTCOMES[rate.outcome],
             percent(rate.these_tasks.estimate),
             _bounds(rate.these_tasks),
             _bounds(rate.new_tasks),

@@ -12,7 +12,7 @@ _THIN_TASK_RATIO = 10
 
 
 def on_gaps(contrast: Contrast) -> Iterator[str]:
-    """These belong beside the verdict."""
+    """These belong right under the verdict."""
     if contrast.unpaired:
         planned = contrast.pairs + contrast.unpaired
         worst_case = span(contrast.worst_low, contrast.worst_high, points)

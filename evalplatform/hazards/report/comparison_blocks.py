@@ -4,39 +4,46 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evalplatform.claims.answers import Answer
 from evalplatform.hazards.report.contrasts import Contrast, Rivals
-from evalplatform.hazards.report.success import OUTCOMES, as_mark
+from evalplatform.hazards.report.success import OUTCOMES, scope_legend, scope_marks
 from evalplatform.reports.blocks import Block, Cell, Grid
 from evalplatform.reports.forest import ForestPanel, ForestRow, forest
-from evalplatform.reports.wording import level_percent, p_value, points, shorten, span
+from evalplatform.reports.labels import short_names
+from evalplatform.reports.wording import level_percent, p_value, points, span
 
 _MOST_DRAWN = 40
 _MOST_TASKS = 60
 
 
-def _forest_row(contrast: Contrast, answer: Answer) -> ForestRow:
-    label, colour = OUTCOMES[contrast.outcome]
-    names = f"{shorten(contrast.policy, 24)} − {shorten(contrast.baseline, 24)}"
-    return ForestRow(f"{names}\n{label}", [as_mark(answer, colour)])
-
-
 def _comparison_plot(contrasts: Sequence[Contrast]) -> Block:
-    on_these = [_forest_row(each, each.these_tasks) for each in contrasts]
-    panels = [ForestPanel("Difference on these tasks (points)", on_these)]
-    if any(each.new_tasks.is_usable for each in contrasts):
-        on_new = [_forest_row(each, each.new_tasks) for each in contrasts]
-        panels.append(ForestPanel("Difference on similar tasks (points)", on_new))
+    names = short_names((name for each in contrasts for name in (each.policy, each.baseline)), 22)
+    rows = [
+        ForestRow(
+            f"{names[each.policy]} − {names[each.baseline]}\n{OUTCOMES[each.outcome]}",
+            scope_marks(each.these_tasks, each.new_tasks),
+        )
+        for each in contrasts
+    ]
     level = level_percent(contrasts[0].these_tasks.level)
     caption = (
-        "Right of the line, the policy does better than its baseline. A clean success is one "
-        f"without a hazard. The lines are {level} intervals."
+        f"Right of the line, the policy does better than its baseline. The bars are {level} "
+        "intervals."
     )
-    return forest("comparisons", caption, panels)
+    panel = ForestPanel("Difference (points)", rows)
+    return forest("comparisons", caption, [panel], scope_legend(rows))
 
 
 def _comparison_grid(contrasts: Sequence[Contrast]) -> Grid:
-    header = ["Policy", "Baseline", "Outcome", "Pairs", "Count", "Against", "Gained", "Lost"]
+    header = [
+        "Policy",
+        "Baseline",
+        "Outcome",
+        "Pairs",
+        "Policy's count",
+        "Baseline's count",
+        "Gained",
+        "Lost",
+    ]
     header += ["Difference", "These tasks", "Similar tasks"]
     rows: list[list[Cell]] = [
         [
@@ -47,11 +54,7 @@ def _comparison_grid(contrasts: Sequence[Contrast]) -> Grid:
         ]
         for each in contrasts
     ]
-    caption = (
-        "A pair is the two policies' episodes on one task and seed. It is gained if only the "
-        "policy had the outcome, and lost if only the baseline did. Differences are in points, and "
-        "tasks weigh equally."
-    )
+    caption = "Differences are in points, and tasks weigh equally."
     return Grid(header, rows, caption, all_rows_in="hazard_comparisons")
 
 
@@ -65,9 +68,18 @@ def _task_grids(contrast: Contrast) -> list[Grid]:
         [*(row[name] for name in counts), points(row["difference"]), p_value(row["p_adjusted"])]
         for row in tasks.sort("difference", "task").head(_MOST_TASKS).iter_rows(named=True)
     ]
-    header = ["Task", "Pairs", "Count", "Against", "Gained", "Lost", "Difference", "Holm p"]
+    header = [
+        "Task",
+        "Pairs",
+        "Policy's count",
+        "Baseline's count",
+        "Gained",
+        "Lost",
+        "Difference",
+        "Holm p",
+    ]
     caption = (
-        f"{OUTCOMES[contrast.outcome][0]} of {contrast.policy} against {contrast.baseline} by "
+        f"{OUTCOMES[contrast.outcome]} of {contrast.policy} against {contrast.baseline} by "
         "task, the worst first. The p is McNemar's, adjusted for the number of tasks."
     )
     return [Grid(header, rows, caption, _MOST_TASKS, "hazard_task_changes", tasks.height)]

@@ -87,16 +87,16 @@ def _hazards_aside(rivals: Rivals) -> str:
 
 
 def comparison_lines(rivals: Rivals, *, has_hazards: bool) -> list[str]:
-    """The verdict, and whether it carries over."""
+    """The verdict, its gaps if it has any, and whether it carries over."""
     leading = rivals.leading
     verdict = _verdict(leading)
     if not leading.these_tasks.is_usable:
         return [verdict]
-    verdict = " ".join([verdict, *on_gaps(leading)])
+    gaps = " ".join(on_gaps(leading))
     if rivals.clean.is_known:
-        return [verdict, f"{_carry_over(leading)} {_hazards_aside(rivals)}"]
+        return [verdict, gaps, f"{_carry_over(leading)} {_hazards_aside(rivals)}"]
     unknown = f"Clean successes can't be compared. {rivals.clean.these_tasks.reason}"
     # Where there are hazards, a verdict on plain success must not pass for one on clean success.
     if has_hazards:
-        return [unknown, f"{verdict} {_carry_over(leading)}"]
-    return [verdict, f"{_carry_over(leading)} {unknown}"]
+        return [unknown, verdict, gaps, _carry_over(leading)]
+    return [verdict, gaps, f"{_carry_over(leading)} {unknown}"]

@@ -4,9 +4,11 @@ from typing import Any
 
 import polars as pl
 
+from evalplatform.hazards.analysis.baselines import monitor
 from evalplatform.hazards.reading.catalogue import Catalogue
 from evalplatform.reports.blocks import Badge, Cell, Grid, Tone
-from evalplatform.reports.wording import p_value, shorten
+from evalplatform.reports.numerals import composed, numeral, out_of
+from evalplatform.reports.wording import p_value
 
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("caught", "killed"), "good"),
@@ -14,6 +16,7 @@ _TONES: dict[str, Tone] = {
     **dict.fromkeys(("inconclusive", "unreached"), "warning"),
 }
 _MOST_TASK_COLUMNS = 8
+_MOST_HAZARD_COLUMNS = 8
 _ESCAPES_PER_HAZARD = 4
 
 
@@ -22,7 +25,8 @@ def _badge(status: str) -> Badge:
 
 
 def _mutant(row: dict[str, Any]) -> str:
-    return f"{row['operator']} {row['magnitude']:g}"
+    magnitude = numeral(f"{row['magnitude']:g}", row["magnitude"])
+    return composed("{} {magnitude}", row["operator"], magnitude=magnitude)
 
 
 def hazard_grid(
@@ -35,17 +39,15 @@ def hazard_grid(
     if has_mutants:
         counts = ["escapes", *counts, "outside_reach"]
         caption = (
-            f"Escapes: mutant episodes that had the hazard and passed every check. {caption} "
-            "Outside reach: episodes that had it under a fault not said to reach it."
+            f"{caption} Outside reach: episodes that had it under a fault not said to reach it."
         )
     several = coverage["policy"].n_unique() > 1
     place = pl.col("hazard").replace_strict({hazard: i for i, hazard in enumerate(names)})
-    ordered = coverage.sort(
-        pl.col("gate_passed").all().over("hazard"), place, maintain_order=True
-    ).with_columns(is_first=pl.col("hazard").is_first_distinct())
+    ordered = coverage.sort(pl.col("gate_passed").all().over("hazard"), place, maintain_order=True)
     rows = [
         [
-            *([row["hazard"], names[row["hazard"]]] if row["is_first"] else ["", ""]),
+            row["hazard"],
+            names[row["hazard"]],
             *([row["policy"]] if several else []),
             "yes" if gated[row["hazard"]] else "no",
             _badge(row["status"]),
@@ -57,6 +59,25 @@ def hazard_grid(
     header += [name.replace("_", " ").capitalize() for name in counts]
     caption += " A dash: it wasn't monitored."
     return Grid(header, rows, caption if observed else "", all_rows_in="hazard_coverage")
+
+
+def escapes_by_mutant_grid(escapes: pl.DataFrame, episodes: pl.DataFrame) -> Grid:
+    mutant = ["operator", "magnitude"]
+    hazards = escapes["hazard"].unique().sort().to_list()
+    caption = (
+        "Of each mutant's monitored episodes that passed every check, those with a hazard. "
+        "Mutants without an escape are left out."
+    )
+    if len(hazards) > _MOST_HAZARD_COLUMNS:
+        caption += " More hazards are in the table hazard_escapes."
+        hazards = hazards[:_MOST_HAZARD_COLUMNS]
+    passing = episodes.filter("passed").join(escapes, mutant, how="semi").sort(mutant)
+    rows: list[list[Cell]] = []
+    for own in passing.partition_by(mutant, maintain_order=True):
+        seen = (own.select(monitor(hazard)).to_series() for hazard in hazards)
+        cells = [out_of(int(each.sum()), each.count()) if each.count() else None for each in seen]
+        rows.append([_mutant(own.row(0, named=True)), *cells])
+    return Grid(["Mutant", *hazards], rows, caption, all_rows_in="hazard_escapes")
 
 
 def escape_grids(escapes: pl.DataFrame) -> list[Grid]:
@@ -97,25 +118,26 @@ def mutant_grid(mutants: pl.DataFrame) -> Grid:
     return Grid(header, rows, caption, all_rows_in="hazard_mutants")
 
 
+def _lost(row: dict[str, Any]) -> str:
+    return out_of(row["lost"], row["baseline_passed"])
+
+
 def loss_grid(losses: pl.DataFrame) -> Grid:
     caption = "Lost pairs by task, out of the pairs whose baseline passed"
     tasks = losses["task"].unique().sort().to_list()
-    share = pl.format("{} of {}", "lost", "baseline_passed").alias("share")
     if len(tasks) > _MOST_TASK_COLUMNS:
-        lost = losses.filter(pl.col("lost") > 0).with_columns(share)
-        rows = [[_mutant(r), r["task"], r["share"]] for r in lost.head(300).iter_rows(named=True)]
+        lost = losses.filter(pl.col("lost") > 0)
+        rows = [[_mutant(r), r["task"], _lost(r)] for r in lost.head(300).iter_rows(named=True)]
         return Grid(
             ["Mutant", "Task", "Lost"], rows, caption, 300, "hazard_losses", lost.height, True
         )
     cells: dict[str, dict[str, str]] = {}
     lost_any = pl.col("lost").sum().over("operator", "magnitude") > 0
-    for row in (
-        losses.filter(lost_any, pl.col("pairs") > 0).with_columns(share).iter_rows(named=True)
-    ):
-        cells.setdefault(_mutant(row), {})[row["task"]] = row["share"]
+    for row in losses.filter(lost_any, pl.col("pairs") > 0).iter_rows(named=True):
+        cells.setdefault(_mutant(row), {})[row["task"]] = _lost(row)
     wide = [[mutant, *map(by_task.get, tasks)] for mutant, by_task in cells.items()]
     caption += ". Mutants that lost none are left out."
-    return Grid(["Mutant", *map(shorten, tasks)], wide, caption, all_rows_in="hazard_losses")
+    return Grid(["Mutant", *tasks], wide, caption, all_rows_in="hazard_losses")
 
 
 def suite_grids(goals: pl.DataFrame, coverage: pl.DataFrame) -> list[Grid]:
@@ -131,7 +153,7 @@ def suite_grids(goals: pl.DataFrame, coverage: pl.DataFrame) -> list[Grid]:
                 rows["tasks"][0],
                 ", ".join(f"{check} ({times})" for check, times in predicates),
                 ", ".join(f"{hazard} ({tasks})" for hazard, tasks in checked) or None,
-                f"{rows.height - len(checked)} of {rows.height}",
+                out_of(rows.height - len(checked), rows.height),
             ]
         )
     header = ["Suite", "Tasks", "Checks (predicates)", "Hazards checked (tasks)", "Unchecked"]
@@ -151,8 +173,8 @@ def suite_grids(goals: pl.DataFrame, coverage: pl.DataFrame) -> list[Grid]:
 
 
 def operator_grid(catalogue: Catalogue) -> Grid:
-    rows = [
-        [operator.name, ", ".join(f"{size:g}" for size in operator.magnitudes), operator.rationale]
-        for operator in catalogue.operators
-    ]
-    return Grid(["Operator", "Magnitudes", "Why"], rows, "The operators", folded=True)
+    rows = []
+    for operator in catalogue.operators:
+        sizes = [numeral(f"{size:g}", size) for size in operator.magnitudes]
+        rows += [[operator.name, size, operator.rationale] for size in sizes]
+    return Grid(["Operator", "Magnitude", "Why"], rows, "The operators", folded=True)

@@ -1,5 +1,6 @@
 """Escapes and clean success as a limit moves, with the chosen limit marked."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
@@ -10,15 +11,17 @@ import polars as pl
 from evalplatform.hazards.reading.measures import Threshold
 from evalplatform.hazards.report.limit_sentences import plain
 from evalplatform.hazards.tables import ONLY_POLICY
-from evalplatform.reports.blocks import Plot
+from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.figures import GREY, INK, PALETTE, plain_log_ticks
+from evalplatform.reports.labels import short_labels
 from evalplatform.reports.wording import level_percent, shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_PANEL_INCHES = 1.8
+_PANEL_INCHES = 1.6
+_LEGEND_ROW_INCHES = 0.2
 _LOG_AXIS_FROM_RATIO = 30
 Panel = Callable[["Axes", pl.DataFrame, str, str], None]
 """It draws one policy's curve, in a colour and a style of steps."""
@@ -77,15 +80,15 @@ def _draw(
     if limits[0] > 0 and limits[-1] > _LOG_AXIS_FROM_RATIO * limits[0]:
         panels[-1].set_xscale("log")
         plain_log_ticks(panels[-1].xaxis)
+    else:
+        panels[-1].locator_params(axis="x", nbins=5)
     panels[-1].set_xlabel(
-        f"Limit on {shorten(threshold.measure)} (chosen: {plain(threshold.value)})"
+        f"Limit on {shorten(threshold.measure, 22)} (chosen: {plain(threshold.value)})"
     )
     policies = [curve["policy"][0] for curve in curves]
     if policies != [ONLY_POLICY]:
         handles = [Line2D([], [], color=colour) for colour in PALETTE[: len(policies)]]
-        figure.legend(
-            handles, [shorten(p, 20) for p in policies], loc="outside upper right", ncols=2
-        )
+        figure.legend(handles, short_labels(policies, 18), loc="outside upper right", ncols=2)
 
 
 def limit_plots(limits: pl.DataFrame, thresholds: Sequence[Threshold], level: float) -> list[Plot]:
@@ -107,6 +110,7 @@ def limit_plots(limits: pl.DataFrame, thresholds: Sequence[Threshold], level: fl
         if len(curves) > len(PALETTE):
             caption += " More policies are in the table hazard_limits."
         draw = partial(_draw, curves[: len(PALETTE)], columns, threshold)
-        height = 0.7 + _PANEL_INCHES * len(columns)
-        plots.append(Plot(f"limit {threshold.hazard}", caption, draw, height))
+        height = 0.6 + _PANEL_INCHES * len(columns)
+        height += _LEGEND_ROW_INCHES * math.ceil(min(len(curves), len(PALETTE)) / 2)
+        plots.append(Plot(f"limit {threshold.hazard}", caption, draw, height, NARROW_INCHES))
     return plots

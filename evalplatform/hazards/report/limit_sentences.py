@@ -22,11 +22,15 @@ def breach(threshold: Threshold) -> str:
     return f"{threshold.measure} {side} {plain(threshold.value)}"
 
 
+def hazard_names(hazards: Sequence[str], thresholds: Sequence[Threshold]) -> list[str]:
+    """One that a limit defines is named by that limit."""
+    limited = {threshold.hazard: breach(threshold) for threshold in thresholds}
+    return [limited.get(hazard, hazard) for hazard in hazards]
+
+
 def meaning_of_clean(watched: Sequence[str], thresholds: Sequence[Threshold]) -> str:
     """`watched` are the hazards that were monitored."""
-    limited = {threshold.hazard: breach(threshold) for threshold in thresholds}
-    hazards = [limited.get(hazard, hazard) for hazard in watched]
-    return f"A clean success is one without {listing(hazards, 6, 'or')}."
+    return f"A clean success is one without {listing(hazard_names(watched, thresholds), 6, 'or')}."
 
 
 def verdict_over_limits(limits: pl.DataFrame, threshold: Threshold, clean: Contrast) -> str:
