@@ -14,7 +14,7 @@ from evalplatform.cli.reproduce import reproduce
 
 
 def bundled(lab, study="s", leave_out=None):
-    target = lab.root.parent / f"{study}.zip"
+    target = lab.root.with_name(f"{study}.zip")
     bundle(study, target, leave_out, force=True, workspace=lab.root, threads=None)
     return target
 

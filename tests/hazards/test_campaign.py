@@ -16,6 +16,7 @@ from evalplatform.hazards.simulation import replay
 from evalplatform.hazards.simulation.campaign import OTHER_START, run_campaign
 from evalplatform.hazards.simulation.workers import DIED, DIED_OR_TIMED_OUT
 from evalplatform.stats.blocks import serial_map
+from tests.bundles.zips import bundled, reproduced
 from tests.hazards.toy import Toy
 from tests.platform.studies import verify
 from tests.platform.sums import is_due
@@ -258,3 +259,11 @@ def test_no_more_workers_run_than_the_memory_holds(monkeypatch):
     for worker_bytes, workers in ((2_500_000_000, 1), (2_000_000_000, 2), (10**12, 1)):
         names = map_blocks(thread_name, range(4), label="", worker_bytes=worker_bytes)
         assert len(set(names)) == workers
+
+
+def test_a_campaigns_bundle_reproduces_without_its_adapter(lab, tmp_path, capsys):
+    lab.write("s", settings(), FILES)
+    lab.compute("s")
+    (tmp_path / "site/toy-1.dist-info/entry_points.txt").unlink()
+    code, printed = reproduced(capsys, bundled(lab))
+    assert code == 0 and "Reproduced" in printed

@@ -98,10 +98,15 @@ def disagreement_sentence(reconciliation: pl.DataFrame) -> str | None:
 
 def interval_checks(intervals: pl.DataFrame) -> list[Check]:
     statuses = intervals.filter(method="percentile")["status"]
-    others = statuses.filter(statuses != COMPUTED).value_counts().sort("status").rows()
-    found = "; ".join(f"{amount:,} {status}" for status, amount in others) or "all were computed"
-    message = f"Of {count(len(statuses), 'percentile interval')}: {found}."
-    return [INTERVALS_COMPUTED.result(not others, message)] if len(statuses) else []
+    lacking = int((statuses != COMPUTED).sum())
+    intervals_in_all = count(len(statuses), "bootstrap interval")
+    message = f"Of {intervals_in_all}, all were computed."
+    if lacking:
+        message = (
+            f"Of {intervals_in_all}, {lacking:,} could not be computed, or had no width. The "
+            "answer doesn't rest on them."
+        )
+    return [INTERVALS_COMPUTED.result(not lacking, message)] if len(statuses) else []
 
 
 def coverage_checks(coverage: pl.DataFrame, level: float) -> list[Check]:
