@@ -23,9 +23,9 @@ def shape_reason(reading: ContrastReading) -> str | None:
     cause = "the units are too skewed for so few, so the interval may cover less than its level"
     if row["shape"] == DOMINATED:
         cause = f"one unit, {quote(row['influential_unit'])}, outweighs all others in the average"
-    others = "the estimands superiority, shift and trimmed resist this"
+    others = "contrasts by superiority, shift and trimmed resist this"
     if row["estimand"] == "kaplan_meier":
-        others = "no other estimand allows for the censoring"
+        others = "no other sort of contrast allows for the censoring"
     elif row["estimand"] != RATIO:
         others += ", as does ratio if every value is positive"
     return f"On {row['outcome']}, {cause}; {others}."

@@ -10,6 +10,7 @@ from evalplatform.claims.answers import ANSWERS, answers_in
 from evalplatform.experiments import phrases, tables
 from evalplatform.experiments.analysis.benchmarks import Suite, read_suites
 from evalplatform.experiments.analysis.checklist import FAIL
+from evalplatform.experiments.analysis.effect_scales import SHIFT, SUPERIORITY, TRIMMED
 from evalplatform.experiments.analysis.gates import USER_GATES
 from evalplatform.experiments.analysis.observations import SOURCES, observe
 from evalplatform.experiments.analysis.readings import ContrastReading, as_answered, read_contrasts
@@ -47,6 +48,11 @@ _MOST_SUITES = 24
 _MOST_SUITE_PANELS = 4
 _MOST_TERMINAL_BENCHMARKS = 10
 _LEAST_PROFILE_UNITS = 20
+_BLIND_SPOTS = {
+    SHIFT: "A shift is no difference of medians, and its test is no test of them.",
+    SUPERIORITY: "A share of wins says nothing of how large a win is.",
+    TRIMMED: "A trimmed contrast is blind to the highest and the lowest quarter of the units.",
+}
 
 
 def _contrast_blocks(results: Study, readings: Sequence[ContrastReading]) -> Iterator[Block]:
@@ -149,6 +155,8 @@ def _limits(results: Study, readings: Sequence[ContrastReading]) -> Iterator[str
             "That the plan preceded the data is the author's word: its changes are tracked only "
             "from its first run here."
         )
+    estimands = {reading.row["estimand"] for reading in readings}
+    yield from (text for estimand, text in _BLIND_SPOTS.items() if estimand in estimands)
     if any(outcome.non_event == "censored" for outcome in settings.outcomes):
         yield "Censoring is assumed to be unrelated to how long a run would have taken."
     if any(outcome.ratings for outcome in settings.outcomes):
@@ -176,7 +184,9 @@ def _lead(
         )
     if compared := [suite for suite in suites if suite.compared]:
         yield benchmark_forest(compared[:_MOST_SUITE_PANELS])
-    if any(reading.row["estimate"] is not None for reading in readings):
+    drawn = {suite.planned.contrast for suite in compared}
+    measured = {each.row["contrast"] for each in readings if each.row["estimate"] is not None}
+    if measured - drawn:
         yield plots.opening_forest(readings)
     elif results.facts["has_data"] and not compared:
         yield from summary_plot(results)

@@ -66,6 +66,8 @@ def _on_leaderboards(panels: Sequence[Panel]) -> Advice:
     if len(first) == 1 and all(each == first for each in contenders):
         everywhere = f", on {every} leaderboards" if len(panels) > 1 else ""
         action = f"Report {short_name(first[0])} as first on these tasks{everywhere}."
+    elif not all(panel.ranks.height for panel in panels):
+        action = f"Read each of the {len(panels):,} results by itself: not all of them are ranked."
     elif len(panels) > 1:
         action = f"Name no overall winner: no arm is shown to be first in {every} results."
     else:

@@ -7,6 +7,7 @@ from evalplatform.claims.scopes import THESE_TASKS
 from evalplatform.errors import quote_list
 from evalplatform.pipeline.steps import Results
 from evalplatform.rates import tables
+from evalplatform.rates.analysis.basis import Basis
 from evalplatform.rates.analysis.bootstrap_results import gather_bootstrap_results
 from evalplatform.rates.report import (
     advice,
@@ -78,12 +79,17 @@ def _leaderboard_plots(panel: Panel, *, in_lead: bool) -> list[Plot]:
     return [leaderboard.leaderboard_plot(panel, "leaderboard"), matrix]
 
 
+def _has_rates_by_task(basis: Basis) -> bool:
+    """With one episode a task, every point would lie at 0% or at 100%."""
+    return basis.shared_tasks > 1 and any(arm.planned > basis.tasks for arm in basis.arms)
+
+
 def _task_plots(panel: Panel) -> list[Plot]:
     """A judge's rates by task are uncorrected, so they don't stand among the results."""
     if panel.is_ranked or panel.scale.is_score or panel.scale.is_audited:
         return []
     shown = panel.leading[:_MOST_TASK_PLOTS]
-    return [task_plot(panel, result) for result in shown if result.basis.shared_tasks > 1]
+    return [task_plot(panel, result) for result in shown if _has_rates_by_task(result.basis)]
 
 
 def _answer_section(

@@ -118,6 +118,8 @@ def _estimates(panels: Sequence[Panel], level: float) -> Iterator[str]:
             "confidence sequence in the manner of Waudby-Smith and Ramdas (2024), mixed over fixed "
             "stakes. It allowed for looking after every task, with the tasks in random order."
         )
+    if not panels[0].has_independent_tasks:
+        yield "The authors did not declare the tasks independent, so they may not have been."
     if any(result.basis.slice for result in results):
         yield "Slices were exploratory, and adjusted by Bonferroni's method (Dunn, 1961)."
     if ranked := [panel for panel in panels if panel.is_ranked]:
