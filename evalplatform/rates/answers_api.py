@@ -98,7 +98,8 @@ def sequential(
         fix = "Name each row's system under arm."
         raise InputError("episodes", "it has no arm but the baseline", fix)
     # One sequential gate, whatever its limit, gives every contrast of its measure such bounds.
-    gate = {"name": "any", "arm": other, "baseline": baseline, "max_high": 0.0, "sequential": True}
+    gate = {"name": "any", "arm": other, "baseline": baseline, "sequential": True}
+    gate |= {"min_low": 0.0, "max_high": 0.0}
     wanted = [answer_tables.RATE_SEQUENCE]
     return tables_of(episodes, wanted, options, baseline=baseline, level=level, gates=[gate])[0]
 

@@ -61,7 +61,8 @@ def _column_values(cells: Sequence[Cell]) -> list[Mapping[Part, Value]]:
 
 
 def _heading(heading: str, part: Part) -> str:
-    unit = f"({part.unit})" if part.unit not in heading else ""
+    is_in_heading = f"({part.unit})" in heading or heading.endswith(f" {part.unit}")
+    unit = f"({part.unit})" if part.unit and not is_in_heading else ""
     return " ".join(filter(None, [heading, part.name, unit])) or "What"
 
 
