@@ -26,7 +26,7 @@ def report(lab, rows, settings="", coverage=""):
         (CURVED, "Report the constants with their intervals. To speak of more than this one"),
         (STRAIGHT, "To determine Km and Vmax, measure this series with substrate at "),
         ([10 * s / (2 + s) for s in LEVELS], "Check that the rates of this series were measured"),
-        ([-rate for rate in CURVED], "Don't rely on the contradicted fit of this series"),
+        ([-rate for rate in CURVED], "Don't rely on the constants of this series"),
     ],
 )
 def test_the_step_follows_the_fit(lab, rate, start):

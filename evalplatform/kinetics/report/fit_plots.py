@@ -13,6 +13,7 @@ from evalplatform.kinetics.analysis.solver.fit import VMAX_BOX
 from evalplatform.kinetics.report.drawn import Drawn
 from evalplatform.kinetics.report.log_ticks import few_log_ticks
 from evalplatform.kinetics.report.summary import Scales, Summary
+from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.figures import (
     BLUE,
@@ -217,7 +218,8 @@ def _draw_detail(scales: Scales, drawn: Drawn, of_rates: Sequence[str], figure: 
     axes = figure.subplot_mosaic(mosaic)
     for each in axes.values():
         each.locator_params(nbins=4)
-    figure.suptitle(shorten(drawn.fit.name, 32), x=0.01, ha="left", weight="bold", size=10)
+    if drawn.fit.name != UNNAMED:
+        figure.suptitle(shorten(drawn.fit.name, 32), x=0.01, ha="left", weight="bold", size=10)
     if "rates" in axes:
         _draw_rates(axes["rates"], drawn, axis, colours)
         axes["rates"].set(ylabel=_label("Rate", scales.units.rate, 14))
@@ -245,7 +247,9 @@ def _detail_caption(drawn: Drawn) -> str:
     if drawn.remedy:
         return f"The dashed curve is contradicted. The solid one is the fit {drawn.remedy.text}."
     if row["status"] == "bound" and drawn.fit.estimates is None:
-        return "The best fit lies on the edge of the search, so there is no estimate to draw."
+        edge = "The best fit lies on the edge of the search, so there is no estimate."
+        profile = " The profile is the least residual sum of squares (RSS) at each Km."
+        return edge + profile if _profiled(drawn) else edge
     if drawn.fit.is_closed(drawn.fit.half) or row["threshold"]:
         return residuals
     if drawn.fit.estimates:

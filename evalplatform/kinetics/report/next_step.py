@@ -66,8 +66,8 @@ def _remedies(summary: Summary) -> Iterator[str]:
 
     if fits := [fit for fit in summary.series if fit.against]:
         yield (
-            f"Don't rely on the contradicted fit of {_names(fits)}: deal with the cause that is "
-            "named below, and run the study again."
+            f"Don't rely on the constants of {_names(fits)} that the rates contradict: deal with "
+            "the cause that is named below, and run the study again."
         )
     if fits := having("status", "no-positive-rate"):
         yield f"Find out why no rate is positive in {_names(fits)}."
@@ -100,9 +100,11 @@ def _what_to_report(summary: Summary, fits: Sequence[Fit]) -> str:
 def next_step(summary: Summary, checks: Sequence[Check], *, has_warning: bool) -> str:
     if not summary.series:
         return _for_designs(summary)
-    remedy = next(_remedies(summary), "Settle the warning below first." if has_warning else "")
+    remedy = next(_remedies(summary), "")
     if any(check.severity == "gate" and not check.passed for check in checks):
         return f"A gate failed, so settle that before you report any constant. {remedy}".strip()
+    if has_warning:
+        return f"Settle the warning below before you report any constant. {remedy}".strip()
     sound = [fit for fit in summary.series if not fit.against and not _lacks_an_answer(fit)]
     if not sound:
         return remedy
