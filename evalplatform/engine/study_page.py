@@ -74,11 +74,10 @@ def _render(
     reading = endings.reading_blocks(study, [*candidate.steps.values(), record])
     provenance = endings.provenance_blocks(study, record["provenance"], record["run_id"], now())
     limits = [Bullets(report.limits)] if report.limits else []
-    warnings = [Callout("\n".join(facts["warnings"]))] if facts["warnings"] else []
-    synthetic = [Callout(_SYNTHETIC)] if facts["evidence"] == "synthetic" else []
+    synthetic = [Callout(_SYNTHETIC, "neutral")] if facts["evidence"] == "synthetic" else []
     whole = replace(
         report,
-        lead=[*synthetic, *_corrected(candidate), *warnings, *report.lead],
+        lead=[*_corrected(candidate), *report.lead, *synthetic],
         sections=[
             *(section for section in report.sections if not section.folded),
             Section("Checks", endings.check_blocks(checks)),
@@ -124,7 +123,7 @@ def write_report(candidate: Candidate) -> StepRecord:
         standings=_standings(report, results),
         folder=f"report-{record['output_id']}",
     )
-    files = _render(candidate, report, checks, record, figures)
+    files = _render(candidate, replace(report, warnings=warnings), checks, record, figures)
     for name, content in files.items():
         write_whole(stager.store.files / facts["folder"] / name, content)
     facts["main_figure"] = next((name for name in files if name.endswith(".svg")), None)

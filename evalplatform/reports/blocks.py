@@ -74,6 +74,7 @@ class Plot:
 
     A wide one is drawn a second time, `NARROW_INCHES` wide, for phones and for the top of the
     page. `draw` asks `is_narrow` which it is. One that is narrow anyway is drawn once.
+    The footer lies below the layout, so put no figure-level legend or label there.
     """
 
     name: str
@@ -128,6 +129,8 @@ class Report:
     """A header and a few rows that the terminal prints under the headline: a leaderboard."""
     next_step: str = ""
     """What the reader should do about the verdict, in a sentence or two."""
+    warnings: Sequence[str] = ()
+    """What could change the verdict. The page marks them, in the headline or after it."""
     methods: str = ""
     """For a paper, a paragraph a line. It cites as in `(Holm, 1979)` or `Holm (1979)`."""
     references: Mapping[str, str] = field(default_factory=dict)

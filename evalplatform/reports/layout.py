@@ -24,8 +24,9 @@ _TALLEST_BESIDE_VERDICT_INCHES = 6.0
 
 @dataclass(frozen=True)
 class Layout:
+    verdict: str
     figure: Plot | None
-    callouts: Sequence[Callout]
+    caveats: Sequence[Paragraph | Callout]
     opening_terms: Sequence[Term]
     sections: Sequence[tuple[Section, Sequence[Term]]]
     """The first has no title, and holds the rest of the lead."""
@@ -55,16 +56,25 @@ def _texts(blocks: Iterable[Block]) -> Iterator[str]:
             yield from (cell_text(cell) for row in block.rows[: block.most_rows] for cell in row)
 
 
+def _caveats(report: Report) -> Iterator[Paragraph | Callout]:
+    for line in report.headline.splitlines()[1:]:
+        is_warning = any(warning in line for warning in report.warnings)
+        yield Callout(line) if is_warning else Paragraph(line)
+    if others := [warning for warning in report.warnings if warning not in report.headline]:
+        yield Callout("\n".join(others))
+    yield from (block for block in report.lead if isinstance(block, Callout))
+
+
 def lay_out(report: Report, badges: Sequence[Badge]) -> Layout:
     """The first figure moves up to the verdict. A term is explained where it is first seen."""
     blocks = (
         block for part in (report.lead, *(s.blocks for s in report.sections)) for block in part
     )
     figure = next((block for block in blocks if isinstance(block, Plot)), None)
-    callouts = [block for block in report.lead if isinstance(block, Callout)]
+    verdict, caveats = report.headline.partition("\n")[0], list(_caveats(report))
     lead = Section("", [block for block in report.lead if not isinstance(block, Callout)])
-    opening = [*(badge.text for badge in badges), report.headline, report.next_step]
-    opening += _texts([*callouts, *filter(None, [figure])])
+    opening = [*(badge.text for badge in badges), verdict, report.next_step]
+    opening += _texts([*caveats, *filter(None, [figure])])
     terms = [*SHARED_TERMS, *report.terms]
     opening_terms = terms_in(opening, terms)
     unexplained = [term for term in terms if term not in opening_terms]
@@ -75,4 +85,4 @@ def lay_out(report: Report, badges: Sequence[Badge]) -> Layout:
             sections.append((replace(section, blocks=rest), used))
             if not section.folded:  # what a folded section explains, its reader may never see
                 unexplained = [term for term in unexplained if term not in used]
-    return Layout(figure and _opening_figure(figure), callouts, opening_terms, sections)
+    return Layout(verdict, figure and _opening_figure(figure), caveats, opening_terms, sections)

@@ -43,7 +43,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Value]], origin: Ori
     """The origin comes last, so that the other columns keep their places."""
     origins = {"study": origin.study, "evidence": origin.evidence} if origin else {}
     out = io.StringIO()
-    writer = csv.writer(out)
+    writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(_field, [*header, *origins]))
     writer.writerows(map(_field, [*row, *origins.values()]) for row in rows)
     return out.getvalue()

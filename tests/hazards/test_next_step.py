@@ -21,9 +21,9 @@ def report(lab, old, new, settings=STUDY + LIMITED):
         ("01" * 5, "10" * 5, "", "Don't take new and old for equal"),
         ("1" * 40, "0f" * 20, "", "Choose new for this task only if clean successes matter"),
         ("ee", "ee", "", "Find out why no episode has a result"),
-        ("1" * 20, "0" * 20, GATE, "The result meets every gate"),
-        ("0" * 20, "1" * 20, GATE, "Don't accept this result: it breaks the limit"),
-        ("01" * 5, "10" * 5, GATE, "Don't accept this result yet"),
+        ("1" * 20, "0" * 20, GATE, "Go ahead, as far as your own limits are concerned"),
+        ("0" * 20, "1" * 20, GATE, "Hold back, and find the cause: the result is worse"),
+        ("01" * 5, "10" * 5, GATE, "Hold off until there is more data"),
     ],
 )
 def test_the_step_follows_the_comparison_and_its_gate(lab, old, new, gate, start):

@@ -5,8 +5,8 @@ from itertools import islice
 
 import polars as pl
 
-from evalplatform.claims.gates import RELEASE_GATES, Reason
-from evalplatform.errors import quote
+from evalplatform.claims import next_steps
+from evalplatform.claims.gates import RELEASE_GATES
 from evalplatform.hazards import tables
 from evalplatform.hazards.analysis.success import CLEAN
 from evalplatform.hazards.report.contrasts import Rivals
@@ -30,15 +30,8 @@ _BY_STATUS = {
 
 def _on_gates(checks: Sequence[Check]) -> Iterator[str]:
     gates = [check for check in checks if check.asset_check == RELEASE_GATES.name]
-    failed = [gate for gate in gates if not gate.passed]
-    broken = [gate for gate in failed if gate.message.startswith((Reason.WORSE, Reason.MISSED))]
-    names = listing([quote(gate.name) for gate in broken or failed], _MOST_NAMED)
-    if broken:
-        yield f"Don't accept this result: it breaks the limit that you set in {names}."
-    elif failed:
-        yield f"Don't accept this result yet: the data doesn't settle {names}. Below is why."
-    elif gates:
-        yield "The result meets every gate that you set on success, so you can accept it on those."
+    if gates:
+        yield next_steps.next_step(next_steps.Advice(action=""), gates, warnings=())
 
 
 def _on_comparison(rivals: Rivals) -> str:

@@ -17,10 +17,10 @@ _MOST_DESCRIBED_PANELS = 6
 def _outcome(panel: Panel) -> str:
     scale = panel.scale
     if scale.reduce:
-        some = "any" if scale.reduce == "pass@k" else "all"
+        some = "at least one" if scale.reduce == "pass@k" else "all"
         return (
-            f"A task's {scale.noun} was the chance that {some} of {scale.k} of its episodes, drawn "
-            "without replacement, succeeded, in the manner of Chen et al. (2021)."
+            f"A task's {scale.noun} was the chance that, among {scale.k} of its episodes drawn "
+            f"without replacement, {some} succeeded, in the manner of Chen et al. (2021)."
         )
     if not scale.is_score:
         return "Each episode was a success or a failure."
