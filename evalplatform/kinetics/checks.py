@@ -78,6 +78,11 @@ _FAULTS = {
             "The curves' slopes are initial rates.",
             "the slopes aren't initial rates",
         ),
+        (
+            "standards_precise",
+            "The error of the standards' slope is small beside the intervals.",
+            "the error of the standards' slope matters",
+        ),
     )
 }
 OF_FITS = (SERIES_FITTED, KM_DETERMINED, CURVE_FITS, *_FAULTS, WELLS_READ)

@@ -20,6 +20,7 @@ from evalplatform.kinetics.analysis.assay import (
     assays_of,
     in_series_order,
 )
+from evalplatform.kinetics.analysis.calibration_error import calibration_cautions
 from evalplatform.kinetics.analysis.diagnosis import Circumstances, diagnose
 from evalplatform.kinetics.analysis.findings import laws_by_series
 from evalplatform.kinetics.analysis.fitting import analyse
@@ -101,19 +102,28 @@ def _applicable(assays: Sequence[Assay], loaded: Loaded, known: Circumstances) -
         "columns_unrelated": bool(known.unused) or rows["replicate"].n_unique() > 1,
         "rates_initial": loaded.wells.height > 0,
         "signal_in_range": loaded.wells.height > 0,
+        "standards_precise": bool(loaded.slope_errors) and not is_of_doses,
     }
 
 
 def _analysed(
-    assay: Assay, factors: Mapping[str, float], known: Circumstances, context: Context
+    assay: Assay,
+    factors: Mapping[str, float],
+    known: Circumstances,
+    loaded: Loaded,
+    context: Context,
 ) -> dict[Table, pl.DataFrame]:
     analysis = analyse(assay, known.level, known.units, factors, context.map_blocks)
+    diagnosed = diagnose(assay, analysis.fits, known, context.map_blocks)
+    cautions = list(calibration_cautions(analysis.intervals, loaded.slope_errors, known.level))
+    findings = [diagnosed[tables.MM_DIAGNOSTICS], tables.MM_DIAGNOSTICS.frame(cautions)]
+    diagnosed[tables.MM_DIAGNOSTICS] = in_series_order(findings)
     return {
         tables.MM_FITS: analysis.fits,
         tables.MM_INTERVALS: analysis.intervals,
         tables.MM_OBSERVATIONS: analysis.observations,
         tables.MM_READINGS: _details(assay.rows),
-        **diagnose(assay, analysis.fits, known, context.map_blocks),
+        **diagnosed,
     }
 
 
@@ -140,7 +150,7 @@ def _fit(context: Context) -> StepOutput:
         has_ki_from_ic50=law.has_plateaus and bool(factors),
         is_percent_inhibition=settings.dose_response.response == "inhibition",
     )
-    parts = [_analysed(assay, factors, known, context) for assay in assays]
+    parts = [_analysed(assay, factors, known, loaded, context) for assay in assays]
     written = {table: in_series_order(part[table] for part in parts) for table in parts[0]}
     fits, applicable = written[tables.MM_FITS], _applicable(assays, loaded, known)
     results = checks.estimate_checks(fits, SYMBOLS[law.half] if law.has_plateaus else "Km")
@@ -211,6 +221,7 @@ def _answer(context: Context) -> StepOutput:
         context.read(tables.MM_COMPARISONS),
         context.read(tables.MM_COVERAGE),
         context.read(tables.MM_DIAGNOSTICS),
+        context.read(plate_tables.MM_WELLS),
         laws_by_series(intervals, context.settings),
         context.settings.level,
     )
@@ -235,6 +246,8 @@ STEPS: tuple[Step[KineticsSettings], ...] = (
             "A fit is contradicted only if the remedy moves a constant, the test of a stray rate "
             "refits without it, and Vmax keeps its lower bound where Km has none. A plate's rates "
             "allow for the dead time, a passing hump, and the map's enzyme and standards.",
+            "Vmax and kcat are now conditional where the error of a plate's standard curve would "
+            "widen their intervals by over a fifth.",
         ),
         settings=(
             *READING_SETTINGS,
@@ -274,6 +287,7 @@ STEPS: tuple[Step[KineticsSettings], ...] = (
             tables.MM_DIAGNOSTICS,
             tables.MM_COMPARISONS,
             tables.MM_COVERAGE,
+            plate_tables.MM_WELLS,
         ),
         settings=(*_LAW_SETTINGS, "level"),
     ),

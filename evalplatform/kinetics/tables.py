@@ -269,7 +269,8 @@ MM_DIAGNOSTICS = Table(
         Column(
             "spared",
             "VARCHAR",
-            "Of a contradicted fit, the parameters that the remedy hardly moves, joined by `|`.",
+            "The parameters that the remedy hardly moves, or that a caution is not about, joined "
+            "by `|`.",
         ),
         Column(
             "cause",

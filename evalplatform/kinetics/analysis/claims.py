@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from evalplatform.claims.answers import Answer, Assumption, Claim, decide
+from evalplatform.kinetics.analysis import calibration_error
 from evalplatform.kinetics.analysis.findings import reason_of, supported_parameters
 from evalplatform.kinetics.analysis.models import INHIBITION_CONSTANTS, KCAT_FROM, Model
 
@@ -40,6 +41,8 @@ class _Findings:
         parameter = KCAT_FROM.get(parameter, parameter)
         for row in self._rows.get(series, ()):
             is_spared = parameter in (row["spared"] or "").split("|")
+            if is_spared and row["holds"] is None:
+                continue
             yield Assumption(row["check"], None if is_spared else row["holds"], reason_of(row))
 
 
@@ -63,11 +66,18 @@ def _claim(row: Row, level: float, rests_on: Sequence[Assumption]) -> Claim:
     )
 
 
+def _calibrations(wells: pl.DataFrame) -> dict[str, set[float | None]]:
+    """The slopes by which each series' signal was turned into a concentration."""
+    slopes = wells.drop_nulls("rate").group_by("series").agg("signal_per_um")
+    return {series: set(own) for series, own in slopes.iter_rows()}
+
+
 def answers(
     intervals: pl.DataFrame,
     comparisons: pl.DataFrame,
     coverage: pl.DataFrame,
     diagnostics: pl.DataFrame,
+    wells: pl.DataFrame,
     laws: Mapping[str, Model],
     level: float,
 ) -> Iterator[Answer]:
@@ -79,10 +89,15 @@ def answers(
         tested = list(findings.of(name, parameter)) or [_TESTED]
         level_holds = _SIMULATION[simulated.get((name, laws[name].profiled_as(parameter)))]
         yield decide(_claim(row, level, [*tested, level_holds]))
+    calibrations = _calibrations(wells)
     for row in comparisons.iter_rows(named=True):
+        pair = (row["series"], row["reference"])
+        # The error of a slope that both series share cancels in their ratio.
+        shares_a_slope = len({slope for name in pair for slope in calibrations.get(name, ())}) == 1
         against = [
             replace(each, reason=f"For {name}: {each.reason}")
-            for name in (row["series"], row["reference"])
+            for name in pair
             for each in findings.of(name, row["parameter"])
+            if not (shares_a_slope and each.check == calibration_error.CHECK)
         ]
         yield decide(_claim(row, level, [*against, _SIMULATION[None]]))

@@ -1,11 +1,11 @@
 """What the checks and the report both read from the tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from evalplatform.kinetics.analysis.models import INHIBITION_CONSTANTS, PLATEAUS, Model
+from evalplatform.kinetics.analysis.models import INHIBITION_CONSTANTS, KCAT_FROM, PLATEAUS, Model
 from evalplatform.kinetics.settings import KineticsSettings
 
 _OF_THE_CURVE = ~pl.col("parameter").is_in([*INHIBITION_CONSTANTS, *PLATEAUS, "hill"])
@@ -15,6 +15,21 @@ def reason_of(finding: Mapping[str, Any]) -> str:
     """A row of `mm_diagnostics`, as it is told of the whole series."""
     replicate, reason = finding["replicate"], str(finding["reason"])
     return reason if replicate is None else f"In replicate {replicate}: {reason}"
+
+
+def series_caution(
+    intervals: pl.DataFrame, check: str, cause: str, reason: str, of: Sequence[Mapping[str, Any]]
+) -> dict[str, Any]:
+    """A row of `mm_diagnostics`. It spares all of a series' `intervals` but those it is `of`."""
+    doubted = {row["parameter"] for row in of}
+    spared = [name for name in intervals["parameter"] if KCAT_FROM.get(name, name) not in doubted]
+    return {
+        "series": intervals["series"][0],
+        "check": check,
+        "cause": cause,
+        "reason": reason,
+        "spared": "|".join(spared) or None,
+    }
 
 
 def single_fits(fits: pl.DataFrame) -> pl.DataFrame:

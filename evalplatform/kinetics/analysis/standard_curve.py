@@ -23,6 +23,8 @@ class StandardCurve:
     """By what share of itself the slope changes over the standards; 0 unless it clearly does."""
     top_signal: float
     """The mean signal of the top standard."""
+    degrees: int
+    """Of freedom, of the slope's error."""
 
     @property
     def relative_error(self) -> float:
@@ -52,7 +54,8 @@ def standard_curve(concentration: Floats, signal: Floats) -> StandardCurve:
     slope = rise / span
     intercept = float(signal.mean() - slope * concentration.mean())
     top_signal = float(signal[concentration == concentration.max()].mean())
-    return StandardCurve(slope, intercept, rise_error / span, levels, bend, top_signal)
+    degrees = len(signal) - 2
+    return StandardCurve(slope, intercept, rise_error / span, levels, bend, top_signal, degrees)
 
 
 def straight_part(concentration: Floats, signal: Floats) -> tuple[StandardCurve, Flags]:

@@ -1,5 +1,6 @@
 """How much signal the product gives: by Beer and Lambert, or by the plate's standards."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,10 +9,11 @@ import polars as pl
 
 from evalplatform.errors import InputError, quote
 from evalplatform.inputs.rows import FILE
+from evalplatform.kinetics.analysis.calibration_error import SlopeError
 from evalplatform.kinetics.analysis.standard_curve import StandardCurve, straight_part
 from evalplatform.kinetics.plate_settings import Progress
 from evalplatform.kinetics.reading.map_headers import STANDARD
-from evalplatform.kinetics.reading.plates import IS_STANDARD, Plates
+from evalplatform.kinetics.reading.plates import IS_FITTED, IS_STANDARD, Plates
 from evalplatform.kinetics.reading.units import MOLAR, concentration_unit, header_unit
 from evalplatform.reports.wording import count, number, percent
 
@@ -115,3 +117,26 @@ def with_calibration(plates: Plates, progress: Progress) -> tuple[Plates, dict[s
     slopes = {file: abs(line.slope) for file, line in lines.items()}
     per_um = pl.col(FILE).replace_strict(slopes, default=None, return_dtype=pl.Float64)
     return plates.with_measured(signal_per_um=per_um), lines
+
+
+def slope_errors(
+    plates: Plates, lines: dict[str, StandardCurve], *, independent: bool
+) -> dict[str, SlopeError]:
+    """Of each series, unless its replicates have a line each: their scatter then shows it."""
+    if not lines:
+        return {}
+    standards = plates.wells.filter(IS_STANDARD, ~pl.col("is_excluded"))
+    with_standards = standards[FILE].unique(maintain_order=True).to_list()
+    errors = {}
+    for wells in plates.wells.filter(IS_FITTED).partition_by("series"):
+        shares: dict[str, float] = defaultdict(float)
+        replicates: dict[str, set[str | None]] = defaultdict(set)
+        for file, replicate in wells.select(FILE, "replicate").iter_rows():
+            sources = [file] if file in with_standards else with_standards
+            for source in sources:
+                shares[source] += 1 / len(sources) / wells.height
+                replicates[source].add(replicate)
+        if not independent or any(len(served) > 1 for served in replicates.values()):
+            used = [lines[source] for source in shares]
+            errors[wells["series"][0]] = SlopeError.of(used, list(shares.values()))
+    return errors

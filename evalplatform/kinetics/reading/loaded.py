@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from evalplatform.inputs.exclusions import Exclusion
+from evalplatform.kinetics.analysis.calibration_error import SlopeError
 from evalplatform.kinetics.analysis.doubted_wells import DoubtedWells
 from evalplatform.kinetics.plate_tables import MM_CURVE_FITS, MM_PROGRESS, MM_WELLS
 from evalplatform.kinetics.reading.units import Units
@@ -28,3 +29,5 @@ class Loaded:
     enzymes: dict[str, Enzyme] = field(default_factory=dict)
     """Of the series for which the data itself gives one."""
     curve_fits: pl.DataFrame = field(default_factory=lambda: MM_CURVE_FITS.frame([]))
+    slope_errors: dict[str, SlopeError] = field(default_factory=dict)
+    """Of the series whose rates all share the error of a standard curve."""

@@ -15,7 +15,7 @@ from evalplatform.kinetics.analysis import assay
 from evalplatform.kinetics.analysis.assay import DETAIL
 from evalplatform.kinetics.plate_settings import Progress
 from evalplatform.kinetics.plate_tables import MM_CURVE_FITS, MM_WELLS
-from evalplatform.kinetics.reading.calibration import MICROMOLAR, with_calibration
+from evalplatform.kinetics.reading.calibration import MICROMOLAR, slope_errors, with_calibration
 from evalplatform.kinetics.reading.header_units import settle_units
 from evalplatform.kinetics.reading.headings import UNUSED
 from evalplatform.kinetics.reading.layouts import Sheet
@@ -147,4 +147,5 @@ def load_plates(files: Sequence[SourceFile], folder: Path, settings: KineticsSet
         lost_wells=list(plates.warnings),
         enzymes=enzymes,
         curve_fits=curve_fits,
+        slope_errors=slope_errors(plates, standard_curves, independent=settings.independent),
     )

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from evalplatform.kinetics.analysis import calibration_error
+from evalplatform.kinetics.analysis.findings import reason_of
 from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, SYMBOLS
 from evalplatform.kinetics.numbers import bound_text, interval_text, rounded, with_unit
 from evalplatform.kinetics.report.summary import Fit, Row, Summary
@@ -11,6 +13,8 @@ from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.reports.wording import capitalised, count, level_percent, listing, number, percent
 
 MOST_SERIES_IN_HEADLINE, _MOST_REMEDIES = 2, 3
+_OF_THE_PLATE = (calibration_error.CAUSE,)
+"""The causes of cautions that are told however many series have them."""
 
 
 def _stated(fit: Fit, parameter: str) -> str:
@@ -145,20 +149,34 @@ def _contradictions(against: Sequence[Fit]) -> Iterator[str]:
         yield f"For {first.name}{others}: {first.against}"
 
 
+def _cautions_of_the_plate(series: Sequence[Fit]) -> Iterator[str]:
+    """One example of each."""
+    for cause in _OF_THE_PLATE:
+        if rows := [row for fit in series for row in fit.findings if row["cause"] == cause]:
+            first, *alike = rows
+            others = f" (and likewise {len(alike):,} more)" if alike else ""
+            yield f"For {first['series']}{others}: {first['reason']}"
+
+
+def _own_cautions(fit: Fit) -> list[str]:
+    own = (row for row in fit.findings if row["cause"] not in _OF_THE_PLATE)
+    return [reason_of(row) for row in own if row["holds"] is None]
+
+
 def _findings_of_many(summary: Summary) -> list[str]:
     against = [fit for fit in summary.series if fit.against]
-    cautioned = [fit for fit in summary.series if fit.cautions and not fit.against]
+    cautioned = [fit for fit in summary.series if _own_cautions(fit) and not fit.against]
     sentences = []
     if against:
         names = listing([fit.name for fit in against], 4)
         sentences.append(f"The rates contradict the fit of {names}.")
         sentences += _contradictions(against)
     if len(cautioned) == 1:
-        sentences += [f"For {cautioned[0].name}: {text}" for text in cautioned[0].cautions]
+        sentences += [f"For {cautioned[0].name}: {text}" for text in _own_cautions(cautioned[0])]
     elif cautioned:
         names = listing([fit.name for fit in cautioned], 3)
         sentences.append(f"The report has a caution for {names}.")
-    return sentences
+    return [*sentences, *_cautions_of_the_plate(summary.series)]
 
 
 def _range_of(rows: Sequence[Row]) -> str:
