@@ -9,9 +9,17 @@ from evalplatform.claims.answers import Answer
 from evalplatform.claims.gates import Ruling, requirement
 from evalplatform.errors import quote
 from evalplatform.gaze.analysis.claims import DIFFERENCE
+from evalplatform.gaze.analysis.cohort import Limits
 from evalplatform.gaze.analysis.flags import READY, UNASSESSED
 from evalplatform.gaze.analysis.parts import Measured
 from evalplatform.gaze.analysis.rules import RULE_NAMED
+from evalplatform.gaze.analysis.uncertain_loss import (
+    ENOUGH_FOR_A_CLOCK,
+    OtherReading,
+    short_trials,
+    slow_recordings,
+)
+from evalplatform.gaze.reading.eyelink import FORMAT as EYELINK
 from evalplatform.gaze.reading.webgazer import FORMAT as WEBGAZER
 from evalplatform.gaze.settings import GazeSettings, Window
 from evalplatform.pipeline.steps import AssetCheck, Check
@@ -39,7 +47,6 @@ _SUSPICIOUS_SHARE_OF_ZEROS = 0.01
 _NOTABLE_HIDDEN_SHARE = 0.01
 _LIKE_RATES = (0.8, 1.3)
 _LONG_GAP_MS = 10_000
-_ENOUGH_FOR_A_CLOCK = 10
 _LIKE_NO_AREA = (
     r"(?i)^(out(side)?|off(.?screen)?|away|other|elsewhere|background|no.?aoi|false|0|-1)$"
 )
@@ -147,7 +154,7 @@ def design_found(
         if 0 < (lacking := units.filter(pl.col(name).is_null())).height < units.height:
             doubts.append(f"There is no {name} for {_of(lacking, units, noun)}.")
     ratio = pl.col("usual_rate_hz") / pl.col("sampling_rate_hz")
-    odd = quality.filter(~ratio.is_between(*_LIKE_RATES), pl.col("samples") >= _ENOUGH_FOR_A_CLOCK)
+    odd = quality.filter(~ratio.is_between(*_LIKE_RATES), pl.col("samples") >= ENOUGH_FOR_A_CLOCK)
     if odd.height:
         doubts.append(
             f"In {_of(odd, quality)} samples come at {number(odd['usual_rate_hz'][0], 3)} Hz, yet "
@@ -184,7 +191,48 @@ def _hidden_loss(quality: pl.DataFrame) -> list[str]:
     return found
 
 
-def loss_visible(quality: pl.DataFrame, files: pl.DataFrame, settings: GazeSettings) -> Check:
+def _could_matter(other: OtherReading, measured: Measured, limits: Limits) -> bool:
+    """Limits that see no loss leave it to the reader, who must then know of it."""
+    if limits.keys() & (_BY_SHARE | _BY_TIME):
+        return other.changed_exclusions(measured, limits) > 0
+    return other.keeps_a_doubted_trial(limits)
+
+
+def _uncounted_loss(
+    measured: Measured, recorded: pl.DataFrame, files: pl.DataFrame, settings: GazeSettings
+) -> list[str]:
+    """Rows that may be absent, though no gap between rows shows it."""
+    quality, doubts = measured.quality, []
+    policies = [policy.limits for policy in settings.all_policies.values()]
+    # EyeLink writes a row for every sample, so a short trial there is short.
+    complete = files.filter(format=EYELINK)["source_file"].to_list()
+    recorded = recorded.with_columns(writes_lost_rows=pl.col("source_file").is_in(complete))
+    short = short_trials(measured, recorded, settings.window)
+    if short and any(_could_matter(short, measured, limits) for limits in policies):
+        worst = short.doubted.sort("length_ms", maintain_order=True).row(0, named=True)
+        doubts.append(
+            f"Most trials last {worst['usual_ms']:,.0f} ms, but in {_of(short.doubted, quality)} "
+            f"the rows span less ({worst['length_ms']:,.0f} ms in {_place(worst)}), and the rest "
+            "was not counted as loss. If rows are absent there, set min_rows_per_trial; if such "
+            'trials were shorter, set window.unrecorded = "ignore".'
+        )
+    slow = slow_recordings(measured, recorded, settings.window)
+    blind_to_rate = [limits for limits in policies if "min_valid_rate_hz" not in limits]
+    if slow and any(_could_matter(slow, measured, limits) for limits in blind_to_rate):
+        worst = slow.doubted.sort("sampling_rate_hz", maintain_order=True).row(0, named=True)
+        doubts.append(
+            f"In {_of(slow.doubted, quality)} samples come more slowly than the usual "
+            f"{number(worst['common_hz'], 3)} Hz ({number(worst['sampling_rate_hz'], 3)} Hz in "
+            f"{_place(worst)}), which was not counted as loss. If the tracker had one rate, set "
+            "sampling_rate_hz; if not, set min_valid_rate_hz."
+        )
+    return doubts
+
+
+def loss_visible(
+    measured: Measured, recorded: pl.DataFrame, files: pl.DataFrame, settings: GazeSettings
+) -> Check:
+    quality = measured.quality
     limits = {name: set(policy.limits) for name, policy in settings.all_policies.items()}
     blind = [quote(name) for name, own in limits.items() if not own & (_BY_SHARE | _BY_TIME)]
     doubts = _hidden_loss(quality) if blind else []
@@ -202,13 +250,14 @@ def loss_visible(quality: pl.DataFrame, files: pl.DataFrame, settings: GazeSetti
     if WEBGAZER in files["format"] and uncounted.height:
         doubts.append(f"WebGazer writes no lost samples, so {remedy} its loss.")
     elif any(own & _BY_SHARE or not own & _BY_TIME for own in limits.values()):
-        uncounted = uncounted.filter(pl.col("samples") >= _ENOUGH_FOR_A_CLOCK)
+        uncounted = uncounted.filter(pl.col("samples") >= ENOUGH_FOR_A_CLOCK)
         if uncounted.height:
             doubts.append(
                 f"In {_of(uncounted, quality)} the clock is not regular enough to show absent "
                 "samples, so loss is a share of the rows that are present. If the tracker has a "
                 "fixed rate, set sampling_rate_hz."
             )
+    doubts += _uncounted_loss(measured, recorded, files, settings)
     return unless(LOSS_VISIBLE, doubts)
 
 

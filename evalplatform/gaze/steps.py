@@ -101,9 +101,10 @@ def _flag(context: Context) -> StepOutput:
     compared = contrasts(fates, settings.level)
     losses = measured.people["loss_fraction"]
     answers = list(claims.answers(policies, fates, losses, compared, settings.level))
+    recorded, files = context.read(tables.RECORDED), context.read(tables.FILES)
     results = [
         *map(checks.policy_verdict, flags.cohort.filter(scope="both").iter_rows(named=True)),
-        checks.loss_visible(measured.quality, context.read(tables.FILES), settings),
+        checks.loss_visible(measured, recorded, files, settings),
         checks.rules_attainable(measured.quality, settings),
     ]
     if compared:
@@ -139,6 +140,10 @@ _RECORDINGS_CORRECTION = (
     "late timestamps are no longer loss, a recorded baseline before a trial counts, and a "
     "participant whose trials are all set aside stays in the counts. A pupil size no longer "
     "steps when one eye drops out."
+)
+_UNCOUNTED_LOSS_CORRECTION = (
+    "The check loss_visible now fails where a trial is shorter than most, or a recording slower, "
+    "and rows that may be absent there could change an exclusion."
 )
 STEPS: tuple[Step[GazeSettings], ...] = (
     Step(
@@ -196,14 +201,14 @@ STEPS: tuple[Step[GazeSettings], ...] = (
             tables.OUTCOMES,
             ANSWERS,
         ),
-        reads=(*_MEASURES, tables.LOOKING, tables.FILES),
+        reads=(*_MEASURES, tables.LOOKING, tables.FILES, tables.RECORDED),
         checks=(
             checks.POLICY_VERDICT,
             checks.LOSS_VISIBLE,
             checks.RULES_ATTAINABLE,
             checks.EXCLUSION_BALANCED,
         ),
-        corrections=(_BALANCE_CORRECTION,),
+        corrections=(_BALANCE_CORRECTION, _UNCOUNTED_LOSS_CORRECTION),
         settings=("policies", "level", "window"),
         lineage={
             tables.TRIALS: (tables.METRICS, tables.QUALITY),

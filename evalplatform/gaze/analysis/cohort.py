@@ -90,6 +90,11 @@ class Cohort:
             }
         return of_trials, _failures(participants, limits, "participant"), participants
 
+    def kept(self, limits: Limits) -> Flags:
+        """The trials that fail no rule, of the participants who fail none."""
+        of_trials, of_participants, _ = self.judge(limits)
+        return np.asarray((of_trials == 0) & (of_participants == 0)[self.owner])
+
     def _amounts(self, trials: Flags, people: Flags) -> dict[str, int]:
         """Someone is left while a trial of theirs is."""
         kept = trials & people[self.owner]

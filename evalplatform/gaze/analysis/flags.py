@@ -10,7 +10,7 @@ from evalplatform.advice import Advice, Setting
 from evalplatform.errors import InputError, quote
 from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.cohort import Cohort, Failures, Limits
-from evalplatform.gaze.analysis.gathering import Columns, Flags
+from evalplatform.gaze.analysis.gathering import Columns
 from evalplatform.gaze.analysis.metrics import unit_ids
 from evalplatform.gaze.analysis.parts import Measured
 from evalplatform.gaze.analysis.rules import RULE_NAMED, RULES
@@ -172,11 +172,6 @@ _NEEDS = {
 """The rules that are refused without a column of `gaze_quality`, with the cause and the fix."""
 
 
-def _kept_trials(cohort: Cohort, limits: Limits) -> Flags:
-    of_trials, of_participants, _ = cohort.judge(limits)
-    return np.asarray((of_trials == 0) & (of_participants == 0)[cohort.owner])
-
-
 def ask_about_unrecorded(measured: Measured, policies: Mapping[str, Policy]) -> None:
     """For a study that doesn't say how the unrecorded part of a window counts."""
     partial = measured.quality.filter(pl.col("unrecorded_ms") > 0)
@@ -184,7 +179,7 @@ def ask_about_unrecorded(measured: Measured, policies: Mapping[str, Policy]) -> 
         return
     ignored, as_loss = Cohort(measured), Cohort(measured.with_unrecorded_as_loss())
     for name, policy in policies.items():
-        differs = _kept_trials(ignored, policy.limits) != _kept_trials(as_loss, policy.limits)
+        differs = ignored.kept(policy.limits) != as_loss.kept(policy.limits)
         if changed := int(differs.sum()):
             worst = partial.sort("unrecorded_ms", maintain_order=True).row(-1, named=True)
             raise InputError(
