@@ -141,6 +141,10 @@ _RECORDINGS_CORRECTION = (
     "participant whose trials are all set aside stays in the counts. A pupil size no longer "
     "steps when one eye drops out."
 )
+_SHOWINGS_CORRECTION = (
+    "In a plain gaze table, a label that returns after another trial on the same clock is now a "
+    "trial of its own, named label#2."
+)
 _UNCOUNTED_LOSS_CORRECTION = (
     "The check loss_visible now fails where a trial is shorter than most, or a recording slower, "
     "and rows that may be absent there could change an exclusion."
@@ -151,7 +155,12 @@ STEPS: tuple[Step[GazeSettings], ...] = (
         _load,
         (tables.SAMPLES, tables.FILES, tables.RECORDED, tables.EVENTS),
         checks=(checks.LOSS_DECLARED, checks.READ_AS_MEANT, INPUT_UNAMBIGUOUS),
-        corrections=(SUMMARY_ROWS_CORRECTION, _TRIALS_CORRECTION, _RECORDINGS_CORRECTION),
+        corrections=(
+            SUMMARY_ROWS_CORRECTION,
+            _TRIALS_CORRECTION,
+            _RECORDINGS_CORRECTION,
+            _SHOWINGS_CORRECTION,
+        ),
         settings=(
             *READING_SETTINGS,
             "valid_eyes",
