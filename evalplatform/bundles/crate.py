@@ -73,8 +73,8 @@ def crate_metadata(
         "@type": "Dataset",
         "name": record.title,
         "description": (
-            f"The {record.kind} study {record.study} ({evidence_text(record.evidence)}). "
-            f"{' '.join(record.headline.split())}{source}"
+            f"The inputs, settings, results and report of the {record.kind} study {record.study} "
+            f"({evidence_text(record.evidence)}).{source}"
         ),
         "datePublished": record.published_at[:10],
         "license": _link("#licence"),
@@ -115,11 +115,11 @@ def readme(record: Record) -> str:
     lines = [
         f"# {for_markdown(record.title)}",
         f"The study {for_markdown(record.study)} ({evidence_text(record.evidence)}).",
-        *map(for_markdown, record.headline.splitlines()),
         "To compute every number again and compare, run this on the zip file as it is:",
         "    evalplatform reproduce FILE.zip",
         f"It was made by evalplatform {provenance['code_version']} on Python "
-        f"{provenance['python']}. `pip install -r {VERSIONS_FILE}` gives the same libraries.",
+        f"{provenance['python']}. The bundle doesn't hold evalplatform itself, so ask the author "
+        f"if you lack it. `pip install -r {VERSIONS_FILE}` gives the same libraries.",
         "| In this bundle | Is |\n|---|---|\n"
         f"| `{REPORT}/index.html` | The report |\n"
         f"| `{WORKSPACE}/` | The study's settings and input files, as a workspace |\n"

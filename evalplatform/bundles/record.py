@@ -61,7 +61,6 @@ class Record(_Part):
     title: str
     kind: str
     evidence: str
-    headline: str
     run_id: str
     published_at: str
     provenance: dict[str, str | int | None]

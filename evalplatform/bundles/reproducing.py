@@ -28,6 +28,9 @@ from evalplatform.errors import InputError, quote, quote_list
 from evalplatform.inputs import limits
 from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.inputs.studies import SETTINGS_FILE
+from evalplatform.pipeline.findings import shown_as
+from evalplatform.pipeline.runner import warning_sentences
+from evalplatform.pipeline.steps import Check
 from evalplatform.pipeline.storage import StoredFile
 from evalplatform.reports.saved_tables import Origin
 from evalplatform.reports.wording import listing
@@ -40,6 +43,8 @@ class Reproduction:
     origin: Origin
     headline: str
     """From the numbers that were just computed."""
+    gates: Sequence[Check]
+    warnings: Sequence[str]
     comparison: Comparison
     tables: int
     """How many with rows were compared."""
@@ -70,6 +75,11 @@ def _supply_left_out(record: Record, folder: Path, supplied: Path | None, place:
     if missing := [file for file in wanted if file.sha256 not in by_hash]:
         named = [f"{quote(file.name)} (SHA-256 {file.sha256})" for file in missing]
         where = f", and no file in {supplied} has that hash" if supplied else ""
+        offered_names = {path.name for path in offered}
+        if unlike := [file.name for file in missing if Path(file.name).name in offered_names]:
+            where = (
+                f". The {quote_list(unlike, 5)} in {supplied} has other bytes, if only line ends"
+            )
         raise InputError(
             place,
             f"its author left out {listing(named, 5)}{where}",
@@ -190,10 +200,15 @@ def _reproduce(root: Path, place: str, supplied: Path | None, compute: Compute) 
         if step.name in record.steps
         for text in step.corrections[record.steps[step.name].revision - 1 :]
     ]
+    reported = results.as_reported
+    headline = study.plan.kind.report(reported).headline
+    warnings = warning_sentences(study.plan.kind.steps, reported.checks, beside_headline=True)
     return Reproduction(
         record=record,
-        origin=results.as_reported.origin,
-        headline=study.plan.kind.report(results.as_reported).headline,
+        origin=reported.origin,
+        headline=headline,
+        gates=[check for check in reported.checks if shown_as(vars(check)) == "gate"],
+        warnings=[sentence for sentence in warnings if sentence not in headline],
         comparison=comparison,
         tables=compared,
         edits=edits,

@@ -109,6 +109,8 @@ def _top_folder(members: Sequence[zipfile.ZipInfo], place: str) -> PurePosixPath
 
 def unpack(bundle: Path, root: Path, place: str) -> None:
     faults = (zipfile.BadZipFile, zlib.error, RuntimeError, FileExistsError, NotADirectoryError)
+    if bundle.is_dir():
+        raise InputError(place, "it is a folder", "Name the zip file, or zip this folder again.")
     try:
         with reading(place):
             archive = zipfile.ZipFile(bundle)

@@ -1,7 +1,6 @@
 """Writing a study's bundle."""
 
 import json
-import mmap
 import shutil
 import zipfile
 from collections.abc import Collection, Sequence
@@ -9,9 +8,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-import polars as pl
-
 from evalplatform.bundles import crate
+from evalplatform.bundles.leaks import names_author
 from evalplatform.bundles.recomputing import Recomputed
 from evalplatform.bundles.record import (
     FORMAT_VERSION,
@@ -49,8 +47,8 @@ class Written:
     packages: int
     excluded_rows: int
     """They are in the inputs, although no result rests on them."""
-    naming_home: Sequence[str]
-    """Files in the bundle that hold the path of the author's home folder, as their data does."""
+    with_private_paths: Sequence[str]
+    """Its files that name one of the author's folders, because the data does."""
 
 
 def _current_manifest(store: StudyStore) -> Manifest:
@@ -166,7 +164,6 @@ def _fill(
         title=redact(manifest["title"]),
         kind=manifest["kind"],
         evidence=manifest["evidence"],
-        headline=redact(manifest["headline"]),
         run_id=manifest["run_id"],
         published_at=manifest["published_at"],
         provenance=results.stager.provenance(merged_facts(results.steps.values())),
@@ -190,31 +187,15 @@ def _describe(root: Path, record: Record, versions: dict[str, str], credit: str 
     (root / crate.METADATA_FILE).write_bytes(metadata.encode())
 
 
-def _holds(path: Path, text: str) -> bool:
-    if path.suffix == ".parquet":
-        rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        found = rows.select(pl.selectors.string().str.contains(text, literal=True).any()).collect()
-        return any(any(row) for row in found.rows())
-    if not path.stat().st_size:
-        return False
-    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as raw:
-        return raw.find(text.encode()) >= 0
-
-
-def _naming_home(root: Path) -> list[str]:
-    home = f"{Path.home().as_posix()}/"
-    files = _files_below(root) if Path.home().name else {}
-    return [name for name, path in files.items() if _holds(path, home)]
-
-
-def _refuse_if_only_results_name_home(naming_home: Sequence[str]) -> None:
+def _refuse_what_left_out_inputs_would_leak(private: Sequence[str]) -> None:
     """Results must match their inputs to the letter, so a path in the data can't be taken out."""
-    in_workspace = (name for name in naming_home if name.startswith(f"{WORKSPACE}/"))
-    if naming_home and all(name.endswith(SETTINGS_FILE) for name in in_workspace):
+    in_workspace = (name for name in private if name.startswith(f"{WORKSPACE}/"))
+    if private and all(name.endswith(SETTINGS_FILE) for name in in_workspace):
         raise InputError(
-            quote_list(naming_home),
-            "it would name your home folder, as an input does that you leave out",
-            "Give that arm or task another name in the input, and run the study again.",
+            quote_list(private, 3),
+            "it would name one of your folders, as an input does that you leave out",
+            "If that is an arm's name, give its source another under `labels`. Otherwise edit the "
+            "input. Then run the study again.",
         )
 
 
@@ -240,10 +221,11 @@ def write_bundle(
         record = _fill(root, store, manifest, relocated, left_out)
         versions = pinned_versions(record.kind)
         credit = relocated.results.stager.study.plan.settings.credit
-        _describe(root, record, versions, credit and Redaction.of_workspace(workspace)(credit))
-        naming_home = _naming_home(root)
+        _describe(root, record, versions, credit)
+        redact = Redaction.of_inputs(workspace, manifest["patterns"])
+        private = [name for name, path in _files_below(root).items() if names_author(path, redact)]
         if left_out:
-            _refuse_if_only_results_name_home(naming_home)
+            _refuse_what_left_out_inputs_would_leak(private)
         _zip(root, target)
     exclusions = (row for step in manifest["steps"].values() for row in step["exclusions"])
-    return Written(record, len(versions), sum(row["rows"] for row in exclusions), naming_home)
+    return Written(record, len(versions), sum(row["rows"] for row in exclusions), private)

@@ -78,8 +78,8 @@ def bundle(
     written = write_bundle(space, study, target, leave_out or (), compute)
     size = f"{target.stat().st_size / 1000:,.0f} kB"
     common.show("\n  ".join([f"Wrote {file} ({size}). It holds:", *_contents(written)]))
-    if written.naming_home:
+    if written.with_private_paths:
         common.say(
-            f"warning: Your data holds the path of your home folder, so the bundle does too, in "
-            f"{quote_list(written.naming_home, 5)}. Edit the input, or use --leave-out."
+            f"warning: Your data names one of your folders, so the bundle does too, in "
+            f"{quote_list(written.with_private_paths, 5)}. Edit the input, or use --leave-out."
         )

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from evalplatform.cli import common
+from evalplatform.inputs.studies import study_names
+from evalplatform.reports.wording import listing
 from evalplatform.workspace import Workspace
 
 _OTHER_FORMATS = (".csv", ".tsv", ".json", ".parquet", ".xls", ".ods", ".sqlite")
@@ -31,6 +33,8 @@ def export(
     target = common.new_file(space, file, force=force)
     if Path(f"{target}.wal").exists():
         common.wrong_usage(f"{file} is open for writing. Close it, or name another file.")
+    if not file.suffix and file.name in study_names(space):
+        common.wrong_usage(f"name the file first, as in: evalplatform export {file}.xlsx {file}")
     is_workbook = target.suffix.lower() == ".xlsx"
     if history and is_workbook:
         common.wrong_usage("a workbook has no earlier runs. For --history, name a .duckdb file.")
@@ -38,6 +42,7 @@ def export(
     common.say("Exporting...")
     with queries.connect_to_read_all(space) as db:
         tables = exports.exported_tables(db, space, chosen, with_history=history)
+        published = [name for (name,) in db.sql("SELECT study FROM studies ORDER BY 1").fetchall()]
         for study in exports.outdated_studies(space, chosen):
             common.say(
                 f"warning: {study} has changed or failed since its results were published, and "
@@ -61,3 +66,4 @@ def export(
         "with the earlier runs and their input rows" if history else "the published results only"
     )
     common.show(f"Wrote {written} tables to {file}: {holds}.")
+    common.show(f"  Studies: {listing(chosen or published, 30) or 'none'}")

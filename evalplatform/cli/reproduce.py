@@ -18,6 +18,16 @@ if TYPE_CHECKING:
 _MOST_DIFFERENCES = 10
 
 
+def _answer(found: "Reproduction") -> Iterator[str]:
+    yield f"{found.origin}, computed anew:"
+    yield from found.headline.splitlines()
+    yield from (f"warning: {sentence}" for sentence in found.warnings)
+    failed = [gate for gate in found.gates if not gate.passed]
+    yield from (f"gate failed: {gate.name}: {gate.message}" for gate in failed)
+    if passed := len(found.gates) - len(failed):
+        yield f"{count(passed, 'gate')} passed."
+
+
 def _what_moved(found: "Reproduction") -> Iterator[str]:
     from evalplatform.engine.drift import difference_text
 
@@ -56,7 +66,7 @@ def _outcome(found: "Reproduction") -> Iterator[str]:
         if found.circumstances:
             yield f"note: Other versions or hardware: {listing(found.circumstances)}."
     if found.altered_report:
-        yield f"The report was edited, so don't rely on it: {quote_list(found.altered_report)}."
+        yield f"The report was edited or removed: {quote_list(found.altered_report)}."
     if left_out := found.record.left_out_tables:
         yield f"note: Not compared, since the author left them out: {listing(left_out)}."
     if found.not_compared:
@@ -78,8 +88,7 @@ def reproduce(
 
     compute = Compute(threads or available_cores(), None, partial(print_progress, file.name))
     found = reproducing.reproduce(file, inputs, compute)
-    heading = f"{found.origin}, computed anew:"
-    common.show("\n  ".join([heading, *found.headline.splitlines()]))
+    common.show("\n  ".join(_answer(found)))
     common.show("\n".join(_outcome(found)))
     if not found.agrees:
         raise typer.Exit(common.FAILED)

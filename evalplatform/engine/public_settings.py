@@ -38,25 +38,25 @@ def _as_toml(document: dict[str, Any]) -> str:
     return re.sub(r"\\(.)", lambda escape: r"\u001B" if escape[1] == "e" else escape[0], text)
 
 
-def _with_comments(plan: StudyPlan, redact: Redact, document: dict[str, Any]) -> str:
-    """The file's own text, unless editing that doesn't give the document."""
-    text = redact(read_settings_text(plan.folder))
-    return text if tomllib.loads(text) == document else _as_toml(document)
-
-
 def without_comments(plan: StudyPlan, redact: Redact) -> str:
     """For a page. Comments are the author's own notes, and editing one writes no new report."""
     return _as_toml(_public_document(plan, redact))
 
 
 def as_written(plan: StudyPlan, redact: Redact) -> str:
-    return _with_comments(plan, redact, _public_document(plan, redact))
+    """The file's own text, unless editing that would leave anything private in it."""
+    text, document = redact(read_settings_text(plan.folder)), _public_document(plan, redact)
+    return text if tomllib.loads(text) == document else _as_toml(document)
 
 
 def runnable(plan: StudyPlan, redact: Redact) -> str:
-    """For a bundle. A path that is a name in the data, such as an arm's, must still match it."""
+    """For a bundle: without comments, in which `add` lists participants who may since have left.
+
+    A path that is a name in the data, such as an arm's, stays, since it must still match.
+    """
     settings = plan.settings
     places = {*settings.input_patterns(), *(source.path_pattern for source in settings.sources)}
     prose = {settings.title, settings.credit}
     document = _public_document(plan, lambda text: redact(text) if text in places | prose else text)
-    return _with_comments(plan, redact, document)
+    text = read_settings_text(plan.folder)
+    return text if "#" not in text and document == plan.document else _as_toml(document)

@@ -1,12 +1,14 @@
 """The sections that every study's report ends with."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evalplatform.claims.answers import ANSWERS
 from evalplatform.engine.study import Study
 from evalplatform.pipeline.findings import shown_as
-from evalplatform.pipeline.steps import Check
+from evalplatform.pipeline.steps import Check, Results
 from evalplatform.reports.blocks import Badge, Block, Bullets, Grid, Paragraph, Report, Verbatim
 from evalplatform.reports.escaping import for_file_name
 from evalplatform.reports.references import SHARED_REFERENCES, cited_in
@@ -14,6 +16,7 @@ from evalplatform.reports.wording import count
 from evalplatform.warehouse.records import Provenance, StepRecord
 
 _MOST_NOTES = 40
+_MOST_CONDITIONS = 8
 _MOST_SETTINGS_CHARACTERS = 200_000
 
 
@@ -72,6 +75,21 @@ def provenance_blocks(
         ["File", "Bytes", "SHA-256"], files, "Input files", all_rows_in="input_files", folded=True
     )
     return [Grid(["What", "Value"], rows), *([listing] if files else [])]
+
+
+def condition_blocks(results: Results[Any], headline: str) -> list[Block]:
+    """What the conditional claims rest on, beyond what the headline says."""
+    if ANSWERS.name not in results.stored:
+        return []
+    conditional = results.scan(ANSWERS).filter(standing="conditional")
+    reasons = conditional.select("reason").unique(maintain_order=True).collect()["reason"]
+    sentences = (each for reason in reasons for each in re.split(r"(?<=\.) (?=[A-Z])", reason))
+    conditions = [sentence for sentence in dict.fromkeys(sentences) if sentence not in headline]
+    if (unsaid := len(conditions) - _MOST_CONDITIONS) > 0:
+        conditions[_MOST_CONDITIONS:] = [f"{unsaid:,} more are in the table answers."]
+    return (
+        [Paragraph("Why a claim here is conditional:"), Bullets(conditions)] if conditions else []
+    )
 
 
 def check_blocks(checks: Sequence[Check]) -> list[Block]:

@@ -123,7 +123,9 @@ def write_report(candidate: Candidate) -> StepRecord:
         standings=_standings(report, results),
         folder=f"report-{record['output_id']}",
     )
-    files = _render(candidate, replace(report, warnings=warnings), checks, record, figures)
+    conditions = Section("Conditions", endings.condition_blocks(results, report.headline))
+    shown = replace(report, warnings=warnings, sections=[*report.sections, conditions])
+    files = _render(candidate, shown, checks, record, figures)
     for name, content in files.items():
         write_whole(stager.store.files / facts["folder"] / name, content)
     facts["main_figure"] = next((name for name in files if name.endswith(".svg")), None)

@@ -7,6 +7,7 @@ import polars as pl
 
 from evalplatform.harnesses.log import Log
 from evalplatform.harnesses.repeats import repeated_runs_arms
+from evalplatform.inputs.sources import telling_names
 
 
 def _awkwardness(names: Sequence[str]) -> tuple[int, bool]:
@@ -36,4 +37,4 @@ def file_arms(logs: Sequence[Log], frames: Sequence[pl.DataFrame]) -> list[str] 
         named = [cell.with_columns(arm=pl.lit(n)) for cell, n in zip(cells, names, strict=True)]
         if all(names) and not pl.concat(named).is_duplicated().any():
             return names
-    return [log.table.file.name for log in logs]
+    return telling_names(paths)

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -83,6 +83,13 @@ def labels_from_path(pattern: str, path: Path, name: str) -> dict[str, str]:
             "Change the pattern, or narrow the source's path so that it leaves this file out.",
         )
     return dict(zip(pieces[1::2], found.groups(), strict=True))
+
+
+def telling_names(paths: Sequence[Path]) -> list[str]:
+    """For files of one name: the nearest folders that tell them apart, and never a whole path."""
+    levels = [list(level) for level in zip(*(path.parts[:0:-1] for path in paths), strict=False)]
+    distinct = (names for names in levels[1:] if len(set(names)) == len(paths))
+    return next(distinct, [f"{path.stem} {number}" for number, path in enumerate(paths, start=1)])
 
 
 def require_files(folder: Path, pattern: str) -> list[Path]:

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable
 
-from evalplatform.reports.wording import shorten, without_home
+from evalplatform.reports.user_names import without_user
+from evalplatform.reports.wording import shorten
 
 _CONTEXT_CHARACTERS = 6
 
@@ -11,7 +12,7 @@ _CONTEXT_CHARACTERS = 6
 def short_names(names: Iterable[str], most_characters: int) -> dict[str, str]:
     """If cutting their middles makes two alike, what they all share goes first; else they stay."""
     given = list(dict.fromkeys(names))
-    whole = [without_home(name) for name in given]
+    whole = [without_user(name) for name in given]
     start = max(0, len(os.path.commonprefix(whole)) - _CONTEXT_CHARACTERS)  # noqa: RUF071
     end = max(0, len(os.path.commonprefix([n[::-1] for n in whole])) - _CONTEXT_CHARACTERS)  # noqa: RUF071
     trimmed = [

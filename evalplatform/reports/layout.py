@@ -57,12 +57,15 @@ def _texts(blocks: Iterable[Block]) -> Iterator[str]:
 
 
 def _caveats(report: Report) -> Iterator[Paragraph | Callout]:
+    """A failed gate comes first, so that no long answer can push it off the screen."""
+    callouts = [block for block in report.lead if isinstance(block, Callout)]
+    yield from (callout for callout in callouts if callout.tone == "bad")
     for line in report.headline.splitlines()[1:]:
         is_warning = any(warning in line for warning in report.warnings)
         yield Callout(line) if is_warning else Paragraph(line)
     if others := [warning for warning in report.warnings if warning not in report.headline]:
         yield Callout("\n".join(others))
-    yield from (block for block in report.lead if isinstance(block, Callout))
+    yield from (callout for callout in callouts if callout.tone != "bad")
 
 
 def lay_out(report: Report, badges: Sequence[Badge]) -> Layout:
@@ -80,7 +83,8 @@ def lay_out(report: Report, badges: Sequence[Badge]) -> Layout:
     unexplained = [term for term in terms if term not in opening_terms]
     sections = []
     for section in (lead, *report.sections):
-        if rest := [block for block in section.blocks if block is not figure]:
+        filled = (block for block in section.blocks if not isinstance(block, Grid) or block.rows)
+        if rest := [block for block in filled if block is not figure]:
             used = terms_in([section.title, *_texts(rest)], unexplained)
             sections.append((replace(section, blocks=rest), used))
             if not section.folded:  # what a folded section explains, its reader may never see

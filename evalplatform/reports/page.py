@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import html
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,6 +21,7 @@ from evalplatform.reports.saved_tables import MOST_CSV_ROWS, Origin, evidence_te
 PAGE_FILE = "index.html"
 Redact = Callable[[str], str]
 """Takes out of a text what would tell of the author's machine."""
+_LONGEST_TITLE = 50
 _LARGEST_DOWNLOAD_BYTES = 4 * 2**20
 _EVIDENCE_TONES: dict[str, Tone] = {"observed": "good", "synthetic": "warning"}
 _STANDING_TONES: dict[str, Tone] = {
@@ -127,6 +129,11 @@ class _Assets:
         media_type = "text/csv" if name.endswith(".csv") else "text/plain"
         return f"data:{media_type};charset=utf-8;base64,{base64.b64encode(raw).decode()}"
 
+    def table_name(self, grid: Grid, section: str) -> str:
+        is_title = 0 < len(grid.caption) <= _LONGEST_TITLE
+        title = grid.caption if is_title else grid.all_rows_in or section
+        return self.file_name(f"{self.stem(title)}.csv")
+
     def csv(self, grid: Grid) -> str | None:
         return self.download(".csv", grid_as_csv(grid, self._origin))
 
@@ -154,7 +161,10 @@ def render_report(
         )
     )
     attachments = {name: redact(text) for name, text in report.attachments.items()}
-    return {PAGE_FILE: redact(page), **assets.figures, **attachments}
+    # What the page embeds is redacted already, and its base64 may look like a path.
+    pieces = re.split(r"(;base64,[\w+/=]*)", page)
+    pieces[::2] = map(redact, pieces[::2])
+    return {PAGE_FILE: "".join(pieces), **assets.figures, **attachments}
 
 
 def with_warning(page: bytes, text: str) -> bytes:

@@ -77,4 +77,7 @@ def grid_as_csv(grid: Grid, origin: Origin | None) -> str:
         for part in sorted(dict.fromkeys(filled), key=lambda part: part == _NOTE) or [Part()]:
             header.append(_heading(heading, part))
             columns.append([each.get(part) for each in values])
+    if (total := grid.total_rows or len(grid.rows)) > len(rows):
+        header.append("this file has")
+        columns.append([f"only the first {len(rows):,} of {total:,} rows"] * len(rows))
     return csv_text(header, zip(*columns, strict=True), origin)

@@ -38,8 +38,8 @@ SHARED_TERMS = (
     ),
     Term(
         "similar tasks",
-        "Further tasks of the same sort as those that ran. An interval for them is wider than "
-        "one for running the same tasks again.",
+        "Further tasks of the same sort as those that ran. An interval for them is at least as "
+        "wide as one for running the same tasks again.",
     ),
     Term(
         "diagnostic",

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from pathlib import Path
 
 from evalplatform.reports.numerals import UNDEFINED, between, numeral
+from evalplatform.reports.user_names import without_user
 
 
 def _signed(text: str, *, plus: bool = False) -> str:
@@ -96,16 +96,11 @@ def natural_order(name: str) -> list[tuple[float, str]]:
     return [(float(part), "") if index % 2 else (0, part) for index, part in enumerate(parts)]
 
 
-def without_home(text: str) -> str:
-    """Before a name is cut, since a piece of the home folder's path couldn't be found later."""
-    home = Path.home()
-    return text.replace(f"{home.as_posix()}/", "~/") if home.name and "/" in text else text
-
-
 def shorten(text: str, most_characters: int = 36) -> str:
     """A label for a figure: on one line, with its middle cut out if it is long."""
     text = "".join(character if character.isprintable() else " " for character in text)
-    text = without_home(text) if len(text) > most_characters else text
+    # First, since a piece of a path could not be recognised later.
+    text = without_user(text) if len(text) > most_characters else text
     if len(text) <= most_characters:
         return text
     half = (most_characters - 1) // 2

@@ -1,6 +1,7 @@
 """What an export holds: the published rows, without the author's folders and hosts."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from evalplatform.warehouse.store import StudyStore
 from evalplatform.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
+Redactions = Callable[[str], Redaction]
+"""By study."""
 _BEHIND_RESULTS = "(study, run_id) IN (SELECT (study, run_id) FROM main.materialisations)"
 _PUBLISHED_ROWS = {
     # Its old values, and a failed attempt's message, can tell of rows that were withdrawn.
@@ -35,19 +38,32 @@ class ExportedTable(NamedTuple):
     query: str
 
 
-def _redaction(db: Connection, workspace: Workspace, *, with_history: bool) -> Redaction:
-    manifests = filter(None, (store.ledger()["manifest"] for store in StudyStore.every(workspace)))
-    patterns = [pattern for manifest in manifests for pattern in manifest["patterns"]]
+def _redactions(db: Connection, workspace: Workspace, *, with_history: bool) -> Redactions:
+    """Each study's is that of its report, so that both call a file by the same name."""
+    patterns = {
+        store.study: list(manifest["patterns"])
+        for store in StudyStore.every(workspace)
+        if (manifest := store.ledger()["manifest"])
+    }
     if with_history:
-        patterns += [name for (name,) in db.sql("SELECT file FROM history.input_files").fetchall()]
-    return Redaction.of_inputs(workspace, dict.fromkeys(patterns))
+        earlier = "SELECT DISTINCT study, file FROM history.input_files"
+        for study, name in db.sql(
+            f"{earlier} EXCEPT SELECT study, file FROM input_files"
+        ).fetchall():
+            patterns.setdefault(study, []).append(name)
+    return cache(lambda study: Redaction.of_inputs(workspace, patterns.get(study, ())))
 
 
-def _redacted(db: Connection, source: str, column: str, redact: Callable[[str], str]) -> str:
+def _redacted(
+    db: Connection, source: str, column: str, redactions: Redactions, *, is_failure: bool
+) -> str:
     """An expression for the column. Only its few distinct paths pass through Python."""
-    query = f"SELECT DISTINCT {column} {source} AND regexp_matches({column}, ?)"
-    suspects = (text for (text,) in db.execute(query, [MAY_HOLD_FOLDER]).fetchall())
-    changes = {text: public for text in suspects if (public := redact(text)) != text}
+    query = f"SELECT DISTINCT study, {column} {source} AND regexp_matches({column}, ?)"
+    changes = {}
+    for study, text in db.execute(query, [MAY_HOLD_FOLDER]).fetchall():
+        redact = redactions(study)
+        if (public := redact.message(text) if is_failure else redact(text)) != text:
+            changes[text] = public
     if not changes:
         return column
     # A cast to an enum is a look-up that keeps the rows' order, as a join need not.
@@ -55,7 +71,7 @@ def _redacted(db: Connection, source: str, column: str, redact: Callable[[str], 
     return f"coalesce([{literals(changes.values())}][{place}], {column})"
 
 
-def _query(db: Connection, schema: str, table: str, rows: str, redact: Redaction) -> str:
+def _query(db: Connection, schema: str, table: str, rows: str, redactions: Redactions) -> str:
     source = f"FROM {identifier(schema)}.{identifier(table)} WHERE {rows}"
     relation = db.sql(source)
     selected = []
@@ -65,7 +81,7 @@ def _query(db: Connection, schema: str, table: str, rows: str, redact: Redaction
             value = f"CASE WHEN {column} IS NOT NULL THEN {literal(SOME_SCHEDULER)} END"
         elif str(kind) == "VARCHAR":
             is_failure = name == "message" and table in _WITH_FAILURES
-            value = _redacted(db, source, column, redact.message if is_failure else redact)
+            value = _redacted(db, source, column, redactions, is_failure=is_failure)
         selected.append(f"{value} AS {column}")
     return f"SELECT {', '.join(selected)} {source}"
 
@@ -78,7 +94,7 @@ def exported_tables(
         "SELECT schema_name, table_name, comment FROM duckdb_tables() UNION ALL "
         "SELECT schema_name, view_name, comment FROM duckdb_views() WHERE NOT internal"
     ).fetchall()
-    redact = _redaction(db, workspace, with_history=with_history)
+    redactions = _redactions(db, workspace, with_history=with_history)
     exported = []
     for schema, table, comment in relations:
         if schema != "main" and not with_history:
@@ -86,7 +102,7 @@ def exported_tables(
         rows = "true" if with_history else _PUBLISHED_ROWS.get(table, "true")
         if studies and table != tables.WAREHOUSE_FORMAT.name:
             rows += f" AND study IN ({literals(studies)})"
-        query = _query(db, schema, table, rows, redact)
+        query = _query(db, schema, table, rows, redactions)
         exported.append(ExportedTable(schema, table, comment or "", query))
     return exported
 

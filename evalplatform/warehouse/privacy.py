@@ -4,12 +4,10 @@ The warehouse keeps real paths, which its owner needs. In reports, exports and b
 from outside the workspace is named as if it lay in the workspace's folder `elsewhere`.
 """
 
-import getpass
 import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -19,6 +17,7 @@ from xml.sax.saxutils import escape as for_xml
 from markupsafe import escape as for_html
 
 from evalplatform.reports.escaping import for_latex, for_markdown
+from evalplatform.reports.user_names import STARTS_PATH, user_names, without_user
 from evalplatform.workspace import Workspace
 
 WORKSPACE_FROM_STUDY = "../.."
@@ -34,21 +33,13 @@ _ESCAPINGS: tuple[Callable[[str], str], ...] = (
     for_latex,
     for_markdown,
 )
-MAY_HOLD_FOLDER = r"(^|[^\w.~-])/|\.\./\.\./\.\./"
+MAY_HOLD_FOLDER = r"(^|[^\w.~-])/|\.\./\.\./\.\./|__"
 """A quick first test of a text, which DuckDB and Polars can make."""
-_STARTS_PATH = r"(?:(?<![\w./~<-])|(?<=file://))"  # and `</code>` is no path
-
-
-def _user_names() -> set[str]:
-    names = {Path.home().name}
-    with suppress(OSError, KeyError):  # a container's user may have no name
-        names.add(getpass.getuser())
-    return names
 
 
 def _is_private(folder: PurePath) -> bool:
     """Whether the folder's own name must not be shown. The root has none to show."""
-    return folder.name in ("", "..") or folder.name in _user_names()
+    return folder.name in ("", "..") or folder.name in user_names()
 
 
 def _is_outside(pattern: str, workspace: Workspace) -> bool:
@@ -75,7 +66,7 @@ def _shared_folder(one: PurePath, other: PurePath) -> PurePath | None:
     for above in (one, *one.parents[:_MOST_SHARED_LEVELS]):
         if above.name and other.is_relative_to(above):
             shown = {*one.relative_to(above).parts, *other.relative_to(above).parts}
-            return above if shown.isdisjoint(_user_names()) else None
+            return above if shown.isdisjoint(user_names()) else None
     return None
 
 
@@ -135,9 +126,9 @@ class Redaction:
     def __call__(self, text: str) -> str:
         for private, shown in self._spellings:
             if private in text:
-                text = re.sub(rf"{_STARTS_PATH}{re.escape(private)}(?![\w-])", shown, text)
-        return text
+                text = re.sub(rf"{STARTS_PATH}{re.escape(private)}(?![\w-])", shown, text)
+        return without_user(text)
 
     def message(self, text: str) -> str:
         """A failure may name files that no results rest on, so there every folder goes."""
-        return re.sub(rf"{_STARTS_PATH}(/[^/\s\"']+)+/", "…/", self(text))
+        return re.sub(rf"{STARTS_PATH}(/[^/\s\"']+)+/", "…/", self(text))

@@ -1,5 +1,6 @@
 """Reports, exports and bundles tell nothing of the author's machine, or of withdrawn rows."""
 
+import json
 import tomllib
 import zipfile
 
@@ -77,7 +78,7 @@ def test_an_input_keeps_its_name_and_loses_its_folders(lab, tmp_path, capsys, pl
     lab.compute("s", label="paper")
     files = members(target := bundled(lab))
     assert files[f"workspace/{in_bundle}"] == path.read_bytes()
-    assert b"# From " in files["workspace/data/s/study.toml"]
+    assert b"From " not in files["workspace/data/s/study.toml"]
     assert_private(all_that_is_sent(lab) | {n: readable(n, files[n]) for n in files}, tmp_path)
     assert "runs.csv" in lab.page("s") and "From " not in lab.page("s")
     path.unlink()
@@ -99,6 +100,24 @@ def test_a_folder_that_names_an_arm_is_kept(lab, tmp_path, capsys, arms):
     assert reproduced(capsys, target)[0] == 0
 
 
+def test_files_of_one_name_are_not_labelled_by_their_paths(lab, tmp_path, capsys):
+    paths = [tmp_path / disk / USER / "out/results.json" for disk in ("home", "scratch")]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps({"stack": True, "pour": path == paths[0]}))
+    lab.add("s", *paths)
+    lab.compute("s")
+    assert lab.sql("SELECT arm FROM rate_arms ORDER BY 1")["arm"].to_list() == ["home", "scratch"]
+    files = members(target := bundled(lab))
+    assert_private(all_that_is_sent(lab) | {n: readable(n, files[n]) for n in files}, tmp_path)
+    assert reproduced(capsys, target)[0] == 0
+
+
+def test_an_export_without_a_files_name_sends_nothing(lab):
+    lab.write("s", 'kind = "rates"', {"runs.csv": rows()})
+    assert "evalplatform export s.xlsx s" in lab.cli("export", "s", expect=2).stderr
+
+
 def test_a_failure_names_no_folder_on_the_index_or_in_an_export(lab, tmp_path):
     (path := tmp_path / "runs.csv").write_text("task,arm\n")
     lab.write("s", f'kind = "rates"\nfiles = ["{path}"]')
@@ -108,16 +127,17 @@ def test_a_failure_names_no_folder_on_the_index_or_in_an_export(lab, tmp_path):
     assert_private(all_that_is_sent(lab), tmp_path)
 
 
-def test_a_path_in_the_data_is_hidden_or_else_named(lab, home, tmp_path, capsys):
-    old, new = f"{home}/a", f"{home}/project/b"
+@pytest.mark.parametrize("disk", ["home", "scratch"])
+def test_a_path_in_the_data_is_hidden_or_else_named(lab, tmp_path, capsys, disk):
+    old, new = (f"{tmp_path}/{disk}/{USER}/{name}" for name in ("a", "project/b"))
     lab.write("s", f'kind = "rates"\narms.baseline = "{old}"', {"runs.csv": rows((old, new))})
     lab.compute("s")
     assert "~/a" in lab.page("s")
     assert_private(all_that_is_sent(lab), tmp_path)
     target = bundled(lab)
-    assert "holds the path of your home folder" in capsys.readouterr().err
+    assert "names one of your folders" in capsys.readouterr().err
     assert reproduced(capsys, target)[0] == 0
-    with pytest.raises(InputError, match="would name your home folder"):
+    with pytest.raises(InputError, match="would name one of your folders"):
         bundled(lab, leave_out=["runs.csv"])
 
 
@@ -163,8 +183,10 @@ def test_a_campaigns_host_and_secrets_are_hidden(lab):
         ("/w", ["/a.csv"], "/a.csv and/or /b", "../../elsewhere/a.csv and/or /b"),
         ("/w", ["/d/x/*/r.csv"], "/d/x/old/r.csv", "../../elsewhere/old/r.csv"),
         ("/w", ["../../../d/a.csv"], "../../../d/a.csv", "../../elsewhere/a.csv"),
+        ("/w", [], f"/scratch/{USER}/m suite/{USER}/m", f"~/m suite/{USER}/m"),
+        ("/w", [], f"out/__home__{USER}__m/r.json", "out/~__m/r.json"),
         ("/w", ["/d/a", "/e/a"], "/d/a /e/a", "../../elsewhere/a ../../elsewhere-2/a"),
     ],
 )
-def test_only_whole_folders_are_replaced(root, patterns, text, shown):
+def test_only_whole_folders_are_replaced(home, root, patterns, text, shown):
     assert Redaction.of_inputs(Workspace.at(root), patterns)(text) == shown

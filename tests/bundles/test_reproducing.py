@@ -42,6 +42,7 @@ def test_a_bundle_reproduces_without_its_workspace(lab, capsys):
     assert printed.splitlines() == [
         "s · evidence undeclared, computed anew:",
         "  It is 6.",
+        "  1 gate passed.",
         "Reproduced: every value in 2 tables agrees with the bundle's.",
     ]
     assert list(target.parent.iterdir()) == [target]
@@ -61,6 +62,13 @@ def test_an_edit_is_named_with_what_it_moved(lab, capsys, changes, why):
     assert code == 1
     assert "sums_totals.total, row 1: 6 became" in printed
     assert why in printed and "Drift" not in printed
+
+
+def test_a_gate_that_fails_is_told_though_it_reproduces(lab, capsys):
+    sums.write_sums(lab, extra="limit = 5")
+    lab.compute("s")
+    code, printed = reproduced(capsys, bundled(lab))
+    assert code == 0 and "gate failed: within: It is 6." in printed
 
 
 def test_an_edit_that_moves_nothing_is_only_noted(lab, capsys):

@@ -51,3 +51,8 @@ def test_each_value_of_a_cell_has_a_column_with_its_unit():
 def test_a_number_keeps_fifteen_digits_however_it_is_printed(value):
     (_, (field, *_)) = saved(["x"], [[number(value, 2)]])
     assert abs(float(field) - value) <= 1e-14 * abs(value)
+
+
+def test_a_table_that_is_cut_says_so_in_its_file():
+    text = grid_as_csv(Grid(["Task"], [["a"]], total_rows=1200), None)
+    assert text == 'Task,this file has\na,"only the first 1 of 1,200 rows"\n'

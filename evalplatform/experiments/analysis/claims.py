@@ -26,7 +26,7 @@ from evalplatform.experiments.analysis.reliability import ALPHA
 _INDEPENDENT = Assumption(
     "design_assumptions",
     None,
-    "The level is nominal: it takes the units as independent, and this design was not simulated.",
+    "It takes the units as independent, and this design was not simulated.",
 )
 _INDEPENDENT_CLUSTERS = replace(
     _INDEPENDENT, reason=_INDEPENDENT.reason.replace("units", "clusters")

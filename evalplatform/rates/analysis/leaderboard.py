@@ -198,7 +198,7 @@ def _what_is_missing(arms: Sequence[Comparison], question: Question) -> str | No
         empty = np.isnan(matrix.value[:, columns]).sum(axis=0)
         emptiest = matrix.arms[columns[empty.argmax()]]
         most = f" ({emptiest} lacks {empty.max():,})" if empty.any() else ""
-        gaps.append(f"{count(left_out, 'task')} that not every arm resolved{most}")
+        gaps.append(f"{count(left_out, 'task')} without an outcome in every arm{most}")
     if lacking := int((matrix.planned - matrix.resolved)[common].sum(axis=0)[columns].sum()):
         gaps.append(f"{count(lacking, 'episode')} without an outcome")
     if not gaps:
@@ -325,7 +325,7 @@ def leaderboard(matrix: TaskMatrix, question: Question) -> Ranking:
         ranks, pairs = _rank(board(arms, question), missing)
     why = "It has no resolved task." if arms else "No task is resolved in every arm."
     if matrix.scale.is_audited:
-        why = "People have labelled none of the tasks that every arm resolved."
+        why = "People have labelled none of the tasks that all the arms share."
     unranked = sorted(set(matrix.arms) - set(ranks["arm"]))
     rest: list[dict[str, object]] = [
         {"arm": arm, "standing": "undefined", "reason": why} for arm in unranked

@@ -19,6 +19,7 @@ from evalplatform.reports.figures import BLUE, ORANGE
 from evalplatform.reports.forest import ForestPanel, ForestRow, Mark, forest
 from evalplatform.reports.labels import short_names
 from evalplatform.reports.numerals import between, out_of, reworded
+from evalplatform.reports.saved_tables import MOST_CSV_ROWS
 from evalplatform.reports.wording import capitalised, number, p_value, percent, shorten
 
 _MOST_FOREST_ROWS, _MOST_FOREST_PANELS, _MOST_ROWS = 30, 4, 120
@@ -124,7 +125,7 @@ def answer_grid(panel: Panel, wholes: Sequence[Result], caption: str, *, folded:
 
 def change_grid(panel: Panel, contrast: Result) -> list[Block]:
     changes = panel.changes(contrast)
-    shown = changes.head(60)
+    shown = changes.head(MOST_CSV_ROWS)
     header = ["Task", "Change", f"Difference in {panel.scale.told_noun}"]
     rows: list[list[Cell]] = [
         [

@@ -36,7 +36,10 @@ _COUNT_HEADER = ["Episodes", "Failed", "Succeeded", "Unresolved", "Failure rate"
 
 def arm_grid(arms: pl.DataFrame) -> Grid:
     rows = [[row["arm"], *_count_cells(row)] for row in arms.iter_rows(named=True)]
-    caption = "The worst case counts every unresolved episode as a success, then as a failure."
+    caption = (
+        "This worst case counts every unresolved episode as a success, then as a failure. Tasks "
+        "that an arm never ran are not in this table."
+    )
     return Grid(["Arm", *_COUNT_HEADER], rows, caption, all_rows_in="rate_arms")
 
 

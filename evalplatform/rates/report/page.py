@@ -31,7 +31,6 @@ from evalplatform.reports.blocks import Block, Paragraph, Plot, Report, Section
 _MOST_PANELS_WITH_FIGURES = 8
 _MOST_CHANGE_GRIDS = 4
 _MOST_TASK_PLOTS = 2
-_MOST_CONDITIONS = 3
 _SAFE_BOUND = "The safe bound also allows for rare extreme tasks, and alone passes a gate"
 _NO_SAFE_BOUND = "A score with an open end has no safe bound, unless it is given a range"
 
@@ -55,17 +54,6 @@ def _meaning(results: Results[RatesSettings], panel: Panel) -> Paragraph:
         f"{text} An episode with an error or without a value {words[missing.errors]}, and one "
         f"that was planned and never ran {words[missing.absent]}."
     )
-
-
-def _conditions(panel: Panel) -> list[Block]:
-    """What the leading answers rest on, beyond what the headline says."""
-    reasons = (
-        answer.reason.removeprefix(panel.left_out_of(result) or "").strip()
-        for result in panel.leading
-        if (answer := result.answers[panel.scope]).standing == "conditional"
-    )
-    shown = list(dict.fromkeys(filter(None, reasons)))[:_MOST_CONDITIONS]
-    return [Paragraph(f"The answer is conditional. {reason}") for reason in shown]
 
 
 def _titled(title: str, panel: Panel, blocks: Sequence[Block], *, folded: bool = False) -> Section:
@@ -110,7 +98,7 @@ def _answer_section(
         blocks.append(answer_blocks.answer_grid(panel, contrasts, caption, folded=ranked))
     blocks.append(answer_blocks.answer_grid(panel, panel.own_values, own, folded=ranked))
     blocks += audit_blocks.blocks(panel)
-    blocks += [*_conditions(panel), _meaning(results, panel), *answer_blocks.planning_blocks(panel)]
+    blocks += [_meaning(results, panel), *answer_blocks.planning_blocks(panel)]
     blocks += _task_plots(panel) if figures else []
     for contrast in contrasts[:_MOST_CHANGE_GRIDS]:
         blocks += answer_blocks.change_grid(panel, contrast)

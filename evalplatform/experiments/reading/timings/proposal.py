@@ -18,7 +18,7 @@ from evalplatform.experiments.reading.timings.opening import (
 )
 from evalplatform.experiments.trend_plan import TIME_OUTCOME
 from evalplatform.harnesses.timing_formats import timing_formats
-from evalplatform.inputs.sources import SourceFile
+from evalplatform.inputs.sources import SourceFile, telling_names
 from evalplatform.pipeline.proposal import Choice, Match, Proposal
 from evalplatform.reports.wording import count
 from evalplatform.trends.proposal import RunsInPaths, are_whole_runs, runs_in_paths
@@ -31,7 +31,8 @@ def _sources(files: Sequence[SourceFile]) -> dict[str, str]:
         names = [PurePosixPath(path).name for path in given]
         return dict(zip(given, names if len(set(names)) == len(names) else given, strict=True))
     names_repeat = len({file_stem(file.path) for file in files}) < len(files)
-    return {file.name: file.name for file in files} if names_repeat else {}
+    labels = telling_names([file.path for file in files]) if names_repeat else []
+    return {file.name: label for file, label in zip(files, labels, strict=False)}
 
 
 def _design(rows: pl.DataFrame) -> dict[str, Any]:
