@@ -79,6 +79,11 @@ _FAULTS = {
             "the slopes aren't initial rates",
         ),
         (
+            "dead_time_known",
+            "An ordinary dead time would move no constant out of its interval.",
+            "a dead time would matter",
+        ),
+        (
             "standards_precise",
             "The error of the standards' slope is small beside the intervals.",
             "the error of the standards' slope matters",

@@ -32,6 +32,7 @@ from evalplatform.kinetics.analysis.simulation import (
     simulate_coverage,
     worth_simulating,
 )
+from evalplatform.kinetics.analysis.unknown_dead_time import RATE_SHIFT, dead_time_cautions
 from evalplatform.kinetics.reading.loaded import Loaded
 from evalplatform.kinetics.reading.loading import load_given, load_rates
 from evalplatform.kinetics.settings import KineticsSettings
@@ -102,6 +103,7 @@ def _applicable(assays: Sequence[Assay], loaded: Loaded, known: Circumstances) -
         "columns_unrelated": bool(known.unused) or rows["replicate"].n_unique() > 1,
         "rates_initial": loaded.wells.height > 0,
         "signal_in_range": loaded.wells.height > 0,
+        "dead_time_known": RATE_SHIFT in rows,
         "standards_precise": bool(loaded.slope_errors) and not is_of_doses,
     }
 
@@ -115,9 +117,14 @@ def _analysed(
 ) -> dict[Table, pl.DataFrame]:
     analysis = analyse(assay, known.level, known.units, factors, context.map_blocks)
     diagnosed = diagnose(assay, analysis.fits, known, context.map_blocks)
-    cautions = list(calibration_cautions(analysis.intervals, loaded.slope_errors, known.level))
-    findings = [diagnosed[tables.MM_DIAGNOSTICS], tables.MM_DIAGNOSTICS.frame(cautions)]
-    diagnosed[tables.MM_DIAGNOSTICS] = in_series_order(findings)
+    findings = diagnosed[tables.MM_DIAGNOSTICS]
+    cautions = [
+        *dead_time_cautions(assay, analysis.intervals, findings, known, context.map_blocks),
+        *calibration_cautions(analysis.intervals, loaded.slope_errors, known.level),
+    ]
+    diagnosed[tables.MM_DIAGNOSTICS] = in_series_order(
+        [findings, tables.MM_DIAGNOSTICS.frame(cautions)]
+    )
     return {
         tables.MM_FITS: analysis.fits,
         tables.MM_INTERVALS: analysis.intervals,
@@ -248,6 +255,8 @@ STEPS: tuple[Step[KineticsSettings], ...] = (
             "allow for the dead time, a passing hump, and the map's enzyme and standards.",
             "Vmax and kcat are now conditional where the error of a plate's standard curve would "
             "widen their intervals by over a fifth.",
+            "Where a plate's clock shows no dead time and none is declared, a constant is now "
+            "conditional if one of 30 s would move it out of its interval.",
         ),
         settings=(
             *READING_SETTINGS,

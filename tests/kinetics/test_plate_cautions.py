@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from evalplatform.claims.answers import ANSWERS
-from tests.kinetics.curves import PLAIN, SIGNAL_PER_UM, VMAX_PER_S, reacting_plate
+from tests.kinetics.curves import CALIBRATED, KM, PLAIN, SIGNAL_PER_UM, VMAX_PER_S, reacting_plate
 from tests.kinetics.series import answered, loaded
 
 SCATTERED = {0: 1, 50: 1, 100: 0.96, 150: 1.02, 200: 1.09}
@@ -63,3 +63,36 @@ def test_plates_with_their_own_standards_average_their_errors(lab, replicates, e
     settings = f'replicates = "{replicates}"\n' + PLAIN.replace('"]', '", "other.csv"]')
     found = loaded(lab, settings, files).slope_errors.values()
     assert [error.relative for error in found] == pytest.approx(errors, abs=0.001)
+
+
+def test_a_dead_time_that_the_clock_hides_is_told_with_what_it_would_give(lab):
+    files = plate_files(dead_time_s=30)
+    _, headline, answers = answered(lab, CALIBRATED, files)
+    km = answers["all", "km"]
+    assert km["low"] > KM and km["standing"] != "supported"
+    assert "progress.dead_time_s" in headline and "held in simulation" not in headline
+    _, settled, answers = answered(lab, CALIBRATED + "dead_time_s = 30", files)
+    assert answers["all", "km"]["low"] < KM < answers["all", "km"]["high"]
+    assert f"the fit would give {settled.split(' and ')[0]}" in headline
+    assert "dead_time_s" not in settled
+
+
+@pytest.mark.parametrize(
+    ("settings", "plate", "is_told"),
+    [
+        (PLAIN, {}, True),
+        (CALIBRATED, {"series": ("a", "b", "c")}, True),
+        (CALIBRATED + "dead_time_s = 0", {}, False),
+        (CALIBRATED + "substrate_regenerated = true", {}, False),
+        (CALIBRATED, {"enzyme": 0.03, "run_s": 6000}, False),
+    ],
+    ids=["uncalibrated", "many series", "declared", "regenerated", "slow"],
+)
+def test_a_dead_time_is_asked_for_only_where_it_could_matter(lab, settings, plate, is_told):
+    headline = answered(lab, settings, plate_files(**plate))[1]
+    assert headline.count("progress.dead_time_s") == is_told
+
+
+def test_add_offers_the_dead_time(lab):
+    folder = lab.write("files", "", plate_files())
+    assert "# dead_time_s = 30" in lab.add("study", folder / "plate.csv", folder / "map.csv")

@@ -8,6 +8,7 @@ from evalplatform.kinetics.analysis.assay import DETAIL
 from evalplatform.kinetics.analysis.dead_time import MOST_GAIN, active_time, rates_at_start
 from evalplatform.kinetics.analysis.models import HYPERBOLIC, Model
 from evalplatform.kinetics.analysis.solver.batch import Floats
+from evalplatform.kinetics.analysis.unknown_dead_time import ORDINARY_DEAD_TIME_S
 from evalplatform.kinetics.analysis.wells import SECONDS_A_MINUTE
 from evalplatform.kinetics.plate_settings import Progress
 from evalplatform.kinetics.reading.map_headers import ENZYME
@@ -16,6 +17,7 @@ from evalplatform.kinetics.reading.well_doubts import LEAVE_OUT, doubting
 from evalplatform.kinetics.settings import KineticsSettings
 
 _USUAL_LONGEST_S = 300
+_LEVEL = (FILE, "series", "substrate", "inhibitor", ENZYME)
 _MOST_SLOWING, _SURE = 0.05, 3
 _READ_SOONER = f"Start reading sooner, use less enzyme, {LEAVE_OUT}."
 _IF_THE_CLOCK_IS_WRONG = "If the reaction started at another time, set progress.dead_time_s."
@@ -27,7 +29,7 @@ def _clock_starts_elsewhere(times_s: Floats) -> bool:
 
 
 def _with_dead_times(plates: Plates, progress: Progress) -> Plates:
-    """Each well gets `dead_time_s`, and `unseen_s`: for how long it reacted before its slope."""
+    """Each well gets `dead_time_s`."""
     first = {file: float(export.times_s[0]) for file, export in plates.exports.items()}
     dead = {}
     for file, export in plates.exports.items():
@@ -41,7 +43,12 @@ def _with_dead_times(plates: Plates, progress: Progress) -> Plates:
             )
         else:
             dead[file] = max(first[file], 0.0)
-    plates = plates.with_measured(dead_time_s=pl.col(FILE).replace_strict(dead))
+    return plates.with_measured(dead_time_s=pl.col(FILE).replace_strict(dead))
+
+
+def _with_unseen_times(plates: Plates) -> Plates:
+    """Each well gets `unseen_s`: for how long it reacted before its slope."""
+    first = {file: float(export.times_s[0]) for file, export in plates.exports.items()}
     # Wells that are read in turn each have a first reading of their own.
     wait = measured("initial_s") - measured("lag_s") - pl.col(FILE).replace_strict(first)
     times = plates.wells.select(measured("dead_time_s") + wait, measured("lag_s")).fill_null(0)
@@ -78,15 +85,38 @@ def _with_corrections(plates: Plates, settings: KineticsSettings) -> Plates:
     )
 
 
+def _bends_surely() -> pl.Expr:
+    """Of a well together with its replicate wells."""
+    error = measured("bend_error").pow(2).sum().sqrt() / pl.len()
+    return (measured("bend").mean().abs() > _SURE * error).over(_LEVEL)
+
+
+def _shift_if_late(plates: Plates, settings: KineticsSettings) -> pl.Series:
+    """What an ordinary dead time would add to each slope, on the plates whose clock shows none."""
+    shows_none = measured("dead_time_s") == 0
+    ordinary = pl.when(shows_none).then(ORDINARY_DEAD_TIME_S).otherwise(measured("dead_time_s"))
+    late = _with_corrections(
+        _with_unseen_times(plates.with_measured(dead_time_s=ordinary)), settings
+    )
+    # Where the integrated equation can't serve, the curves' own bend is carried back.
+    bend = measured("bend").mean().over(_LEVEL)
+    slows = _bends_surely() & (bend * measured("net") < 0)
+    shift_now, unseen_now = plates.wells.select(measured("dead_time_shift"), measured("unseen_s"))
+    shift = (
+        pl.when(measured("used_before").is_not_null())
+        .then(measured("dead_time_shift") - shift_now)
+        .when(slows)
+        .then(-bend * (measured("unseen_s") - unseen_now))
+        .otherwise(0.0)
+    )
+    return late.wells.select(shift).to_series()
+
+
 def _slowed_unseen(plates: Plates) -> pl.DataFrame:
     """The uncorrected wells whose own bend, carried back to the start, shows that it matters."""
     wells = plates.wells.filter(HAS_RATE, measured("used_before").is_null())
-    level = (FILE, "series", "substrate", "inhibitor", ENZYME)
-    net, bend, unseen = (measured(n).mean().over(level) for n in ("net", "bend", "unseen_s"))
-    bend_error = (measured("bend_error").pow(2).sum().sqrt() / pl.len()).over(level)
-    slows = (-bend * net.sign() * unseen > _MOST_SLOWING * net.abs()) & (
-        bend.abs() > _SURE * bend_error
-    )
+    net, bend, unseen = (measured(n).mean().over(_LEVEL) for n in ("net", "bend", "unseen_s"))
+    slows = (-bend * net.sign() * unseen > _MOST_SLOWING * net.abs()) & _bends_surely()
     return wells.filter(slows, pl.col("substrate").ne_missing(0))
 
 
@@ -105,9 +135,12 @@ def _why_uncorrected(plates: Plates, law: Model) -> tuple[str, str]:
 
 def with_dead_time(plates: Plates, settings: KineticsSettings) -> Plates:
     progress = settings.progress or Progress()
-    plates = _with_corrections(_with_dead_times(plates, progress), settings)
+    plates = _with_corrections(_with_unseen_times(_with_dead_times(plates, progress)), settings)
     if progress.substrate_regenerated:
         return plates
+    if progress.dead_time_s is None and plates.wells.filter(measured("dead_time_s") == 0).height:
+        shift = _shift_if_late(plates, settings)
+        plates = plates.with_measured(rate_shift_if_late=measured("to_rate") * shift)
     plates = doubting(
         plates,
         plates.wells.filter(measured("gain") >= MOST_GAIN),

@@ -10,6 +10,7 @@ from evalplatform.errors import InputError, quote_list
 from evalplatform.inputs.rows import concat_rows
 from evalplatform.inputs.sources import SourceFile
 from evalplatform.kinetics.analysis.solver.batch import Floats
+from evalplatform.kinetics.analysis.unknown_dead_time import ORDINARY_DEAD_TIME_S
 from evalplatform.kinetics.plate_settings import Progress
 from evalplatform.kinetics.reading import choices
 from evalplatform.kinetics.reading.cell_grids import read_grids
@@ -158,6 +159,11 @@ def propose_plates(files: Sequence[SourceFile]) -> Proposal | None:
     progress["window"] = Choice(
         "seconds from which and to which slopes are taken; else automatic", [0, 120]
     )
+    if any(plate.times_s[0] == 0 for plate in plates):
+        progress["dead_time_s"] = Choice(
+            "seconds from the start of the reaction to the first reading, which is at time 0",
+            ORDINARY_DEAD_TIME_S,
+        )
     if plate_map is None or not plate_map.rows[STANDARD].count():
         progress |= {
             "extinction": Choice("per M and cm, with path_cm, for rates in concentration", 6220),

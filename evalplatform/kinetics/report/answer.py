@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from evalplatform.kinetics.analysis import calibration_error
+from evalplatform.kinetics.analysis import calibration_error, unknown_dead_time
 from evalplatform.kinetics.analysis.findings import reason_of
 from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, SYMBOLS
 from evalplatform.kinetics.numbers import bound_text, interval_text, rounded, with_unit
@@ -13,7 +13,7 @@ from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.reports.wording import capitalised, count, level_percent, listing, number, percent
 
 MOST_SERIES_IN_HEADLINE, _MOST_REMEDIES = 2, 3
-_OF_THE_PLATE = (calibration_error.CAUSE,)
+_OF_THE_PLATE = (unknown_dead_time.CAUSE, calibration_error.CAUSE)
 """The causes of cautions that are told however many series have them."""
 
 

@@ -64,6 +64,6 @@ def finding_blocks(summary: Summary) -> list[Block]:
     if against:
         blocks += [Paragraph("The rates contradict these fits:"), _bullets(against)]
     if cautions:
-        text = "Cautions. The evidence for these is weaker, or its remedy moves no constant far:"
+        text = "Cautions. These don't contradict the fits, but the constants depend on them:"
         blocks += [Paragraph(text), _bullets(cautions)]
     return blocks
