@@ -15,10 +15,14 @@ _LEAST_ROWS = 10
 
 
 def _stretches(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each run of rows with the same ids, with its `size` and its `first` row."""
+    """Each run of rows with the same ids, with its `size`."""
     firsts, ids = find_runs(rows, UNIT)
     sizes = np.diff(firsts, append=rows.height)
-    return ids.with_columns(first=firsts, size=sizes).with_row_index("stretch")
+    return ids.with_columns(size=sizes).with_row_index("stretch")
+
+
+def _stretch_of_rows(stretches: pl.DataFrame) -> pl.Series:
+    return pl.Series(np.repeat(stretches["stretch"].to_numpy(), stretches["size"].to_numpy()))
 
 
 def _showings(stretches: pl.DataFrame, times: pl.Series, ids: str | None) -> pl.DataFrame:
@@ -26,11 +30,11 @@ def _showings(stretches: pl.DataFrame, times: pl.Series, ids: str | None) -> pl.
 
     Each has the `showing` that it is part of. Rows without an id don't interrupt a showing.
     """
-    firsts, ticks = stretches["first"].to_numpy(), times.to_numpy()
-    named = stretches.with_columns(
-        earliest=pl.Series(np.fmin.reduceat(ticks, firsts), nan_to_null=True),
-        latest=pl.Series(np.fmax.reduceat(ticks, firsts), nan_to_null=True),
-    ).drop_nulls(["participant", "trial"])
+    time = pl.col("time").filter(pl.col("time").is_finite())
+    timed = pl.DataFrame({"stretch": _stretch_of_rows(stretches), "time": times})
+    spans = timed.group_by("stretch").agg(earliest=time.min(), latest=time.max())
+    named = stretches.drop_nulls(["participant", "trial"])
+    named = named.join(spans, "stretch", maintain_order="left")
     label = pl.col("trial").str.strip_chars()
     if ids == "merge":
         label = label.str.to_lowercase().str.replace_all(r"\s+", " ")
@@ -56,7 +60,6 @@ def plain_trials(recording: Recording, ids: str | None) -> Trials:
     later = numbered.filter(pl.col("trial").is_in(list(labels))).select(*key, "trial")
     renamed = showings.select("stretch", *key).join(later, key, nulls_equal=True)
     names = stretches.update(renamed.select("stretch", "trial"), "stretch").sort("stretch")["trial"]
-    of_rows = np.repeat(np.arange(stretches.height), stretches["size"])
-    rows = rows.with_columns(names.gather(of_rows))
+    rows = rows.with_columns(names.gather(_stretch_of_rows(stretches)))
     events = events.with_columns(rows["trial"].gather(rows[ROW].search_sorted(events[ROW])))
     return Trials(rows, events, labels=labels, notes=[SHOWN_AGAIN])
