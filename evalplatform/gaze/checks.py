@@ -16,8 +16,10 @@ from evalplatform.gaze.analysis.rules import RULE_NAMED
 from evalplatform.gaze.analysis.uncertain_loss import (
     ENOUGH_FOR_A_CLOCK,
     OtherReading,
+    longest_absence_ms,
     short_trials,
     slow_recordings,
+    unmarked_pauses,
 )
 from evalplatform.gaze.reading.eyelink import FORMAT as EYELINK
 from evalplatform.gaze.reading.webgazer import FORMAT as WEBGAZER
@@ -161,9 +163,7 @@ def design_found(
             f"absent ones were counted at {number(odd['sampling_rate_hz'][0], 3)} Hz. Check "
             "sampling_rate_hz and time_unit."
         )
-    absent_ms = 1000 * pl.col("absent") / pl.col("sampling_rate_hz")
-    gap_ms = 1000 * measured.metrics.filter(~pl.col("between_trials"))["longest_gap_s"]
-    is_long = pl.min_horizontal(absent_ms.fill_null(0), "longest_loss_ms", gap_ms) > _LONG_GAP_MS
+    is_long = longest_absence_ms(measured) > _LONG_GAP_MS
     if (paused := quality.filter(is_long)).height:
         doubts.append(
             f"In {_of(paused, quality)} no row was written for over {_LONG_GAP_MS // 1000} s, "
@@ -229,6 +229,23 @@ def _uncounted_loss(
     return doubts
 
 
+def _deciding_gaps(measured: Measured, settings: GazeSettings) -> list[str]:
+    """Those that may be pauses. `design_found` tells of the longest, whatever they decide."""
+    pauses = unmarked_pauses(measured, settings.window)
+    if pauses is None or (pauses.doubted["gap_ms"] > _LONG_GAP_MS).all():
+        return []
+    worst = pauses.doubted.sort("gap_ms", maintain_order=True).row(-1, named=True)
+    for name, policy in settings.all_policies.items():
+        if changed := pauses.changed_exclusions(measured, policy.limits):
+            return [
+                f"Gaps without a row (up to {worst['gap_ms']:,.0f} ms, in {_place(worst)}) count "
+                f"as loss, and that decides whether {quote(name)} excludes "
+                f"{count(changed, 'trial')}. If recording was paused there, or a label was shown "
+                "twice, mark the trials or set a window."
+            ]
+    return []
+
+
 def loss_visible(
     measured: Measured, recorded: pl.DataFrame, files: pl.DataFrame, settings: GazeSettings
 ) -> Check:
@@ -258,6 +275,7 @@ def loss_visible(
                 "fixed rate, set sampling_rate_hz."
             )
     doubts += _uncounted_loss(measured, recorded, files, settings)
+    doubts += _deciding_gaps(measured, settings)
     return unless(LOSS_VISIBLE, doubts)
 
 

@@ -149,6 +149,10 @@ _UNCOUNTED_LOSS_CORRECTION = (
     "The check loss_visible now fails where a trial is shorter than most, or a recording slower, "
     "and rows that may be absent there could change an exclusion."
 )
+_PAUSES_CORRECTION = (
+    "The check loss_visible now fails where a gap of over half a second, which may be a pause, "
+    "decides an exclusion."
+)
 STEPS: tuple[Step[GazeSettings], ...] = (
     Step(
         "load",
@@ -217,7 +221,7 @@ STEPS: tuple[Step[GazeSettings], ...] = (
             checks.RULES_ATTAINABLE,
             checks.EXCLUSION_BALANCED,
         ),
-        corrections=(_BALANCE_CORRECTION, _UNCOUNTED_LOSS_CORRECTION),
+        corrections=(_BALANCE_CORRECTION, _UNCOUNTED_LOSS_CORRECTION, _PAUSES_CORRECTION),
         settings=("policies", "level", "window"),
         lineage={
             tables.TRIALS: (tables.METRICS, tables.QUALITY),

@@ -55,3 +55,19 @@ def test_a_recording_that_is_slower_than_the_others_leaves_a_doubt(lab):
     assert "leaves a doubt" in said and '100 Hz (33.3 Hz in trial "0" of "b")' in said
     assert "and 2 of 4 trials" in headline(lab, trials, f"sampling_rate_hz = 100\n{POLICY}")
     assert headline(lab, trials, f"{POLICY}min_valid_rate_hz = 30").startswith("Ready")
+
+
+@pytest.mark.parametrize(
+    ("times", "excluded", "is_told"),
+    [
+        ([*WHOLE[:100], *range(4000, 5000, 10)], 1, True),
+        ([*WHOLE[:100], *range(2000, 3000, 10)], 1, True),
+        ([*WHOLE, *range(2600, 4000, 10)], 0, False),
+        ([*WHOLE[:30], *WHOLE[70:100]], 1, False),
+    ],
+    ids=["pause", "shown twice", "decides nothing", "blink"],
+)
+def test_a_gap_that_may_be_a_pause_is_told_if_it_decides(lab, times, excluded, is_told):
+    said = headline(lab, {"a": [times, WHOLE]})
+    assert ("and 1 of 2 trials" in said) == excluded
+    assert ('decides whether "p" excludes 1 trial. If recording was paused' in said) == is_told

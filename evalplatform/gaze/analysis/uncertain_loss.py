@@ -11,6 +11,7 @@ from evalplatform.gaze.settings import TICKS_PER_SECOND, Window
 from evalplatform.gaze.tables import UNIT
 
 ENOUGH_FOR_A_CLOCK = 10
+_LONGEST_BLINK_MS = 500
 _LIKE_LENGTHS = 0.05
 _SHORT_SHARE, _SLOW_SHARE = 0.9, 0.8
 _MS_PER_SAMPLE = 1000 / pl.col("sampling_rate_hz")
@@ -119,3 +120,27 @@ def slow_recordings(
     due = pl.col("samples") + pl.col("absent")
     lacking = due * (pl.col("common_hz") / rate - 1)
     return _other_reading(measured, trials, window, pl.when(is_slow).then(lacking))
+
+
+def longest_absence_ms(measured: Measured) -> pl.Expr:
+    """Of each row of `gaze_quality`: the longest stretch without a row that counts as loss."""
+    absent_ms = (pl.col("absent") * _MS_PER_SAMPLE).fill_null(0)
+    gap_ms = 1000 * measured.metrics.filter(~pl.col("between_trials"))["longest_gap_s"]
+    return pl.min_horizontal(absent_ms, "longest_loss_ms", gap_ms)
+
+
+def unmarked_pauses(measured: Measured, window: Window) -> OtherReading | None:
+    """A gap that is too long for a blink may be a pause, and so no loss."""
+    trials = measured.quality.with_columns(gap_ms=longest_absence_ms(measured))
+    gap_ms = pl.col("gap_ms")
+    paused = (gap_ms / _MS_PER_SAMPLE).round()
+    other_loss_ms = (pl.col("lost") + pl.col("absent") - paused) * _MS_PER_SAMPLE
+    changes = {
+        "recorded_ms": pl.col("recorded_ms") - gap_ms,
+        "longest_loss_ms": pl.min_horizontal("longest_loss_ms", other_loss_ms),
+        "longest_loss_or_unrecorded_ms": pl.min_horizontal(
+            "longest_loss_or_unrecorded_ms", other_loss_ms + pl.col("unrecorded_ms")
+        ),
+    }
+    more_absent = pl.when(gap_ms > _LONGEST_BLINK_MS).then(-paused)
+    return _other_reading(measured, trials, window, more_absent, **changes)
