@@ -18,7 +18,8 @@ from evalplatform.reports.blocks import (
     Report,
     Section,
 )
-from evalplatform.reports.figures import RED, plain_log_ticks
+from evalplatform.reports.figures import RED
+from evalplatform.reports.log_ticks import few_log_ticks
 from evalplatform.reports.page import render_report
 from evalplatform.reports.wording import count, number
 from evalplatform.warehouse.privacy import Redaction
@@ -73,7 +74,7 @@ def _draw_history(used: pl.DataFrame, figure: "Figure") -> None:
     axes.set(
         yscale="log", ylabel="Largest difference / tolerance", xlim=(-0.5, len(rebuilds) - 0.5)
     )
-    plain_log_ticks(axes.yaxis)
+    few_log_ticks(axes.yaxis, 6)
     ticks = range(0, len(rebuilds), -(-len(rebuilds) // 5))
     axes.set_xticks(ticks, [f"{rebuilds[tick]:%Y-%m-%d\n%H:%M}" for tick in ticks])
     figure.legend(loc="outside right upper")

@@ -141,9 +141,9 @@ _RECORDINGS_CORRECTION = (
     "participant whose trials are all set aside stays in the counts. A pupil size no longer "
     "steps when one eye drops out."
 )
-_SHOWINGS_CORRECTION = (
-    "In a plain gaze table, a label that returns after another trial on the same clock is now a "
-    "trial of its own, named label#2."
+_EVENTS_CORRECTION = (
+    "An excluded participant's messages are no longer in gaze_events, and a label that comes back "
+    "in a plain table draws a warning."
 )
 _UNCOUNTED_LOSS_CORRECTION = (
     "The check loss_visible now fails where a trial is shorter than most, or a recording slower, "
@@ -163,7 +163,7 @@ STEPS: tuple[Step[GazeSettings], ...] = (
             SUMMARY_ROWS_CORRECTION,
             _TRIALS_CORRECTION,
             _RECORDINGS_CORRECTION,
-            _SHOWINGS_CORRECTION,
+            _EVENTS_CORRECTION,
         ),
         settings=(
             *READING_SETTINGS,
@@ -186,7 +186,7 @@ STEPS: tuple[Step[GazeSettings], ...] = (
         (*_MEASURES, tables.LOOKING),
         reads=(tables.SAMPLES, tables.FILES, tables.RECORDED, tables.EVENTS),
         checks=(checks.GAZE_RECORDED, checks.DESIGN_FOUND),
-        corrections=(_TRIALS_CORRECTION, _RECORDINGS_CORRECTION),
+        corrections=(_TRIALS_CORRECTION, _RECORDINGS_CORRECTION, _EVENTS_CORRECTION),
         settings=(
             "window",
             "screen",

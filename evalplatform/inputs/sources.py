@@ -86,9 +86,9 @@ def labels_from_path(pattern: str, path: Path, name: str) -> dict[str, str]:
 
 
 def telling_names(paths: Sequence[Path]) -> list[str]:
-    """For files of one name: the nearest folders that tell them apart, and never a whole path."""
+    """Their own names, or else the nearest folders that tell them apart. Never a whole path."""
     levels = [list(level) for level in zip(*(path.parts[:0:-1] for path in paths), strict=False)]
-    distinct = (names for names in levels[1:] if len(set(names)) == len(paths))
+    distinct = (names for names in levels if len(set(names)) == len(paths))
     return next(distinct, [f"{path.stem} {number}" for number, path in enumerate(paths, start=1)])
 
 

@@ -9,7 +9,6 @@ from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:
-    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct with every common colour deficiency.
@@ -44,17 +43,6 @@ _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "evalplatform",
 }
-
-
-def plain_log_ticks(axis: "Axis") -> None:
-    """Label a log axis with plain numbers; the default labels need maths, which is off."""
-    from matplotlib import ticker
-
-    low, high = sorted(axis.get_view_interval())
-    steps = (1.0,) if high > 300 * low else (1.0, 2.0, 5.0)
-    axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
-    axis.set_major_formatter(ticker.StrMethodFormatter("{x:.4g}"))
-    axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def is_narrow(figure: "Figure") -> bool:

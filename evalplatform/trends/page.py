@@ -28,9 +28,9 @@ from evalplatform.reports.figures import (
     INK,
     ORANGE,
     RED,
-    plain_log_ticks,
 )
 from evalplatform.reports.labels import short_labels
+from evalplatform.reports.log_ticks import few_log_ticks
 from evalplatform.reports.numerals import between
 from evalplatform.reports.wording import capitalised, listing, rounded_alike, shorten
 from evalplatform.trends import sentences
@@ -80,7 +80,7 @@ def _draw_curve(axes: "Axes", curve: Curve, title: str) -> None:
         axes.axvspan(first - 1, last, color=_COLOURS[change["is_worse"]], alpha=0.14, lw=0)
     if curve.is_logarithmic and y.max() > 5 * y.min():
         axes.set_yscale("log")
-        plain_log_ticks(axes.yaxis)
+        few_log_ticks(axes.yaxis, 6)
     elif not telling.in_points:
         axes.yaxis.set_major_formatter(lambda value, _: telling.write(value))
     axes.set_ylabel(capitalised(shorten(telling.noun, 18)) + " (%)" * telling.in_points)

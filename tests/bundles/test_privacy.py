@@ -190,3 +190,14 @@ def test_a_campaigns_host_and_secrets_are_hidden(lab):
 )
 def test_only_whole_folders_are_replaced(home, root, patterns, text, shown):
     assert Redaction.of_inputs(Workspace.at(root), patterns)(text) == shown
+
+
+def test_an_excluded_participants_messages_are_in_no_export(lab):
+    rows = "".join(f"{who},1,{time},1,1,{who} said so\n" for who in "ab" for time in range(3))
+    settings = """
+        kind = "gaze"
+        columns.message = "note"
+        exclude = [{ where = { participant = "b" }, reason = "withdrew" }]"""
+    lab.write("s", settings, {"s.csv": f"participant,trial,timestamp,x,y,note\n{rows}"})
+    lab.compute("s")
+    assert "a said so" in (text := exported_text(lab)) and "b said so" not in text

@@ -266,8 +266,8 @@ def test_each_recording_has_its_own_rate_and_no_pause_is_absence(tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(["participant,trial,timestamp,x,y,phase", *rows]))
     exclude = [{"where": {"phase": "b"}, "reason": "a break"}]
     found = gaze.quality(tmp_path / "a.csv", time_unit="ms", exclude=exclude)
-    assert found["absent"].to_list() == [0] * 6
-    assert found["valid_rate_hz"].to_list() == [100, 50, 100, 100, 100, 100]
+    assert found["absent"].to_list() == [0] * 5
+    assert found["valid_rate_hz"].to_list() == [100, 50, 100, 100, 100]
 
 
 @pytest.mark.parametrize("people", [4, 12, 40])

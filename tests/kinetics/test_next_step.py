@@ -6,9 +6,9 @@ import io
 import pytest
 
 from evalplatform.kinetics.numbers import bound_text, marked
-from evalplatform.kinetics.report.log_ticks import log_ticks
 from evalplatform.kinetics.report.page import build_report
 from evalplatform.reports.blocks import Grid
+from evalplatform.reports.log_ticks import log_ticks
 from evalplatform.reports.references import SHARED_REFERENCES, cited_in
 from evalplatform.reports.saved_tables import grid_as_csv
 from tests.kinetics.series import CURVED, KIND, LEVELS, QUICK, STRAIGHT, frame, plate

@@ -16,7 +16,7 @@ from evalplatform.gaze.analysis.gathering import Runs
 from evalplatform.gaze.analysis.parts import Plan, measure_parts
 from evalplatform.gaze.api import read_samples, readiness, sensitivity
 from evalplatform.gaze.oracle.quality_checks import quality_checks, random_trials
-from evalplatform.gaze.oracle.row_by_row import Row, evaluate, with_showings_numbered
+from evalplatform.gaze.oracle.row_by_row import Row, evaluate
 from evalplatform.gaze.settings import Policy
 from evalplatform.pipeline.comparison import (
     ORACLE_SEED,
@@ -86,8 +86,7 @@ def _later(rows: Sequence[Row], ticks: float) -> list[Row]:
 def _against_oracle(
     name: str, rows: Sequence[Row], policy: Mapping[str, Any], folder: Path
 ) -> Iterator[OracleCheck]:
-    oracle = evaluate(with_showings_numbered(rows), policy)
-    samples = read_as_csv(rows, folder)
+    oracle, samples = evaluate(rows, policy), read_as_csv(rows, folder)
     variants = {
         "production against oracle": as_document(readiness(samples, **policy)),
         "cut into seven files": _in_parts(samples, policy, folder),
@@ -104,10 +103,9 @@ def _sensitivity_checks(
 ) -> list[OracleCheck]:
     varied = sensitivity(read_as_csv(rows, folder), **policy)
     production = varied.select("^retained_.*$").to_dicts()
-    numbered = with_showings_numbered(rows)
     oracle = []
     for rule, limit in varied["rule", "candidate_limit"].iter_rows():
-        both = evaluate(numbered, {**policy, rule: limit})["cohort"][-1]
+        both = evaluate(rows, {**policy, rule: limit})["cohort"][-1]
         oracle.append({name: value for name, value in both.items() if name.startswith("retained")})
     return compare_documents("sensitivity: production against oracle", oracle, production)
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any
 
 Row = Sequence[Any]
@@ -88,30 +88,6 @@ def _cohort(trials: list[Record], participants: list[Record], has_rules: bool) -
             record |= {f"retained_{name}s": left, f"retained_{name}_fraction": left / whole}
         records.append(record)
     return records
-
-
-def with_showings_numbered(rows: Sequence[Row]) -> list[Row]:
-    """As a file is read: where trials of 10 rows or more follow in turn, a repeat is `label#2`."""
-    named = [list(row) for row in rows]
-    stretches: dict[tuple[str, str | None], list[list[list[Any]]]] = {}
-    for (participant, session, trial), stretch in groupby(named, lambda row: row[:3]):
-        if participant is not None and trial is not None:
-            stretches.setdefault((participant, session), []).append(list(stretch))
-    for own in stretches.values():
-        times = [[row[3] for row in stretch if _finite(row[3])] for stretch in own]
-        if not all(times) or any(min(later) < max(earlier) for earlier, later in pairwise(times)):
-            continue
-        in_order = (row for stretch in own for row in stretch)
-        showings = [list(showing) for _, showing in groupby(in_order, lambda row: row[2])]
-        if min(map(len, showings)) < 10:
-            continue
-        shown: Counter[str] = Counter()
-        for showing in showings:
-            label = showing[0][2]
-            shown[label] += 1
-            for row in showing:
-                row[2] = f"{label}#{shown[label]}" if shown[label] > 1 else label
-    return list(named)
 
 
 def evaluate(rows: Sequence[Row], policy: Mapping[str, Any]) -> dict[str, list[Record]]:

@@ -14,7 +14,6 @@ from evalplatform.gaze.tables import EVENTS, UNIT
 from evalplatform.inputs.identifiers import settle_ids
 from evalplatform.inputs.sources import SourceFile
 
-SHOWN_AGAIN = "a trial label that is shown again becomes label#2, label#3 and so on"
 _SUFFIX = re.compile(r"(?<=[^/])\.[A-Za-z]\w*?(\.gz)?$")
 
 

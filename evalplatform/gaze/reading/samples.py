@@ -14,8 +14,8 @@ from evalplatform.gaze.reading.plain import is_marked_by_messages
 from evalplatform.gaze.reading.recognition import read_recording
 from evalplatform.gaze.reading.recording import BLOCK, PLAIN, WINDOW, Recording, keeping
 from evalplatform.gaze.reading.register import register
-from evalplatform.gaze.reading.showings import plain_trials
-from evalplatform.gaze.reading.trials import name_trials
+from evalplatform.gaze.reading.returning_labels import returning_label_doubts
+from evalplatform.gaze.reading.trials import Trials, name_trials
 from evalplatform.gaze.reading.units import unit_in_header
 from evalplatform.gaze.settings import TICKS_PER_SECOND, GazeSettings
 from evalplatform.gaze.tables import SAMPLE_DETAILS, SAMPLES
@@ -133,11 +133,12 @@ def read_file(
     zeros = _zeros(recording, placed)
     recording.rows = recording.rows.with_columns(placed)
     is_tracker = recording.format != PLAIN or is_marked_by_messages(settings)
+    trials = Trials(recording.rows, recording.events)
     if is_tracker:
         own = [column for column in settings.columns.keep if not people.has(column)]
         trials = name_trials(recording, file, name, keeping(own, settings))
     else:
-        trials = plain_trials(recording, settings.ids)
+        recording.doubts += returning_label_doubts(recording.rows)
     notes += recording.notes + trials.notes
     recording.doubts += trials.doubts
     unit = recording.time_unit or settings.time_unit

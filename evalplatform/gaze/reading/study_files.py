@@ -165,9 +165,12 @@ def combine(summaries: Sequence[FileSummary], settings: GazeSettings, people: Pe
         raise InputError(Setting("exclude"), "no sample is left after exclusion", "Exclude fewer.")
     trials = pl.concat(s.trials.with_columns(index=index) for index, s in enumerate(summaries))
     set_aside: list[dict[str, int]] = []
+    gone: list[str | None] = []
     if settings.exclude:
         set_aside, gone = tally(pl.concat(each.fits for each in summaries), settings.exclude)
-        trials = trials.filter(~pl.col("participant").is_in(gone, nulls_equal=True))
+    # Someone may be excluded for withdrawing their consent, so their messages go too.
+    stays = ~pl.col("participant").is_in(gone, nulls_equal=True)
+    trials = trials.filter(stays)
     if trials["between_trials"].all():
         cause = "no trial is left: every sample lies between trials"
         raise InputError(Setting("trial_message"), cause, "Check it, and the exclusions.")
@@ -177,8 +180,8 @@ def combine(summaries: Sequence[FileSummary], settings: GazeSettings, people: Pe
     changed = pairs.filter(differs.any().over("index")).unique().partition_by("index")
     renames = {rows["index"][0]: rows.drop("index") for rows in changed}
     events = pl.concat(
-        rename_events(summary.events, renames[index]) if index in renames else summary.events
-        for index, summary in enumerate(summaries)
+        rename_events(own, renames[index]) if index in renames else own
+        for index, own in enumerate(summary.events.filter(stays) for summary in summaries)
     )
     recorded, factor_notes = settle_ids(final, ("condition", "group"), settings.ids)
     recorded = _with_groups(recorded.select(RECORDED.polars_schema.names()), people, settings)

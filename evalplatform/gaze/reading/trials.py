@@ -8,7 +8,7 @@ import polars as pl
 from evalplatform.errors import quote
 from evalplatform.gaze.analysis.grouping import Indices, find_runs
 from evalplatform.gaze.reading.marking import Marked, mark_trials
-from evalplatform.gaze.reading.naming import SHOWN_AGAIN, number_showings
+from evalplatform.gaze.reading.naming import number_showings
 from evalplatform.gaze.reading.pauses import rows_after_a_break, with_pauses_between_trials
 from evalplatform.gaze.reading.recording import BLOCK, OWNER, SHOWING, Recording, factor_headers
 from evalplatform.gaze.settings import GazeSettings
@@ -139,7 +139,7 @@ def name_trials(
         notes.append("no trial is marked, so the whole file is one trial")
     trials, labels = number_showings(trials, settings.ids)
     if labels:
-        notes.append(SHOWN_AGAIN)
+        notes.append("a trial label that is shown again becomes label#2, label#3 and so on")
     variables = _variables(recording, marked, file, settings)
     trials = trials.with_row_index(SHOWING).with_columns(
         **_constants(recording.rows, file), **variables

@@ -12,8 +12,9 @@ from evalplatform.hazards.reading.measures import Threshold
 from evalplatform.hazards.report.limit_sentences import plain
 from evalplatform.hazards.tables import ONLY_POLICY
 from evalplatform.reports.blocks import NARROW_INCHES, Plot
-from evalplatform.reports.figures import GREY, INK, PALETTE, plain_log_ticks
+from evalplatform.reports.figures import GREY, INK, PALETTE
 from evalplatform.reports.labels import short_labels
+from evalplatform.reports.log_ticks import few_log_ticks
 from evalplatform.reports.wording import level_percent, shorten
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ def _draw(
     limits = curves[0]["limit_value"]
     if limits[0] > 0 and limits[-1] > _LOG_AXIS_FROM_RATIO * limits[0]:
         panels[-1].set_xscale("log")
-        plain_log_ticks(panels[-1].xaxis)
+        few_log_ticks(panels[-1].xaxis, 6)
     else:
         panels[-1].locator_params(axis="x", nbins=5)
     panels[-1].set_xlabel(

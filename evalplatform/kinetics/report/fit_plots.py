@@ -11,7 +11,6 @@ import numpy as np
 from evalplatform.kinetics.analysis.solver.batch import Flags, Floats
 from evalplatform.kinetics.analysis.solver.fit import VMAX_BOX
 from evalplatform.kinetics.report.drawn import Drawn
-from evalplatform.kinetics.report.log_ticks import few_log_ticks
 from evalplatform.kinetics.report.summary import Scales, Summary
 from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.reports.blocks import NARROW_INCHES, Plot
@@ -24,6 +23,7 @@ from evalplatform.reports.figures import (
     RED,
 )
 from evalplatform.reports.labels import short_labels
+from evalplatform.reports.log_ticks import few_log_ticks
 from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ import polars as pl
 
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.analysis.solver.batch import Floats
-from evalplatform.kinetics.report.log_ticks import few_log_ticks
 from evalplatform.kinetics.report.summary import Row, Scales, Summary
 from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.figures import (
@@ -22,6 +21,7 @@ from evalplatform.reports.figures import (
     RED,
 )
 from evalplatform.reports.labels import short_labels
+from evalplatform.reports.log_ticks import few_log_ticks
 from evalplatform.reports.wording import shorten
 
 if TYPE_CHECKING:
