@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote as url_quote
 
@@ -13,7 +14,7 @@ from evalplatform.bundles.record import (
     WORKSPACE,
     Record,
 )
-from evalplatform.inputs.fingerprint import FileState
+from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.reports.escaping import for_markdown
 from evalplatform.reports.saved_tables import evidence_text
 
@@ -24,28 +25,28 @@ _MEDIA_TYPES = {
     "toml": "application/toml",
     "md": "text/markdown",
 }
+_PYTHONS_OWN_TYPES = mimetypes.MimeTypes()
+"""Not the system's, which differ from machine to machine."""
 
 
 def _link(identifier: str) -> dict[str, str]:
     return {"@id": identifier}
 
 
-def _file(name: str, state: FileState) -> dict[str, Any]:
-    known = _MEDIA_TYPES.get(name.rpartition(".")[2]) or mimetypes.MimeTypes().guess_type(name)[0]
+def _file(name: str, path: Path) -> dict[str, Any]:
+    known = _MEDIA_TYPES.get(name.rpartition(".")[2]) or _PYTHONS_OWN_TYPES.guess_type(name)[0]
     is_packed = name.endswith((".gz", ".tgz"))
     return {
         "@id": url_quote(name),
         "@type": "File",
         "name": name.rpartition("/")[2],
         "encodingFormat": "application/gzip" if is_packed else known or "application/octet-stream",
-        "contentSize": str(state["size_bytes"]),
-        "sha256": state["sha256"],
+        "contentSize": str(path.stat().st_size),
+        "sha256": file_sha256(path),
     }
 
 
-def crate_metadata(
-    record: Record, files: Mapping[str, FileState], credit: str | None
-) -> dict[str, Any]:
+def crate_metadata(record: Record, files: Mapping[str, Path], credit: str | None) -> dict[str, Any]:
     left_out = [
         {
             "@id": f"#left-out-{number}",
@@ -103,7 +104,7 @@ def crate_metadata(
         "object": under(WORKSPACE) + [_link(entity["@id"]) for entity in left_out],
         "result": under(RESULTS, REPORT),
     }
-    parts = [_file(name, state) for name, state in files.items()]
+    parts = [_file(name, path) for name, path in files.items()]
     return {
         "@context": [f"{_SPECIFICATION}/context", {"sha256": "http://schema.org/sha256"}],
         "@graph": [descriptor, dataset, licence, software, analysis, *parts, *left_out],

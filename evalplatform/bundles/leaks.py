@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from evalplatform.reports.user_names import user_names
+from evalplatform.warehouse.damage import is_readable
 from evalplatform.warehouse.privacy import MAY_HOLD_FOLDER, Redaction
 
 
@@ -18,7 +19,7 @@ def _table_names_author(path: Path, redact: Redaction) -> bool:
 
 def names_author(path: Path, redact: Redaction) -> bool:
     """A compressed input is not searched."""
-    if path.suffix == ".parquet":
+    if is_readable(path, None):  # as Parquet
         return _table_names_author(path, redact)
     if not path.stat().st_size or path.suffix in (".html", ".svg"):  # a report is redacted
         return False

@@ -29,7 +29,7 @@ from evalplatform.bundles.versions import pinned_versions
 from evalplatform.engine.compute import Compute
 from evalplatform.engine.staging import merged_facts
 from evalplatform.errors import InputError, quote, quote_list, suggest
-from evalplatform.inputs.fingerprint import FileState, file_sha256
+from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.inputs.studies import SETTINGS_FILE
 from evalplatform.pipeline.atomic import replacing
 from evalplatform.warehouse.declared import declarations
@@ -179,11 +179,7 @@ def _describe(root: Path, record: Record, versions: dict[str, str], credit: str 
     (root / VERSIONS_FILE).write_bytes(pins.encode())
     (root / RECORD_FILE).write_bytes(record.model_dump_json(indent=1).encode())
     (root / crate.README_FILE).write_bytes(crate.readme(record).encode())
-    files = {
-        name: FileState(sha256=file_sha256(path), size_bytes=path.stat().st_size, stamp="")
-        for name, path in _files_below(root).items()
-    }
-    metadata = json.dumps(crate.crate_metadata(record, files, credit), indent=1)
+    metadata = json.dumps(crate.crate_metadata(record, _files_below(root), credit), indent=1)
     (root / crate.METADATA_FILE).write_bytes(metadata.encode())
 
 

@@ -209,3 +209,9 @@ def test_every_example_reproduces(examples_run, capsys, study):
     headline = examples.sql(f"SELECT headline FROM studies WHERE study = '{study}'").item()
     assert code == 0 and "note:" not in printed
     assert " ".join(headline.split()) in " ".join(printed.split())
+
+
+def test_a_bundle_of_format_1_still_reproduces(capsys):
+    """It stands for those that users have sent. Never write it again."""
+    code, printed = reproduced(capsys, Path(__file__).with_name("format-1.zip"))
+    assert code == 0 and "20.2 against 17.6 inches" in printed
