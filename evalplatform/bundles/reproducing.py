@@ -43,6 +43,7 @@ class Reproduction:
     origin: Origin
     headline: str
     """From the numbers that were just computed."""
+    table: Sequence[Sequence[str]]
     gates: Sequence[Check]
     warnings: Sequence[str]
     comparison: Comparison
@@ -201,14 +202,15 @@ def _reproduce(root: Path, place: str, supplied: Path | None, compute: Compute) 
         for text in step.corrections[record.steps[step.name].revision - 1 :]
     ]
     reported = results.as_reported
-    headline = study.plan.kind.report(reported).headline
+    report = study.plan.kind.report(reported)
     warnings = warning_sentences(study.plan.kind.steps, reported.checks, beside_headline=True)
     return Reproduction(
         record=record,
         origin=reported.origin,
-        headline=headline,
+        headline=report.headline,
+        table=report.table,
         gates=[check for check in reported.checks if shown_as(vars(check)) == "gate"],
-        warnings=[sentence for sentence in warnings if sentence not in headline],
+        warnings=[sentence for sentence in warnings if sentence not in report.headline],
         comparison=comparison,
         tables=compared,
         edits=edits,

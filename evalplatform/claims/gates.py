@@ -64,6 +64,8 @@ class Ruling:
     @property
     def deciding(self) -> list[Finding]:
         against = [finding for finding in self.findings if finding.reason is not Reason.HOLDS]
+        # What is shown to be broken comes first, whatever else is still open.
+        against.sort(key=lambda finding: finding.reason not in (Reason.WORSE, Reason.MISSED))
         return against or list(self.findings)
 
     @property

@@ -2,18 +2,13 @@
 
 from evalplatform.reports.blocks import Term
 
+POINTS = Term(
+    "points",
+    "Percentage points: from 80% to 75% is 5 points.",
+    r"[−+]?[\d.,]+ points|in points",
+)
 COMPARISON_TERMS = (
-    Term(
-        "points",
-        "Percentage points: from 80% to 75% is 5 points.",
-        r"[−+]?[\d.,]+ points|in points",
-    ),
-    Term(
-        "shown",
-        "Too large to put down to chance, at the study's confidence level. What is not shown may "
-        "still be there.",
-        r"(?:is|are|not) shown",
-    ),
+    POINTS,
     Term("contrast", "One system or condition compared with another, on one thing measured."),
     Term(
         "worst case",
@@ -32,15 +27,6 @@ COMPARISON_TERMS = (
     Term("degenerate", "Of an interval: it has no width because nothing varied, so it isn't used."),
     Term("cluster", "Tasks or units that are not independent, such as one repository's issues."),
     Term("estimand", "The quantity that is estimated, such as a difference of means or a ratio."),
-    Term(
-        "can't tell yet",
-        "The gate fails because the data shows neither that it holds nor that it is broken.",
-    ),
-    Term(
-        "incomplete",
-        "The gate fails because too much is missing, or wasn't read.",
-        "gate.*[:.] incomplete(?=:)",
-    ),
     Term(
         "missed",
         "The gate is shown to be broken, in another way than by one side being worse.",

@@ -21,6 +21,7 @@ _MOST_DIFFERENCES = 10
 def _answer(found: "Reproduction") -> Iterator[str]:
     yield f"{found.origin}, computed anew:"
     yield from found.headline.splitlines()
+    yield from common.aligned(found.table)
     yield from (f"warning: {sentence}" for sentence in found.warnings)
     failed = [gate for gate in found.gates if not gate.passed]
     yield from (f"gate failed: {gate.name}: {gate.message}" for gate in failed)

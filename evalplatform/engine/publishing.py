@@ -149,7 +149,8 @@ class Candidate:
                 lines.append(f"{words}: {quote_list(sorted(names))}.")
         lines += [f"This release corrects earlier results. {text}" for text in self.corrections]
         if self.moved:
-            lines.append(f"{self.comparison().summary()}; the table oracle_drift lists them.")
+            moved = self.comparison().summary()
+            lines.append(f"Since the last results, {moved}; the table oracle_drift lists them.")
         if self.corrections:
             lines.append(
                 f"The earlier results stay in history for good: run {published['run_id']}."

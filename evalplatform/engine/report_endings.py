@@ -95,7 +95,7 @@ def condition_blocks(results: Results[Any], headline: str) -> list[Block]:
 def check_blocks(checks: Sequence[Check]) -> list[Block]:
     def grid(chosen: list[Check], caption: str) -> Grid:
         rows = [[_check_badge(c), c.name, c.severity, c.message] for c in chosen]
-        header = ["Result", "Check", "Severity", "Finding"]
+        header = ["Result", "Check", "Severity", "What was found"]
         return Grid(header, rows, caption, all_rows_in="checks", folded=bool(caption))
 
     ordered = sorted(checks, key=lambda check: (check.passed, check.severity != "gate"))

@@ -123,7 +123,7 @@ def write_report(candidate: Candidate) -> StepRecord:
         standings=_standings(report, results),
         folder=f"report-{record['output_id']}",
     )
-    conditions = Section("Conditions", endings.condition_blocks(results, report.headline))
+    conditions = Section("Assumptions", endings.condition_blocks(results, report.headline))
     shown = replace(report, warnings=warnings, sections=[*report.sections, conditions])
     files = _render(candidate, shown, checks, record, figures)
     for name, content in files.items():

@@ -33,13 +33,28 @@ SHARED_TERMS = (
     Term("undefined", "The data gives no estimate, or no interval."),
     Term(
         "safe bound",
-        "A wider interval that also allows for rare, extreme cases that the sample missed. Only "
-        "it can pass a gate.",
+        "A cautious interval that also allows for rare, extreme cases that the sample missed. By "
+        "default, a gate is judged by it.",
     ),
     Term(
         "similar tasks",
         "Further tasks of the same sort as those that ran. An interval for them is at least as "
         "wide as one for running the same tasks again.",
+    ),
+    Term(
+        "shown",
+        "Too large to put down to chance, at the study's confidence level. What is not shown may "
+        "still be there.",
+        r"(?:is|are|not) shown",
+    ),
+    Term(
+        "can't tell yet",
+        "The gate fails because the data shows neither that it holds nor that it is broken.",
+    ),
+    Term(
+        "incomplete",
+        "The gate fails because too much is missing, or wasn't read.",
+        "gate.*[:.] incomplete(?=:)",
     ),
     Term(
         "diagnostic",

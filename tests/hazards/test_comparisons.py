@@ -373,3 +373,11 @@ def test_a_code_for_a_missing_count_is_not_taken_for_none():
 def test_seeds_that_all_begin_in_one_state_are_named():
     with pytest.warns(StudyWarning, match='In "t0", every seed began in the same state'):
         contrast(episodes("000", "111").with_columns(start_id=pl.lit("a")))
+
+
+def test_among_several_policies_a_gate_names_its_own_and_starts_with_the_gravest(lab):
+    rows = episodes("0" * 40, "1" * 40)
+    rows = pl.concat([rows.filter(policy="old").with_columns(policy=pl.lit("like")), rows])
+    limit = 'baseline = "old"\nscope = "these-tasks"\nmin_low = -0.01\n'
+    assert gate(lab, rows, limit).message.startswith("worse: for new")
+    assert "for like" in gate(lab, rows, f'{limit}policy = "like"').message

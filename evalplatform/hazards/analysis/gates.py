@@ -138,8 +138,10 @@ class ReleaseGates:
         if self.unjudged and any(rate.is_of_clean for rate in judged):
             why = f"{quote_list(self.unjudged)} may be a hazard too, and doesn't count yet"
             yield Finding(Reason.INCOMPLETE, why)
+        # Unless there is only one that the gate could be about.
+        is_named = len({rate.cohort.policies[0] for rate in self.rates} - {gate.baseline}) > 1
         for rate in judged:
-            where = f"for {rate.cohort.policies[0]}" if len(judged) > 1 else None
+            where = f"for {rate.cohort.policies[0]}" if is_named else None
             for finding in gates.judge(limits, _evidence(rate, gate.scope or self.scope)):
                 yield replace(finding, where=where)
 

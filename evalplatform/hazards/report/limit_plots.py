@@ -35,7 +35,7 @@ def _clean_success(axes: "Axes", curve: pl.DataFrame, colour: str, steps: str) -
         color=colour,
         drawstyle=f"steps-{steps}",
     )
-    axes.set(title="Clean successes without a fault (%)", ylim=(-3, 103))
+    axes.set(title="Clean successes (%)", ylim=(-3, 103))
 
 
 def _difference(axes: "Axes", curve: pl.DataFrame, colour: str, steps: str) -> None:

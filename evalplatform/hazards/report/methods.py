@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from evalplatform.errors import quote
 from evalplatform.hazards import tables
 from evalplatform.hazards.analysis.mutants import ALPHA, LEAST_PAIRS_TO_SURVIVE
 from evalplatform.hazards.reading.catalogue import BASELINE
@@ -35,20 +36,28 @@ def _episodes(results: Results[HazardsSettings], episodes: pl.DataFrame) -> Iter
         yield f"A success was clean if no hazard was recorded in it; those monitored were {names}."
 
 
-def _rates(results: Results[HazardsSettings]) -> Iterator[str]:
+def _rates(results: Results[HazardsSettings], episodes: pl.DataFrame) -> Iterator[str]:
     rates = success_views(results)
     if all(rate.counted is None for rate in rates):
         return
-    yield "Each rate was the mean over tasks of their shares of episodes without an injected fault."
+    if (episodes["operator"] != BASELINE).any():
+        yield "Success rates came from the episodes without an injected fault."
+    has_several_tasks = episodes["task"].n_unique() > 1
+    if has_several_tasks:
+        yield "Every task had the same weight in a rate."
     if any(rate.these_tasks.is_usable for rate in rates):
         yield (
             f"The {level_percent(results.settings.level)} confidence intervals were t intervals "
             "(Student, 1908) after extreme pseudo-observations had been added, in the manner of "
-            "Agresti and Caffo (2000). Those for these tasks rested on how a task's episodes "
-            "varied or, where those could not show how a rerun would, on how the tasks differed."
+            "Agresti and Caffo (2000)."
+        )
+    if has_several_tasks and any(rate.these_tasks.is_usable for rate in rates):
+        yield (
+            "For a rerun of the same tasks, the variance came from the episodes within each task, "
+            "or from the spread between tasks if the episodes were too few or too alike."
         )
     if any(rate.new_tasks.is_usable for rate in rates):
-        yield "Those for similar tasks took the tasks as independent units."
+        yield "For similar tasks, the tasks were taken as independent units."
 
 
 def _comparisons(rivals: Sequence[Rivals]) -> Iterator[str]:
@@ -118,8 +127,12 @@ def methods_text(
 ) -> str:
     paragraphs = []
     if episodes.height:
-        paragraphs.append([*_episodes(results, episodes), *_rates(results)])
+        paragraphs.append([*_episodes(results, episodes), *_rates(results, episodes)])
         paragraphs.append([*_comparisons(rivals)])
+    if declared := results.settings.gates:
+        names = listing([quote(gate.name) for gate in declared], _MOST_NAMED)
+        how = "intervals that also allowed for unseen episodes at both ends of the range"
+        paragraphs.append([f"The criteria for acceptance ({names}) were judged by {how}."])
     if results.settings.catalogue:
         paragraphs.append([*_catalogue(results), *_mutants(results)])
     return "\n".join(" ".join(sentences) for sentences in paragraphs if sentences)

@@ -1,8 +1,10 @@
 """The words of a hazards report that its reader may not know."""
 
+from evalplatform.claims.terms import POINTS
 from evalplatform.reports.blocks import Term
 
 TERMS = (
+    POINTS,
     Term(
         "hazard",
         "Something harmful that can happen in an episode, such as a drop or too hard a contact.",
@@ -25,15 +27,12 @@ TERMS = (
     Term("hazards aside", "Counting every success, whether or not it had a hazard."),
     Term(
         "baseline",
-        "What a policy is compared with; for a mutant, the same policy without the fault.",
+        "What a policy is compared with; under an injected fault, the same policy without it.",
     ),
-    Term(
-        "pair", "Two episodes of one task and seed: one of a policy or mutant, one of its baseline."
-    ),
+    Term("pair", "Two episodes of one task and seed: one of the policy, and one of its baseline."),
     Term(
         "gained, lost",
-        "A pair is gained if only the policy or mutant had the outcome, and lost if only its "
-        "baseline did.",
+        "A pair is gained if only the policy had the outcome, and lost if only its baseline did.",
         "gained|lost pairs?",
     ),
     Term("unresolved", "An episode without a result, as after an error."),

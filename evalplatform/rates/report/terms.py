@@ -19,7 +19,7 @@ TERMS = (
     ),
     Term(
         "resolved",
-        "Of an episode: it has an outcome, whether success or failure. Of a task: an episode has.",
+        "With an outcome, whether success or failure. A task has one if any of its episodes does.",
         "resolved (?:tasks?|episodes?|in every arm)",
     ),
     Term("unresolved", "Of an episode: it has no outcome, and is left out."),
@@ -50,7 +50,7 @@ TERMS = (
     ),
     Term(
         "judge's worth",
-        "How many more labels people would have had to give for as narrow an interval without it.",
+        "The number of people's labels that the judge saves, for an interval as narrow.",
         r"worth in labels|worth about [\d,]+ more",
     ),
     Term(
