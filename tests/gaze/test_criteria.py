@@ -257,9 +257,10 @@ def test_the_flow_the_methods_and_the_tables_count_alike(lab, seed):
     left = [stage["participant_unit"] for stage in gather_screenings(results)[0].flow.values()]
     assert left == [12, 11, 11 - emptied, 11 - emptied - few]
     text = methods(results)
+    assert f"For {emptied} participant" in text
     assert (
-        f"For {emptied} participant" in text and f"this removed {few} further participant" in text
-    )
+        f"this removed {few} further participant" if few else "had no trial left already."
+    ) in text
     assert f"trials of {left[-1]} participant" in text
 
 

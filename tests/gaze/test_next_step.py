@@ -14,7 +14,7 @@ LENIENT = "\npolicies.lenient.max_trial_loss_fraction = 0.9"
         ("", {"hard": [3, 4]}, "Decide on your limits for quality"),
         (RULE, {"hard": [0, 0]}, "Analyse all the trials"),
         (RULE, {"hard": [3, 4]}, "Analyse the 13 remaining trials of 2 participants"),
-        (RULE, {"hard": [10, 10]}, "Settle the doubt below"),
+        (RULE, {"hard": [10, 10]}, "Settle each doubt below"),
         (RULE + LENIENT, {"hard": [3, 4]}, "Use the policy that you chose beforehand"),
         (RULE, {"hard": [8, 9] * 6, "easy": [0] * 12}, "exclusion differs between conditions"),
     ],

@@ -48,7 +48,7 @@ def test_the_methods_cite_only_what_was_used(lab):
     found = report(lab, plate(a=CURVED, b=[2 * rate for rate in CURVED]), 'reference = "a"')
     assert found.methods.startswith("The 10 rates of 2 series were fitted to the Michaelis-Menten")
     cited = cited_in(found.methods, {**SHARED_REFERENCES, **found.references})
-    assert [work.split()[0] for work in cited] == ["Bates", "Holm", "Zou"]
+    assert [work.split()[0] for work in cited] == ["Bates", "Holm", "Welch", "Zou"]
 
 
 def test_each_table_of_constants_names_its_study_and_evidence(lab):

@@ -65,7 +65,7 @@ def test_a_closed_interval_is_not_confirmed_if_its_design_is_often_open(lab):
     )
     assert "to open" not in found.headline and "Simulation has not confirmed" in found.headline
     assert "held in simulation" not in claims(found)
-    assert "Km is above the top substrate level" in repr(found.lead)
+    assert "Km lies above the highest concentration measured" in found.headline
 
 
 def test_the_band_and_profiles_end_at_the_bounds():

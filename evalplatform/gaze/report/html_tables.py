@@ -1,6 +1,7 @@
 """The tables of a gaze report."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import polars as pl
@@ -9,11 +10,20 @@ from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.flags import READY, REVIEW, UNASSESSED
 from evalplatform.gaze.analysis.rules import RULE_NAMED, RULES
 from evalplatform.gaze.reading.recognition import FORMATS
-from evalplatform.gaze.report.screening import RECORDED, Screening, fails, limit_text, value_text
+from evalplatform.gaze.report.answer import unknown_causes
+from evalplatform.gaze.report.screening import (
+    RECORDED,
+    Screening,
+    breaks_limit,
+    count_with_share,
+    fails,
+    limit_text,
+    value_text,
+)
 from evalplatform.reports.blocks import Badge, Cell, Grid
-from evalplatform.reports.numerals import Numeral, Part, Value, composed
+from evalplatform.reports.numerals import Numeral, Part, Value
 from evalplatform.reports.saved_tables import Origin, csv_text
-from evalplatform.reports.wording import percent
+from evalplatform.reports.wording import count
 
 _MOST_LISTED = 100
 _MOST_UNFOLDED = 15
@@ -26,11 +36,7 @@ _STATUS = {
 
 def _left(row: dict[str, Any]) -> list[Cell]:
     return [
-        composed(
-            "{} ({share})",
-            row[f"retained_{amount}s"],
-            share=percent(row[f"retained_{amount}_fraction"]),
-        )
+        count_with_share(row[f"retained_{amount}s"], row[f"retained_{amount}_fraction"])
         for amount in reversed(tables.AMOUNTS)
     ]
 
@@ -62,32 +68,38 @@ def _limit_cell(name: str, limit: float) -> str:
     return Numeral(f"{side} {limit_text(name, limit)}", values)
 
 
+def _failure_counts(units: pl.DataFrame, level: str, rule: str) -> list[Cell]:
+    """Those beyond the limit, those whose measure is unknown, and those that fail nothing else."""
+    if not getattr(RULE_NAMED[rule], f"{level}_metric"):
+        return [None, None, None]
+    failing = units.filter(fails(rule))
+    beyond = failing.filter(breaks_limit(rule, level)).height
+    return [beyond, failing.height - beyond, failing.filter(n_failed_rules=1).height]
+
+
 def failure_grid(screening: Screening) -> Grid:
-    rows: list[list[Cell]] = []
-    for name, limit in screening.limits.items():
-        rule = RULE_NAMED[name]
-        row: list[Cell] = [rule.label, _limit_cell(name, limit)]
-        for units, metric in (
-            (screening.trials, rule.trial_metric),
-            (screening.participants, rule.participant_metric),
-        ):
-            failing = units.filter(fails(name))
-            alone = failing.filter(n_failed_rules=1).height
-            row += [failing.height, alone] if metric else [None, None]
-        rows.append(row)
-    return Grid(
-        [
-            "Rule",
-            "Limit",
-            "Trials failing",
-            "Trials failing only it",
-            "Participants failing",
-            "Participants failing only it",
-        ],
-        rows,
+    header = ["Rule", "Limit"]
+    rows: list[list[Cell]] = [
+        [RULE_NAMED[name].label, _limit_cell(name, limit)]
+        for name, limit in screening.limits.items()
+    ]
+    caption = (
         "Failures by rule. One trial or participant can fail several; a dash is a level that the "
-        "rule doesn't judge.",
+        "rule doesn't judge."
     )
+    for level, units in (("trial", screening.trials), ("participant", screening.participants)):
+        unknown = units["unknown_because"].count()
+        shown = (True, unknown > 0, True)
+        headings = ("breaking the limit", "with the measure unknown", "failing only this rule")
+        header += [f"{level.capitalize()}s {heading}" for heading in compress(headings, shown)]
+        for row, name in zip(rows, screening.limits, strict=True):
+            row.extend(compress(_failure_counts(units, level, name), shown))
+        if unknown:
+            caption += (
+                f" An unknown measure fails its rule, as for {count(unknown, level)}: "
+                f"{unknown_causes(units)}."
+            )
+    return Grid(header, rows, caption)
 
 
 def _why(row: dict[str, Any], level: str) -> str:

@@ -13,13 +13,14 @@ from evalplatform.gaze.analysis.rules import RULE_NAMED
 from evalplatform.gaze.checks import partly_recorded
 from evalplatform.gaze.reading.recognition import FORMATS
 from evalplatform.gaze.report.answer import balance_sentence, lost_share, size, unknown_causes
+from evalplatform.gaze.report.outcomes import outcome_name
 from evalplatform.gaze.report.screening import (
     AFTER_ALL_RULES,
     AFTER_TRIAL_RULES,
     SCREENED,
     Screening,
     amount,
-    fails,
+    breaks_limit,
     limit_text,
 )
 from evalplatform.gaze.settings import GazeSettings, Window
@@ -81,12 +82,26 @@ def _set_aside(results: Results[GazeSettings]) -> list[str]:
     return [f"We first set aside {'; '.join(parts)}."] if parts else []
 
 
+def _sampling_rate(trials: pl.DataFrame) -> list[str]:
+    recorded = trials.filter(pl.col("n_rows") > 0)
+    rates = recorded["sampling_rate_hz"].fill_null(recorded["usual_rate_hz"]).drop_nulls()
+    if rates.is_empty():
+        return []
+    least, most = (amount(rates.quantile(share)) for share in (0, 1))
+    extent = f"was {least} Hz" if least == most else f"ranged from {least} to {most} Hz"
+    # A clock that isn't regular has no rate, only a usual step.
+    usual = "usual " * (recorded["sampling_rate_hz"].count() < len(rates))
+    start = "The" if len(rates) == recorded.height else "Where it was known, the"
+    return [f"{start} {usual}sampling rate {extent}."]
+
+
 def _what_was_screened(
     screening: Screening, results: Results[GazeSettings], files: pl.DataFrame
 ) -> list[str]:
     trials = screening.trials
     formats = listing([FORMATS[name] for name in dict.fromkeys(files["format"])], len(FORMATS))
     sentences = [f"Gaze data were read from {count(files.height, 'file')} ({formats})."]
+    sentences += _sampling_rate(trials)
     sentences += _set_aside(results)
     excluded = int(files["excluded_rows"].sum())
     if between := int(files["sample_rows"].sum()) - excluded - screening.both["baseline_rows"]:
@@ -165,6 +180,20 @@ def _quality(screening: Screening, window: Window) -> str:
     )
 
 
+def _windows(trials: pl.DataFrame, window: Window, files: pl.DataFrame) -> list[str]:
+    """The trials without a window, and those of the rest whose window was cut short."""
+    lacking = trials.filter(pl.col("samples").is_null())
+    sentences = []
+    if lacking.height:
+        has_no_onset = window.after and not lacking["onset_time"].count()
+        cause = "the onset message was missing" if has_no_onset else "no window could be placed"
+        sentences.append(
+            f"In {lacking.height:,} of {count(trials.height, 'trial')} {cause}, so their loss was "
+            f"unknown; {count(trials.height - lacking.height, 'trial')} had a window."
+        )
+    return [*sentences, *partly_recorded(trials.drop_nulls("samples"), window, files)]
+
+
 def _removed(screening: Screening, level: str) -> str:
     """What one stage of the flow figure takes away."""
     stages = (
@@ -177,6 +206,10 @@ def _removed(screening: Screening, level: str) -> str:
         return f"This removed {count(trials, 'trial')} and left {after['trial_unit']:,}.{emptied}"
     with_them = f", and with them {count(trials, 'further trial')}" if trials else ""
     failed = int((~screening.participants["passes_thresholds"]).sum())
+    if not failed:
+        return "No participant failed."
+    if not people:
+        return f"The {count(failed, 'participant')} who failed had no trial left already."
     if failed == people:
         return f"This removed {count(people, 'participant')}{with_them}."
     return (
@@ -193,6 +226,7 @@ def _stage(screening: Screening, level: str, window: Window, areas: Sequence[str
     places = f"in an area of interest ({listing(areas, 6)})"
     if list(areas) == [SCREEN]:
         places = "on the screen"
+    unknown = units["unknown_because"].count()
     clauses = []
     for name in rules:
         limit = limit_text(name, screening.limits[name])
@@ -202,16 +236,16 @@ def _stage(screening: Screening, level: str, window: Window, areas: Sequence[str
             clause += f", over {whole}" if window.is_set or level != "trial" else ""
         elif window.is_set and name in _IN_THE_WINDOW:
             clause += " in that window"
-        failing = count(units.filter(fails(name)).height, level)
-        clauses.append(f"{clause} ({failing})" if len(rules) > 1 else clause)
+        beyond = count(units.filter(breaks_limit(name, level)).height, level)
+        clauses.append(f"{clause} ({beyond})" if len(rules) > 1 or unknown else clause)
     conditions = "; or ".join(filter(None, ["; ".join(clauses[:-1]), clauses[-1]]))
-    sentences = [f"A {level} was excluded if {conditions}.", _removed(screening, level)]
-    if unknown := units["unknown_because"].count():
+    sentences = [f"A {level} was excluded if {conditions}."]
+    if unknown:
         sentences.append(
-            f"Of the {level}s that failed, {unknown:,} did so because a measure was unknown: "
-            f"{unknown_causes(units)}."
+            f"A {level} was also excluded if a measure that a rule needed was unknown, as it was "
+            f"for {count(unknown, level)}: {unknown_causes(units)}."
         )
-    return sentences
+    return [*sentences, _removed(screening, level)]
 
 
 def _exclusions(screening: Screening, window: Window, areas: Sequence[str]) -> list[str]:
@@ -225,7 +259,10 @@ def _exclusions(screening: Screening, window: Window, areas: Sequence[str]) -> l
         "samples screened).",
     ]
     left = screening.trials.filter("passes_thresholds", "participant_passes")["participant"]
-    if len(each := left.unique_counts().to_numpy()) > 1:
+    each = left.unique_counts().to_numpy()
+    if len(each) > 1 and each.min() == each.max():
+        sentences.append(f"Each kept {count(int(each[0]), 'trial')}.")
+    elif len(each) > 1:
         sentences.append(
             f"They kept {each.mean():.1f} trials on average (range {each.min()} to {each.max()})."
         )
@@ -247,10 +284,11 @@ def _intervals(screenings: Sequence[Screening], results: Results[GazeSettings]) 
             "Among more than two conditions or groups, each was compared with the rest, with "
             "Bonferroni's adjustment (Dunn, 1961)."
         )
-    if results.read(tables.OUTCOMES)["low"].count():
+    compared = results.read(tables.OUTCOMES).drop_nulls("low")
+    if outcomes := list(dict.fromkeys(map(outcome_name, compared.iter_rows(named=True)))):
         sentences.append(
-            "As a sensitivity check, conditions were compared with and without the exclusions, by "
-            "unadjusted t intervals on the participants' means."
+            f"As a sensitivity check, conditions were compared on {listing(outcomes)}, with and "
+            "without the exclusions, by unadjusted t intervals on the participants' means."
         )
     return sentences
 
@@ -265,7 +303,7 @@ def methods_text(
         *_loss(first.trials, files, results),
         "No sample was interpolated.",
         _quality(first, window),
-        *partly_recorded(first.trials, window, files),
+        *_windows(first.trials, window, files),
     ]
     paragraphs = [recordings]
     for screening in screenings:

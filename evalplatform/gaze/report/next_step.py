@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from evalplatform.gaze.analysis.flags import READY
 from evalplatform.gaze.report.answer import unevenly_excluded
 from evalplatform.gaze.report.screening import Screening
+from evalplatform.gaze.settings import Window
 from evalplatform.reports.wording import count, listing
 
-_SETTLE = "Settle the doubt below before you rely on these counts."
+_SETTLE = "Settle each doubt below before you rely on these counts."
 _DECLARE = "Decide on your limits for quality, write them into study.toml, and run the study again."
 
 
@@ -24,10 +27,31 @@ def _what_to_analyse(judged: Sequence[Screening]) -> str:
     return f"Analyse the {trials} of {participants}, and report what was excluded and why."
 
 
-def next_step(screenings: Sequence[Screening], *, has_warning: bool, has_reversal: bool) -> str:
+def _remedies(trials: pl.DataFrame, window: Window) -> list[str]:
+    """For what some trials lack. The other doubts name their own remedies."""
+    steps = []
+    no_onset = trials.filter(pl.col("samples").is_null(), pl.col("onset_time").is_null())
+    if window.after and no_onset.height:
+        steps.append(
+            f"Look for the onset in the {count(no_onset.height, 'trial')} without one: if another "
+            "message marks it there, add that message to window.after."
+        )
+    no_condition = trials["condition"].null_count()
+    if 0 < no_condition < trials.height:
+        steps.append(
+            f"Give a condition to the {count(no_condition, 'trial')} without one, or set aside "
+            "what is no part of the design with [[exclude]]."
+        )
+    return steps
+
+
+def next_step(
+    screenings: Sequence[Screening], window: Window, *, has_warning: bool, has_reversal: bool
+) -> str:
     judged = [screening for screening in screenings if screening.limits]
     if has_warning:
-        return _SETTLE if judged else f"{_SETTLE} {_DECLARE}"
+        settle = " ".join([_SETTLE, *_remedies(screenings[0].trials, window)])
+        return settle if judged else f"{settle} {_DECLARE}"
     if not judged:
         return _DECLARE
     steps = [_what_to_analyse(judged)]

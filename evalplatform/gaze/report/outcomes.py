@@ -10,7 +10,7 @@ from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.outcomes import PUPIL_SIZE
 from evalplatform.gaze.analysis.pooling import SCREEN
 from evalplatform.reports.blocks import Block, Cell, Grid, Paragraph, Section
-from evalplatform.reports.numerals import composed, numeral
+from evalplatform.reports.numerals import numeral
 from evalplatform.reports.wording import count, level_percent, number, percent, points, span
 
 Row = dict[str, Any]
@@ -18,7 +18,7 @@ Writer = Callable[[float | None], str]
 _MOST_UNFOLDED = 3
 
 
-def _what(row: Row) -> str:
+def outcome_name(row: Row) -> str:
     if row["measure"] == PUPIL_SIZE:
         return "pupil size"
     return "looking at the screen" if row["area"] == SCREEN else f"looking at {quote(row['area'])}"
@@ -57,9 +57,9 @@ def reversals(outcomes: pl.DataFrame) -> Iterator[str]:
             has_intervals = row["low"] is not None and unexcluded["low"] is not None
             if has_intervals and _direction(row) != _direction(unexcluded):
                 yield (
-                    f"In a sensitivity check{among}, {_what(row)} in {quote(row['condition'])} "
-                    f"less {quote(row['versus'])} is {_told(row)} under {quote(row['policy'])}, "
-                    f"and {_told(unexcluded)} without exclusions."
+                    f"In a sensitivity check{among}, {outcome_name(row)} in "
+                    f"{quote(row['condition'])} less {quote(row['versus'])} is {_told(row)} under "
+                    f"{quote(row['policy'])}, and {_told(unexcluded)} without exclusions."
                 )
 
 
@@ -68,19 +68,18 @@ def _grid(rows: pl.DataFrame, level: float, is_folded: bool) -> Grid:
     write_mean, write_difference = _writers(first)
     body: list[list[Cell]] = []
     for row in rows.iter_rows(named=True):
-        compared: list[Cell] = ["", "", ""]
+        compared: list[Cell] = ["", "", "", ""]
         if row["versus"] is not None:
             interval = span(row["low"], row["high"], write_difference)
-            among = row["method"] and composed(
-                "{}, {method}", row["compared"], method=row["method"]
-            )
-            compared = [write_difference(row["difference"]), interval, among]
+            among = row["compared"] if row["method"] else None
+            compared = [write_difference(row["difference"]), interval, among, row["method"]]
         policy = "No exclusion" if row["policy"] == first["policy"] else row["policy"]
         counts = (row["condition"], row["participants"], row["trials"])
         body.append([policy, *counts, write_mean(row["mean"]), *compared])
-    header = ["Policy", "Condition", "Participants", "Trials", "Mean", "Difference"]
-    header += [f"{level_percent(level)} interval", "Participants compared"]
-    caption = f"Share of samples {_what(first)}; differences are in points."
+    mean = "Mean pupil size" if first["measure"] == PUPIL_SIZE else "Mean share looking"
+    header = ["Policy", "Condition", "Participants", "Trials", mean, "Difference"]
+    header += [f"{level_percent(level)} interval", "Participants compared", "Method"]
+    caption = f"Share of samples {outcome_name(first)}; differences are in points."
     if first["measure"] == PUPIL_SIZE:
         caption = "Mean pupil size in the window, in the files' unit, with no baseline subtracted."
     return Grid(header, body, caption, all_rows_in=tables.OUTCOMES.name, folded=is_folded)

@@ -138,7 +138,9 @@ def build_report(results: Results[GazeSettings]) -> Report:
         _LIMITS,
         lead=_lead(results, screenings),
         attachments={_EXCLUDED_TRIALS: html_tables.excluded_trials_csv(screenings, results.origin)},
-        next_step=next_step(screenings, has_warning=bool(warnings), has_reversal=bool(changes)),
+        next_step=next_step(
+            screenings, settings.window, has_warning=bool(warnings), has_reversal=bool(changes)
+        ),
         methods=methods_text(screenings, results, areas),
         references=REFERENCES,
         terms=TERMS,

@@ -7,9 +7,9 @@ import polars as pl
 from evalplatform.gaze import tables
 from evalplatform.gaze.analysis.balance import FACTORS
 from evalplatform.gaze.analysis.rules import RULE_NAMED
-from evalplatform.gaze.report.screening import Screening, amount
+from evalplatform.gaze.report.screening import Screening, amount, count_with_share
 from evalplatform.reports.blocks import Badge, Cell, Grid
-from evalplatform.reports.numerals import composed, numeral
+from evalplatform.reports.numerals import numeral
 from evalplatform.reports.wording import level_percent, number, percent, points, span
 
 _MOST_PARTICIPANTS = 200
@@ -79,6 +79,11 @@ def participant_grid(screenings: Sequence[Screening]) -> Grid:
     )
 
 
+def _bare_percent(share: float | None) -> str:
+    """For a row whose label has the unit, since a column holds several units."""
+    return numeral(percent(share).removesuffix("%"), None if share is None else 100 * share)
+
+
 def trial_grid(trials: pl.DataFrame) -> Grid:
     rows: list[list[Cell]] = []
     for label, column, write in (
@@ -93,7 +98,10 @@ def trial_grid(trials: pl.DataFrame) -> Grid:
     ):
         if len(values := trials[column].drop_nulls()):
             spread = [values.quantile(share, "linear") for share in (0, 0.25, 0.5, 0.75, 1)]
-            rows.append([label, len(values), *map(write, spread)])
+            if write is percent:
+                rows.append([f"{label} (%)", len(values), *map(_bare_percent, spread)])
+            else:
+                rows.append([label, len(values), *map(write, spread)])
     header = ["Per trial", "Trials", "Least", "Lower quartile", "Median", "Upper quartile", "Most"]
     return Grid(header, rows, "All trials, before any policy.", all_rows_in=tables.QUALITY.name)
 
@@ -102,24 +110,21 @@ def balance_grids(screening: Screening, level: float) -> list[Grid]:
     return [
         Grid(
             [
-                *(factor.capitalize(), "Participants", "Trials", "Fail a rule", "Excluded in all"),
+                *(factor.capitalize(), "Participants", "Trials"),
+                *("Trials failing a rule", "Trials excluded"),
                 *("Against the others (points)", f"{level_percent(level)} interval"),
             ],
             [
                 [
                     *(row[name] for name in (factor, "participants", "trials", "failed")),
-                    composed(
-                        "{} ({share})",
-                        row["excluded"],
-                        share=percent(row["excluded"] / row["trials"], 0),
-                    ),
+                    count_with_share(row["excluded"], row["excluded"] / row["trials"], 0),
                     points(row["difference"], 0),
                     span(row["low"], row["high"], lambda bound: points(bound, 0)),
                 ]
                 for row in rows.iter_rows(named=True)
             ],
-            f"Exclusion by {factor}. The difference is of participants' own shares, each "
-            "participant weighing the same.",
+            f"Exclusion by {factor}. The trials excluded include those of excluded participants. "
+            "The difference is of participants' own shares, each participant weighing the same.",
             all_rows_in=tables.BALANCE.name,
         )
         for factor in FACTORS

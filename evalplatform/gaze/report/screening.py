@@ -11,7 +11,7 @@ from evalplatform.gaze.analysis.claims import DIFFERENCE
 from evalplatform.gaze.analysis.rules import RULE_NAMED, Rule
 from evalplatform.gaze.settings import GazeSettings
 from evalplatform.pipeline.steps import Results
-from evalplatform.reports.numerals import numeral
+from evalplatform.reports.numerals import Numeral, Part, numeral
 from evalplatform.reports.wording import number, percent
 
 RECORDED, SCREENED = "Recorded", "Screened"
@@ -118,5 +118,17 @@ def value_text(rule: Rule, value: float) -> str:
     return f"{value:,}" if rule.form == "count" else amount(value) + rule.unit
 
 
+def count_with_share(number_of: int, share: float | None, decimals: int = 1) -> str:
+    """`3 (25.0%)`. A saved table has both under one heading, the second with `(%)`."""
+    values = {Part(): number_of, Part(unit="%"): None if share is None else 100 * share}
+    return Numeral(f"{number_of:,} ({percent(share, decimals)})", values)
+
+
 def fails(rule: str) -> pl.Expr:
     return pl.col("failed_rules").str.split("|").list.contains(rule)
+
+
+def breaks_limit(rule: str, level: str) -> pl.Expr:
+    """An unknown measure fails a rule too, but is not known to be beyond its limit."""
+    metric = getattr(RULE_NAMED[rule], f"{level}_metric")
+    return fails(rule) & pl.col(metric).is_not_null()

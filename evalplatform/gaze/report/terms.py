@@ -15,6 +15,16 @@ TERMS = (
         "should have written and didn't.",
     ),
     Term("window", "The part of each trial whose quality is measured."),
+    Term(
+        "onset",
+        "The moment in a trial from which its window is timed, such as the tracker's message that "
+        "the stimulus appeared.",
+    ),
+    Term(
+        "looking",
+        "The share of the samples due in the window whose gaze lies in an area of interest, or on "
+        "the screen if the study has no areas.",
+    ),
     Term("usable trial", "A trial that has samples and passes the policy's rules for trials."),
     Term("ready", "The policy excludes nothing. That says no more about quality."),
     Term("unassessed", "No rule is declared, so quality is measured but not judged."),

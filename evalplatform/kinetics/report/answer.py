@@ -7,7 +7,8 @@ import polars as pl
 from evalplatform.kinetics.analysis import calibration_error, unknown_dead_time
 from evalplatform.kinetics.analysis.findings import reason_of
 from evalplatform.kinetics.analysis.models import MICHAELIS_MENTEN, SYMBOLS
-from evalplatform.kinetics.numbers import bound_text, interval_text, rounded, with_unit
+from evalplatform.kinetics.numbers import as_typed, bound_text, interval_text, rounded, with_unit
+from evalplatform.kinetics.report.series_names import all_named, named
 from evalplatform.kinetics.report.summary import Fit, Row, Summary
 from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.reports.wording import capitalised, count, level_percent, listing, number, percent
@@ -45,10 +46,10 @@ def _why_not_fitted(fit: Fit) -> str:
         if fit.is_mean:
             return "no estimate, since a replicate has no positive rate"
         return "the series was not fitted, since it has no positive rate"
-    levels = "doses" if fit.law.has_plateaus else "substrate levels"
+    levels = "doses" if fit.law.has_plateaus else "substrate concentrations"
     cause = f"fewer than {fit.law.least_levels} distinct positive {levels}"
     if fit.row["levels"] >= fit.law.least_levels:
-        cause = "too few levels of inhibitor"
+        cause = "too few concentrations of inhibitor"
     return f"the series was not fitted, since it has {cause}"
 
 
@@ -80,7 +81,7 @@ def _what_is_contradicted(fit: Fit) -> str:
 
 def _verdict(fit: Fit) -> str:
     text = _finding(fit)
-    text = capitalised(text) if fit.name == UNNAMED else f"For {fit.name}: {text}"
+    text = capitalised(text) if fit.name == UNNAMED else f"For {named(fit.name)}: {text}"
     if fit.against:
         return f"{text}. The rates contradict {_what_is_contradicted(fit)}."
     return f"{text}."
@@ -90,7 +91,7 @@ def _lines_of_few(series: Sequence[Fit]) -> list[str]:
     """The verdicts share the first line. What speaks against each fit follows."""
     fits = sorted(series, key=lambda fit: not fit.against)
     doubts = [
-        f"For {fit.name}: {text}" if len(fits) > 1 else text
+        f"For {named(fit.name)}: {text}" if len(fits) > 1 else text
         for fit in fits
         for text in filter(None, [fit.against, *fit.cautions])
     ]
@@ -122,7 +123,7 @@ def _standing(summary: Summary) -> str:
         return f"{held}."
     if confirmed:
         is_few = len(summary.series) <= MOST_SERIES_IN_HEADLINE
-        which = confirmed[0].name if is_few else f"{len(confirmed):,} series"
+        which = named(confirmed[0].name) if is_few else f"{len(confirmed):,} series"
         which += " without a caution" * (len(clear) < len(shown) and not is_few)
         rest = "; for the others that is not confirmed" if len(confirmed) < len(clear) else ""
         return f"{held} for {which}{rest}."
@@ -146,7 +147,7 @@ def _contradictions(against: Sequence[Fit]) -> Iterator[str]:
         groups.setdefault(cause if len(against) > _MOST_REMEDIES else fit.name, []).append(fit)
     for first, *alike in sorted(groups.values(), key=len, reverse=True)[:_MOST_REMEDIES]:
         others = f" ({len(alike):,} more fail this test)" if alike else ""
-        yield f"For {first.name}{others}: {first.against}"
+        yield f"For {named(first.name)}{others}: {first.against}"
 
 
 def _cautions_of_the_plate(series: Sequence[Fit]) -> Iterator[str]:
@@ -155,7 +156,7 @@ def _cautions_of_the_plate(series: Sequence[Fit]) -> Iterator[str]:
         if rows := [row for fit in series for row in fit.findings if row["cause"] == cause]:
             first, *alike = rows
             others = f" (and likewise {len(alike):,} more)" if alike else ""
-            yield f"For {first['series']}{others}: {first['reason']}"
+            yield f"For {named(first['series'])}{others}: {first['reason']}"
 
 
 def _own_cautions(fit: Fit) -> list[str]:
@@ -168,13 +169,15 @@ def _findings_of_many(summary: Summary) -> list[str]:
     cautioned = [fit for fit in summary.series if _own_cautions(fit) and not fit.against]
     sentences = []
     if against:
-        names = listing([fit.name for fit in against], 4)
+        names = all_named([fit.name for fit in against], 4)
         sentences.append(f"The rates contradict the fit of {names}.")
         sentences += _contradictions(against)
     if len(cautioned) == 1:
-        sentences += [f"For {cautioned[0].name}: {text}" for text in _own_cautions(cautioned[0])]
+        sentences += [
+            f"For {named(cautioned[0].name)}: {text}" for text in _own_cautions(cautioned[0])
+        ]
     elif cautioned:
-        names = listing([fit.name for fit in cautioned], 3)
+        names = all_named([fit.name for fit in cautioned], 3)
         sentences.append(f"The report has a caution for {names}.")
     return [*sentences, *_cautions_of_the_plate(summary.series)]
 
@@ -188,13 +191,13 @@ def _range_of(rows: Sequence[Row]) -> str:
 
 def _beyond_the_doses(symbol: str, lacking: Sequence[Fit], outside: Sequence[Fit]) -> Iterator[str]:
     rows = [(fit.name, fit.intervals[fit.half]) for fit in lacking if not fit.is_flat]
-    if bounds := [f"{bound_text(row, row['unit'])} for {name}" for name, row in rows]:
+    if bounds := [f"{bound_text(row, row['unit'])} for {named(name)}" for name, row in rows]:
         yield f"{symbol} is {listing(bounds, 3)}."
     if outside:
-        names = listing([fit.name for fit in outside], 3)
+        names = all_named([fit.name for fit in outside], 3)
         yield f"{symbol} is extrapolated beyond the doses for {names}."
     if flat := [fit.name for fit in lacking if fit.is_flat]:
-        yield f"No inhibition is seen for {listing(flat, 3)}."
+        yield f"No inhibition is seen for {all_named(flat, 3)}."
 
 
 def _plate_sentences(summary: Summary) -> list[str]:
@@ -207,7 +210,7 @@ def _plate_sentences(summary: Summary) -> list[str]:
         text += f", {span}" if summary.is_of_doses else f", with {symbol} {span}"
     if span and summary.is_of_doses:
         least = min(determined, key=lambda fit: fit.intervals[fit.half]["estimate"])
-        text += f"; the least is that of {least.name}"
+        text += f"; the least is that of {named(least.name)}"
     sentences = [f"{text}."]
     further = dict.fromkeys(name for law in summary.laws for name in law.constants[1:])
     for name in () if summary.is_of_doses else further:
@@ -220,9 +223,28 @@ def _plate_sentences(summary: Summary) -> list[str]:
         outside = [fit for fit in closed if fit.has_finding("extrapolated")]
         sentences += _beyond_the_doses(symbol, lacking, outside)
     elif lacking:
-        names = listing([fit.name for fit in lacking], 3)
+        names = all_named([fit.name for fit in lacking], 3)
         sentences.append(f"The assay can't bound both {symbol} and Vmax for {names}.")
-    return [*sentences, f"Not fitted: {listing(unfitted, 3)}."] if unfitted else sentences
+    return [*sentences, f"Not fitted: {all_named(unfitted, 3)}."] if unfitted else sentences
+
+
+def top_concentration(fits: Sequence[Fit], unit: str | None) -> str | None:
+    """None unless the fits share it."""
+    tops = {fit.row["top_substrate"] for fit in fits}
+    return f"{as_typed(tops.pop())} {unit or ''}".strip() if len(tops) == 1 else None
+
+
+def extrapolation_sentence(summary: Summary, *, in_past: bool = False) -> str:
+    fits, symbol = summary.above_top, SYMBOLS[summary.half]
+    if not fits:
+        return ""
+    whose = "" if len(summary.series) == 1 else f"For {all_named([f.name for f in fits], 4)}, "
+    top = top_concentration(fits, summary.units.substrate)
+    highest = (
+        f"the highest concentration measured ({top})" if top else "every concentration measured"
+    )
+    lies, are = ("lay", "were") if in_past else ("lies", "are")
+    return f"{whose}{symbol} {lies} above {highest}, so {symbol} and Vmax {are} extrapolated."
 
 
 def _comparison_sentence(summary: Summary) -> str:
@@ -231,7 +253,7 @@ def _comparison_sentence(summary: Summary) -> str:
         return ""
     constants = dict.fromkeys(name for law in summary.laws for name in law.constants)
     parameters = (*constants, "kcat" if "kcat" in rows["parameter"] else "vmax")
-    start = f"Against {summary.settings.reference}"
+    start = f"Against {named(summary.settings.reference)}"
     if len(summary.series) == 2:
         ratios = [
             f"{SYMBOLS[row['parameter']]} is "
@@ -276,6 +298,7 @@ def headline(summary: Summary) -> str:
         lines = _lines_of_few(summary.series)
     else:
         lines = [*_plate_sentences(summary), *_findings_of_many(summary)]
+    lines.append(extrapolation_sentence(summary))
     lines.append(f"{_laws_sentence(summary)} {_standing(summary)}".strip())
     lines += [_comparison_sentence(summary), *summary.lost_wells]
     misshapen = summary.diagnostics.filter(holds=False, cause="shape")
@@ -305,7 +328,7 @@ def advised_levels(planned: Row, unit: str | None) -> str:
 
 def advice_text(name: str, planned: Row, further: Row, unit: str | None) -> str:
     levels = advised_levels(planned, unit)
-    start = "Add" if name == UNNAMED else f"{name}: add"
+    start = "Add" if name == UNNAMED else f"{named(name, starts_sentence=True)}: add"
     text = f"{start} substrate at {levels}, with {count(planned['repeats'], 'rate')} at each."
     if not planned["replicates"]:
         return f"{text} These rates have no scatter, so no width can be simulated."

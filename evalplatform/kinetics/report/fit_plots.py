@@ -87,7 +87,7 @@ def _caption(summary: Summary, drawn: Sequence[Drawn]) -> str:
     elif _Axis.of(summary.scales, drawn).is_log:
         parts.append('The substrate axis is logarithmic; axis = "linear" changes that.')
         if any(each.is_off_scale.any() for each in drawn):
-            parts.append("Hollow points are at zero substrate, drawn left of the levels.")
+            parts.append("Hollow points are at zero substrate, drawn left of the others.")
     return " ".join(parts)
 
 

@@ -14,7 +14,7 @@ from evalplatform.reports.wording import listing, number, p_value, percent, span
 MOST_ROWS = 100
 MOST_UNFOLDED_ROWS = 30
 _STATUS = {
-    "too-few-levels": Badge("too few levels", "bad"),
+    "too-few-levels": Badge("too few concentrations", "bad"),
     "no-positive-rate": Badge("no positive rate", "bad"),
 }
 _REASON = {
@@ -87,7 +87,15 @@ def fit_grid(summary: Summary) -> Grid:
         ]
         for fit in summary.curves[:MOST_ROWS]
     ]
-    header = ["Series", "Status", "Levels", "RSS", "Threshold", "Lack of fit, p", "Open sides"]
+    header = [
+        "Series",
+        "Status",
+        "Concentrations",
+        "RSS",
+        "Threshold",
+        "Lack of fit, p",
+        "Open sides",
+    ]
     total = len(summary.curves)
     return Grid(header, rows, "Details of each fit", MOST_ROWS, "mm_fits", total, folded=True)
 
@@ -136,7 +144,7 @@ def coverage_grid(coverage: pl.DataFrame) -> Grid:
         for row in coverage.head(MOST_ROWS).iter_rows(named=True)
     ]
     header = ["Design", "Parameter", "Covered", "Coverage", "Wilson interval"]
-    header += ["No estimate", "Open side", "Level"]
+    header += ["No estimate", "Open side", "Confidence level"]
     caption = "Coverage of each design, in synthetic replicates"
     folded = coverage.height > MOST_UNFOLDED_ROWS
     return Grid(header, rows, caption, MOST_ROWS, "mm_coverage", coverage.height, folded)
@@ -158,5 +166,11 @@ def design_grid(summary: Summary) -> Grid:
                 as_typed(design.noise_sd),
             ]
         )
-    header = ["Design", "Rates", "Levels", *(f"True {SYMBOLS[name]}" for name in names), "Noise SD"]
+    header = [
+        "Design",
+        "Rates",
+        "Concentrations",
+        *(f"True {SYMBOLS[name]}" for name in names),
+        "Noise SD",
+    ]
     return Grid(header, rows, "The declared designs")

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from evalplatform.kinetics.analysis.assay import CONTROL, ENZYME, Assay
+from evalplatform.kinetics.analysis.assay import CONTROL, ENZYME, INHIBITOR, REPEATS, Assay, detail
 from evalplatform.kinetics.analysis.models import PLATEAUS, SYMBOLS
 from evalplatform.kinetics.numbers import with_unit
+from evalplatform.kinetics.report.answer import extrapolation_sentence
+from evalplatform.kinetics.report.series_names import all_named, named
 from evalplatform.kinetics.report.summary import Summary
 from evalplatform.reports.wording import count, level_percent, listing, percent
 
@@ -17,11 +19,37 @@ _FITTED_BY = {
     "sd": "least squares with weights n/SD²",
 }
 _NOISE = {
-    "none": "of the same size at every level",
+    "none": "of the same size at every concentration",
     "relative": "in proportion to the rate",
     "sd": "in proportion to the given SDs",
 }
 _CITED = {"tight-binding": " (Morrison, 1969)"}
+_TESTED = {
+    "curve_fits": "lack of fit",
+    "shape_fits": "the curve's shape against other rate laws",
+    "noise_fits": "the noise against the weights",
+    "no_stray_rate": "outlying rates",
+    "blank_is_zero": "the rate without substrate",
+    "signal_rises": "the rates' sign and direction",
+    "enzyme_below_ki": "the enzyme's concentration against Ki or IC50",
+    "signal_in_range": "the detector's range",
+    "plateaus_reached": "the range of the doses",
+    "enzyme_below_km": "the enzyme's concentration against Km",
+    "columns_unrelated": "the residuals against the table's other columns",
+    "rates_initial": "whether the slopes were initial rates",
+    "dead_time_known": "the effect of a dead time",
+    "standards_precise": "the standard curve's precision",
+}
+"""By check. Each completes "the test of"."""
+_RATIO_OF_PROFILES = (
+    "A ratio's interval combined the two profile intervals on the logarithmic scale (Zou and "
+    "Donner, 2008): its lower margin was the root sum of squares of the series' lower and the "
+    "reference's upper margin, and conversely for its upper margin. For this, both profile "
+    "intervals were computed again with t² in place of F, where t was Student's quantile at "
+    "Welch's degrees of freedom (Welch, 1947). Those came from each fit's residual degrees of "
+    "freedom and its standard error, taken as the shorter logarithmic margin at t = 1. The p value "
+    "was that at which the interval just reached a ratio of 1."
+)
 
 
 def _detail(assays: Sequence[Assay], name: str) -> pl.DataFrame:
@@ -36,7 +64,7 @@ def _fitting(summary: Summary, assays: Sequence[Assay]) -> Iterator[str]:
         rates = count(sum(fit.row["n"] - controls[fit.name] for fit in fits), "rate")
         series = "one series" if len(fits) == 1 else f"{len(fits):,} series"
         if len(groups) > 1 and len(fits) <= 8:
-            series = listing([fit.name for fit in fits])
+            series = all_named([fit.name for fit in fits])
         yield (
             f"The {rates} of {series} were fitted to {law.title}{_CITED.get(law.name, '')}, "
             f"v = {law.formula}, by {_FITTED_BY[weights]}."
@@ -61,7 +89,15 @@ def _doses(summary: Summary) -> Iterator[str]:
         )
 
 
-def _intervals(summary: Summary) -> Iterator[str]:
+def _has_replicates(assay: Assay) -> bool:
+    """Some series has several rates under the same conditions."""
+    conditions = ("series", "substrate", INHIBITOR, ENZYME, CONTROL)
+    measured_at = assay.rows.select(name for name in conditions if name in assay.rows)
+    has_means = bool((detail(assay.rows, REPEATS, 1) > 1).any())
+    return has_means or measured_at.is_duplicated().any()
+
+
+def _intervals(summary: Summary, assays: Sequence[Assay]) -> Iterator[str]:
     settings, level = summary.settings, level_percent(summary.settings.level)
     if settings.independent:
         yield (
@@ -69,17 +105,31 @@ def _intervals(summary: Summary) -> Iterator[str]:
             f"with {level} t intervals (Student, 1908) on the logarithmic scale."
         )
     else:
+        has_replicates = any(map(_has_replicates, assays))
+        start = "Replicates were pooled, and" if has_replicates else "The"
         yield (
-            f"Replicates were pooled, and {level} confidence intervals were from the profile "
-            "likelihood with an F threshold (Bates and Watts, 1988)."
+            f"{start} {level} confidence intervals were from the profile likelihood with an F "
+            "threshold (Bates and Watts, 1988)."
         )
-    if summary.comparisons.height:
-        method = "a t test with unequal variances (Welch, 1947) on the replicates' logarithms"
-        if not settings.independent:
-            method = "combining the two profile intervals (Zou and Donner, 2008)"
+
+
+def _ratios(summary: Summary) -> Iterator[str]:
+    if summary.comparisons.is_empty():
+        return
+    reference = named(summary.settings.reference)
+    if summary.settings.independent:
         yield (
-            f"Series were compared with {settings.reference} by {method}, and p values were "
-            "adjusted over the series by the method of Holm (1979)."
+            f"Series were compared with {reference} by a t test with unequal variances (Welch, "
+            "1947) on the replicates' logarithms."
+        )
+    else:
+        yield f"Each constant was divided by that of {reference}. {_RATIO_OF_PROFILES}"
+    yield "The p values were adjusted over the series by the method of Holm (1979)."
+    without_ratio = summary.comparisons.filter(pl.col("ratio").is_null())
+    if without_ratio["low"].count() or without_ratio["high"].count():
+        yield (
+            "Where a constant had only one bound, its ratio was bounded by that and the far end of "
+            "the other series' interval."
         )
 
 
@@ -121,6 +171,18 @@ def _simulation(summary: Summary) -> Iterator[str]:
         )
 
 
+def _tests_that_spoke(summary: Summary) -> Iterator[str]:
+    for holds, verb in ((False, "contradicted"), (None, "gave a caution for")):
+        series_by_check: dict[str, list[str]] = {}
+        for fit in summary.series:
+            checks = (row["check"] for row in fit.findings if row["holds"] is holds)
+            for check in dict.fromkeys(checks):
+                series_by_check.setdefault(check, []).append(fit.name)
+        for check, names in series_by_check.items():
+            whom = "it" if len(summary.series) == 1 else all_named(names)
+            yield f"The test of {_TESTED[check]} {verb} {whom}."
+
+
 def _findings(summary: Summary) -> Iterator[str]:
     found = Counter(bool(fit.against) for fit in summary.series if fit.findings)
     told = [f"contradicted {found[True]:,}"] if found[True] else []
@@ -130,6 +192,7 @@ def _findings(summary: Summary) -> Iterator[str]:
         verb = "contradicted" if found[True] else "gave a caution for" if told else "did not fault"
         outcome = f"{verb} the fit"
     yield f"Tests of the model's assumptions {outcome}."
+    yield from _tests_that_spoke(summary)
 
 
 def _left_out(reasons: Sequence[tuple[str, int]], unit: str) -> str:
@@ -153,7 +216,8 @@ def methods_paragraph(
         if settings.subtract_blank and not of_plates:
             sentences.append("Each series' mean rate without substrate was subtracted from it.")
         sentences += [*_fitting(summary, assays), *_doses(summary), *_enzyme(summary, assays)]
-        sentences += [*_intervals(summary), *_findings(summary)]
+        sentences += [*_intervals(summary, assays), extrapolation_sentence(summary, in_past=True)]
+        sentences += [*_ratios(summary), *_findings(summary)]
         sentences.append(_left_out(left_out, "well" if of_plates else "rate"))
     else:
         sentences.append(_designs(summary))
@@ -175,7 +239,7 @@ def search_text(summary: Summary, *, has_blanks: bool) -> str:
     else:
         text += (
             "Vmax is searched from 10⁻⁶ to 10³ times the largest rate, and Km from 10⁻³ times the "
-            "least level to 10³ times the greatest. For Vmax/Km, Km has no limit."
+            "least concentration to 10³ times the greatest. For Vmax/Km, Km has no limit."
         )
     text += " A side that only these limits would close is open."
     if has_blanks and summary.weightings != ["relative"]:
@@ -196,7 +260,7 @@ def limits(summary: Summary) -> list[str]:
     if summary.series and not summary.settings.independent:
         found.insert(
             0,
-            "A series' rates were pooled as technical replicates, so its interval holds for this "
+            "A series' rates were taken to be of one preparation, so its interval holds for this "
             "preparation only. It leaves out variation between preparations; to include that, "
             'measure several and set replicates = "independent".',
         )

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from evalplatform.kinetics.analysis.models import SYMBOLS
-from evalplatform.kinetics.report.answer import advised_levels, unconfirmed
+from evalplatform.kinetics.report.answer import advised_levels, top_concentration, unconfirmed
+from evalplatform.kinetics.report.series_names import all_named
 from evalplatform.kinetics.report.summary import Fit, Summary
 from evalplatform.kinetics.settings import UNNAMED
 from evalplatform.pipeline.steps import Check
@@ -16,7 +17,7 @@ def _names(fits: Sequence[Fit]) -> str:
     names = [fit.name for fit in fits]
     if len(names) > _MOST_NAMED:
         return f"{len(names):,} series"
-    return "this series" if names == [UNNAMED] else listing(names)
+    return "this series" if names == [UNNAMED] else all_named(names)
 
 
 def _for_designs(summary: Summary) -> str:
@@ -54,6 +55,15 @@ def _measure_again(summary: Summary, fits: Sequence[Fit]) -> str:
     return f"{start} with substrate at {levels} too."
 
 
+def _measure_higher(summary: Summary, fits: Sequence[Fit]) -> str:
+    symbol, top = SYMBOLS[summary.half], top_concentration(fits, summary.units.substrate)
+    higher = f"concentrations above {top}" if top else "higher concentrations"
+    return (
+        f"Measure {_names(fits)} at {higher}, up to several times {symbol}, so that {symbol} and "
+        "Vmax are no longer extrapolated."
+    )
+
+
 def _lacks_an_answer(fit: Fit) -> bool:
     return not fit.is_determined or fit.has_finding("extrapolated")
 
@@ -77,8 +87,13 @@ def _remedies(summary: Summary) -> Iterator[str]:
         yield f"For an interval, measure another independent replicate of {_names(fits)}."
     if fits := having("interval_reason", "zero-residual"):
         yield f"Check that the rates of {_names(fits)} were measured, since they have no scatter."
+    measurements = []
     if fits := list(filter(_lacks_an_answer, summary.series)):
-        yield _measure_again(summary, fits)
+        measurements.append(_measure_again(summary, fits))
+    if summary.above_top:
+        measurements.append(_measure_higher(summary, summary.above_top))
+    if measurements:
+        yield " ".join(measurements)
     if summary.lost_wells:
         yield "Look at the wells that are named below."
 
@@ -105,7 +120,8 @@ def next_step(summary: Summary, checks: Sequence[Check], *, has_warning: bool) -
         return f"A gate failed, so settle that before you report any constant. {remedy}".strip()
     if has_warning:
         return f"Settle the warning below before you report any constant. {remedy}".strip()
-    sound = [fit for fit in summary.series if not fit.against and not _lacks_an_answer(fit)]
+    answered = [fit for fit in summary.series if not fit.against and not _lacks_an_answer(fit)]
+    sound = [fit for fit in answered if not fit.is_above_top]
     if not sound:
         return remedy
     report = _what_to_report(summary, sound)

@@ -25,6 +25,7 @@ from evalplatform.kinetics.report.plate import (
 )
 from evalplatform.kinetics.report.references import REFERENCES
 from evalplatform.kinetics.report.remedies import finding_blocks, remedies_of, side_by_side
+from evalplatform.kinetics.report.series_names import all_named, named
 from evalplatform.kinetics.report.summary import Fit, Summary
 from evalplatform.kinetics.report.terms import TERMS
 from evalplatform.kinetics.settings import UNNAMED, KineticsSettings
@@ -32,7 +33,7 @@ from evalplatform.kinetics.steps import STEPS, stored_assays
 from evalplatform.pipeline.runner import warning_sentences
 from evalplatform.pipeline.steps import Results
 from evalplatform.reports.blocks import Block, Bullets, Callout, Paragraph, Plot, Report, Section
-from evalplatform.reports.wording import count, listing, percent
+from evalplatform.reports.wording import count, percent
 
 _MOST_DETAILED = 4
 _MOST_ADVISED = _MOST_IN_TERMINAL = 12
@@ -41,17 +42,18 @@ _COVERAGE = "Do the intervals hold their level?"
 
 
 def _naming(text: str, fits: pl.DataFrame) -> str:
-    names = listing([fit_name(*key) for key in fits.select(KEY).rows()])
+    names = all_named([fit_name(*key) for key in fits.select(KEY).rows()])
     return f"{text}." if names == UNNAMED else f"{text}: {names}."
 
 
 def _cautions(summary: Summary) -> list[Block]:
     fits = summary.fit_table
     replicate = pl.col("replicate").is_not_null()
+    is_in_headline = pl.col("series").is_in([fit.name for fit in summary.above_top])
     findings = (
         (
-            fits.filter("km_above_top", ~replicate),
-            "Km is above the top substrate level, so Km and Vmax are extrapolated",
+            fits.filter("km_above_top", ~replicate, ~is_in_headline),
+            "Km is above the highest substrate concentration, so Km and Vmax are extrapolated",
         ),
         (
             fits.filter("split_region"),
@@ -60,7 +62,8 @@ def _cautions(summary: Summary) -> list[Block]:
         ),
         (
             fits.filter(replicate, status="too-few-levels"),
-            "These replicates have too few levels to fit, and are not in their series' mean",
+            "These replicates have too few concentrations to fit, and are not in their series' "
+            "mean",
         ),
         (
             fits.filter(replicate, pl.col("status").is_in(["bound", "no-positive-rate"])),
@@ -101,7 +104,7 @@ def _lead(summary: Summary, drawn: list[Drawn], paper: PaperTable) -> list[Block
     # The first stands beside the verdict, where a page of panels wouldn't fit.
     is_many = len(drawn) > fit_plots.MOST_OVERLAID
     first, *rest = [*estimates, *curves] if is_many else [*curves, *estimates]
-    blocks: list[Block] = [first, paper.grid(), *side_by_side(summary), *rest]
+    blocks: list[Block] = [first, *paper.grids(), *side_by_side(summary), *rest]
     if replicates := [fit for fit in summary.fits if fit.key[1] is not None]:
         blocks.append(html_tables.replicate_grid(summary, replicates))
     return blocks + _cautions(summary)
@@ -137,12 +140,13 @@ def _comparison_blocks(summary: Summary) -> list[Block]:
     method = (
         "Intervals and tests are Welch's t on the replicates' ln estimates."
         if summary.settings.independent
-        else "Each interval combines the two profile intervals (with Welch's degrees of "
-        "freedom), so each series keeps its own noise. It compares these two preparations only."
+        else "Each interval combines the two profile intervals on the logarithmic scale, at "
+        "Welch's degrees of freedom, so each series keeps its own noise. It compares these two "
+        "preparations only."
     )
     text = (
-        f"Each parameter divided by that of {summary.settings.reference}. {method} p tests a "
-        "ratio of 1, and Holm's adjustment is over the series."
+        f"Each parameter divided by that of {named(summary.settings.reference)}. {method} p tests "
+        "a ratio of 1, and Holm's adjustment is over the series."
     )
     if not summary.is_of_doses:
         text += (
@@ -168,9 +172,9 @@ def _advice_blocks(summary: Summary) -> list[Block]:
     if items:
         text = (
             f"Each outlook is from {advice.REPLICATES} synthetic assays of the present and the "
-            "new levels together. The data can't say what Km is, so its two values are "
+            "new concentrations together. The data can't say what Km is, so its two values are "
             "assumptions; so is noise that stays the same share of the largest rate. Check that "
-            "the substrate is soluble, and doesn't inhibit, at these levels."
+            "the substrate is soluble, and doesn't inhibit, at these concentrations."
         )
         blocks = [Bullets(items), Paragraph(text)]
     if len(items) < needed:
@@ -191,7 +195,7 @@ def _what_was_simulated(summary: Summary) -> str:
         share = f"{simulated:,} of " if simulated < eligible else ""
         parts.append(
             f"{share}the {count(eligible, 'fit')} with a profile interval, at its "
-            "own levels, estimates and residual SD"
+            "own concentrations, estimates and residual SD"
         )
     replicates = count(summary.settings.simulated_replicates, "synthetic replicate")
     text = f"{replicates} with Gaussian noise were fitted for each of {' and of '.join(parts)}."

@@ -10,12 +10,13 @@ from evalplatform.kinetics.analysis.models import KCAT_FROM, PLATEAUS, SYMBOLS
 from evalplatform.kinetics.numbers import bound_text, interval_text, marked
 from evalplatform.kinetics.reading.units import MOLAR, SECONDS
 from evalplatform.kinetics.report.html_tables import MOST_ROWS, MOST_UNFOLDED_ROWS, standing
+from evalplatform.kinetics.report.series_names import all_named, named
 from evalplatform.kinetics.report.summary import Fit, Summary
-from evalplatform.reports.blocks import Badge, Cell, Grid
+from evalplatform.reports.blocks import Cell, Grid
 from evalplatform.reports.escaping import for_latex, for_markdown, for_spreadsheet
-from evalplatform.reports.numerals import UNDEFINED, composed
+from evalplatform.reports.numerals import UNDEFINED
 from evalplatform.reports.saved_tables import evidence_text
-from evalplatform.reports.wording import level_percent, listing
+from evalplatform.reports.wording import level_percent
 
 _WEIGHTS = {"none": "unweighted", "relative": "with weights 1/fitted²", "sd": "with weights 1/SD²"}
 _TYPESET = {
@@ -87,6 +88,7 @@ class PaperTable:
         answer, row = fit.answers[name], fit.intervals[name]
         text = interval_text if row["interval_reason"] else bound_text
         is_extrapolated = fit.law.profiled_as(name) == fit.half and fit.has_finding("extrapolated")
+        is_extrapolated |= fit.is_above_top and name in (fit.half, "vmax", "kcat")
         marks = _MARKS.get(answer.standing, "") + "§" * is_extrapolated
         return marked(text(row, factor=constant.factor), marks)
 
@@ -131,7 +133,9 @@ class PaperTable:
         groups = sorted(self.summary.by_choice.items(), key=lambda group: -len(group[1]))
         parts: list[str] = []
         for (law, weights), fits in groups:
-            start = f"For {listing([fit.name for fit in fits], MOST_ROWS)}:" if parts else "Fits of"
+            start = (
+                f"For {all_named([fit.name for fit in fits], MOST_ROWS)}:" if parts else "Fits of"
+            )
             fixed = "".join(f", with the {name} at {value:g}" for name, value in law.fixed)
             parts.append(f"{start} v = {law.formula}{fixed}, {_WEIGHTS[weights]}.")
         return parts
@@ -154,36 +158,43 @@ class PaperTable:
             parts.append("‡ The rates contradict the fit, so the interval can't be relied on.")
         if any(fit.has_finding("extrapolated") for fit in self.summary.series):
             parts.append("§ Extrapolated: it lies outside the doses that were measured.")
-        if self.summary.comparisons.height:
-            parts.append(
-                f"Fold changes are ratios to {settings.reference}; their intervals were not "
-                "simulated."
-            )
+        if self.summary.above_top:
+            symbol = SYMBOLS[self.summary.half]
+            parts.append(f"§ Extrapolated: {symbol} lies above the highest concentration measured.")
         return " ".join(parts)
+
+    @property
+    def _folds_note(self) -> str:
+        reference = named(self.summary.settings.reference)
+        return f"Fold changes are ratios to {reference}; their intervals were not simulated."
 
     @property
     def _saved_note(self) -> str:
         """A file travels without the report, so it names its study and evidence too."""
         origin = self.summary.origin
-        return f"{self.note} Study {origin.study}, {evidence_text(origin.evidence)}."
+        note = f"{self.note} {self._folds_note}" if self.summary.comparisons.height else self.note
+        return f"{note} Study {origin.study}, {evidence_text(origin.evidence)}."
 
-    def grid(self) -> Grid:
+    def grids(self) -> list[Grid]:
+        """The constants, and then their fold changes, which have no unit."""
         fits = self.summary.series
         header, *body = self._cells(fits[:MOST_ROWS])
         size = len(self.constants) + 1
-        rows: list[list[Cell]] = []
+        constants: list[list[Cell]] = []
+        folds: list[list[Cell]] = []
         for row, fit in zip(body, fits, strict=False):
-            rows.append([*row[:size], standing(fit, self.summary)])
+            constants.append([*row[:size], standing(fit, self.summary)])
             if set(row[size:]) - {"1", UNDEFINED}:
-                # Named, so that a saved table keeps ratios out of the constants' columns.
-                folds = [c if c == UNDEFINED else composed("{fold}", fold=c) for c in row[size:]]
-                folds += [""] * (size - 1 - len(self.compared))
-                rows.append([f"{fit.name}, fold change", *folds, Badge("not simulated", "neutral")])
+                folds.append([fit.name, *row[size:]])
         folded = len(fits) > MOST_UNFOLDED_ROWS
-        caption = self.note
-        if len(fits) > MOST_ROWS:
-            caption = f"The first {MOST_ROWS} of {len(fits):,} series. {caption}"
-        return Grid([*header[:size], "Interval"], rows, caption, len(rows), folded=folded)
+        first = f"The first {MOST_ROWS} of {len(fits):,} series. " * (len(fits) > MOST_ROWS)
+        headings = [*header[:size], "Assessment"]
+        grids = [Grid(headings, constants, first + self.note, len(constants), folded=folded)]
+        if folds:
+            headings = ["Series", *(f"{SYMBOLS[each.name]} fold change" for each in self.compared)]
+            caption = f"{first}{self._folds_note}"
+            grids.append(Grid(headings, folds, caption, len(folds), folded=folded))
+        return grids
 
     def _markdown(self, cells: list[list[str]]) -> str:
         header, *body = ([for_markdown(cell) for cell in row] for row in cells)

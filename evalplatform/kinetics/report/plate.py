@@ -122,7 +122,8 @@ def _plate_plot(number: int, wells: pl.DataFrame, readings: pl.DataFrame) -> Plo
     name = PurePosixPath(wells["source_file"][0]).name
     varied = "substrate" if wells["substrate"].count() else "inhibitor"
     caption = (
-        f"The curves of {name}, with their {varied} levels where there is room. The window is "
+        f"The curves of {name}, with their {varied} concentrations where there is room. "
+        "The window is "
         "shaded, and the black line is the slope. A grey curve is not fitted; a red one is flagged."
     )
     draw = partial(_draw, wells.to_dicts(), times, signals)

@@ -10,6 +10,7 @@ import polars as pl
 
 from evalplatform.kinetics.analysis.models import SYMBOLS
 from evalplatform.kinetics.analysis.solver.batch import Floats
+from evalplatform.kinetics.report.series_names import named
 from evalplatform.kinetics.report.summary import Row, Scales, Summary
 from evalplatform.reports.blocks import NARROW_INCHES, Plot
 from evalplatform.reports.figures import (
@@ -103,7 +104,7 @@ def ratio_plot(summary: Summary) -> Plot:
     names = every.head(MOST_NAMED).to_list()
     rows = summary.comparisons.filter(pl.col("series").is_in(names))
     caption = (
-        f"Ratios to {summary.settings.reference}. An arrow marks an "
+        f"Ratios to {named(summary.settings.reference)}. An arrow marks an "
         "open side, a hollow point has no interval, and a dashed one rests on a contradicted fit."
     )
     if len(names) < len(every):

@@ -9,6 +9,7 @@ from evalplatform.kinetics.analysis.assay import KEY
 from evalplatform.kinetics.analysis.models import MODELS, PLATEAUS, SYMBOLS, TIGHT_TITRATION, Model
 from evalplatform.kinetics.report.answer import MOST_SERIES_IN_HEADLINE
 from evalplatform.kinetics.report.html_tables import parameter_cell
+from evalplatform.kinetics.report.series_names import named
 from evalplatform.kinetics.report.summary import Fit, Row, Summary
 from evalplatform.reports.blocks import Block, Bullets, Cell, Grid, Paragraph
 
@@ -58,12 +59,20 @@ def finding_blocks(summary: Summary) -> list[Block]:
     """The headline has room for those of one or two series."""
     if len(summary.series) <= MOST_SERIES_IN_HEADLINE:
         return []
-    against = [f"{fit.name}: {fit.against}" for fit in summary.series if fit.against]
-    cautions = [f"{fit.name}: {text}" for fit in summary.series for text in fit.cautions]
+    against = [
+        f"{named(fit.name, starts_sentence=True)}: {fit.against}"
+        for fit in summary.series
+        if fit.against
+    ]
+    cautions = [
+        f"{named(fit.name, starts_sentence=True)}: {text}"
+        for fit in summary.series
+        for text in fit.cautions
+    ]
     blocks: list[Block] = []
     if against:
         blocks += [Paragraph("The rates contradict these fits:"), _bullets(against)]
     if cautions:
-        text = "Cautions. These don't contradict the fits, but the constants depend on them:"
+        text = "Cautions. These don't contradict the fits, but the constants may depend on them:"
         blocks += [Paragraph(text), _bullets(cautions)]
     return blocks

@@ -67,6 +67,12 @@ class Fit:
         return any(row["cause"] == cause for row in self.findings)
 
     @property
+    def is_above_top(self) -> bool:
+        """It has a Km to quote, and that lies above every concentration that was measured."""
+        is_estimate_alone = self.row["interval_reason"] in ("zero-residual", "one-replicate")
+        return bool(self.row["km_above_top"]) and (self.is_closed(self.half) or is_estimate_alone)
+
+    @property
     def is_fitted(self) -> bool:
         return self.row["status"] not in ("too-few-levels", "no-positive-rate")
 
@@ -215,6 +221,11 @@ class Summary:
         return list(dict.fromkeys(weights for _, weights in self.by_choice)) or [
             self.settings.weights
         ]
+
+    @cached_property
+    def above_top(self) -> list[Fit]:
+        """The series whose Km and Vmax are extrapolated."""
+        return [fit for fit in self.series if fit.is_above_top]
 
     @property
     def is_of_doses(self) -> bool:

@@ -63,8 +63,8 @@ TERMS = (
     ),
     Term(
         "caution",
-        "A test found something, but the evidence is weak or allowing for it hardly moves the "
-        "constants.",
+        "A doubt about a fit that falls short of contradicting it. The constants may depend on it, "
+        "so report it with them.",
     ),
     Term(
         "remedy",
