@@ -41,6 +41,18 @@ class Recomputed:
     def as_reported(self) -> Results[Any]:
         return self.stager.results(self.steps.values())
 
+    @property
+    def row_tables(self) -> list[str]:
+        """They repeat the inputs row by row. A campaign's recording is no input."""
+        return [
+            table.name
+            for step in self.stager.study.plan.kind.steps
+            if not self.stager.observes(step)
+            for table in step.writes
+            if table.bulk or table.keeps_columns
+            if any(file["rows"] for file in self.steps[step.name]["tables"][table.name])
+        ]
+
     def compare(
         self, earlier: Earlier, redact: Callable[[str], str] | None = None
     ) -> dict[str, Comparison]:

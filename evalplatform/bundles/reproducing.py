@@ -78,9 +78,7 @@ def _supply_left_out(record: Record, folder: Path, supplied: Path | None, place:
         where = f", and no file in {supplied} has that hash" if supplied else ""
         offered_names = {path.name for path in offered}
         if unlike := [file.name for file in missing if Path(file.name).name in offered_names]:
-            where = (
-                f". The {quote_list(unlike, 5)} in {supplied} has other bytes, if only line ends"
-            )
+            where = f". {supplied} has {quote_list(unlike, 5)}, but with other content or line ends"
         raise InputError(
             place,
             f"its author left out {listing(named, 5)}{where}",
@@ -140,10 +138,11 @@ def _edits(record: Record, study: Study) -> Iterator[str]:
 def _unmatched(results: Recomputed, earlier: Earlier, record: Record) -> Iterator[str]:
     """Tables and columns with values that only one side has."""
     computed = {t: files for step in results.steps.values() for t, files in step["tables"].items()}
+    left_out = set(record.left_out_tables).intersection(results.row_tables)
     for table, files in computed.items():
         new = {column for file in files if file["rows"] for column in file["columns"]}
         old = {column for file in earlier.tables.get(table, ()) for column in file["columns"]}
-        if new and table not in earlier.tables and table not in record.left_out_tables:
+        if new and table not in earlier.tables and table not in left_out:
             yield table
         elif old and new:
             yield from (f"{table}.{column}" for column in sorted(new ^ old))

@@ -87,19 +87,6 @@ def _left_out(store: StudyStore, manifest: Manifest, patterns: Sequence[str]) ->
     return chosen
 
 
-def _row_tables(results: Recomputed) -> list[str]:
-    """They repeat the inputs row by row. A campaign's recording is no input, and must stay."""
-    steps = results.stager.study.plan.kind.steps
-    computed = (step for step in steps if not results.stager.observes(step))
-    return [
-        table.name
-        for step in computed
-        for table in step.writes
-        if (table.bulk or table.keeps_columns)
-        and any(file["rows"] for file in results.steps[step.name]["tables"][table.name])
-    ]
-
-
 def _copy_results(
     results: Recomputed, left_out: Collection[str], root: Path
 ) -> dict[str, StepResults]:
@@ -156,7 +143,7 @@ def _fill(
     ]
     for file in (file for file in inputs if file.is_left_out):
         (study.plan.folder / file.name).unlink(missing_ok=True)
-    left_out_tables = _row_tables(results) if left_out else []
+    left_out_tables = results.row_tables if left_out else []
     redact = Redaction.of_inputs(store.workspace, manifest["patterns"])
     return Record(
         format=FORMAT_VERSION,

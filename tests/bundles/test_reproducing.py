@@ -113,6 +113,10 @@ def test_other_libraries_are_named(lab, capsys):
     assert code == 0 and "numpy 1.0 to " in printed and "pydantic 0.1 to " in printed
 
 
+def as_if_totals_were_left_out(record):
+    record["left_out_tables"] = list(record["steps"].pop("add")["tables"])
+
+
 def with_totals(target, change):
     rows = change(pl.read_parquet(io.BytesIO(members(target)["results/sums_totals.parquet"])))
     rows.write_parquet(written := io.BytesIO())
@@ -125,6 +129,7 @@ def with_totals(target, change):
         (lambda t: with_totals(t, lambda rows: rows.with_columns(total=7)), "7 became 6"),
         (lambda t: with_totals(t, lambda rows: rows.drop("total")), "sums_totals.total"),
         (lambda t: edit_record(t, lambda r: r["steps"].pop("add")), "sums_totals.(table)"),
+        (lambda t: edit_record(t, as_if_totals_were_left_out), "sums_totals.(table)"),
         (lambda t: rewrite(t, {"report/index.html": "It is 7."}), "The report was edited"),
     ],
 )
