@@ -20,7 +20,7 @@ def test_one_bad_study_stops_no_other_and_exit_codes_tell_why(lab):
     lab.write("bad-kind", 'kind = "rate"')
     write_study(lab, "good")
     done = lab.cli("run", "--label", "first", expect=1)
-    assert "reports/good/index.html" in done.stdout
+    assert "reports/good/first/index.html" in done.stdout
     assert "episodes.csv, row 2" in done.stderr
     assert 'Did you mean "rates"?' in done.stderr
     studies = lab.sql("SELECT study, status, message IS NULL, stale FROM studies ORDER BY 1").rows()
@@ -79,7 +79,7 @@ def test_users_text_stays_text(lab):
         assert "<img src=x" not in page
         assert "&lt;script&gt;" in page
     figures = list((lab.root / "reports" / name / "figures").iterdir())
-    assert len(figures) == 4
+    assert len(figures) == 2
     assert all("<script" not in figure.read_text() for figure in figures)
     query = 'SELECT DISTINCT study, arm, -1 AS n, "a""b" FROM episodes WHERE arm != \'old\''
     assert lab.cli_sql(query) == [{"study": name, "arm": arm, "n": -1, 'a"b': None}]

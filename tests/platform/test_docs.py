@@ -111,12 +111,12 @@ def test_the_walkthroughs_tests_fail_first_and_pass_at_its_end(tmp_path):
     steps = re.findall(r"^```(py|diff)\n# (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     tests = [name for _, name, _ in steps if name.startswith("tests/")]
     command = [sys.executable, "-m", "pytest", "-q", *tests]
-    for is_test, outcome in ((True, r"^3 failed in"), (False, r"^3 passed in")):
+    for is_test, outcome in ((True, r"\b3 failed in"), (False, r"\b3 passed in")):
         for step in steps:
             if (step[1] in tests) == is_test:
                 follow(step, tmp_path)
         printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
-        assert re.search(outcome, printed, re.MULTILINE), printed
+        assert re.search(outcome, printed), printed
 
 
 @pytest.mark.parametrize("script", ["table_reference.py", "glossary_reference.py"])

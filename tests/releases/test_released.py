@@ -66,7 +66,7 @@ def test_run_and_verify_pass_and_lose_nothing(release, tmp_path, commands):
         "FROM materialisations WHERE study = 'hazards-campaign' AND asset = 'hazard_campaign'"
     )
     studies = lab.sql("FROM studies").height
-    released_page = lab.page("rates-leaderboard")
+    released_page = lab.page("experiments-darwin-maize")
     recorded_in = lab.sql(campaign)["run_id"].item()
     for command in commands:
         lab.cli(command)
@@ -77,7 +77,11 @@ def test_run_and_verify_pass_and_lose_nothing(release, tmp_path, commands):
     answering = lab.sql("SELECT DISTINCT kind FROM answers JOIN studies USING (study) ORDER BY 1")
     assert answering["kind"].to_list() == list(KIND_NAMES)
     assert lab.sql("FROM kept_for_good WHERE label = 'submitted'").height == studies
-    assert lab.page("rates-leaderboard/submitted") == released_page != lab.page("rates-leaderboard")
+    assert (
+        lab.page("experiments-darwin-maize/submitted")
+        == released_page
+        != lab.page("experiments-darwin-maize")
+    )
 
 
 def test_the_surface_breaks_only_as_the_changelog_says(release, tmp_path):
