@@ -113,7 +113,7 @@ def test_an_edit_says_what_moved_and_which_files_came_and_went(summed):
     (folder / "b.csv").write_text("n\n1\n2\n400\n")
     summed.compute("s")
     assert notices(summed).startswith(
-        'New input: "b.csv". No longer among the input: "a.csv". 3 values moved'
+        'New input: "b.csv". No longer among the input: "a.csv". Since the last results, 3 values'
     )
     assert ("checks", "passed", "gate passed", "gate failed", False) in summed.sql(MOVED).rows()
 
