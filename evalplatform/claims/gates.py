@@ -64,8 +64,8 @@ class Ruling:
     @property
     def deciding(self) -> list[Finding]:
         against = [finding for finding in self.findings if finding.reason is not Reason.HOLDS]
-        # What is shown to be broken comes first, whatever else is still open.
-        against.sort(key=lambda finding: finding.reason not in (Reason.WORSE, Reason.MISSED))
+        # What is still open comes last, or it would hide what is shown to be broken.
+        against.sort(key=lambda finding: finding.reason in (Reason.UNDECIDED, Reason.GO_ON))
         return against or list(self.findings)
 
     @property
