@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evalplatform.errors import InputError
 from evalplatform.inputs import limits
+from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.inputs.studies import check_study_name
 
 FORMAT_VERSION = 1
@@ -73,6 +74,15 @@ class Record(_Part):
 
 def study_folder(root: Path, study: str) -> Path:
     return root / WORKSPACE / "data" / study
+
+
+def files_below(folder: Path) -> dict[str, Path]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def report_hashes(root: Path) -> dict[str, str]:
+    return {name: file_sha256(path) for name, path in files_below(root / REPORT).items()}
 
 
 def read_record(root: Path, place: str) -> Record:

@@ -10,12 +10,12 @@ import polars as pl
 from evalplatform.bundles.recomputing import Earlier, Recomputed, load_study, recompute
 from evalplatform.bundles.record import (
     ASK_AGAIN,
-    REPORT,
     RESULTS,
     VERSIONS_FILE,
     Record,
     ResultFile,
     read_record,
+    report_hashes,
     study_folder,
 )
 from evalplatform.bundles.unpacking import own_folder, refuse_outside, unpack
@@ -161,8 +161,7 @@ def _other_libraries(record: Record, root: Path) -> Iterator[str]:
 
 
 def _altered_report(record: Record, root: Path) -> list[str]:
-    files = (path for path in (root / REPORT).rglob("*") if path.is_file())
-    present = {path.relative_to(root / REPORT).as_posix(): file_sha256(path) for path in files}
+    present = report_hashes(root)
     return [name for name, sha256 in record.report.items() if present.get(name) != sha256]
 
 

@@ -22,6 +22,8 @@ from evalplatform.bundles.record import (
     Record,
     ResultFile,
     StepResults,
+    files_below,
+    report_hashes,
 )
 from evalplatform.bundles.relocating import Relocated, relocate
 from evalplatform.bundles.unpacking import check_limits, own_folder
@@ -29,7 +31,6 @@ from evalplatform.bundles.versions import pinned_versions
 from evalplatform.engine.compute import Compute
 from evalplatform.engine.staging import merged_facts
 from evalplatform.errors import InputError, quote, quote_list, suggest
-from evalplatform.inputs.fingerprint import file_sha256
 from evalplatform.inputs.studies import SETTINGS_FILE
 from evalplatform.pipeline.atomic import replacing
 from evalplatform.warehouse.declared import declarations
@@ -114,14 +115,9 @@ def _copy_results(
     return steps
 
 
-def _files_below(folder: Path) -> dict[str, Path]:
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path for path in paths}
-
-
 def _copy_report(source: Path, root: Path) -> dict[str, str]:
     shutil.copytree(source, root / REPORT, ignore=shutil.ignore_patterns(SETTINGS_FILE))
-    return {name: file_sha256(path) for name, path in _files_below(root / REPORT).items()}
+    return report_hashes(root)
 
 
 def _fill(
@@ -130,6 +126,7 @@ def _fill(
     manifest: Manifest,
     relocated: Relocated,
     left_out: Collection[str],
+    redact: Redaction,
 ) -> Record:
     results, study = relocated.results, relocated.results.stager.study
     inputs = [
@@ -144,7 +141,6 @@ def _fill(
     for file in (file for file in inputs if file.is_left_out):
         (study.plan.folder / file.name).unlink(missing_ok=True)
     left_out_tables = results.row_tables if left_out else []
-    redact = Redaction.of_inputs(store.workspace, manifest["patterns"])
     return Record(
         format=FORMAT_VERSION,
         study=store.study,
@@ -166,7 +162,7 @@ def _describe(root: Path, record: Record, versions: dict[str, str], credit: str 
     (root / VERSIONS_FILE).write_bytes(pins.encode())
     (root / RECORD_FILE).write_bytes(record.model_dump_json(indent=1).encode())
     (root / crate.README_FILE).write_bytes(crate.readme(record).encode())
-    metadata = json.dumps(crate.crate_metadata(record, _files_below(root), credit), indent=1)
+    metadata = json.dumps(crate.crate_metadata(record, files_below(root), credit), indent=1)
     (root / crate.METADATA_FILE).write_bytes(metadata.encode())
 
 
@@ -185,7 +181,7 @@ def _refuse_what_left_out_inputs_would_leak(private: Sequence[str]) -> None:
 def _zip(root: Path, target: Path) -> None:
     with replacing(target) as temporary:
         with zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, path in _files_below(root).items():
+            for name, path in files_below(root).items():
                 archive.write(path, name)
         with zipfile.ZipFile(temporary) as archive:
             check_limits(archive, temporary.stat().st_size, target.name)
@@ -198,15 +194,15 @@ def write_bundle(
     store = StudyStore(workspace, study)
     manifest = _current_manifest(store)
     left_out = _left_out(store, manifest, leave_out)
+    redact = Redaction.of_inputs(workspace, manifest["patterns"])
     target.parent.mkdir(parents=True, exist_ok=True)
     with own_folder(target.parent) as root:
         relocated = relocate(store, manifest, root, compute)
-        record = _fill(root, store, manifest, relocated, left_out)
+        record = _fill(root, store, manifest, relocated, left_out, redact)
         versions = pinned_versions(record.kind)
         credit = relocated.results.stager.study.plan.settings.credit
         _describe(root, record, versions, credit)
-        redact = Redaction.of_inputs(workspace, manifest["patterns"])
-        private = [name for name, path in _files_below(root).items() if names_author(path, redact)]
+        private = [name for name, path in files_below(root).items() if names_author(path, redact)]
         if left_out:
             _refuse_what_left_out_inputs_would_leak(private)
         _zip(root, target)

@@ -2,15 +2,14 @@
 
 import re
 import tomllib
-from collections.abc import Callable
 from typing import Any
 
 import tomlkit
 
 from evalplatform.engine.study import StudyPlan
 from evalplatform.inputs.studies import read_settings_text
+from evalplatform.reports.page import Redact
 
-Redact = Callable[[str], str]
 _HIDDEN = "hidden"
 
 

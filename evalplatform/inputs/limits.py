@@ -27,11 +27,13 @@ def check_size(place: str, size_bytes: int, limit_bytes: int) -> None:
         )
 
 
+def _expansion_limit(packed_bytes: int, most_bytes: int) -> int:
+    return min(most_bytes, max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * packed_bytes))
+
+
 def check_expansion(place: str, packed_bytes: int, expanded_bytes: int) -> None:
     """Refuse a compressed file that expands beyond what real data does."""
-    limit_bytes = min(
-        MAX_IN_MEMORY_BYTES, max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * packed_bytes)
-    )
+    limit_bytes = _expansion_limit(packed_bytes, MAX_IN_MEMORY_BYTES)
     if expanded_bytes > limit_bytes:
         raise InputError(
             place,
@@ -41,9 +43,7 @@ def check_expansion(place: str, packed_bytes: int, expanded_bytes: int) -> None:
 
 
 def check_bundle(place: str, files: int, packed_bytes: int, unpacked_bytes: int) -> None:
-    limit_bytes = min(
-        MAX_BUNDLE_BYTES, max(EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION_RATIO * packed_bytes)
-    )
+    limit_bytes = _expansion_limit(packed_bytes, MAX_BUNDLE_BYTES)
     fix = "Bundle the study with --leave-out, and send its large inputs apart."
     if files > MAX_BUNDLE_FILES:
         raise InputError(place, f"it holds over {MAX_BUNDLE_FILES:,} files, the limit", fix)

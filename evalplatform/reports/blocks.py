@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 NARROW_INCHES = 4.2
 """At this width, type of 8 points can be read on the smallest phones."""
+TALLEST_NARROW_INCHES = 6.0
+"""A figure that would be taller when narrow is shown wide on a wide screen."""
 Tone = Literal["neutral", "good", "warning", "bad"]
 
 

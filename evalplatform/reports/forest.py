@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from evalplatform.reports.blocks import NARROW_INCHES, Plot
+from evalplatform.reports.blocks import NARROW_INCHES, TALLEST_NARROW_INCHES, Plot
 from evalplatform.reports.figures import BLUE, GREY, LIGHT, is_narrow
 from evalplatform.reports.wording import shorten
 
@@ -22,7 +22,6 @@ _NARROW_CHARACTERS = 52
 _NARROW_LABEL_POINTS = 285
 _LABEL_TYPE_POINTS = 8.5
 _LEGEND_KEY_CHARACTERS = 7
-_TALLEST_NARROW_ONLY_INCHES = 6.0
 
 
 @dataclass(frozen=True)
@@ -189,7 +188,7 @@ def forest(
     """
     draw = partial(_draw, panels, legend or {})
     narrow_height = _narrow_height(panels, legend or {})
-    if narrow_height <= _TALLEST_NARROW_ONLY_INCHES:
+    if narrow_height <= TALLEST_NARROW_INCHES:
         return Plot(name, caption, draw, narrow_height, NARROW_INCHES)
     height = sum(panel.height_inches + _PANEL_INCHES for panel in panels)
     if legend:

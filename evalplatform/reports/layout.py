@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from evalplatform.reports.blocks import (
     NARROW_INCHES,
+    TALLEST_NARROW_INCHES,
     Badge,
     Block,
     Bullets,
@@ -18,8 +19,6 @@ from evalplatform.reports.blocks import (
 )
 from evalplatform.reports.html_tables import cell_text
 from evalplatform.reports.terms import SHARED_TERMS, terms_in
-
-_TALLEST_BESIDE_VERDICT_INCHES = 6.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def narrow_version(plot: Plot) -> Plot:
 def _opening_figure(plot: Plot) -> Plot:
     """Narrow, to stand beside the verdict, unless that would make it tower over the text."""
     narrow = narrow_version(plot)
-    return narrow if narrow.height_inches <= _TALLEST_BESIDE_VERDICT_INCHES else plot
+    return narrow if narrow.height_inches <= TALLEST_NARROW_INCHES else plot
 
 
 def _texts(blocks: Iterable[Block]) -> Iterator[str]:
